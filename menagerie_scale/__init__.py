@@ -1,0 +1,23 @@
+"""Exact, out-of-core audits of biometric systems, subject by subject."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from menagerie_scale.errors import InputError, RunError
+from menagerie_scale.version import __version__
+
+if TYPE_CHECKING:
+    from menagerie_scale.auditing import audit as audit
+
+# Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
+_HOMES = {
+    "audit": "auditing",
+}
+
+__all__ = ["InputError", "RunError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

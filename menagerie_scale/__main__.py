@@ -1,0 +1,3 @@
+from menagerie_scale.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The `menagerie` command. Each subcommand imports its machinery only when it runs."""
+
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from menagerie_scale.errors import MenagerieError, RunError, redact
+from menagerie_scale.terminal import printable
+from menagerie_scale.version import __version__
+
+from . import audit
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="menagerie")
+def menagerie() -> None:
+    """Audit a biometric system subject by subject."""
+
+
+menagerie.add_command(audit.command)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    click.echo(f"menagerie: {printable(redact(message))}", err=True)
+    sys.exit(status)
+
+
+def _leave(number: int, frame: FrameType | None) -> NoReturn:
+    """Unwind, so that scratch files and half-written folders are removed."""
+    _stop("stopped.", 128 + number)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _leave)
+    signal.signal(signal.SIGTERM, _leave)
+    try:
+        menagerie(prog_name="menagerie")
+    except MenagerieError as error:
+        _stop(str(error), error.exit_status)
+    except Exception as error:
+        _stop(f"the run failed: {type(error).__name__}: {error}", RunError.exit_status)

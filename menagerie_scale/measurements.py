@@ -1,0 +1,187 @@
+"""What the engine measures, and all that the statistics may know of the scores.
+
+Every score here is a similarity: distances are negated, so that high means more alike. Arrays
+by subject follow `Measurements.subject_ids`. A rank r is (scores below - scores above) / 2N
+within the score's class.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.integer[Any]]
+Polarity = Literal["similarity", "distance"]
+
+QUANTILE_LEVELS = (0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999)
+PARTNER_MASK_BITS = 64
+
+
+class RoleSums(NamedTuple):
+    """By subject, for one role. Without scores, mean and extremes are NaN and the rest is 0."""
+
+    scores: Counts
+    mean: Floats
+    squared_deviations: Floats
+    minimum: Floats
+    maximum: Floats
+    rank_sum: Floats
+    """T, the sum of r."""
+    partner_mask: NDArray[np.uint64]
+    """Bit (index of the partner subject % 64) is set for each partner."""
+    failures: Counts
+    errors: Counts
+    """False non-matches or false matches, at `Measurements.threshold`."""
+
+
+class RankMoments(NamedTuple):
+    """Of r over a whole class. Its sum is 0."""
+
+    scores: int
+    sum_of_squares: float
+    sum_of_fourth_powers: float
+    largest_gap: float
+    """Between neighbouring distinct values of r."""
+
+
+class PartnerSums(NamedTuple):
+    """By subject, over their impostor scores in one role, of the partner in the other role."""
+
+    mean_rank: Floats
+    """Sum of the partner's T / n."""
+    reciprocal_count: Floats
+    """Sum of the partner's 1 / n."""
+
+
+class DistinctPairs(NamedTuple):
+    """The genuine scores ranked again, with each unordered pair of samples counted once."""
+
+    told_by: Literal["sample ids", "scores"]
+    scores: Counts
+    rank_sum: Floats
+    moments: RankMoments
+
+
+class Shape(NamedTuple):
+    """The distribution of one class."""
+
+    mean: float
+    central_moments: tuple[float, float, float]
+    """The second, third and fourth, each divided by N."""
+    minimum: float
+    maximum: float
+    scores_at_maximum: int
+    quantiles: Floats
+    """The ceil(level * N)-th lowest score, for each of `QUANTILE_LEVELS`."""
+
+
+class Histogram(NamedTuple):
+    """Exact counts in equal bins [low, high), with one more bin for all beyond either end."""
+
+    edges: Floats
+    genuine: Counts
+    impostor: Counts
+
+
+class ErrorCounts(NamedTuple):
+    """The errors at one threshold, which is an observed score or the float just past the best."""
+
+    threshold: float
+    false_matches: int
+    false_non_matches: int
+
+
+class Window(NamedTuple):
+    """Scores of one class around a threshold: ceil(sqrt(errors) / 2) a side, and at least one.
+
+    A side that has fewer gives what it has.
+    """
+
+    low: float
+    high: float
+    scores: int
+
+
+class SubjectErrors(NamedTuple):
+    """The errors at one threshold, by subject. A false match counts for both its subjects."""
+
+    total: ErrorCounts
+    false_matches: Counts
+    false_non_matches: Counts
+
+
+class EqualError(NamedTuple):
+    permissive: ErrorCounts
+    """The last candidate threshold with FMR > FNMR."""
+    strict: ErrorCounts
+    """The next one, where FMR <= FNMR."""
+    chosen: SubjectErrors
+    """Whichever has the smaller |FMR - FNMR|; the permissive one on a tie."""
+    genuine_window: Window
+    impostor_window: Window
+
+
+class ProbeSums(NamedTuple):
+    """What searching the gallery with each probe gives."""
+
+    extreme: tuple[Floats, Floats]
+    """By subject, the genuine and impostor statistic of that name; NaN where there is none."""
+    rank: tuple[Floats, Floats]
+    mate_ranks: Counts
+    """Probes whose mate came first, second, ..., up to the worst rank seen."""
+    unmated_probes: int
+    failed_probes: int
+    """Probes whose every comparison with their mate failed: neither mated nor unmated."""
+    thresholds: Floats
+    """Those of the curve and `Measurements.threshold`, ascending and distinct."""
+    false_positives: Counts
+    """By threshold: unmated probes with any score at or above it."""
+    false_negatives: Counts
+    """By threshold: mated probes whose mate is below it, or not in the top N."""
+
+
+@dataclass(frozen=True)
+class Measurements:
+    subject_ids: pa.Array
+    """large_string, in ascending byte order."""
+    polarity: Polarity
+    symmetric: bool
+    """If so, the two impostor roles say only how a pair happened to be stored: pool them."""
+    sample_ids: Literal["absent", "shared", "separate"]
+    equal_id_rows: int
+    """Genuine rows whose two sample ids are equal, whatever was made of them."""
+    self_comparisons: int
+    attacks: int
+    label_conflicts: int
+
+    genuine: RoleSums
+    as_reference: RoleSums
+    as_probe: RoleSums
+    genuine_ranks: RankMoments
+    impostor_ranks: RankMoments
+    distinct_pairs: DistinctPairs | None
+    """None where no genuine pair is stored twice."""
+    reference_partners: PartnerSums
+    """Over each subject's scores as reference, of the probes that they met."""
+    probe_partners: PartnerSums
+
+    genuine_shape: Shape
+    impostor_shape: Shape
+    histogram: Histogram
+    impostor_lattice: Counts | None
+    """In the input's own units: impostor scores nearest to each of 0/n, 1/n, ..., n/n, where
+    n = round(p (1 - p) / variance). None unless all are within [0, 1] and 1 <= n <= 1e6."""
+
+    equal_error: EqualError
+    threshold: ErrorCounts
+    """At the user's threshold, else at the EER's."""
+    curve: dict[float, ErrorCounts]
+    """By target FMR, 10 ** (-step / 20) from 1 down to the first below both 1 / N and 0.001:
+    the most permissive threshold with FMR <= target."""
+    operating_points: dict[float, SubjectErrors]
+    """The decades of the curve from 0.1 down, while target * N >= 3."""
+    probes: ProbeSums | None
+    """Only with identification, or the statistic `extreme` or `rank`."""

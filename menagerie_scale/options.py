@@ -1,0 +1,215 @@
+"""Every option, declared once for the command line, the Python calls and the docs."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any, Self
+
+from menagerie_scale.errors import InputError
+
+
+def option(
+    default: Any,
+    help: str,
+    *,
+    parse: Callable[[Any], Any] = str,
+    metavar: str | None = None,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """Declare an option. A default of False makes a flag, and () a repeatable option."""
+    metadata = {"help": help, "parse": parse, "metavar": metavar, "choices": choices}
+    return field(default=default, metadata=metadata)
+
+
+def flag_name(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
+def positive_integer(value: Any) -> int:
+    number = float(value)
+    if not number.is_integer() or number < 1:
+        raise ValueError("give a whole number, 1 or more")
+    return int(number)
+
+
+def finite_number(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError("give a finite number")
+    return number
+
+
+def byte_size(value: Any) -> int:
+    from dask.utils import parse_bytes
+
+    try:
+        size: int = parse_bytes(value)
+    except (ValueError, OverflowError):
+        raise ValueError("give a size such as 512MiB or 6GiB") from None
+    return size
+
+
+def _probability(value: Any) -> float:
+    if not 0 < (number := float(value)) < 1:
+        raise ValueError("give a number between 0 and 1, such as 0.05")
+    return number
+
+
+def _pattern(value: Any) -> str:
+    try:
+        return str(re.compile(value).pattern)
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression ({error})") from None
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of options, checked and converted when it is made."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value, parse = getattr(self, declared.name), declared.metadata["parse"]
+            choices = declared.metadata["choices"]
+            try:
+                if value is None or value is declared.default:
+                    value = declared.default
+                elif declared.default == ():
+                    value = tuple(map(parse, [value] if isinstance(value, str) else value))
+                elif declared.default is False:
+                    value = bool(value)
+                elif choices and (value := str(value).lower()) not in choices:
+                    raise ValueError(f"choose from {', '.join(choices)}")
+                else:
+                    value = parse(value)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{flag_name(declared.name)} {value!r}: {error}.") from None
+            object.__setattr__(self, declared.name, value)
+
+    @classmethod
+    def pick(cls, keywords: Mapping[str, Any]) -> Self:
+        """Make the group from those of the keywords that belong to it."""
+        return cls(**{f.name: keywords[f.name] for f in fields(cls) if f.name in keywords})
+
+
+def refuse_unknown(keywords: Mapping[str, Any], *groups: type[Options]) -> None:
+    known = [declared.name for group in groups for declared in fields(group)]
+    for keyword in keywords.keys() - known:
+        advice = "".join(f" Did you mean {name}?" for name in get_close_matches(keyword, known, 1))
+        raise InputError(f"There is no option {keyword!r}.{advice}")
+
+
+def _column(what: str) -> Any:
+    return option(None, f"Column of {what}: its name, or its number from 1.", metavar="COLUMN")
+
+
+@dataclass(frozen=True)
+class ReadOptions(Options):
+    """Reading"""
+
+    format: str = option(
+        "auto",
+        "Layout of the sources.",
+        choices=("auto", "parquet", "table", "bob", "matrix", "bee", "embeddings"),
+    )
+    probe: str | None = _column("the probe's subject")
+    reference: str | None = _column("the reference's subject")
+    score: str | None = _column("the score")
+    probe_sample: str | None = _column("the probe's sample")
+    reference_sample: str | None = _column("the reference's sample")
+    label: str | None = _column("genuine/impostor labels, which are checked against the ids")
+    subject: str | None = _column("the subject, in a table of embeddings or of groups")
+    subject_pattern: str | None = option(
+        None,
+        "The match, or its first group, is the subject; the whole value is the sample.",
+        parse=_pattern,
+        metavar="REGEX",
+    )
+    missing_score: float | None = option(
+        None, "A score that marks a failed comparison, such as -1.", parse=float, metavar="VALUE"
+    )
+    sample_ids: str = option(
+        "auto",
+        "Whether equal sample ids mean the same sample (shared), or probes and references "
+        "are numbered apart (separate).",
+        choices=("auto", "shared", "separate"),
+    )
+    probe_ids: str | None = option(
+        None, "Ids of an unlabelled array's rows, one a line.", parse=os.fspath, metavar="FILE"
+    )
+    reference_ids: str | None = option(
+        None, "Ids of an unlabelled array's columns, one a line.", parse=os.fspath, metavar="FILE"
+    )
+    encoding: str = option("utf-8", "Encoding of text files.", metavar="NAME")
+    metric: str | None = option(
+        None,
+        "How embeddings are compared.",
+        choices=("cosine", "dot", "euclidean", "manhattan", "hamming"),
+    )
+
+
+@dataclass(frozen=True)
+class MeaningOptions(Options):
+    """Meaning of the scores"""
+
+    polarity: str = option(
+        "auto",
+        "Whether higher scores (similarity) or lower scores (distance) mean more alike.",
+        choices=("auto", "similarity", "distance"),
+    )
+    symmetric: bool = option(False, "Each pair is stored once and counts for both subjects.")
+
+
+@dataclass(frozen=True)
+class AnalysisOptions(Options):
+    """Analysis"""
+
+    statistic: str = option(
+        "mean",
+        "What places a subject in the zoo plot.",
+        choices=("mean", "errors", "extreme", "rank"),
+    )
+    threshold: float | None = option(
+        None,
+        "The system's own threshold, at which errors are counted. Default: the EER's.",
+        parse=finite_number,
+        metavar="T",
+    )
+    top: int = option(
+        1, "Length of the candidate list, for ranks.", parse=positive_integer, metavar="N"
+    )
+    alpha: float = option(0.05, "False-alarm rate of each test.", parse=_probability, metavar="A")
+    identification: bool = option(False, "Add the CMC, and open-set FPIR and FNIR.")
+
+
+@dataclass(frozen=True)
+class RunOptions(Options):
+    """Running"""
+
+    workers: int | None = option(
+        None, "Most threads to use. Default: one a core.", parse=positive_integer, metavar="N"
+    )
+    memory_limit: int | None = option(
+        None,
+        "Memory for the whole local run (default 2GiB), or for each worker of a cluster "
+        "(default: the worker's own limit).",
+        parse=byte_size,
+        metavar="SIZE",
+    )
+    scratch: str | None = option(
+        None,
+        "Folder for temporary files. On a cluster, every worker must see it.",
+        parse=os.fspath,
+        metavar="PATH_OR_URL",
+    )
+    scheduler: str | None = option(
+        None, "A Dask scheduler's address or scheduler file.", parse=os.fspath, metavar="ADDRESS"
+    )
+    quiet: bool = option(False, "Show no progress and no summary.")
+    # No help text: it has no meaning on the command line.
+    client: Any = option(None, "", parse=_unchanged)

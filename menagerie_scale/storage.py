@@ -1,0 +1,56 @@
+"""Paths and URLs as fsspec sees them."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+import fsspec
+
+from menagerie_scale.errors import InputError, redact
+
+_LOGIN_KEYWORDS = {"s3": ("key", "secret"), "s3a": ("key", "secret")}
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder on any file system. Printing one never shows credentials."""
+
+    fs: Any = field(repr=False)
+    path: str
+
+    @classmethod
+    def of(cls, url: str | os.PathLike[str]) -> "Location":
+        url = os.fspath(url)
+        protocol, _, rest = url.partition("://")
+        login = {}
+        if protocol in _LOGIN_KEYWORDS and redact(url) != url:
+            secrets, _, rest = rest.partition("@")
+            values = map(unquote, secrets.split(":", 1))
+            login = dict(zip(_LOGIN_KEYWORDS[protocol], values, strict=False))
+            url = f"{protocol}://{rest}"
+        try:
+            # Listings are not cached, because other processes write where we read.
+            fs, path = fsspec.core.url_to_fs(url, use_listings_cache=False, **login)
+        except (ImportError, ValueError) as error:
+            raise InputError(
+                f"{url}: cannot be reached: {error}. Check the URL; for S3, install the s3 extra."
+            ) from None
+        return cls(fs, path)
+
+    @property
+    def is_local(self) -> bool:
+        return bool(getattr(self.fs, "local_file", False))
+
+    @property
+    def name(self) -> str:
+        return self.path.rstrip("/").rpartition("/")[2]
+
+    def open(self, mode: str = "rb", **options: Any) -> Any:
+        return self.fs.open(self.path, mode, **options)
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.fs, f"{self.path.rstrip('/')}/{name}")
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else redact(self.fs.unstrip_protocol(self.path))
