@@ -1,0 +1,1 @@
+"""Numba kernels. They know arrays, and neither files nor Dask."""

@@ -1,0 +1,60 @@
+"""How much memory the tasks of a job may use, and how many may run at once."""
+
+import math
+from dataclasses import dataclass
+
+from menagerie_scale.errors import InputError
+
+MIB = 1 << 20
+DEFAULT_MEMORY_LIMIT = 2048 * MIB
+PROCESS_BYTES = 352 * MIB
+"""Python, the libraries and the compiler, before any data."""
+LEAST_TASK_BYTES = 96 * MIB
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The limit of one process, and the number of such processes."""
+
+    memory_limit: int
+    threads: int
+    processes: int = 1
+    clustered: bool = False
+
+    @property
+    def slots(self) -> int:
+        return self.threads * self.processes
+
+    @property
+    def data_bytes(self) -> int:
+        return self.memory_limit - PROCESS_BYTES
+
+    @property
+    def task_bytes(self) -> int:
+        return self.data_bytes // self.threads
+
+    def require(self, data_bytes: int, purpose: str) -> None:
+        """Refuse a job that needs more than the limit, naming a limit that would do."""
+        if data_bytes <= self.data_bytes:
+            return
+        needed = math.ceil((data_bytes + PROCESS_BYTES) / (64 * MIB)) * 64
+        remedy = (
+            f"Give each worker {math.ceil(needed / WORKER_SHARE)}MiB or more, or fewer threads."
+            if self.clustered
+            else f"Run with --memory-limit {needed}MiB or more."
+        )
+        raise InputError(
+            f"The memory limit of {self.memory_limit // MIB}MiB is too small: {purpose} "
+            f"needs {needed}MiB. {remedy}"
+        )
+
+
+WORKER_SHARE = 0.7
+"""Of a Dask worker's own limit: above it, the worker spills and then pauses."""
+
+
+def local_budget(memory_limit: int | None, threads: int) -> Budget:
+    """Use fewer threads than asked, rather than more memory."""
+    limit = DEFAULT_MEMORY_LIMIT if memory_limit is None else memory_limit
+    affordable = (limit - PROCESS_BYTES) // LEAST_TASK_BYTES
+    return Budget(limit, max(1, min(threads, affordable)))

@@ -1,0 +1,96 @@
+"""One job's means of running Dask graphs: local threads, or a cluster."""
+
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import dask
+from dask.system import CPU_COUNT
+
+from menagerie_scale.options import RunOptions
+from menagerie_scale.runtime import cluster
+from menagerie_scale.runtime.budget import LEAST_TASK_BYTES, Budget, local_budget
+from menagerie_scale.runtime.progress import watched
+from menagerie_scale.runtime.scratch import MARKER, private_folder
+from menagerie_scale.runtime.tasks import Task
+from menagerie_scale.storage import Location
+
+
+@dataclass(frozen=True)
+class Runtime:
+    budget: Budget
+    scratch: Location
+    client: Any
+    quiet: bool
+
+    def compute(
+        self,
+        phase_name: str,
+        tasks: Sequence[Task],
+        *,
+        rows: int = 0,
+        parts: Sequence[Task] | None = None,
+        threads: int | None = None,
+    ) -> list[Any]:
+        """Run the tasks and return their results.
+
+        `rows` is the size of the work, which is done by `parts` (by default the tasks
+        themselves). `threads` lowers the number that run at once on this machine.
+        """
+        if not tasks:
+            return []
+        with watched(phase_name, rows, self.quiet) as phase:
+            if self.client is not None:
+                return list(cluster.compute_on(self.client, tasks, parts or tasks, phase))
+            size = threads or self.budget.threads
+            with ThreadPoolExecutor(size, "menagerie", phase.adopt_thread) as pool:
+                try:
+                    return list(dask.compute(*tasks, scheduler="threads", pool=pool))
+                finally:
+                    phase.ended.set()  # Leaving the pool waits for its tasks: let them stop.
+
+    def require_visible(self, files: Sequence[Location]) -> None:
+        if self.client is not None:
+            remedy = "Put it where every worker finds it under that name, or on S3."
+            cluster.check_visible(self.client, files, remedy)
+
+
+def _unwind(number: int, frame: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """By default SIGTERM ends Python at once, which would leave the scratch files."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, _unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
+def open_runtime(options: RunOptions, *, shared_scratch: bool = True) -> Iterator[Runtime]:
+    """Set up a job. Pass `shared_scratch=False` if its tasks keep nothing in scratch."""
+    with ExitStack() as stack:
+        stack.enter_context(_unwinding_on_sigterm())
+        client = stack.enter_context(cluster.connected(options))
+        if client is None:
+            budget = local_budget(options.memory_limit, options.workers or CPU_COUNT)
+        else:
+            budget = cluster.cluster_budget(client, options)
+            cluster.check_versions(client)
+        budget.require(LEAST_TASK_BYTES * budget.threads, "even the smallest job")
+        scratch = stack.enter_context(private_folder(options.scratch))
+        if client is not None and shared_scratch:
+            remedy = "Give --scratch a folder or URL that every worker can read and write."
+            cluster.check_visible(client, [scratch / MARKER], remedy)
+        yield Runtime(budget, scratch, client, options.quiet)
