@@ -8,10 +8,14 @@ from menagerie_scale.version import __version__
 
 if TYPE_CHECKING:
     from menagerie_scale.auditing import audit as audit
+    from menagerie_scale.result import AuditResult as AuditResult
+    from menagerie_scale.saving import load as load
 
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
+    "AuditResult": "result",
     "audit": "auditing",
+    "load": "saving",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]
