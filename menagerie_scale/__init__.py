@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from menagerie_scale.auditing import audit as audit
     from menagerie_scale.result import AuditResult as AuditResult
     from menagerie_scale.saving import load as load
+    from menagerie_scale.simulation.writing import simulate as simulate
 
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
     "AuditResult": "result",
     "audit": "auditing",
     "load": "saving",
+    "simulate": "simulation.writing",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]

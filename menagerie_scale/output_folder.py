@@ -6,10 +6,10 @@ marker that readers refuse. An earlier dataset's parts are removed last.
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 from menagerie_scale.errors import InputError, RunError
@@ -18,6 +18,9 @@ from menagerie_scale.storage import Location
 INCOMPLETE = "_incomplete"
 _PART_OR_DRAFT = re.compile(r"part-\d{6,}-[0-9a-f]{8}\.parquet|_draft-[0-9a-f]{8}-[0-9a-f]{32}")
 
+Content: TypeAlias = bytes | Callable[[Any], None]
+"""A file's bytes, or a function that writes them to a stream."""
+
 
 @dataclass(frozen=True)
 class OutputFolder:
@@ -25,7 +28,7 @@ class OutputFolder:
 
     location: Location
     token: str = field(default_factory=lambda: uuid4().hex[:8])
-    _last_files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    _last_files: dict[str, Content] = field(default_factory=dict, repr=False)
 
     @property
     def marker(self) -> Location:
@@ -60,7 +63,7 @@ class OutputFolder:
                 stream.commit()
             self._require_claim()
 
-    def finish_with(self, files: Mapping[str, bytes]) -> None:
+    def finish_with(self, files: Mapping[str, Content]) -> None:
         """Give the side files, which are written once all else has gone well."""
         self._last_files.update(files)
 
@@ -109,7 +112,11 @@ def output_folder(url: str | os.PathLike[str], side_files: Sequence[str]) -> Ite
     with _explained(location):
         try:
             for name, content in folder._last_files.items():
-                location.fs.pipe_file((location / name).path, content)
+                with (location / name).open("wb") as stream:
+                    if callable(content):
+                        content(stream)
+                    else:
+                        stream.write(content)
         except BaseException:
             # An earlier dataset's side files may be gone, so the marker stays over its parts.
             with suppress(OSError):

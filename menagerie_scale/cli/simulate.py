@@ -1,0 +1,27 @@
+"""`menagerie simulate`."""
+
+import shlex
+from typing import Any
+
+import click
+
+from menagerie_scale.cli.declared import declared_options
+from menagerie_scale.options import RunOptions
+from menagerie_scale.simulation.options import SimulationOptions
+from menagerie_scale.terminal import printable
+
+
+@click.command("simulate")
+@click.option("-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write.")
+@declared_options(SimulationOptions, RunOptions)
+def command(output: str, **options: Any) -> None:
+    """Write seeded synthetic scores of any size."""
+    from menagerie_scale.simulation.writing import simulate
+
+    # An absent flag leaves the choice to the preset.
+    given = {name: value for name, value in options.items() if value is not False}
+    written = simulate(output, **given)
+    if not options["quiet"]:
+        audit = ["menagerie", "audit", written.folder, *["--symmetric"] * written.symmetric]
+        summary = f"Wrote {written.rows:,} comparisons of {written.subjects:,} subjects."
+        click.echo(printable(f"{summary} To audit them:\n  {shlex.join(audit)}"))

@@ -1,0 +1,1 @@
+"""Seeded synthetic scores with known animals. Only `options` is free of NumPy."""
