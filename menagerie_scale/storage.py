@@ -46,6 +46,10 @@ class Location:
     def name(self) -> str:
         return self.path.rstrip("/").rpartition("/")[2]
 
+    @property
+    def parent(self) -> "Location":
+        return Location(self.fs, self.path.rstrip("/").rpartition("/")[0] or "/")
+
     def open(self, mode: str = "rb", **options: Any) -> Any:
         return self.fs.open(self.path, mode, **options)
 
