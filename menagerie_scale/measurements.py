@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Counts = NDArray[np.integer[Any]]
+Counts = NDArray[np.signedinteger[Any]]
 Polarity = Literal["similarity", "distance"]
 
 QUANTILE_LEVELS = (0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999)
@@ -185,3 +185,8 @@ class Measurements:
     """The decades of the curve from 0.1 down, while target * N >= 3."""
     probes: ProbeSums | None
     """Only with identification, or the statistic `extreme` or `rank`."""
+
+    @property
+    def sign(self) -> int:
+        """Turns a score here into the input's own units."""
+        return 1 if self.polarity == "similarity" else -1

@@ -5,12 +5,14 @@ its own file and the intrinsics here.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,10 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile on first use: serial and without the GIL, since Dask supplies the threads."""
     compiled = numba.njit(function, nogil=True, error_model="numpy")
-    try:
+    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
         compiled.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable, so each process compiles for itself.
     return cast(Function, compiled)
 
 
@@ -44,3 +44,6 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 """Inside a kernel: start loading `array[index]` of a contiguous one-dimensional array."""
+
+Array: TypeAlias = NDArray[Any]
+"""A kernel's argument. Numba compiles the kernel for each type of element that it meets."""

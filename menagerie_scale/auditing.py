@@ -1,0 +1,83 @@
+"""The audit: read the scores, measure them, and draw the conclusions."""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+from menagerie_scale import pseudonyms
+from menagerie_scale.analysis import analyse
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.measure import measure
+from menagerie_scale.engine.plan import Plan
+from menagerie_scale.errors import InputError, redact
+from menagerie_scale.options import (
+    AnalysisOptions,
+    MeaningOptions,
+    Options,
+    ReadOptions,
+    RunOptions,
+    refuse_unknown,
+)
+from menagerie_scale.result import AuditResult, Provenance, SourceRecord
+from menagerie_scale.runtime import open_runtime
+from menagerie_scale.sources import open_source
+from menagerie_scale.sources.model import Source
+from menagerie_scale.version import __version__
+
+
+def audit(
+    *sources: object, pseudonymize: str | os.PathLike[str] | None = None, **options: Any
+) -> AuditResult:
+    """Audit a biometric system's scores subject by subject.
+
+    A source is a file, folder, glob or URL; a pandas, Polars or Dask DataFrame; an Arrow table;
+    or what `matrix` or `embeddings` returns. The options are those of `menagerie audit`, as
+    keywords (`subject_pattern=...`), and `client`, a Dask `Client`. Bad input raises
+    `InputError`, and a run that fails for another reason `RunError`.
+    """
+    refuse_unknown(options, ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
+    reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
+    analysis, running = AnalysisOptions.pick(options), RunOptions.pick(options)
+    key = None if pseudonymize is None else pseudonyms.read_key(pseudonymize)
+
+    with open_runtime(running) as runtime:
+        found = open_source(sources, reading, runtime)
+        source = _as_told(found, reading, meaning)
+        job = Job(runtime, Plan.within(runtime.budget))
+        check_symmetry = meaning.symmetric and not found.symmetric
+        measurements, rows = measure(job, source, analysis, check_symmetry)
+    figures, subjects = analyse(measurements, analysis)
+
+    records = tuple(
+        SourceRecord(redact(origin.name), origin.size, count)
+        for origin, count in zip(source.origins, rows, strict=True)
+    )
+    chosen = _chosen(reading, meaning, analysis)
+    provenance = Provenance(__version__, chosen, records, redact(source.description))
+    result = AuditResult(figures, subjects, provenance)
+    return result if key is None else pseudonyms.pseudonymize(result, key)
+
+
+def _as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+    """Add what the user says of the scores to what their format does."""
+    if len({meaning.polarity, source.polarity} - {"auto"}) > 1:
+        raise InputError(
+            f"{source.origins[0].name}: these scores are known to be of the kind "
+            f"'{source.polarity}', which contradicts --polarity {meaning.polarity}. Leave it out."
+        )
+    return replace(
+        source,
+        polarity=source.polarity if meaning.polarity == "auto" else meaning.polarity,
+        symmetric=source.symmetric or meaning.symmetric,
+        sample_ids=source.sample_ids if reading.sample_ids == "auto" else reading.sample_ids,
+    )
+
+
+def _chosen(*groups: Options) -> dict[str, Any]:
+    """The options that can change the answer, where they differ from their defaults."""
+    values = ((field, getattr(group, field.name)) for group in groups for field in fields(group))
+    return {
+        field.name: redact(value) if isinstance(value, str) else value
+        for field, value in values
+        if value != field.default
+    }

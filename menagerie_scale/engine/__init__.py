@@ -1,0 +1,1 @@
+"""Builds and runs the Dask graphs that turn a source into `Measurements`."""

@@ -1,0 +1,129 @@
+"""Subject ids to consecutive codes."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from menagerie_scale.engine.ids import arrow_of, as_text, hashes_of, integers_of, text_buffers
+from menagerie_scale.kernels import hashing
+from menagerie_scale.kernels.hashing import UNKNOWN
+from menagerie_scale.kernels.jit import Array
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 1).bit_length()
+
+
+def _grown(array: Array, size: int) -> Array:
+    grown = np.zeros(size, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+class _IntegerCodes:
+    """Remembers the codes of integer ids, to spare writing each row's as text."""
+
+    def __init__(self) -> None:
+        self.slots: Array = np.full((1 << 10, 2), UNKNOWN, np.int64)
+        self.filled = 0
+
+    def add(self, numbers: Array, codes: Array) -> None:
+        self.filled += len(numbers)
+        if 2 * self.filled > len(self.slots):
+            old = self.slots[self.slots[:, 1] != UNKNOWN]
+            self.slots = np.full((_power_of_two(2 * self.filled), 2), UNKNOWN, np.int64)
+            hashing.place_integers(old[:, 0].copy(), old[:, 1].astype(np.int32), self.slots)
+        hashing.place_integers(numbers.astype(np.int64), codes, self.slots)
+
+
+class SubjectCoder:
+    """Gives each id the next free code when a row first uses it. The seed's ids come first."""
+
+    def __init__(self, seed: pa.Array | None = None) -> None:
+        self.size = 0
+        self._slots: Array = np.zeros(2, np.uint64)
+        self._hashes: Array = np.zeros(0, np.uint64)
+        self._offsets: Array = np.zeros(2, np.int64)
+        self._data: Array = np.zeros(0, np.uint8)
+        self._integers: dict[Any, _IntegerCodes] = {}
+        self._dictionaries: list[tuple[pa.Array, Array]] = []
+        if seed is not None:
+            self.codes(seed)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = [self._slots, self._hashes, self._offsets, self._data]
+        return sum(array.nbytes for array in arrays + [c.slots for c in self._integers.values()])
+
+    @property
+    def hashes(self) -> Array:
+        return self._hashes[: self.size]
+
+    def ids(self) -> pa.Array:
+        offsets = self._offsets[: self.size + 1]
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._data[: offsets[-1]])]
+        return pa.Array.from_buffers(pa.large_string(), self.size, buffers)
+
+    def codes(self, column: pa.Array) -> Array:
+        codes = np.empty(len(column), np.int32)
+        if len(column) == 0:
+            return codes
+        if pa.types.is_dictionary(column.type):
+            self._code_dictionary(column, codes)
+        elif pa.types.is_integer(column.type):
+            self._code_integers(integers_of(column), codes)
+        else:
+            self._code_texts(as_text(column), codes)
+        return codes
+
+    def _code_dictionary(self, column: pa.Array, codes: Array) -> None:
+        indices, table = integers_of(column.indices), self._table_for(column.dictionary)
+        if hashing.look_up_indices(indices, table, codes):
+            # Only values that rows use: a dictionary may list subjects who are not in the data.
+            is_new = np.zeros(len(table), np.bool_)
+            is_new[indices[codes == UNKNOWN]] = True
+            new = np.flatnonzero(is_new)
+            table[new] = self.codes(column.dictionary.take(arrow_of(new)))
+            hashing.look_up_indices(indices, table, codes)
+
+    def _table_for(self, dictionary: pa.Array) -> Array:
+        """The batches of a row group repeat its two dictionaries."""
+        for known, table in self._dictionaries:
+            if known.equals(dictionary):
+                return table
+        table = np.full(len(dictionary), UNKNOWN, np.int32)
+        self._dictionaries = [(dictionary, table), *self._dictionaries[:1]]
+        return table
+
+    def _code_integers(self, numbers: Array, codes: Array) -> None:
+        # A large unsigned number and a negative one have the same bits.
+        if numbers.dtype.kind not in self._integers:
+            self._integers[numbers.dtype.kind] = _IntegerCodes()
+        known = self._integers[numbers.dtype.kind]
+        if hashing.look_up_integers(numbers, known.slots, codes):
+            new = np.sort(numbers[codes == UNKNOWN])
+            new = new[np.append(True, new[1:] != new[:-1])]
+            known.add(new, self.codes(as_text(arrow_of(new))))
+            hashing.look_up_integers(numbers, known.slots, codes)
+
+    def _code_texts(self, texts: pa.Array, codes: Array) -> None:
+        (offsets, data), hashes, done = text_buffers(texts), hashes_of(texts), 0
+        while True:
+            rest = (offsets[done:], data, hashes[done:], codes[done:])
+            table = (self._slots, self._offsets, self._data, self._hashes)
+            coded, self.size = hashing.code_texts(*rest, *table, self.size)
+            done += coded
+            if done == len(texts):
+                return
+            self._make_room(int(offsets[done + 1] - offsets[done]))
+
+    def _make_room(self, text_bytes: int) -> None:
+        if (end := int(self._offsets[self.size]) + text_bytes) > len(self._data):
+            self._data = _grown(self._data, max(2 * end, 1 << 12))
+        if self.size == len(self._hashes):
+            capacity = max(2 * self.size, 1 << 10)
+            self._hashes = _grown(self._hashes, capacity)
+            self._offsets = _grown(self._offsets, capacity + 2)
+            self._slots = np.zeros(2 * capacity, np.uint64)
+            hashing.place_hashes(self.hashes, self._slots)

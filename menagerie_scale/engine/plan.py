@@ -1,0 +1,110 @@
+"""The sizes of the pieces of work. They follow from the budget and never change an answer."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from menagerie_scale.runtime import Budget
+from menagerie_scale.runtime.budget import MIB
+
+Item = TypeVar("Item")
+
+MOST_FILES = 900
+"""That one task opens. Each is a request on an object store."""
+ROW_SHARE = 0.45
+"""Of a task's memory, for the rows in hand. The rest is for sums by subject."""
+
+_MOST_ROW_BYTES = 768 * MIB
+_MOST_LOCAL_ROW_BYTES = 256 * MIB
+_FILL = 0.7
+"""Ranges are cut from a sample, so they aim below what a task can hold."""
+_MOST_RANGES = 1024
+_CHEAP_RANGES = 256
+"""Splitting into this many costs little more than into two."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    slots: int
+    """Tasks that can run at once."""
+    batch_rows: int
+    row_memory: int
+    """Bytes for the rows that one task holds."""
+    most_row_memory: int
+    """The same, under any budget: more would be no faster."""
+    dictionary_memory: int
+    """Bytes for the subject ids that one scanning task has met."""
+    slice_bytes: int
+    """The smallest read that is worth a request."""
+    cached_rows: int = 1 << 20
+    """Rows that sort within the processor's cache, and the least that is worth a task."""
+    waves: int = 2
+    """Tasks for each slot, so that a slow or lost one costs only a part of the time."""
+
+    @classmethod
+    def within(cls, budget: Budget) -> "Plan":
+        most = _MOST_ROW_BYTES if budget.clustered else _MOST_LOCAL_ROW_BYTES
+        return cls(
+            slots=budget.slots,
+            batch_rows=min(1 << 18, budget.task_bytes // 2048),
+            row_memory=min(most, int(ROW_SHARE * budget.task_bytes)),
+            most_row_memory=most,
+            dictionary_memory=budget.task_bytes // 8,
+            slice_bytes=3 * MIB // 2 if budget.clustered else MIB // 16,
+            waves=4 if budget.clustered else 2,
+        )
+
+    def block_rows(self, row_bytes: int) -> int:
+        """Rows that a task may hold: as read, as sorted, and with their ranks or places."""
+        return max(1, self.row_memory // (2 * row_bytes + 8))
+
+    def fan_out(self, rows: int, row_bytes: int) -> int:
+        """How many ranges to split rows into, at this level."""
+        block_rows = self.block_rows(row_bytes)
+        most = max(4, min(_MOST_RANGES, block_rows * row_bytes // self.slice_bytes))
+        needed = math.ceil(rows / (_FILL * block_rows))
+        if needed > most:
+            levels = math.ceil(math.log(needed) / math.log(most))
+            return math.ceil(math.pow(needed, 1 / levels))
+        return max(needed, min(math.ceil(rows / self.cached_rows), _CHEAP_RANGES, most), 1)
+
+    def levels(self, rows: int, row_bytes: int) -> int:
+        """How many times the rows are expected to be written."""
+        fan_out = self.fan_out(rows, row_bytes)
+        if rows / fan_out <= self.block_rows(row_bytes):
+            return 1
+        return 1 + self.levels(math.ceil(rows / fan_out), row_bytes)
+
+    def task_count(self, rows: int, least_rows: int = 0) -> int:
+        """Whole waves of tasks where each has enough to do, else fewer."""
+        worthwhile = max(1, rows // max(least_rows, self.cached_rows))
+        if worthwhile < self.slots:
+            return worthwhile
+        return min(self.waves, worthwhile // self.slots) * self.slots
+
+
+def bundles(
+    items: Iterable[Item],
+    target_rows: float,
+    rows: Callable[[Item], int],
+    files: Callable[[Item], Iterable[object]],
+    most_files: int = MOST_FILES,
+) -> Iterator[list[Item]]:
+    """Consecutive items, each bundle of about the target and within the limit on files."""
+    bundle: list[Item] = []
+    opened: set[object] = set()
+    rows_so_far, boundary = 0, target_rows
+    for item in items:
+        wanted = set(files(item))
+        is_full = rows_so_far + rows(item) / 2 > boundary
+        if bundle and (is_full or len(opened) + len(wanted - opened) > most_files):
+            yield bundle
+            bundle, opened = [], set()
+            boundary = (boundary if is_full else rows_so_far) + target_rows
+            boundary = max(boundary, rows_so_far + target_rows / 2)
+        bundle.append(item)
+        opened |= wanted
+        rows_so_far += rows(item)
+    if bundle:
+        yield bundle

@@ -1,0 +1,165 @@
+"""Hashes of ids, and the tables that turn ids into codes.
+
+Text comes as Arrow holds it: int64 offsets into UTF-8 bytes. A table's size is a power of two.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from menagerie_scale.kernels.jit import Array, kernel, prefetch
+
+UNKNOWN = -1
+_LOOK_AHEAD = 16
+
+
+@kernel
+def mix(word: Any) -> Any:
+    """The finalizer of SplitMix64: one to one, and each bit depends on all."""
+    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return word ^ word >> np.uint64(31)
+
+
+@kernel
+def mix_in(hashes: Array, words: Array) -> None:
+    for i in range(len(hashes)):
+        hashes[i] = mix(hashes[i] + mix(np.uint64(words[i]) + np.uint64(1)))
+
+
+@kernel
+def hash_texts(offsets: Array, data: Array, hashes: Array) -> None:
+    for i in range(len(hashes)):
+        state, word, filled = np.uint64(offsets[i + 1] - offsets[i]), np.uint64(0), 0
+        state *= np.uint64(0x9E3779B97F4A7C15)
+        for place in range(np.uint64(offsets[i]), np.uint64(offsets[i + 1])):
+            word = word << np.uint64(8) | np.uint64(data[place])
+            filled += 1
+            if filled == 8:
+                state, word, filled = mix(state ^ word), np.uint64(0), 0
+        hashes[i] = mix(state ^ word)
+
+
+@kernel
+def place_hashes(hashes: Array, slots: Array) -> None:
+    """Fill empty slots. Each holds the top half of a hash above one more than its code."""
+    mask = np.uint64(len(slots) - 1)
+    for code in range(len(hashes)):
+        prefetch(slots, hashes[min(code + _LOOK_AHEAD, len(hashes) - 1)] & mask)
+        slot = hashes[code] & mask
+        while slots[slot]:
+            slot = slot + np.uint64(1) & mask
+        slots[slot] = hashes[code] >> np.uint64(32) << np.uint64(32) | np.uint64(code + 1)
+
+
+@kernel
+def code_texts(
+    offsets: Array,
+    data: Array,
+    hashes: Array,
+    codes: Array,
+    slots: Array,
+    known_offsets: Array,
+    known_data: Array,
+    known_hashes: Array,
+    known: int,
+) -> tuple[int, int]:
+    """Code texts, adding new ones while there is room. Returns how many are done, and known.
+
+    The bytes are compared, so a collision of hashes never merges two ids.
+    """
+    mask, half, last = np.uint64(len(slots) - 1), np.uint64(32), len(codes) - 1
+    low_half = np.uint64(0xFFFFFFFF)
+    for i in range(len(codes)):
+        # A hit touches the slot, then the offset, then the text: fetch each in turn.
+        prefetch(slots, hashes[min(i + 3 * _LOOK_AHEAD, last)] & mask)
+        prefetch(known_offsets, slots[hashes[min(i + 2 * _LOOK_AHEAD, last)] & mask] & low_half)
+        soon = slots[hashes[min(i + _LOOK_AHEAD, last)] & mask] & low_half
+        prefetch(known_data, known_offsets[soon] - 1)
+
+        start, length, slot = offsets[i], offsets[i + 1] - offsets[i], hashes[i] & mask
+        while slots[slot]:
+            if slots[slot] >> half == hashes[i] >> half:
+                code = np.int64(slots[slot] & low_half) - 1
+                other = known_offsets[code]
+                if known_offsets[code + 1] - other == length:
+                    difference = 0
+                    for place in range(length):
+                        mine, theirs = np.uint64(start + place), np.uint64(other + place)
+                        difference |= data[mine] ^ known_data[theirs]
+                    if difference == 0:
+                        codes[i] = code
+                        break
+            slot = slot + np.uint64(1) & mask
+        else:
+            end = known_offsets[known]
+            if known == len(known_hashes) or end + length > len(known_data):
+                return i, known
+            for place in range(length):
+                known_data[end + place] = data[start + place]
+            known_hashes[known], codes[i] = hashes[i], known
+            known += 1
+            known_offsets[known] = end + length
+            slots[slot] = hashes[i] >> half << half | np.uint64(known)
+    return len(codes), known
+
+
+@kernel
+def _integer_slot(number: Any, slots: Array) -> Any:
+    """The slot that holds the number, or the empty one where it belongs.
+
+    Consecutive numbers take consecutive slots, which keeps the usual ids in cache and apart.
+    """
+    mask, word = np.uint64(len(slots) - 1), np.uint64(number)
+    slot = word & mask
+    while slots[slot, 0] != number and slots[slot, 1] != UNKNOWN:
+        slot = slot + (mix(word) | np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def look_up_integers(numbers: Array, slots: Array, codes: Array) -> int:
+    """Slots are rows of number and code. Returns how many numbers are `UNKNOWN`."""
+    unknown, mask, last = 0, np.uint64(len(slots) - 1), len(numbers) - 1
+    flat_slots = slots.reshape(-1)
+    for i in range(len(numbers)):
+        coming = np.uint64(numbers[np.uint64(min(i + _LOOK_AHEAD, last))])
+        prefetch(flat_slots, (coming & mask) * np.uint64(2))
+        number = np.int64(numbers[i])
+        slot = np.uint64(number) & mask
+        if slots[slot, 0] != number:
+            slot = _integer_slot(number, slots)
+        codes[i] = slots[slot, 1]
+        unknown += slots[slot, 1] == UNKNOWN
+    return unknown
+
+
+@kernel
+def place_integers(numbers: Array, codes: Array, slots: Array) -> None:
+    for i in range(len(numbers)):
+        slot = _integer_slot(numbers[i], slots)
+        slots[slot, 0], slots[slot, 1] = numbers[i], codes[i]
+
+
+@kernel
+def look_up_indices(indices: Array, table: Array, codes: Array) -> int:
+    unknown = 0
+    for i in range(len(indices)):
+        codes[i] = table[np.uint64(indices[i])]
+        unknown += codes[i] == UNKNOWN
+    return unknown
+
+
+@kernel
+def add_directions(pairs: Array, cells: Array) -> None:
+    """Add each row to its unordered pair's cell, so that the two directions cancel.
+
+    Pairs that share a cell get signs at random, which makes the cells' sum of squares an
+    unbiased estimate of the pairs' (Alon, Matias and Szegedy).
+    """
+    half, cell_mask = np.uint64(4 * pairs.itemsize), np.uint64(len(cells) - 1)
+    mask = (np.uint64(1) << half) - np.uint64(1)
+    for i in range(len(pairs)):
+        probe, reference = pairs[i] >> half, pairs[i] & mask
+        word = mix(min(probe, reference) << np.uint64(32) | max(probe, reference))
+        cells[word & cell_mask] += 1 if (probe < reference) == bool(word >> np.uint64(63)) else -1

@@ -1,0 +1,132 @@
+"""A radix sort for the rows of one key range.
+
+Keys in a narrow range are spread almost evenly, so two passes over their leading bits leave
+hardly any out of place. Where they crowd, the crowd is sorted again by its own leading bits.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from menagerie_scale.kernels.jit import Array, kernel
+
+_MOST_DIGIT_BITS = 12
+_INSERTION_ROWS = 32
+
+
+def sort_rows(keys: Array, payload: Array) -> None:
+    """Sort both by key, in place."""
+    spare_keys, spare_payload = np.empty_like(keys), np.empty_like(payload)
+    _sort(keys, payload, spare_keys, spare_payload)
+
+
+@kernel
+def _sort(keys: Array, payload: Array, spare_keys: Array, spare_payload: Array) -> None:
+    places = np.empty((2, 1 << _MOST_DIGIT_BITS), np.uint32)
+    unsorted = [(0, len(keys))]
+    while unsorted:
+        start, stop = unsorted.pop()
+        part, carried = keys[start:stop], payload[start:stop]
+        lowest, varying_bits, shared_low_bits = _extent(part)
+        if varying_bits == 0:
+            continue
+        bits = min(varying_bits, _bit_length(np.uint64(len(part))) + 2, 2 * _MOST_DIGIT_BITS)
+        shift, digit = np.uint64(shared_low_bits + varying_bits - bits), np.uint64((bits + 1) // 2)
+        _place_digits(part, lowest, shift, digit, places)
+        moved, moved_along = spare_keys[: len(part)], spare_payload[: len(part)]
+        _move(part, carried, lowest, shift, digit, places[0], moved, moved_along)
+        _move(moved, moved_along, lowest, shift + digit, digit, places[1], part, carried)
+        if bits < varying_bits:
+            _finish(part, carried, lowest, shift, start, unsorted)
+
+
+@kernel
+def _bit_length(value: Any) -> int:
+    length = 0
+    while value:
+        value >>= np.uint64(1)
+        length += 1
+    return length
+
+
+@kernel
+def _extent(keys: Array) -> tuple[Any, int, int]:
+    if len(keys) == 0:
+        return np.uint64(0), 0, 0
+    lowest = highest = keys[0]
+    differing = np.uint64(0)
+    for i in range(len(keys)):
+        lowest, highest = min(lowest, keys[i]), max(highest, keys[i])
+        differing |= np.uint64(keys[i] ^ keys[0])
+    # Whole numbers stored as floats all end in zeros.
+    shared_low_bits = max(_bit_length(differing & (~differing + np.uint64(1))) - 1, 0)
+    span = np.uint64(highest - lowest) >> np.uint64(shared_low_bits)
+    return np.uint64(lowest), _bit_length(span), shared_low_bits
+
+
+@kernel
+def _place_digits(keys: Array, lowest: Any, shift: Any, digit: Any, places: Array) -> None:
+    """For each of the two digits, where the rows with each of its values will start."""
+    mask = (np.uint64(1) << digit) - np.uint64(1)
+    low_places, high_places = places[0], places[1]
+    for value in range(np.int64(mask) + 1):
+        low_places[value] = high_places[value] = 0
+    for i in range(len(keys)):
+        leading = (keys[i] - lowest) >> shift
+        low_places[leading & mask] += np.uint32(1)
+        high_places[leading >> digit] += np.uint32(1)
+    for which in range(2):
+        before = 0
+        for value in range(np.int64(mask) + 1):
+            places[which, value], before = before, before + places[which, value]
+
+
+@kernel
+def _move(
+    keys: Array,
+    payload: Array,
+    lowest: Any,
+    shift: Any,
+    digit: Any,
+    places: Array,
+    moved_keys: Array,
+    moved_payload: Array,
+) -> None:
+    mask = (np.uint64(1) << digit) - np.uint64(1)
+    for i in range(len(keys)):
+        value = (keys[i] - lowest) >> shift & mask
+        place = places[value]
+        places[value] = place + np.uint32(1)
+        moved_keys[place], moved_payload[place] = keys[i], payload[i]
+
+
+@kernel
+def _finish(
+    keys: Array,
+    payload: Array,
+    lowest: Any,
+    shift: Any,
+    offset: int,
+    unsorted: list[tuple[int, int]],
+) -> None:
+    """Order the rows that share their leading bits: a few here, a crowd later."""
+    i = 1
+    while i < len(keys):
+        if keys[i - 1] <= keys[i]:
+            i += 1
+            continue
+        leading, start, stop = (keys[i] - lowest) >> shift, i - 1, i + 1
+        while start > 0 and (keys[start - 1] - lowest) >> shift == leading:
+            start -= 1
+        while stop < len(keys) and (keys[stop] - lowest) >> shift == leading:
+            stop += 1
+        if stop - start > _INSERTION_ROWS:
+            unsorted.append((offset + start, offset + stop))
+        else:
+            for row in range(i, stop):
+                key, carried, place = keys[row], payload[row], row
+                while place > start and keys[place - 1] > key:
+                    keys[place], payload[place] = keys[place - 1], payload[place - 1]
+                    place -= 1
+                keys[place], payload[place] = key, carried
+        i = stop

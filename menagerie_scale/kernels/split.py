@@ -1,0 +1,61 @@
+"""Splitting rows by key range."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from menagerie_scale.kernels.jit import Array, kernel
+
+
+class Guide(NamedTuple):
+    """Equal cells of key space, each with the number of cuts below it.
+
+    Most cells hold no cut, so most keys find their range with no search.
+    """
+
+    cuts: Array
+    origin: Any
+    shift: Any
+    cuts_below: Array
+
+
+def guide_to(cuts: Array) -> Guide:
+    """`cuts` are the lowest keys of all ranges but the first."""
+    cuts = cuts.astype(np.uint64)
+    # The first cut may only fence off the failures, far below all scores.
+    origin, end = (int(cuts[1]), int(cuts[-1])) if len(cuts) > 1 else (0, 0)
+    cell_bits = min(len(cuts).bit_length() + 11, 18)
+    shift = max((end - origin).bit_length() - cell_bits, 0)
+    cells = np.arange(((end - origin) >> shift) + 1, dtype=np.uint64)
+    starts = np.uint64(origin) + (cells << np.uint64(shift))
+    cuts_below = np.append(np.searchsorted(cuts, starts), len(cuts)).astype(np.uint16)
+    cuts_below[0] = 0
+    return Guide(cuts, np.uint64(origin), np.uint64(shift), cuts_below)
+
+
+@kernel
+def assign_buckets(keys: Array, kinds: Array, guide: Guide, buckets: Array, sizes: Array) -> None:
+    """A row's bucket is its place in `sizes`, a table of ranges by kinds."""
+    cuts, origin, shift, cuts_below = guide
+    one, last_cell = np.uint64(1), np.uint64(len(cuts_below) - 2)
+    kinds_per_range, flat_sizes = np.uint64(sizes.shape[1]), sizes.reshape(-1)
+    for i in range(len(keys)):
+        key = np.uint64(keys[i])
+        cell = min((max(key, origin) - origin) >> shift, last_cell)
+        low, high = np.uint64(cuts_below[cell]), np.uint64(cuts_below[cell + one])
+        while low < high:
+            middle = (low + high) >> one
+            passed = cuts[middle] <= key
+            low = middle + one if passed else low
+            high = high if passed else middle
+        bucket = low * kinds_per_range + np.uint64(kinds[i])
+        buckets[i] = bucket
+        flat_sizes[bucket] += 1
+
+
+@kernel
+def scatter(column: Array, buckets: Array, next_place: Array, by_bucket: Array) -> None:
+    for i in range(len(column)):
+        bucket = buckets[i]
+        by_bucket[next_place[bucket]] = column[i]
+        next_place[bucket] += np.uint32(1)
