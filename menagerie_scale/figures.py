@@ -194,7 +194,8 @@ class Correlations:
 class ErrorShare:
     """Of the system's errors, the part that falls to some subjects. None if there are none.
 
-    A false accept falls half to each of its two subjects, so shares add up to 1.
+    A false accept falls half to each of its two subjects, so that shares add up to 1. For lambs it
+    falls wholly to the reference, and for wolves to the probe, unless the roles are pooled.
     """
 
     subjects: int

@@ -1,0 +1,39 @@
+"""Small operations on arrays by subject."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from menagerie_scale.measurements import Counts, Floats
+
+Flags = NDArray[np.bool_]
+
+# Sums of floats vary with row order, so statistics this close (relatively) count as equal.
+TIE_TOLERANCE = 1e-12
+
+
+def per_score(sums: NDArray[Any], scores: NDArray[Any]) -> Floats:
+    """Divide, giving NaN where there are no scores."""
+    quotient = np.full(len(sums), np.nan)
+    np.divide(sums, scores, out=quotient, where=scores > 0)
+    return quotient
+
+
+def sum_of_products(a: NDArray[Any], b: NDArray[Any]) -> float:
+    """In float64, as products of counts overflow int64; not in BLAS, which spawns threads."""
+    return float(np.einsum("i,i", a, b, dtype=np.float64))
+
+
+def largest(values: Floats | Counts, limit: int) -> NDArray[np.intp]:
+    """The places of the largest values, largest first, and the earliest first among equals."""
+    if len(values) <= limit:
+        return np.argsort(-values, kind="stable")
+    cut = np.partition(values, -limit)[-limit]
+    places = np.append(np.flatnonzero(values > cut), np.flatnonzero(values == cut)[:limit])[:limit]
+    return places[np.argsort(-values[places], kind="stable")]
+
+
+def in_units(similarity: float, sign: int) -> float:
+    """Adding zero turns -0.0 into 0.0."""
+    return float(sign * similarity + 0.0)

@@ -1,0 +1,161 @@
+"""Do goats, lambs and wolves exist? Kruskal-Wallis tests (Yager and Dunstone, 2.3.3).
+
+`scipy.stats.kruskal` gives the same H. docs/methods.md explains each departure from the paper.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from menagerie_scale.figures import ExistenceVerdict, PaperExistenceTest
+from menagerie_scale.measurements import Counts, Floats, PartnerSums, RankMoments
+from menagerie_scale.statistics import tails
+from menagerie_scale.statistics.arrays import sum_of_products
+
+_PAPER_MIN_SCORES = 5
+_MIN_SCORES = 10
+
+
+class RankSums(NamedTuple):
+    """One role's scores and sums of r by subject, with the moments of r over all of them."""
+
+    scores: Counts
+    rank_sum: Floats
+    moments: RankMoments
+
+
+class Verdict(NamedTuple):
+    verdict: ExistenceVerdict
+    reason: str
+    log10_p: float | None = None
+
+
+def h_statistic(ranks: RankSums) -> float | None:
+    if np.count_nonzero(ranks.scores) < 2 or ranks.moments.sum_of_squares == 0:
+        return None
+    between = _between_subjects(ranks.rank_sum, ranks.scores)
+    return (ranks.moments.scores - 1) * between / ranks.moments.sum_of_squares
+
+
+def paper_test(ranks: RankSums, alpha: float) -> PaperExistenceTest:
+    sizes, h = _sizes(ranks), h_statistic(ranks)
+    df = len(sizes) - 1
+    if h is None:
+        return PaperExistenceTest(None, df, None, "untestable")
+    log10_p = tails.chi_square_above(h, df)
+    if np.median(sizes) < _PAPER_MIN_SCORES:
+        return PaperExistenceTest(h, df, log10_p, "untestable")
+    return PaperExistenceTest(h, df, log10_p, "present" if 10**log10_p < alpha else "not found")
+
+
+def rank_icc(ranks: RankSums) -> float | None:
+    """The one-way intraclass correlation of the ranks."""
+    sizes, h = _sizes(ranks), h_statistic(ranks)
+    total, k = ranks.moments.scores, len(sizes)
+    if h is None or total == k:
+        return None
+    between, within = h / (k - 1), max(0, total - 1 - h) / (total - k)
+    typical_size = (total - sum_of_products(sizes, sizes) / total) / (k - 1)
+    return (between - within) / (between + (typical_size - 1) * within)
+
+
+def independent_test(ranks: RankSums, alpha: float, inflation: float = 1) -> Verdict:
+    """For scores that share nothing but their subject, such as distinct genuine pairs."""
+    return _refer(h_statistic(ranks), _sizes(ranks), ranks.moments, inflation, alpha)
+
+
+def pooled_test(ranks: RankSums, partners: NDArray[np.uint8], alpha: float) -> Verdict:
+    """For impostor scores that count for both their subjects, whose sums then covary."""
+    partners = partners[ranks.scores > 0]
+    if len(partners) < 3:
+        return Verdict("untestable", "The only two subjects share all their impostor scores.")
+    return independent_test(ranks, alpha, 1 + 1 / float(np.median(partners)))
+
+
+def adjusted_test(
+    ranks: RankSums,
+    met: PartnerSums,
+    other_role: RankSums,
+    other_role_partners: NDArray[np.uint8],
+    alpha: float,
+) -> Verdict:
+    """For one impostor role, on what is left of each rank once its partner's mean is taken away.
+
+    Otherwise a reference who happened to meet wolves would pass for a lamb, and the reverse.
+    """
+    total, squares = ranks.moments.scores, ranks.moments.sum_of_squares
+    residual_freedom = total - int(np.count_nonzero(other_role.scores))
+    # A partner who is seen only once is just more noise in that score.
+    if residual_freedom == 0 or h_statistic(ranks) is None:
+        return independent_test(ranks, alpha)
+
+    confounded = Verdict(
+        "untestable",
+        "Most comparisons are with partners who meet no other subject, so a subject's effect "
+        "cannot be told from their partners'.",
+    )
+    residual_squares = squares - _between_subjects(other_role.rank_sum, other_role.scores)
+    # Taking away the mean of n scores costs each 1/n of its variance: 0 is left, or at least 1/2.
+    freedom = ranks.scores - met.reciprocal_count
+    informative = freedom > 0.25
+    freedom, sizes = freedom[informative], ranks.scores[informative]
+    if len(sizes) < 2:
+        return confounded
+    if residual_squares <= 1e-9 * squares:
+        return Verdict("untestable", "The subject in the other role accounts for every score.")
+
+    between = _between_subjects((ranks.rank_sum - met.mean_rank)[informative], freedom)
+    # The k sums add up to zero, which `freedom` has made up for, in whole or in part.
+    restored = min(1, len(sizes) - float((freedom / sizes).sum()))
+    h = between * residual_freedom / residual_squares * (1 - restored / len(sizes))
+    verdict = _refer(h, sizes, ranks.moments, total / residual_freedom, alpha)
+    exclusive_scores = int(other_role.scores.sum(where=other_role_partners == 1))
+    return (
+        confounded if verdict.verdict == "not found" and 2 * exclusive_scores > total else verdict
+    )
+
+
+def _refer(
+    h: float | None, sizes: Counts, moments: RankMoments, inflation: float, alpha: float
+) -> Verdict:
+    """Refer H to the scaled chi-square law that has its mean and variance under permutation."""
+    total, k = int(sizes.sum()), len(sizes)
+    if k < 2:
+        return Verdict("untestable", "Only one subject has such scores.")
+    if h is None:
+        return Verdict("untestable", "All the scores are equal.")
+    if total == k:
+        return Verdict("untestable", "Each subject has only one score.")
+    if total < _MIN_SCORES:
+        return Verdict("untestable", f"There are fewer than {_MIN_SCORES} scores.")
+    variance = _permutation_variance(sizes, moments)
+    if variance < 1e-9 * k:
+        return Verdict("untestable", "Too few scores differ from the rest.")
+
+    # With rare values H moves in steps; this is the correction for continuity.
+    step = (moments.scores - 1) * moments.largest_gap**2 / moments.sum_of_squares
+    h -= step / float(np.median(sizes))
+    df = 2 * (k - 1) ** 2 / (variance * inflation)
+    log10_p = tails.chi_square_above(h * df / (k - 1), df)
+    if log10_p < math.log10(alpha):
+        return Verdict("present", "Scores depend on the subject or their samples.", log10_p)
+    return Verdict("not found", "Subjects differ no more than chance explains.", log10_p)
+
+
+def _permutation_variance(sizes: Counts, moments: RankMoments) -> float:
+    n = moments.scores
+    plain_kurtosis = n * moments.sum_of_fourth_powers / moments.sum_of_squares**2 - 3
+    kurtosis = (n - 1) * ((n + 1) * plain_kurtosis + 6) / ((n - 2) * (n - 3))
+    total, k = int(sizes.sum()), len(sizes)
+    normal = 2 * (k - 1) * (total - k) / (total + 1)
+    return normal - kurtosis * (normal / total + k**2 / total - float((1 / sizes).sum()))
+
+
+def _between_subjects(sums: Floats, sizes: Counts | Floats) -> float:
+    return sum_of_products(sums, sums / np.where(sizes > 0, sizes, 1))
+
+
+def _sizes(ranks: RankSums) -> Counts:
+    return ranks.scores[ranks.scores > 0]

@@ -1,0 +1,163 @@
+"""Worms, doves, chameleons and phantoms (Yager and Dunstone, 2.4)."""
+
+import math
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from menagerie_scale.figures import PaperQuartileTest, QuartileTest, QuartileVerdict
+from menagerie_scale.measurements import Counts, Floats
+from menagerie_scale.statistics import tails
+from menagerie_scale.statistics.arrays import TIE_TOLERANCE, Flags
+
+# Each animal's quarter of the genuine statistic, and of the impostor statistic.
+CORNERS = {
+    "worm": ("low", "high"),
+    "dove": ("high", "low"),
+    "chameleon": ("high", "high"),
+    "phantom": ("low", "low"),
+}
+
+_REASONS = {
+    "present": "More subjects fall in this corner than chance explains.",
+    "absent": "Fewer subjects fall in this corner than chance explains.",
+    "not found": "About as many subjects fall in this corner as chance explains.",
+}
+
+
+class Quarter(NamedTuple):
+    members: Flags
+    cut: float | None
+    """Midway between the members and the rest. None if there are no members."""
+
+
+Quarters = dict[str, Quarter]
+
+
+class _Overlap(NamedTuple):
+    observed: int
+    expected: float
+    log10_p: float | None
+
+
+def quarters(values: Floats) -> Quarters:
+    """The `low` and `high` quarter by mid-rank, so that tied subjects stay together."""
+    ordered = np.sort(values)
+    return {
+        "low": _low_quarter(values, ordered, 1),
+        "high": _low_quarter(values, -ordered[::-1], -1),
+    }
+
+
+def _low_quarter(values: Floats, ordered: Floats, sign: int) -> Quarter:
+    """Of sign * values, which `ordered` holds in order."""
+    tie = TIE_TOLERANCE * np.abs(ordered).max(initial=0)
+
+    def place(index: int) -> int:
+        below = ordered.searchsorted(ordered[index] - tie, "left")
+        return 2 * int(below + ordered.searchsorted(ordered[index] + tie, "right"))
+
+    size = bisect_left(range(len(ordered)), len(ordered), key=place)
+    if size == 0:
+        return Quarter(np.zeros(len(values), bool), None)
+    last, following = ordered[size - 1 : size + 1]
+    return Quarter(sign * values <= last, float(sign * (last / 2 + following / 2)))
+
+
+def members(animal: str, genuine: Quarters, impostor: Quarters) -> Flags:
+    across, up = CORNERS[animal]
+    return genuine[across].members & impostor[up].members
+
+
+def count_strata(genuine_scores: Counts, impostor_scores: Counts, statistic: str) -> Counts:
+    """Number the groups of subjects who have about as many scores as each other.
+
+    Few scores make a subject extreme on both axes, which is no relation between the axes. A rate
+    can take only the values that its exact count allows, so for rates the genuine count is exact.
+    """
+    if statistic in ("errors", "rank"):
+        across = np.unique(genuine_scores).searchsorted(genuine_scores)
+    else:
+        across = _band(genuine_scores)
+    up = _band(impostor_scores)
+    return across * (int(up.max(initial=0)) + 1) + up
+
+
+def _band(scores: Counts) -> NDArray[np.intp]:
+    return (4 * np.log2(scores, dtype=np.float64)).astype(np.intp)
+
+
+def quartile_tests(
+    genuine: Quarters, impostor: Quarters, strata: Counts, alpha: float
+) -> dict[str, QuartileTest]:
+    sets = {
+        animal: (genuine[across].members, impostor[up].members)
+        for animal, (across, up) in CORNERS.items()
+    }
+    sizes = np.bincount(strata)
+    overlaps = {animal: _overlap(a, b, strata, sizes) for animal, (a, b) in sets.items()}
+    adjusted = _holm({animal: overlap.log10_p for animal, overlap in overlaps.items()})
+    tests = {}
+    for animal, (observed, expected, _) in overlaps.items():
+        log10_p = adjusted.get(animal)
+        verdict = _verdict(log10_p, observed > expected, alpha)
+        reason = _REASONS.get(verdict) or _why_untestable(*sets[animal])
+        paper = _paper_test(*sets[animal], observed, alpha)
+        tests[animal] = QuartileTest(verdict, reason, observed, expected, log10_p, paper)
+    return tests
+
+
+def _overlap(a: Flags, b: Flags, strata: Counts, sizes: Counts) -> _Overlap:
+    """The Cochran-Mantel-Haenszel test, or Fisher's where there is one stratum."""
+    observed, occupied = int(np.count_nonzero(a & b)), sizes > 0
+    m = sizes[occupied].astype(np.float64)
+    in_a, in_b = (np.bincount(strata[side], minlength=len(sizes))[occupied] for side in (a, b))
+    means = in_a * in_b / m
+    expected = float(means.sum())
+    variance = float((means * (m - in_a) * (m - in_b) / (m * np.maximum(m - 1, 1))).sum())
+    if variance == 0:
+        return _Overlap(observed, expected, None)
+    if len(m) == 1:
+        margins = len(a), int(in_a[0]), int(in_b[0])
+        tail = min(
+            tails.hypergeometric_at_least(observed, *margins),
+            tails.hypergeometric_at_most(observed, *margins),
+        )
+    else:
+        tail = tails.normal_above(max(0, abs(observed - expected) - 0.5) / math.sqrt(variance))
+    return _Overlap(observed, expected, tails.doubled(tail))
+
+
+def _holm(log10_ps: dict[str, float | None]) -> dict[str, float]:
+    tested = sorted((p, name) for name, p in log10_ps.items() if p is not None)
+    adjusted, floor = {}, -math.inf
+    for place, (log10_p, name) in enumerate(tested):
+        floor = max(floor, log10_p + math.log10(len(log10_ps) - place))
+        adjusted[name] = min(0.0, floor)
+    return adjusted
+
+
+def _paper_test(a: Flags, b: Flags, observed: int, alpha: float) -> PaperQuartileTest:
+    expected = len(a) / 16
+    tail = tails.binomial_at_least if observed > expected else tails.binomial_at_most
+    log10_p = tail(observed, len(a), 1 / 16) if a.any() and b.any() else None
+    return PaperQuartileTest(expected, log10_p, _verdict(log10_p, observed > expected, alpha))
+
+
+def _verdict(log10_p: float | None, excess: bool, alpha: float) -> QuartileVerdict:
+    if log10_p is None:
+        return "untestable"
+    if log10_p >= math.log10(alpha):
+        return "not found"
+    return "present" if excess else "absent"
+
+
+def _why_untestable(a: Flags, b: Flags) -> str:
+    if len(a) < 3:
+        return "Fewer than three subjects have both genuine and impostor scores."
+    if not (a.any() and b.any()):
+        side = "impostor" if a.any() else "genuine"
+        return f"So many subjects tie on the {side} statistic that this quarter of it is empty."
+    return "The subjects' numbers of scores already decide how many fall in this corner."

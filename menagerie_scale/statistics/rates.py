@@ -1,0 +1,76 @@
+"""Error rates at the thresholds that the engine found."""
+
+from typing import Any
+
+from menagerie_scale.figures import DetCurve, EqualErrorRate
+from menagerie_scale.measurements import Counts, EqualError, ErrorCounts
+from menagerie_scale.statistics.arrays import in_units
+from menagerie_scale.statistics.intervals import Tally, eer_interval, fmr_interval, fnmr_interval
+
+# The "rule of 30": with 30 errors, a rate is known to about 30% at 90% confidence.
+_ENOUGH_ERRORS = 30
+_FEW_SUBJECTS = 30
+
+
+def equal_error_rate(
+    crossing: EqualError, genuine_scores: Counts, impostor_scores: Counts, sign: int
+) -> EqualErrorRate:
+    """`impostor_scores` are by subject, of both roles."""
+    genuine = Tally(crossing.chosen.false_non_matches, genuine_scores)
+    impostor = Tally(crossing.chosen.false_matches, impostor_scores)
+    value = _interpolate(crossing.permissive, crossing.strict, genuine.total, impostor.total // 2)
+    threshold, false_matches, false_non_matches = crossing.chosen.total
+    windows = crossing.genuine_window, crossing.impostor_window
+    return EqualErrorRate(
+        value=value,
+        interval=eer_interval(value, genuine, impostor, *windows),
+        threshold=in_units(threshold, sign),
+        fmr=impostor.rate,
+        fnmr=genuine.rate,
+        false_matches=int(false_matches),
+        false_non_matches=int(false_non_matches),
+        thin=int(min(false_matches, false_non_matches)) < _ENOUGH_ERRORS,
+        approximate=_has_few_subjects(genuine, impostor),
+    )
+
+
+def _interpolate(before: ErrorCounts, after: ErrorCounts, genuines: int, impostors: int) -> float:
+    """Where the line between two points of the curve meets FMR = FNMR, in exact integers."""
+    fm_before, fnm_before = int(before.false_matches), int(before.false_non_matches)
+    fm_after, fnm_after = int(after.false_matches), int(after.false_non_matches)
+    fall = (fm_before - fm_after) * genuines + (fnm_after - fnm_before) * impostors
+    return (fm_before * fnm_after - fm_after * fnm_before) / fall
+
+
+def error_rates(genuine: Tally, impostor: Tally, genuine_failures: Counts) -> dict[str, Any]:
+    """The fields of `figures.ErrorRates`, but for the threshold."""
+    false_matches, false_non_matches = int(impostor.errors.sum()) // 2, int(genuine.errors.sum())
+    attempts, interval = genuine, fnmr_interval(genuine)
+    if genuine_failures.any():
+        attempts = Tally(genuine.errors + genuine_failures, genuine.scores + genuine_failures)
+    return {
+        "fmr": impostor.rate,
+        "fnmr": genuine.rate,
+        "fmr_interval": fmr_interval(impostor),
+        "fnmr_interval": interval,
+        "false_matches": false_matches,
+        "false_non_matches": false_non_matches,
+        "fnmr_with_failures": attempts.rate,
+        "fnmr_with_failures_interval": interval if attempts is genuine else fnmr_interval(attempts),
+        "fmr_thin": false_matches < _ENOUGH_ERRORS,
+        "fnmr_thin": false_non_matches < _ENOUGH_ERRORS,
+        "approximate": _has_few_subjects(genuine, impostor),
+    }
+
+
+def _has_few_subjects(genuine: Tally, impostor: Tally) -> bool:
+    return min(genuine.subjects, impostor.subjects) <= _FEW_SUBJECTS
+
+
+def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:
+    return DetCurve(
+        target_fmr=tuple(map(float, curve)),
+        thresholds=tuple(in_units(point.threshold, sign) for point in curve.values()),
+        false_matches=tuple(int(point.false_matches) for point in curve.values()),
+        false_non_matches=tuple(int(point.false_non_matches) for point in curve.values()),
+    )

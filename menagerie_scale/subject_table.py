@@ -1,0 +1,138 @@
+"""The table of subjects.parquet: one row a subject, in the order of their ids as text."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from menagerie_scale.measurements import Counts, Floats, RoleSums
+from menagerie_scale.statistics.arrays import Flags, per_score
+from menagerie_scale.statistics.quartiles import CORNERS
+from menagerie_scale.statistics.roles import partners
+
+_ROLES = {
+    "genuine": "genuine scores",
+    "as_reference": "impostor scores as the reference",
+    "as_probe": "impostor scores as the probe",
+    "impostor": "impostor scores in either role",
+}
+_BY_ROLE = {
+    "count": "Number of {}.",
+    "mean": "Mean of the {}.",
+    "sd": "Sample standard deviation of the {}; null under two.",
+    "min": "Smallest of the {}.",
+    "max": "Largest of the {}.",
+    "mean_percentile": "Mean percentile of the {} in their class, 0 to 100; high is more alike.",
+    "errors": "Errors at the system threshold among the {}.",
+    "failures": "Failed comparisons, which are left out of the {}.",
+    "partners": "A lower bound, at most 64, on the distinct subjects met in the {}.",
+}
+COLUMNS = {
+    "subject_id": "The subject's id, as text.",
+    **{
+        f"{role}_{name}": description.format(scores)
+        for role, scores in _ROLES.items()
+        for name, description in _BY_ROLE.items()
+        if (role, name) != ("genuine", "partners")
+    },
+    "genuine_statistic": "Place across the zoo plot, under the chosen statistic.",
+    "impostor_statistic": "Place up the zoo plot, under the chosen statistic.",
+    "animal": "Corner of the zoo plot: worm, dove, chameleon, phantom or null.",
+    "goat": "Named as a goat.",
+    "lamb": "Named as a lamb.",
+    "wolf": "Named as a wolf.",
+}
+"""Each column's description, in order. Scores are in the input's own units."""
+
+
+class Axes(NamedTuple):
+    """The zoo plot's two statistics by subject, with high meaning more alike; NaN if none."""
+
+    genuine: Floats
+    impostor: Floats
+    sign: int
+    """Turns them into the units that are shown."""
+
+
+def subject_table(
+    subject_ids: pa.Array,
+    roles: dict[str, RoleSums],
+    sign: int,
+    axes: Axes,
+    corners: dict[str, Flags],
+    named: dict[str, Flags],
+) -> pa.Table:
+    """Columns share the buffers of the sums where they can."""
+    fits_string = subject_ids.nbytes < 2**31
+    columns = {
+        "subject_id": subject_ids.cast(pa.string()) if fits_string else subject_ids,
+        "genuine_statistic": _numbers(_mirrored(axes.genuine, axes.sign)),
+        "impostor_statistic": _numbers(_mirrored(axes.impostor, axes.sign)),
+        "animal": _animals(corners),
+        **{animal: _booleans(flags) for animal, flags in named.items()},
+    }
+    # With symmetric scores, three roles are one object.
+    distinct = {id(role): role for role in roles.values()}
+    made = {key: _role_columns(role, sign) for key, role in distinct.items()}
+    for prefix, role in roles.items():
+        columns |= {f"{prefix}_{name}": column for name, column in made[id(role)].items()}
+    schema = pa.schema(
+        pa.field(name, columns[name].type, metadata={"description": description})
+        for name, description in COLUMNS.items()
+    )
+    return pa.Table.from_arrays([columns[name] for name in COLUMNS], schema=schema)
+
+
+def mean_percentile(rank_sum: Floats, scores: Counts) -> Floats:
+    percentile = per_score(rank_sum, scores)
+    percentile += 0.5
+    percentile *= 100
+    return percentile
+
+
+def _role_columns(role: RoleSums, sign: int) -> dict[str, pa.Array]:
+    variance = per_score(role.squared_deviations, np.maximum(role.scores, 1) - 1)
+    low, high = (role.minimum, role.maximum)[::sign]
+    columns: dict[str, NDArray[Any]] = {
+        "count": role.scores.astype(np.int64, copy=False),
+        "mean": _mirrored(role.mean, sign),
+        "sd": np.sqrt(variance, out=variance),
+        "min": _mirrored(low, sign),
+        "max": _mirrored(high, sign),
+        "mean_percentile": mean_percentile(role.rank_sum, role.scores),
+        "errors": role.errors.astype(np.int64, copy=False),
+        "failures": role.failures.astype(np.int64, copy=False),
+        "partners": partners(role),
+    }
+    return {name: _numbers(values) for name, values in columns.items()}
+
+
+def _mirrored(values: Floats, sign: int) -> Floats:
+    return values if sign > 0 else 0.0 - values
+
+
+# Arrays are made from buffers, because pa.array would import pandas.
+def _numbers(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
+    """NaN becomes null."""
+    if values.dtype.kind == "f":
+        valid = ~np.isnan(values)
+    buffers = [None if valid is None else _bits(valid), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def _booleans(flags: Flags) -> pa.Array:
+    return pa.Array.from_buffers(pa.bool_(), len(flags), [None, _bits(flags)])
+
+
+def _bits(flags: Flags) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def _animals(corners: dict[str, Flags]) -> pa.Array:
+    offsets = np.cumsum([0, *map(len, CORNERS)], dtype=np.int32)
+    names = pa.StringArray.from_buffers(
+        len(CORNERS), pa.py_buffer(offsets), pa.py_buffer("".join(CORNERS).encode())
+    )
+    codes = np.select([corners[name] for name in CORNERS], np.arange(4, dtype=np.int8), -1)
+    return names.take(_numbers(codes, codes >= 0))
