@@ -153,6 +153,8 @@ def measure(
     most_memory = most_memory or 0.9 * psutil.virtual_memory().available
     search_path = os.pathsep.join(filter(None, [str(_PROJECT_ROOT), os.getenv("PYTHONPATH")]))
     variables = {**os.environ, "PYTHONPATH": search_path, **(environment or {})}
+    # Without cached bytecode each start compiles every library, which no ordinary install does.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         started = time.perf_counter()
         process = subprocess.Popen(
