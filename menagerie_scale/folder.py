@@ -15,6 +15,8 @@ Writer = Callable[[BinaryIO], object]
 
 MARK = "menagerie-scale/audit"
 """Every file that we write holds this near one of its ends, which tells it from a user's file."""
+_CSV_START = b'"subject_id","genuine_count",'
+"""A CSV file has no room for the mark. A spreadsheet that saves it again drops these quotes."""
 _END_BYTES = 1 << 16
 _STAGE_PREFIX = ".menagerie-unfinished-"
 
@@ -28,7 +30,7 @@ def check_writable(folder: Location, names: list[str]) -> None:
             if file.fs.exists(file.path) and not _is_ours(file):
                 raise InputError(
                     f"{file}: menagerie did not write this, and will not replace it. "
-                    "Move it, or name another folder with -o."
+                    "Move it, or name another place with -o."
                 )
         with _stage(folder) as stage:
             stage.fs.pipe_file((stage / "trial").path, b"")
@@ -129,7 +131,7 @@ def _is_ours(file: Location) -> bool:
     with file.open() as stream:
         head = stream.read(_END_BYTES)
         stream.seek(max(0, file.fs.size(file.path) - _END_BYTES))
-        return MARK.encode() in head + stream.read()
+        return head.startswith(_CSV_START) or MARK.encode() in head + stream.read()
 
 
 def _write(file: Location, write: Writer) -> None:

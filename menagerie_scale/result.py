@@ -9,6 +9,7 @@ import pyarrow as pa
 from menagerie_scale.figures import Figures
 from menagerie_scale.folder import MARK
 from menagerie_scale.serial import to_plain
+from menagerie_scale.storage import Location
 
 if TYPE_CHECKING:
     from menagerie_scale.plots import Plots
@@ -58,7 +59,6 @@ class AuditResult(Figures):
     def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
         """Write the audit folder, replacing an earlier audit there."""
         from menagerie_scale.saving import save
-        from menagerie_scale.storage import Location
 
         save(self, Location.of(folder), report=report)
 
@@ -66,7 +66,7 @@ class AuditResult(Figures):
         """Write the subject table so that a spreadsheet takes no id for a formula."""
         from menagerie_scale.export import export_csv
 
-        export_csv(self.subjects, file)
+        export_csv(self.subjects, Location.of(file))
 
     @property
     def plot(self) -> "Plots":

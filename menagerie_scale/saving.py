@@ -17,12 +17,13 @@ from menagerie_scale.serial import from_plain, to_json
 from menagerie_scale.storage import Location
 
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
+SUBJECTS_CSV = "subjects.csv"
 _EVER_WRITTEN = re.compile(
-    r"report\.html|"
-    r"(zoo|distributions|det|concentration|cmc|open-set|(group-rates|fmr-matrix)-\d+)"
+    r"report\.html|subjects\.csv|"
+    r"(zoo|distributions|det|concentration|cmc|open-set|group-rates|fmr-matrix)(-\d+)?"
     r"\.(png|pdf|svg)"
 )
-"""By `save` and by `menagerie plot`. All of them would be stale beside a new audit."""
+"""By `save`, `plot` and `export`. All of them would be stale beside a new audit."""
 
 
 def check_destination(folder: Location, *, report: bool) -> None:
@@ -60,11 +61,15 @@ def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
         writer.add_key_value_metadata({"format": MARK})
 
 
+def audit_folder(path: str | os.PathLike[str]) -> Location:
+    """A file of an audit stands for its folder."""
+    location = Location.of(path)
+    return location.parent if location.name in (FIGURES, SUBJECTS, REPORT) else location
+
+
 def load(folder: str | os.PathLike[str]) -> AuditResult:
     """Read the audit that `menagerie audit` or `AuditResult.save` wrote."""
-    location = Location.of(folder)
-    if location.name == FIGURES:
-        location = Location(location.fs, location.path.rpartition("/")[0])
+    location = audit_folder(folder)
     file = location / FIGURES
     try:
         document = _read_document(file)

@@ -11,7 +11,7 @@ from menagerie_scale.errors import MenagerieError, RunError, redact
 from menagerie_scale.terminal import printable
 from menagerie_scale.version import __version__
 
-from . import audit, simulate
+from . import audit, demo, export, plot, simulate
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -21,6 +21,9 @@ def menagerie() -> None:
 
 
 menagerie.add_command(audit.command)
+menagerie.add_command(demo.command)
+menagerie.add_command(export.command)
+menagerie.add_command(plot.command)
 menagerie.add_command(simulate.command)
 
 

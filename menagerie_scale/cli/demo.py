@@ -1,0 +1,26 @@
+"""`menagerie demo`."""
+
+import click
+
+from menagerie_scale.cli.output import destination, show, show_saved, show_summary
+
+
+@click.command("demo")
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    help="Folder for the results. Default: the first free menagerie-demo[-N].",
+)
+def command(output: str | None) -> None:
+    """Simulate a system with planted animals, and audit it."""
+    with destination(output, "menagerie-demo", report=True) as folder:
+        from menagerie_scale.demo import run_demo
+        from menagerie_scale.saving import save
+        from menagerie_scale.summary import tabulated
+
+        result, recovery = run_demo()
+        save(result, folder, report=True)
+    show_summary(result)
+    show(tabulated(recovery) + "\n")
+    show_saved(folder, report=True)

@@ -1,0 +1,20 @@
+"""`menagerie export`."""
+
+import click
+
+from menagerie_scale.cli.output import show
+
+
+@click.command("export")
+@click.argument("audit", metavar="DIR")
+@click.option("-o", "--output", metavar="FILE", help="Default: subjects.csv in the audit's folder.")
+def command(audit: str, output: str | None) -> None:
+    """Write the subject table of a finished audit as CSV."""
+    from menagerie_scale.export import export_csv
+    from menagerie_scale.saving import SUBJECTS_CSV, audit_folder, load
+    from menagerie_scale.storage import Location
+    from menagerie_scale.wording.table import visible
+
+    file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV
+    export_csv(load(audit).subjects, file)
+    show(visible(str(file)))

@@ -1,0 +1,30 @@
+"""`menagerie plot`."""
+
+import click
+
+from menagerie_scale.cli.output import show
+
+
+@click.command("plot")
+@click.argument("audit", metavar="DIR")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["png", "pdf", "svg"], case_sensitive=False),
+    default="png",
+    help="Default: png.",
+)
+@click.option("-o", "--output", metavar="DIR", help="Folder for the files. Default: the audit's.")
+def command(audit: str, kind: str, output: str | None) -> None:
+    """Draw the figures of a finished audit, one file each."""
+    from menagerie_scale.folder import publish
+    from menagerie_scale.saving import audit_folder, load
+    from menagerie_scale.storage import Location
+    from menagerie_scale.wording.table import visible
+
+    drawings = load(audit).plot.all()
+    folder = Location.of(output) if output else audit_folder(audit)
+    files = {f"{name}.{kind}": drawing.writer(kind) for name, drawing in drawings.items()}
+    publish(folder, files)
+    for name in files:
+        show(visible(str(folder / name)))

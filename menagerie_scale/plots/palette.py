@@ -1,0 +1,20 @@
+"""The colours of every figure and page. Readers with any common colour blindness tell them apart."""
+
+INK, MUTED, RULE = "#1d2530", "#5b6675", "#dfe3e8"
+
+# Okabe and Ito's palette.
+ANIMALS = {
+    "goats": "#e69f00",
+    "lambs": "#56b4e9",
+    "wolves": "#222222",
+    "worms": "#d55e00",
+    "doves": "#009e73",
+    "chameleons": "#cc79a7",
+    "phantoms": "#0072b2",
+}
+ORDINARY = "#a5adb8"
+
+# Paul Tol's, so that neither a class nor a group is taken for an animal.
+GENUINE, IMPOSTOR = "#332288", "#997700"
+SERIES = ("#332288", "#cc6677", "#44aa99", "#ddcc77", "#117733", "#88ccee", "#882255", "#999933")
+DENSITY = ("#e6e9ed", "#4a5563")

@@ -1,0 +1,199 @@
+"""What the zoo plot shows, for its drawn and its interactive form alike."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from menagerie_scale.figures import QuartileCuts
+from menagerie_scale.measurements import Floats
+from menagerie_scale.plots import palette
+from menagerie_scale.result import AuditResult
+from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, corner_tests
+from menagerie_scale.wording.numbers import plural
+from menagerie_scale.wording.table import visible
+
+MOST_POINTS = 25_000
+"""Beyond this, points hide one another and a browser lags."""
+EXTREME_POINTS = 3_000
+GROUP_PREFIX = "group_"
+_DENSITY_BINS = (130, 200)
+_ROWS_AT_ONCE = 1 << 18
+_CORNER_SIDES = {"worms": (0, 1), "doves": (1, 0), "chameleons": (1, 1), "phantoms": (0, 0)}
+
+
+class Axis(NamedTuple):
+    label: str
+    ends: tuple[float, float]
+    """The less alike end first: it is drawn left, or below."""
+    cuts: tuple[float | None, float | None]
+    is_rate: bool
+
+
+class Corner(NamedTuple):
+    label: str
+    colour: str
+    sides: tuple[int, int]
+    """Across and up: 0 for the less alike end, 1 for the more alike."""
+    box: tuple[float, float, float, float] | None
+    """x0, x1, y0, y1. None where ties leave one of its quarters empty."""
+
+
+class Series(NamedTuple):
+    label: str
+    colour: str
+    members: NDArray[np.bool_]
+    marker: str = "o"
+    """Any other than a dot is an outline around the subject's dot."""
+
+
+@dataclass(frozen=True)
+class ZooLayout:
+    across: Axis
+    up: Axis
+    corners: list[Corner]
+    shown: pa.Table
+    """The subjects drawn as points, at `x` and `y`."""
+    x: Floats
+    y: Floats
+    density: NDArray[np.int64] | None
+    """Of everyone, in equal cells between the axes' ends, by row from below."""
+    note: str
+
+    @property
+    def dot_size(self) -> float:
+        """The diameter, in points."""
+        return float(np.clip(13 - 2.6 * np.log10(max(len(self.x), 1)), 2.2, 7))
+
+    @property
+    def colourings(self) -> list[str]:
+        groups = [name for name in self.shown.column_names if name.startswith(GROUP_PREFIX)]
+        return ["animal", *(name.removeprefix(GROUP_PREFIX) for name in groups)]
+
+    def series(self, by: str) -> list[Series]:
+        """In the order of drawing. Empty ones are left out."""
+        found = self._animals() if by == "animal" else self._groups(GROUP_PREFIX + by)
+        return [series for series in found if series.members.any()]
+
+    def _animals(self) -> list[Series]:
+        corner = np.array(self.shown["animal"].to_pylist(), dtype=object)
+        return [
+            Series("in no corner", palette.ORDINARY, ~corner.astype(bool)),
+            *(
+                Series(a.name, palette.ANIMALS[a.name], corner == a.singular)
+                for a in CORNER_ANIMALS
+            ),
+            *(
+                Series(f"named {a.singular}", palette.ANIMALS[a.name], flags, marker)
+                for a, marker in zip(ROLE_ANIMALS, "sv^", strict=True)
+                for flags in [self.shown[a.singular].to_numpy()]
+            ),
+        ]
+
+    def _groups(self, column: str) -> list[Series]:
+        groups = np.array(self.shown[column].to_pylist(), dtype=object)
+        largest = Counter(filter(None, groups)).most_common(len(palette.SERIES))
+        series = [
+            Series(visible(name), colour, groups == name)
+            for (name, _), colour in zip(largest, palette.SERIES, strict=False)
+        ]
+        others = ~np.any([np.zeros(len(groups), bool), *(s.members for s in series)], axis=0)
+        return [Series("other groups", palette.ORDINARY, others), *series]
+
+
+def zoo_layout(result: AuditResult) -> ZooLayout:
+    quartiles = result.quartiles
+    x, y = (result.subjects[f"{side}_statistic"].to_numpy() for side in ("genuine", "impostor"))
+    rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    x, y = x[rows], y[rows]
+    is_rate = quartiles.statistic in ("errors", "rank")
+    mirrored = result.polarity == "distance" and not is_rate
+    labels, genuine_cuts = _labels(result), quartiles.genuine_cuts
+    if as_fnmr := quartiles.statistic == "errors":
+        x = 0 - x
+        low, high = (cut and -cut for cut in (genuine_cuts.low, genuine_cuts.high))
+        genuine_cuts = QuartileCuts(low, high)
+    across = _axis(labels[0], x, genuine_cuts, mirrored or as_fnmr, is_rate, margin=0.05)
+    up = _axis(labels[1], y, quartiles.impostor_cuts, mirrored, is_rate, margin=0.11)
+
+    density, note = None, f"Each dot is one of {plural(len(rows), 'subject')}."
+    if len(rows) > MOST_POINTS:
+        density = _density(x, y, across, up)
+        note = (
+            f"Grey shows the density of all {len(rows):,} subjects. "
+            f"Dots are the {EXTREME_POINTS:,} most extreme."
+        )
+        extreme = _most_extreme(x, y)
+        rows, x, y = rows[extreme], x[extreme], y[extreme]
+    if left_out := result.counts.subjects - quartiles.subjects:
+        note += f" Left out for lack of one kind of score: {left_out:,}."
+    shown = take(result.subjects, rows)
+    return ZooLayout(across, up, _corners(result, across, up), shown, x, y, density, note)
+
+
+def take(table: pa.Table, rows: NDArray[np.integer[Any]]) -> pa.Table:
+    """Ascending rows. Arrow's own `take` would first join each column's chunks, copying all."""
+    batches, start = [], 0
+    for batch in table.to_batches():
+        low, high = np.searchsorted(rows, [start, start + len(batch)])
+        batches.append(batch.take(rows[low:high] - start))
+        start += len(batch)
+    return pa.Table.from_batches(batches, table.schema)
+
+
+def _labels(result: AuditResult) -> tuple[str, str]:
+    unit = "score" if result.polarity == "similarity" else "distance"
+    top = f"in the top {result.quartiles.top}"
+    return {
+        "mean": (f"Mean genuine {unit}", f"Mean impostor {unit}"),
+        "extreme": (f"Mean of worst genuine {unit}s", f"Mean of best impostor {unit}s"),
+        "errors": ("Subject's FNMR", "Subject's FMR"),
+        "rank": (f"Own probes with the subject {top}", f"Others' probes with the subject {top}"),
+    }[result.quartiles.statistic]
+
+
+def _axis(
+    label: str, values: Floats, cuts: QuartileCuts, mirrored: bool, is_rate: bool, margin: float
+) -> Axis:
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+    room = max(margin * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 0.1
+    ends = (high + room, low - room) if mirrored else (low - room, high + room)
+    return Axis(label, ends, (cuts.low, cuts.high), is_rate)
+
+
+def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
+    corners = []
+    for animal, test in corner_tests(result):
+        right, above = sides = _CORNER_SIDES[animal.name]
+        x_cut, y_cut = across.cuts[right], up.cuts[above]
+        box = None
+        if x_cut is not None and y_cut is not None:
+            box = (across.ends[right], x_cut, up.ends[above], y_cut)
+        label = f"{animal.name.title()} ({test.observed:,})"
+        corners.append(Corner(label, palette.ANIMALS[animal.name], sides, box))
+    return corners
+
+
+def _density(x: Floats, y: Floats, across: Axis, up: Axis) -> NDArray[np.int64]:
+    def cells(values: Floats, axis: Axis, bins: int) -> NDArray[np.intp]:
+        first, last = axis.ends
+        return ((values - first) * (bins / (last - first))).astype(np.intp)
+
+    height, width = _DENSITY_BINS
+    counts = np.zeros(height * width, np.int64)
+    for start in range(0, len(x), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        places = cells(y[part], up, height) * width + cells(x[part], across, width)
+        counts += np.bincount(places, minlength=len(counts))
+    return counts.reshape(height, width)
+
+
+def _most_extreme(x: Floats, y: Floats) -> NDArray[np.intp]:
+    """Those furthest from the centre, each axis in its own standard deviations."""
+    distance = np.zeros(len(x), np.float32)
+    for values in (x, y):
+        distance += np.square((values - values.mean()) / (values.std() or 1), dtype=np.float32)
+    return np.sort(np.argpartition(distance, -EXTREME_POINTS)[-EXTREME_POINTS:])

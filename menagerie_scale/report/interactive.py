@@ -1,0 +1,45 @@
+"""The zoo plot as data for the page's script."""
+
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from menagerie_scale.measurements import Floats
+from menagerie_scale.plots import palette
+from menagerie_scale.plots.zoo_layout import Axis, ZooLayout
+from menagerie_scale.wording.table import visible
+
+_COUNTS = ("genuine_count", "genuine_errors", "impostor_count", "impostor_errors")
+
+
+def plotly_script() -> str:
+    return files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
+
+
+def zoo_data(layout: ZooLayout) -> dict[str, Any]:
+    return {
+        "across": layout.across._asdict(),
+        "up": layout.up._asdict(),
+        "corners": [corner._asdict() for corner in layout.corners],
+        "ids": [visible(text) for text in layout.shown["subject_id"].to_pylist()],
+        "x": _rounded(layout.x, layout.across),
+        "y": _rounded(layout.y, layout.up),
+        **{name: layout.shown[name].to_pylist() for name in _COUNTS},
+        "dotSize": layout.dot_size,
+        "density": None if layout.density is None else layout.density.tolist(),
+        "densityColours": palette.DENSITY,
+        "colourings": [
+            [
+                {**series._asdict(), "members": np.flatnonzero(series.members).tolist()}
+                for series in layout.series(by)
+            ]
+            for by in layout.colourings
+        ],
+    }
+
+
+def _rounded(values: Floats, axis: Axis) -> list[float]:
+    """To a hundred-thousandth of the axis, which halves the size of the page's data."""
+    decimals = 5 - int(np.floor(np.log10(abs(axis.ends[1] - axis.ends[0]))))
+    return [round(value, decimals) for value in values.tolist()]

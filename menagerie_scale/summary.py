@@ -1,0 +1,92 @@
+"""The summary for a terminal or a pipe: plain text, with colour where it is wanted."""
+
+import textwrap
+from collections.abc import Iterator
+
+import click
+from rich.cells import cell_len
+
+from menagerie_scale.result import AuditResult
+from menagerie_scale.wording import animals, rates, watch
+from menagerie_scale.wording.conclusion import conclusion, headline, scope
+from menagerie_scale.wording.numbers import plural
+from menagerie_scale.wording.table import Cell, Table, visible
+
+WIDTH = 80
+_INDENT, _GAP = "  ", "  "
+
+
+def summary(result: AuditResult) -> str:
+    return click.unstyle(styled_summary(result))
+
+
+def styled_summary(result: AuditResult) -> str:
+    """With escape codes, which `click.echo` drops unless it writes to a terminal."""
+    return "\n\n".join(filter(None, _blocks(result)))
+
+
+def _blocks(result: AuditResult) -> Iterator[str]:
+    counts = result.counts
+    yield passage(
+        f"Audit of {plural(counts.rows, 'comparison')} of {plural(counts.subjects, 'subject')}",
+        [result.provenance.read_as, scope(result)],
+    )
+    yield _findings(result, "Read this first", changes_answer=True)
+    yield passage(headline(result), conclusion(result))
+    yield tabulated(animals.role_table(result))
+    yield tabulated(animals.corner_table(result))
+    yield passage("Tests that could not be run", animals.reasons(result, "untestable"))
+    yield tabulated(rates.rates_table(result, full=False))
+    if result.identification:
+        yield passage("Identification", [rates.identification_text(result.identification)])
+    yield tabulated(watch.short_watch_table(result, each=3))
+    yield passage("Single-number measures", [rates.measures_text(result)])
+    yield _findings(result, "Also noticed", changes_answer=False)
+
+
+def _findings(result: AuditResult, title: str, *, changes_answer: bool) -> str:
+    messages = [
+        found.message for found in result.findings if found.changes_answer == changes_answer
+    ]
+    colour = "yellow" if changes_answer else None
+    items = [_wrapped(message, "! " if changes_answer else "- ") for message in messages]
+    return "\n".join([click.style(title, bold=True, fg=colour), *items]) if items else ""
+
+
+def _wrapped(text: str, bullet: str = "") -> str:
+    # An id or an option that is broken over two lines can be neither copied nor searched for.
+    return textwrap.fill(
+        visible(text),
+        WIDTH,
+        initial_indent=_INDENT + bullet,
+        subsequent_indent=_INDENT + " " * len(bullet),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def passage(title: str, paragraphs: list[str]) -> str:
+    """A heading and its text, or nothing where there is no text."""
+    lines = [_wrapped(paragraph) for paragraph in paragraphs if paragraph]
+    return "\n".join([click.style(visible(title), bold=True), *lines]) if lines else ""
+
+
+def tabulated(table: Table) -> str:
+    """A heading, the rows and the notes, or nothing where there are no rows."""
+    if not table.rows:
+        return ""
+    rows = [[Cell(visible(heading), "heading") for heading in table.headings], *table.cells]
+    widths = [max(cell_len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+    numeric = table.numeric
+    lines = [_INDENT + _GAP.join(map(_padded, row, widths, numeric)).rstrip() for row in rows]
+    title = click.style(visible(table.title), bold=True)
+    return "\n".join([title, *lines, *map(_wrapped, table.notes)])
+
+
+def _padded(cell: Cell, width: int, flush_right: bool) -> str:
+    text, padding = cell.text, " " * (width - cell_len(cell.text))
+    if cell.style == "heading":
+        text = click.style(text, dim=True)
+    elif cell.style == "verdict" and text in ("present", "absent", "subject"):
+        text = click.style(text, bold=True, fg="cyan")
+    return padding + text if flush_right else text + padding

@@ -1,0 +1,136 @@
+"""The seven animals: what they mean, and what the tests said of them."""
+
+from typing import NamedTuple
+
+from menagerie_scale.figures import ErrorShare, ExistenceTest, Figures, QuartileTest
+from menagerie_scale.wording.numbers import MISSING, listing, number, p_value, share
+from menagerie_scale.wording.table import Cell, Table, figure
+
+
+class Animal(NamedTuple):
+    name: str
+    singular: str
+    """As the subject table has it."""
+    trait: str
+    meaning: str
+
+
+ROLE_ANIMALS = (
+    Animal("goats", "goat", "hard to recognise", "match themselves poorly, so they get rejected"),
+    Animal("lambs", "lamb", "easy to imitate", "are matched too well by other people"),
+    Animal("wolves", "wolf", "good at imitating", "match other people too well"),
+)
+CORNER_ANIMALS = (
+    Animal("worms", "worm", "worst both ways", "match themselves poorly and others well"),
+    Animal("doves", "dove", "best both ways", "match themselves well and others poorly"),
+    Animal("chameleons", "chameleon", "match everyone", "match everyone well, themselves included"),
+    Animal("phantoms", "phantom", "match no one", "match no one well, not even themselves"),
+)
+
+PRESENT_MEANS = (
+    'For goats, lambs and wolves, "present" means that scores depend on the subject or their '
+    "samples, and the effect is the share of the variation in ranked scores that lies between "
+    "subjects."
+)
+CORNERS_MEAN = (
+    'A corner always has some subjects: "present" means more than chance would put there, and '
+    '"absent" fewer.'
+)
+
+
+class AnimalRow(NamedTuple):
+    name: str
+    meaning: str
+    verdict: str
+    effect: str
+    errors: ErrorShare
+
+
+def role_tests(figures: Figures) -> list[tuple[Animal, ExistenceTest]]:
+    return [(animal, getattr(figures.existence, animal.name)) for animal in ROLE_ANIMALS]
+
+
+def corner_tests(figures: Figures) -> list[tuple[Animal, QuartileTest]]:
+    return [(animal, getattr(figures.quartiles, animal.name)) for animal in CORNER_ANIMALS]
+
+
+def _variation(test: ExistenceTest) -> str:
+    if test.rank_icc is None:
+        return MISSING
+    return "<0.1%" if test.rank_icc < 0.001 else share(test.rank_icc)
+
+
+def _effect(test: ExistenceTest | QuartileTest) -> str:
+    if test.verdict == "untestable":
+        return MISSING
+    if isinstance(test, ExistenceTest):
+        return f"{_variation(test)} of variation"
+    return f"{test.observed / test.expected:.2f} \N{MULTIPLICATION SIGN} chance"
+
+
+def animal_rows(figures: Figures) -> list[AnimalRow]:
+    tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
+    tests = [*role_tests(figures), *corner_tests(figures)]
+    shares = figures.concentration.animals
+    return [
+        AnimalRow(animal.name, animal.meaning, test.verdict, _effect(test), shares[animal.name])
+        for animal, test in tests
+    ]
+
+
+def name_cell(animal: Animal) -> Cell:
+    return Cell(animal.name.title(), animal.name)
+
+
+def reasons(figures: Figures, verdict: str | None = None) -> list[str]:
+    """Each test's reason, or those behind one verdict. Animals with one reason share a line."""
+    names: dict[str, list[str]] = {}
+    tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
+    tests = [*role_tests(figures), *corner_tests(figures)]
+    for animal, test in tests:
+        if verdict in (None, test.verdict):
+            names.setdefault(test.reason, []).append(animal.name)
+    return [f"{listing(animals).capitalize()}: {reason}" for reason, animals in names.items()]
+
+
+def role_table(figures: Figures) -> Table:
+    pooled = ["Each pair counts for both its subjects, so lambs and wolves are one test."]
+    return Table(
+        "Do some subjects fare worse than others?",
+        ["", "Who", "Verdict", "p", "Effect", "Named", "Paper's test", "H"],
+        [
+            [
+                name_cell(animal),
+                animal.trait,
+                Cell(test.verdict, "verdict"),
+                figure(test.log10_p, p_value),
+                Cell(_variation(test), "number"),
+                figure(test.named),
+                test.paper.verdict,
+                Cell(MISSING if test.paper.h is None else f"{test.paper.h:.1f}", "number"),
+            ]
+            for animal, test in role_tests(figures)
+        ],
+        [PRESENT_MEANS, *(pooled if figures.existence.pooled else [])],
+    )
+
+
+def corner_table(figures: Figures) -> Table:
+    return Table(
+        "Are the corners of the zoo plot crowded?",
+        ["", "Who", "Verdict", "p", "Found", "By chance", "Paper's test", "p"],
+        [
+            [
+                name_cell(animal),
+                animal.trait,
+                Cell(test.verdict, "verdict"),
+                figure(test.log10_p, p_value),
+                figure(test.observed),
+                figure(test.expected, lambda expected: number(expected, 2)),
+                test.paper.verdict,
+                figure(test.paper.log10_p, p_value),
+            ]
+            for animal, test in corner_tests(figures)
+        ],
+        [CORNERS_MEAN],
+    )

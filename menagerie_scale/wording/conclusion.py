@@ -1,0 +1,119 @@
+"""What was audited and what came of it, for a reader who has never heard of a wolf."""
+
+from menagerie_scale.figures import Figures
+from menagerie_scale.wording.animals import corner_tests, role_tests
+from menagerie_scale.wording.numbers import listing, plural, rate, share, threshold
+
+_SLIGHT_EFFECT = 0.01
+_ENOUGH_SUBJECTS_FOR_A_TWENTIETH = 100
+
+
+def scope(figures: Figures) -> str:
+    counts = figures.counts
+    direction = "Higher" if figures.polarity == "similarity" else "Lower"
+    set_aside = [
+        plural(count, noun)
+        for count, noun in (
+            (counts.missing_genuine, "failed genuine comparison"),
+            (counts.missing_impostor, "failed impostor comparison"),
+            (counts.self_comparisons, "self-comparison"),
+            (counts.attacks, "attack"),
+        )
+        if count
+    ]
+    return (
+        f"{counts.genuine:,} genuine (same subject) and {counts.impostor:,} impostor (different "
+        f"subjects) comparisons were scored. {direction} scores mean more alike."
+        + (f" Set aside: {listing(set_aside)}." if set_aside else "")
+    )
+
+
+def headline(figures: Figures) -> str:
+    roles = [test for _, test in role_tests(figures)]
+    effects = [test.rank_icc or 0 for test in roles if test.verdict == "present"]
+    if effects and max(effects) >= _SLIGHT_EFFECT:
+        return "The system does not work equally well for everyone."
+    if effects:
+        return "Scores differ from subject to subject, but only slightly."
+    if any(test.verdict in ("present", "absent") for _, test in corner_tests(figures)):
+        return "How subjects match themselves is tied to how they match others."
+    if all(test.verdict == "untestable" for test in roles):
+        return "These scores cannot show whether the system works equally well for everyone."
+    if any(test.verdict == "untestable" for test in roles):
+        return "No difference between subjects was found, but not every test could be run."
+    return "No difference between subjects was found."
+
+
+def conclusion(figures: Figures) -> list[str]:
+    """Short paragraphs to follow the headline."""
+    paragraphs = [[_error_rates(figures)], [*_roles(figures), *_concentration(figures)]]
+    return [" ".join(sentences) for sentences in [*paragraphs, _corners(figures)] if sentences]
+
+
+def _error_rates(figures: Figures) -> str:
+    rates = figures.system_threshold
+    value = threshold(rates.threshold, figures)
+    where = (
+        f"At the given threshold ({value})"
+        if rates.source == "given"
+        else f"At the threshold that best balances its errors ({value})"
+    )
+    text = (
+        f"{where}, it wrongly rejects {rate(rates.fnmr)} of genuine comparisons and wrongly "
+        f"accepts {rate(rates.fmr)} of impostor comparisons."
+    )
+    if figures.counts.missing_genuine:
+        text += f" Counting failed comparisons, it rejects {rate(rates.fnmr_with_failures)}."
+    if rates.fmr_thin or rates.fnmr_thin:
+        text += (
+            f" The evidence is thin: {plural(rates.false_non_matches, 'false reject')} and "
+            f"{plural(rates.false_matches, 'false accept')}."
+        )
+    return text
+
+
+def _roles(figures: Figures) -> list[str]:
+    tests = role_tests(figures)
+    present = [f"{a.trait} ({a.name})" for a, test in tests if test.verdict == "present"]
+    untested = [animal.name for animal, test in tests if test.verdict == "untestable"]
+    sentences = []
+    if present:
+        sentences.append(
+            "Scores depend on the subject or their samples: some subjects are comparatively "
+            f"{listing(present)}."
+        )
+    elif len(untested) < len(tests):
+        sentences.append("Subjects' scores differ no more than chance would make them.")
+    if untested:
+        sentences.append(f"The data allow no test for {listing(untested)}.")
+    return sentences
+
+
+def _concentration(figures: Figures) -> list[str]:
+    """Only beside a test that passed, since rare errors fall on few subjects by chance alone."""
+    goats, lambs, wolves = (test.verdict == "present" for _, test in role_tests(figures))
+    curves, rates = figures.concentration, figures.system_threshold
+    parts = [
+        f"{share(curve.worst_5_percent)} of {errors}"
+        for curve, errors, telling in (
+            (curves.false_rejects, "false rejects", goats and not rates.fnmr_thin),
+            (curves.false_accepts, "false accepts", (lambs or wolves) and not rates.fmr_thin),
+        )
+        if telling and curve and curve.subjects >= _ENOUGH_SUBJECTS_FOR_A_TWENTIETH
+    ]
+    if not parts:
+        return []
+    return [f"The worst 5% of subjects account for {', and the worst 5% for '.join(parts)}."]
+
+
+def _corners(figures: Figures) -> list[str]:
+    sentences = []
+    for verdict, amount in (("present", "more"), ("absent", "fewer")):
+        found = [
+            f"{animal.name} (who {animal.meaning})"
+            for animal, test in corner_tests(figures)
+            if test.verdict == verdict
+        ]
+        if found:
+            sentences.append(f"There are {amount} {listing(found)} than chance would give.")
+    return sentences

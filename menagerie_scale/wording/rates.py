@@ -1,0 +1,191 @@
+"""Error rates and the single-number measures, as tables."""
+
+from menagerie_scale.figures import ErrorRates, Figures, Identification
+from menagerie_scale.wording.numbers import (
+    interval,
+    listing,
+    number,
+    one_in,
+    p_value,
+    plural,
+    rate,
+    score,
+    share,
+    threshold,
+)
+from menagerie_scale.wording.table import Cell, Table, figure
+
+THIN = "* Thin evidence: fewer than 30 errors."
+NO_RANKING = (
+    "None of these numbers ranks systems: two systems with the same value can err very "
+    "differently. Compare error rates at the operating point that matters."
+)
+
+
+def marked(value: float | None, thin: bool) -> Cell:
+    return Cell(rate(value) + ("*" if thin else ""), "number", value)
+
+
+def equal_error(figures: Figures) -> str:
+    eer = figures.eer
+    return (
+        f"The equal error rate (EER) is {rate(eer.value)}{'*' if eer.thin else ''} "
+        f"(95% interval {interval(eer.interval)}). Alone, it does not rank systems."
+    )
+
+
+def rates_table(figures: Figures, *, full: bool) -> Table:
+    """The short form fits a terminal: it has no FMR interval, nor the rate with failures."""
+    system = figures.system_threshold
+    points: list[tuple[str, ErrorRates]] = [
+        ("Given" if system.source == "given" else "Equal errors", system),
+        *((one_in(point.target_fmr), point) for point in figures.operating_points),
+    ]
+    rates = [point for _, point in points]
+    columns: list[tuple[str, list[Cell], bool]] = [
+        ("FMR target", [Cell(name) for name, _ in points], True),
+        ("Threshold", [Cell(threshold(r.threshold, figures), "number") for r in rates], True),
+        ("FMR", [marked(r.fmr, r.fmr_thin) for r in rates], True),
+        ("95% interval", [Cell(interval(r.fmr_interval), "number") for r in rates], full),
+        ("Errors", [figure(r.false_matches) for r in rates], True),
+        ("FNMR", [marked(r.fnmr, r.fnmr_thin) for r in rates], True),
+        ("95% interval", [Cell(interval(r.fnmr_interval), "number") for r in rates], True),
+        ("Errors", [figure(r.false_non_matches) for r in rates], True),
+        (
+            "FNMR with failures",
+            [figure(r.fnmr_with_failures, rate) for r in rates],
+            full and figures.counts.missing_genuine > 0,
+        ),
+    ]
+    notes = [
+        "FMR is the share of impostor comparisons accepted; FNMR, of genuine ones rejected.",
+        equal_error(figures),
+    ]
+    if figures.eer.thin or any(r.fmr_thin or r.fnmr_thin for r in rates):
+        notes.append(THIN)
+    if figures.eer.approximate or any(r.approximate for r in rates):
+        notes.append("The intervals are approximate: they rest on 30 subjects or fewer.")
+    shown = [(heading, cells) for heading, cells, wanted in columns if wanted]
+    rows = list(zip(*(cells for _, cells in shown), strict=True))
+    return Table("Error rates", [heading for heading, _ in shown], rows, notes)
+
+
+def identification_text(found: Identification) -> str:
+    ranks = [
+        f"{rate(found.cmc[min(rank, len(found.cmc)) - 1])} of the time"
+        + (" first" if rank == 1 else f" within the top {rank}")
+        for rank in sorted({1, found.top, min(10, len(found.cmc))} if found.cmc else ())
+    ]
+    point = found.at_threshold
+    sentences = [
+        f"For the {plural(found.mated_probes, 'probe')} of enrolled subjects, the right subject "
+        f"comes {listing(ranks)}. At the system threshold and rank {found.top}, "
+        f"{rate(point.fnir)} are missed (FNIR)."
+        if ranks
+        else "No probe belongs to an enrolled subject.",
+        f"Of the {plural(found.unmated_probes, 'probe')} of subjects who are not enrolled, "
+        f"{rate(point.fpir)} return someone (FPIR)."
+        if found.unmated_probes
+        else "Every probe's subject is enrolled, so there is no FPIR.",
+    ]
+    if found.failed_probes:
+        sentences.append(f"Left out, as failures: {plural(found.failed_probes, 'probe')}.")
+    return " ".join(sentences)
+
+
+def _measures(figures: Figures) -> list[tuple[str, float | None]]:
+    separation, freedom = figures.separation, figures.degrees_of_freedom
+    return [
+        ("d'", separation.d_prime),
+        ("Fisher ratio", separation.fisher_ratio),
+        ("Divergence", separation.divergence),
+        *([("Degrees of freedom", freedom.n)] if freedom else []),
+    ]
+
+
+def measures_text(figures: Figures) -> str:
+    values = "; ".join(f"{name} {number(value)}" for name, value in _measures(figures))
+    return f"{values}. {NO_RANKING}"
+
+
+def measures_table(figures: Figures) -> Table:
+    names, values = zip(*_measures(figures), strict=True)
+    return Table(
+        "Single-number measures", names, [[figure(v, number) for v in values]], [NO_RANKING]
+    )
+
+
+def shape_table(figures: Figures) -> Table:
+    classes = figures.distributions
+    return Table(
+        "The shape of each class",
+        ["", "Mean", "SD", "Lowest", "Median", "Highest", "Skewness", "Excess kurtosis"],
+        [
+            [
+                name,
+                Cell(score(shape.mean, figures), "number"),
+                figure(shape.sd, number),
+                *(
+                    Cell(score(value, figures), "number")
+                    for value in (
+                        shape.min,
+                        shape.quantiles[shape.quantile_levels.index(0.5)],
+                        shape.max,
+                    )
+                ),
+                figure(shape.skewness, number),
+                figure(shape.excess_kurtosis, number),
+            ]
+            for name, shape in (("Genuine", classes.genuine), ("Impostor", classes.impostor))
+        ],
+    )
+
+
+def binomial_table(figures: Figures) -> Table | None:
+    if not (figures.degrees_of_freedom and (fit := figures.degrees_of_freedom.fit)):
+        return None
+    return Table(
+        f"The impostor tail against a binomial of {plural(fit.trials, 'trial')}",
+        ["From score", "Observed", "Model", "Observed / model"],
+        [
+            [
+                Cell(score(tail.score, figures), "number"),
+                figure(tail.observed),
+                figure(tail.expected, number),
+                figure(tail.ratio, number),
+            ]
+            for tail in fit.tail
+        ],
+        [
+            "A ratio above 1 means more false accepts than the degrees of freedom promise. The "
+            f"largest gap between the two cumulative distributions is {share(fit.largest_gap)}."
+        ],
+    )
+
+
+def concentration_table(figures: Figures) -> Table:
+    curves, correlation = figures.concentration, figures.correlation
+    return Table(
+        "Share of errors that falls to the worst subjects",
+        ["", "Worst 1%", "Worst 5%", "Worst 25%", "Subjects with any", "Correlation r", "p"],
+        [
+            [
+                name,
+                figure(curve.worst_1_percent, share),
+                figure(curve.worst_5_percent, share),
+                figure(curve.worst_25_percent, share),
+                Cell(f"{curve.subjects_with_errors:,} of {curve.subjects:,}", "number"),
+                figure(link.r, lambda r: number(r, 2)),
+                figure(link.log10_p, p_value),
+            ]
+            for name, curve, link in (
+                ("False rejects", curves.false_rejects, correlation.false_rejects),
+                ("False accepts", curves.false_accepts, correlation.false_accepts),
+            )
+            if curve
+        ],
+        [
+            "r is Pearson's correlation of a subject's errors with how alike their mean score "
+            "says they are. The further from 0, the better the zoo plot predicts errors."
+        ],
+    )
