@@ -64,6 +64,21 @@ def _pattern(value: Any) -> str:
         raise ValueError(f"it is not a regular expression ({error})") from None
 
 
+def _number_or_word(value: Any) -> float | str:
+    try:
+        return float(value)
+    except ValueError:
+        return str(value).strip()
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "a".encode(value)
+    except LookupError:
+        raise ValueError("give a text encoding, such as utf-16, cp1252 or latin-1") from None
+    return str(value)
+
+
 def _unchanged(value: Any) -> Any:
     return value
 
@@ -130,8 +145,11 @@ class ReadOptions(Options):
         parse=_pattern,
         metavar="REGEX",
     )
-    missing_score: float | None = option(
-        None, "A score that marks a failed comparison, such as -1.", parse=float, metavar="VALUE"
+    missing_score: float | str | None = option(
+        None,
+        "A score or word that marks a failed comparison, such as -1.",
+        parse=_number_or_word,
+        metavar="VALUE",
     )
     sample_ids: str = option(
         "auto",
@@ -145,11 +163,25 @@ class ReadOptions(Options):
     reference_ids: str | None = option(
         None, "Ids of an unlabelled array's columns, one a line.", parse=os.fspath, metavar="FILE"
     )
-    encoding: str = option("utf-8", "Encoding of text files.", metavar="NAME")
+    encoding: str = option("utf-8", "Encoding of text files.", parse=_encoding, metavar="NAME")
+    decimal: str = option(
+        "auto", "Decimal mark of text files.", choices=("auto", "point", "comma")
+    )
     metric: str | None = option(
         None,
-        "How embeddings are compared.",
+        "How embeddings are compared. Default: cosine.",
         choices=("cosine", "dot", "euclidean", "manhattan", "hamming"),
+    )
+    features: str | None = option(
+        None,
+        "Columns that hold the embeddings: names, numbers or ranges, such as 3-130.",
+        metavar="COLUMNS",
+    )
+    gallery: str | None = option(
+        None,
+        "Embeddings of the references. Without it, the sources are compared among themselves.",
+        parse=os.fspath,
+        metavar="SOURCE",
     )
 
 
