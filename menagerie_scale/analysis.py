@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from menagerie_scale import figures as f
 from menagerie_scale.findings import find_oddities
@@ -11,7 +12,7 @@ from menagerie_scale.measurements import Counts, Measurements, RoleSums
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.statistics import blame, distributions, existence, quartiles, rates
 from menagerie_scale.statistics.arrays import Flags, in_units, per_score
-from menagerie_scale.statistics.existence import RankSums
+from menagerie_scale.statistics.existence import ImpostorRole, RankSums
 from menagerie_scale.statistics.identification import identification
 from menagerie_scale.statistics.intervals import Tally
 from menagerie_scale.statistics.naming import name_subjects
@@ -95,32 +96,32 @@ def _goats_lambs_wolves(
     goat = name_subjects(-pairs.rank_sum, pairs.scores, pairs.scores, alpha)
     goats = _existence_test(existence.independent_test(pairs, alpha), pairs, genuine, goat, alpha)
 
-    def name_and_test(
-        role: RoleSums, ranks: RankSums, verdict: existence.Verdict
+    def test_and_name(
+        verdict: existence.Verdict, ranks: RankSums, met: NDArray[np.uint8]
     ) -> tuple[f.ExistenceTest, Flags]:
-        named = name_subjects(role.rank_sum, role.scores, partners(role), alpha)
+        named = name_subjects(ranks.rank_sum, ranks.scores, met, alpha)
         return _existence_test(verdict, ranks, ranks, named, alpha), named
 
     if m.symmetric:
         pooled = RankSums(impostor.scores, impostor.rank_sum, counted_twice(m.impostor_ranks))
         verdict = existence.pooled_test(pooled, partners(impostor), alpha)
-        lambs, lamb = wolves, wolf = name_and_test(impostor, pooled, verdict)
+        lambs, lamb = wolves, wolf = test_and_name(verdict, pooled, partners(impostor))
     else:
-        references = RankSums(m.as_reference.scores, m.as_reference.rank_sum, m.impostor_ranks)
-        probes = RankSums(m.as_probe.scores, m.as_probe.rank_sum, m.impostor_ranks)
-        verdict = existence.adjusted_test(
-            references, m.reference_partners, probes, partners(m.as_probe), alpha
+        references, probes = (
+            ImpostorRole(
+                RankSums(role.scores, role.rank_sum, m.impostor_ranks), met, partners(role)
+            )
+            for role, met in (
+                (m.as_reference, m.reference_partners),
+                (m.as_probe, m.probe_partners),
+            )
         )
-        lambs, lamb = name_and_test(m.as_reference, references, verdict)
-        verdict = existence.adjusted_test(
-            probes, m.probe_partners, references, partners(m.as_reference), alpha
+        (lambs, lamb), (wolves, wolf) = (
+            test_and_name(existence.role_test(role, other, alpha), role.ranks, role.partners)
+            for role, other in ((references, probes), (probes, references))
         )
-        wolves, wolf = name_and_test(m.as_probe, probes, verdict)
-    return f.Existence(goats, lambs, wolves, m.symmetric), {
-        "goat": goat,
-        "lamb": lamb,
-        "wolf": wolf,
-    }
+    named = {"goat": goat, "lamb": lamb, "wolf": wolf}
+    return f.Existence(goats, lambs, wolves, m.symmetric), named
 
 
 def _existence_test(

@@ -19,7 +19,8 @@ MOMENT_FIGURES = ("separation", "skewness", "excess_kurtosis", "correlation", "d
 
 def assert_agrees(result, frame, **options):
     """`options` are those of `reference.audit`. The polarity defaults to the result's."""
-    options.setdefault("polarity", result.figures.polarity)
+    if options.get("polarity", "auto") == "auto":
+        options["polarity"] = result.figures.polarity
     figures, subjects = reference.audit(frame, **options)
     found = asdict(result.figures)
 

@@ -46,11 +46,11 @@ def classify(frame: pd.DataFrame, polarity: str, sample_ids: str) -> Comparisons
             rows.score[equal & scored], rows.score[genuine & ~equal & scored]
         )
     shared = bool(has_ids) and sample_ids == "shared"
-    itself = equal & scored & shared
+    itself = equal & shared
     return Comparisons(
         genuine=ranked(rows[genuine & scored & ~itself]),
         impostor=ranked(rows[~genuine & scored]),
-        failed=rows[~scored],
+        failed=rows[~scored & ~itself],
         self_comparisons=int(itself.sum()),
         subject_ids=sorted({*rows.probe, *rows.reference}),
         shared_ids=shared,

@@ -59,18 +59,23 @@ def rank_icc(rows: pd.DataFrame) -> float | None:
     return float((between - within) / (between + (typical - 1) * within))
 
 
-def _calibrated_p(h: float | None, n: pd.Series, r: pd.Series, inflation: float) -> float | None:
+def _calibrated_p(
+    h: float | None, n: pd.Series, r: pd.Series, inflation: float, residual_share: float = 1
+) -> float | None:
     total, k = int(n.sum()), len(n)
     if h is None or k < 2 or total < 10 or total == k:
         return None
     base = 2 * (k - 1) * (total - k) / (total + 1)
     kurtosis = stats.kurtosis(r, bias=False)
-    variance = base - kurtosis * (base / total + k**2 / total - (1 / n).sum())
+    variance = max(
+        base - g * (base / total + k**2 / total - (1 / n).sum())
+        for g in (kurtosis, (kurtosis + 3) / residual_share - 3)
+    )
     if variance < 1e-9 * k:
         return None
     h -= (len(r) - 1) * np.diff(np.unique(r)).max() ** 2 / (n.median() * (r**2).sum())
     freedom = 2 * (k - 1) ** 2 / (variance * inflation)
-    return float(stats.chi2.sf(h * freedom / (k - 1), freedom))
+    return float(max(stats.chi2.sf(h * f / (k - 1), f) for f in (freedom, max(freedom, 1))))
 
 
 def plain_p(rows: pd.DataFrame, inflation: float = 1) -> float | None:
@@ -88,11 +93,20 @@ def partners(rows: pd.DataFrame, subject: str, partner: str) -> pd.Series:
     return (rows[f"{partner}_place"] % 64).groupby(rows[subject]).nunique()
 
 
+def _mirrored_share(rows: pd.DataFrame) -> float:
+    """Near 1 where subjects' ranks add up to the same in both roles."""
+    signed = pd.concat([rows.r.set_axis(rows.subject), -rows.r.set_axis(rows.partner)])
+    sums = signed.groupby(level=0).agg(["sum", "size"])
+    return max(0.0, float(1 - (sums["sum"] ** 2 / sums["size"]).mean() / (rows.r**2).mean()))
+
+
 def adjusted_p(rows: pd.DataFrame, alpha: float) -> float | None:
     """Test the ranks that remain when each partner's mean is taken away."""
     by_partner = rows.groupby("partner").r
-    if by_partner.ngroups == len(rows):
+    if by_partner.ngroups == len(rows) or _h(rows) is None:
         return plain_p(rows)
+    if (mirrored := _mirrored_share(rows)) > 0.95:
+        return pooled_p(rows)
     rows = rows.assign(
         residual=rows.r - by_partner.transform("mean"),
         freedom=1 - 1 / by_partner.transform("size"),
@@ -103,8 +117,10 @@ def adjusted_p(rows: pd.DataFrame, alpha: float) -> float | None:
     if k < 2 or squares <= 1e-9 * (rows.r**2).sum():
         return None
     h = (sums.residual**2 / sums.freedom).sum() * rows.freedom.sum() / squares
-    h *= 1 - min(1, (1 - sums.freedom / sums.n).sum()) / k
-    p = _calibrated_p(h, sums.n, rows.r, len(rows) / rows.freedom.sum())
+    h *= 1 - min(1, mirrored + (1 - sums.freedom / sums.n).sum()) / k
+    overlap = by_partner.ngroups / rows.freedom.sum()
+    h /= 1 + mirrored * overlap
+    p = _calibrated_p(h, sums.n, rows.r, 1 + overlap, squares / (rows.r**2).sum())
     confounded = (rows.partner.map(partners(rows, "partner", "subject")) == 1).mean() > 0.5
     return None if p is None or (confounded and p >= alpha) else p
 

@@ -16,6 +16,7 @@ from menagerie_scale.statistics.arrays import sum_of_products
 
 _PAPER_MIN_SCORES = 5
 _MIN_SCORES = 10
+_MIRRORED = 0.95
 
 
 class RankSums(NamedTuple):
@@ -26,10 +27,24 @@ class RankSums(NamedTuple):
     moments: RankMoments
 
 
+class ImpostorRole(NamedTuple):
+    ranks: RankSums
+    met: PartnerSums
+    partners: NDArray[np.uint8]
+    """A lower bound on each subject's distinct partners."""
+
+
 class Verdict(NamedTuple):
     verdict: ExistenceVerdict
     reason: str
     log10_p: float | None = None
+
+
+_CONFOUNDED = Verdict(
+    "untestable",
+    "Most comparisons are with partners who meet no other subject, so a subject's effect cannot be "
+    "told from their partners'.",
+)
 
 
 def h_statistic(ranks: RankSums) -> float | None:
@@ -63,7 +78,7 @@ def rank_icc(ranks: RankSums) -> float | None:
 
 def independent_test(ranks: RankSums, alpha: float, inflation: float = 1) -> Verdict:
     """For scores that share nothing but their subject, such as distinct genuine pairs."""
-    return _refer(h_statistic(ranks), _sizes(ranks), ranks.moments, inflation, alpha)
+    return _refer(h_statistic(ranks), _sizes(ranks), ranks.moments, alpha, inflation)
 
 
 def pooled_test(ranks: RankSums, partners: NDArray[np.uint8], alpha: float) -> Verdict:
@@ -74,51 +89,72 @@ def pooled_test(ranks: RankSums, partners: NDArray[np.uint8], alpha: float) -> V
     return independent_test(ranks, alpha, 1 + 1 / float(np.median(partners)))
 
 
-def adjusted_test(
-    ranks: RankSums,
-    met: PartnerSums,
-    other_role: RankSums,
-    other_role_partners: NDArray[np.uint8],
-    alpha: float,
-) -> Verdict:
-    """For one impostor role, on what is left of each rank once its partner's mean is taken away.
+def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
+    """For lambs, with `role` the references and `other` the probes; for wolves, the reverse."""
+    ranks = role.ranks
+    # A partner who is seen only once is just more noise in that score.
+    if h_statistic(ranks) is None or other.ranks.scores.max() == 1:
+        return independent_test(ranks, alpha)
+    mirrored = _mirrored_share(ranks, other.ranks)
+    if mirrored > _MIRRORED:
+        return pooled_test(ranks, role.partners, alpha)
+
+    verdict = _adjusted_test(role, other.ranks, mirrored, alpha)
+    if verdict.verdict != "not found":
+        return verdict
+    total, scores = ranks.moments.scores, other.ranks.scores
+    if 2 * int(scores.sum(where=other.partners == 1)) > total:
+        return _CONFOUNDED
+    # A pair that is compared many times loses more to the adjustment than the test allows for.
+    repeated = (scores / np.maximum(other.partners, 1)).sum() - np.count_nonzero(scores)
+    if repeated > 0.1 * total:
+        caveat = "Subjects meet few partners, repeatedly, so only a large effect could show."
+        return verdict._replace(reason=f"{verdict.reason} {caveat}")
+    return verdict
+
+
+def _mirrored_share(a: RankSums, b: RankSums) -> float:
+    """How far each score has a twin with the roles swapped: 1 if stored both ways, else near 0."""
+    scores = a.scores + b.scores
+    if_independent = np.count_nonzero(scores) * a.moments.sum_of_squares / a.moments.scores
+    return max(0.0, 1 - _between_subjects(a.rank_sum - b.rank_sum, scores) / float(if_independent))
+
+
+def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: float) -> Verdict:
+    """Test what is left of each rank once its partner's mean is taken away.
 
     Otherwise a reference who happened to meet wolves would pass for a lamb, and the reverse.
     """
-    total, squares = ranks.moments.scores, ranks.moments.sum_of_squares
-    residual_freedom = total - int(np.count_nonzero(other_role.scores))
-    # A partner who is seen only once is just more noise in that score.
-    if residual_freedom == 0 or h_statistic(ranks) is None:
-        return independent_test(ranks, alpha)
-
-    confounded = Verdict(
-        "untestable",
-        "Most comparisons are with partners who meet no other subject, so a subject's effect "
-        "cannot be told from their partners'.",
-    )
-    residual_squares = squares - _between_subjects(other_role.rank_sum, other_role.scores)
+    scores, rank_sum, moments = role.ranks
     # Taking away the mean of n scores costs each 1/n of its variance: 0 is left, or at least 1/2.
-    freedom = ranks.scores - met.reciprocal_count
+    freedom = scores - role.met.reciprocal_count
     informative = freedom > 0.25
-    freedom, sizes = freedom[informative], ranks.scores[informative]
+    freedom, sizes = freedom[informative], scores[informative]
     if len(sizes) < 2:
-        return confounded
-    if residual_squares <= 1e-9 * squares:
+        return _CONFOUNDED
+    squares = moments.sum_of_squares - _between_subjects(other.rank_sum, other.scores)
+    if squares <= 1e-9 * moments.sum_of_squares:
         return Verdict("untestable", "The subject in the other role accounts for every score.")
 
-    between = _between_subjects((ranks.rank_sum - met.mean_rank)[informative], freedom)
-    # The k sums add up to zero, which `freedom` has made up for, in whole or in part.
-    restored = min(1, len(sizes) - float((freedom / sizes).sum()))
-    h = between * residual_freedom / residual_squares * (1 - restored / len(sizes))
-    verdict = _refer(h, sizes, ranks.moments, total / residual_freedom, alpha)
-    exclusive_scores = int(other_role.scores.sum(where=other_role_partners == 1))
-    return (
-        confounded if verdict.verdict == "not found" and 2 * exclusive_scores > total else verdict
-    )
+    partners = int(np.count_nonzero(other.scores))
+    total_freedom = moments.scores - partners
+    between = _between_subjects((rank_sum - role.met.mean_rank)[informative], freedom)
+    # The k sums add up to zero, a loss that `freedom` and mirrored scores each make up for.
+    restored = min(1, mirrored + len(sizes) - float((freedom / sizes).sum()))
+    h = between * total_freedom / squares * (1 - restored / len(sizes))
+    # Subjects who share partners have correlated sums, the more so in small closed groups.
+    overlap = partners / total_freedom
+    h /= 1 + mirrored * overlap
+    return _refer(h, sizes, moments, alpha, 1 + overlap, squares / moments.sum_of_squares)
 
 
 def _refer(
-    h: float | None, sizes: Counts, moments: RankMoments, inflation: float, alpha: float
+    h: float | None,
+    sizes: Counts,
+    moments: RankMoments,
+    alpha: float,
+    inflation: float,
+    residual_share: float = 1,
 ) -> Verdict:
     """Refer H to the scaled chi-square law that has its mean and variance under permutation."""
     total, k = int(sizes.sum()), len(sizes)
@@ -130,7 +166,7 @@ def _refer(
         return Verdict("untestable", "Each subject has only one score.")
     if total < _MIN_SCORES:
         return Verdict("untestable", f"There are fewer than {_MIN_SCORES} scores.")
-    variance = _permutation_variance(sizes, moments)
+    variance = _permutation_variance(sizes, moments, residual_share)
     if variance < 1e-9 * k:
         return Verdict("untestable", "Too few scores differ from the rest.")
 
@@ -138,19 +174,23 @@ def _refer(
     step = (moments.scores - 1) * moments.largest_gap**2 / moments.sum_of_squares
     h -= step / float(np.median(sizes))
     df = 2 * (k - 1) ** 2 / (variance * inflation)
-    log10_p = tails.chi_square_above(h * df / (k - 1), df)
+    # Far below one degree of freedom the law is a spike at zero, and any H looks extreme.
+    log10_p = max(tails.chi_square_above(h * f / (k - 1), f) for f in {df, max(df, 1)})
     if log10_p < math.log10(alpha):
         return Verdict("present", "Scores depend on the subject or their samples.", log10_p)
     return Verdict("not found", "Subjects differ no more than chance explains.", log10_p)
 
 
-def _permutation_variance(sizes: Counts, moments: RankMoments) -> float:
+def _permutation_variance(sizes: Counts, moments: RankMoments, residual_share: float) -> float:
     n = moments.scores
     plain_kurtosis = n * moments.sum_of_fourth_powers / moments.sum_of_squares**2 - 3
     kurtosis = (n - 1) * ((n + 1) * plain_kurtosis + 6) / ((n - 2) * (n - 3))
+    # Residuals may have longer tails: as if a share of the ranks stayed and the rest became zero.
+    residual_kurtosis = (kurtosis + 3) / residual_share - 3
     total, k = int(sizes.sum()), len(sizes)
-    normal = 2 * (k - 1) * (total - k) / (total + 1)
-    return normal - kurtosis * (normal / total + k**2 / total - float((1 / sizes).sum()))
+    if_normal = 2 * (k - 1) * (total - k) / (total + 1)
+    imbalance = float((1 / sizes).sum()) - k**2 / total - if_normal / total
+    return if_normal + max(kurtosis * imbalance, residual_kurtosis * imbalance)
 
 
 def _between_subjects(sums: Floats, sizes: Counts | Floats) -> float:
