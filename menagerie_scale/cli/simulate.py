@@ -18,9 +18,7 @@ def command(output: str, **options: Any) -> None:
     """Write seeded synthetic scores of any size."""
     from menagerie_scale.simulation.writing import simulate
 
-    # An absent flag leaves the choice to the preset.
-    given = {name: value for name, value in options.items() if value is not False}
-    written = simulate(output, **given)
+    written = simulate(output, **options)
     if not options["quiet"]:
         audit = ["menagerie", "audit", written.folder, *["--symmetric"] * written.symmetric]
         summary = f"Wrote {written.rows:,} comparisons of {written.subjects:,} subjects."
