@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import dask
 import dask.dataframe as dd
 import pandas as pd
+from dask.base import compute
 
 from benchmarks.rivals import PROBE, REFERENCE, Answer, from_rank_sums
 
@@ -32,11 +32,11 @@ def by_groupby(files: list[str]) -> Answer:
     scores = dd.read_parquet(files)
     same = scores[PROBE] == scores[REFERENCE]
     classes = scores[same], scores[~same]
-    counts = dask.compute(*(rows.score.value_counts(sort=False, split_out=1) for rows in classes))
+    counts = compute(*(rows.score.value_counts(sort=False, split_out=1) for rows in classes))
     genuine, impostor = map(_ranked, classes, counts)
     queries = {
         "goats": genuine.groupby(PROBE).agg(**_SUMS),
         "lambs": impostor.groupby(REFERENCE).agg(**_SUMS),
         "wolves": impostor.groupby(PROBE).agg(**_SUMS),
     }
-    return from_rank_sums(dict(zip(queries, dask.compute(*queries.values()), strict=True)))
+    return from_rank_sums(dict(zip(queries, compute(*queries.values()), strict=True)))
