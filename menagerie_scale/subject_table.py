@@ -7,8 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.measurements import Counts, Floats, RoleSums
+from menagerie_scale.sources.arrow import from_numpy, from_strings
 from menagerie_scale.statistics.arrays import Flags, per_score
-from menagerie_scale.statistics.quartiles import CORNERS
 from menagerie_scale.statistics.roles import partners
 
 _ROLES = {
@@ -70,7 +70,7 @@ def subject_table(
         "genuine_statistic": _numbers(_mirrored(axes.genuine, axes.sign)),
         "impostor_statistic": _numbers(_mirrored(axes.impostor, axes.sign)),
         "animal": _animals(corners),
-        **{animal: _booleans(flags) for animal, flags in named.items()},
+        **{animal: from_numpy(flags) for animal, flags in named.items()},
     }
     # With symmetric scores, three roles are one object.
     distinct = {id(role): role for role in roles.values()}
@@ -112,27 +112,17 @@ def _mirrored(values: Floats, sign: int) -> Floats:
     return values if sign > 0 else 0.0 - values
 
 
-# Arrays are made from buffers, because pa.array would import pandas.
-def _numbers(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
+def _numbers(values: NDArray[Any]) -> pa.Array:
     """NaN becomes null."""
-    if values.dtype.kind == "f":
-        valid = ~np.isnan(values)
-    buffers = [None if valid is None else _bits(valid), pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    return _masked(values, ~np.isnan(values)) if values.dtype.kind == "f" else from_numpy(values)
 
 
-def _booleans(flags: Flags) -> pa.Array:
-    return pa.Array.from_buffers(pa.bool_(), len(flags), [None, _bits(flags)])
-
-
-def _bits(flags: Flags) -> pa.Buffer:
-    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+def _masked(values: NDArray[Any], valid: Flags) -> pa.Array:
+    array = from_numpy(values)
+    buffers = [from_numpy(valid).buffers()[1], array.buffers()[1]]
+    return pa.Array.from_buffers(array.type, len(array), buffers)
 
 
 def _animals(corners: dict[str, Flags]) -> pa.Array:
-    offsets = np.cumsum([0, *map(len, CORNERS)], dtype=np.int32)
-    names = pa.StringArray.from_buffers(
-        len(CORNERS), pa.py_buffer(offsets), pa.py_buffer("".join(CORNERS).encode())
-    )
-    codes = np.select([corners[name] for name in CORNERS], np.arange(4, dtype=np.int8), -1)
-    return names.take(_numbers(codes, codes >= 0))
+    codes = np.select(list(corners.values()), list(np.arange(len(corners), dtype=np.int8)), -1)
+    return from_strings(list(corners)).take(_masked(codes, codes >= 0))

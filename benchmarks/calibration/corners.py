@@ -94,7 +94,7 @@ def _errors(rate: float) -> Callable[[Floats], Floats]:
 
 
 def _identification(statistic: str) -> Design:
-    """Each of 160 subjects has one reference and very unequally many probes, which meet them all."""
+    """160 subjects each have one reference and very unequally many probes, which meet them all."""
 
     def simulate(rng: Generator, shift: float) -> Zoo:
         k = 160

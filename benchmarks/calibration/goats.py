@@ -109,7 +109,8 @@ DESIGNS = {
     "99% ties, 2 scores a subject": Design(_each(2), _rarely_low),
     "99% ties, very unequal counts": Design(_unequal, _rarely_low),
     "99.99% ties, 8 subjects of 3,000 scores and 2 of 1": Design(
-        _plain(lambda _: np.repeat([3000, 1], [8, 2])), lambda scores: 1.0 * (scores > -3.72)
+        _plain(lambda _: np.repeat([3000, 1], [8, 2])),
+        lambda scores: np.heaviside(scores + 3.72, 0),
     ),
     "Matcher saturates": Design(_unequal, layouts.saturated),
     "Both ways, with sample ids": Design(_cross_match()),

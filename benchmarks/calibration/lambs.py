@@ -1,4 +1,4 @@
-"""Designs of impostor scores with no lambs but those planted. Wolves are the same test, mirrored."""
+"""Designs of impostor scores with no lambs but those planted. Wolves get the same test."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Design:
 
     def trial(self, rng: Generator, shift: float) -> Outcome:
         pairs = self.layout(rng)
-        k, noise = int(pairs.max()) + 1, rng.standard_normal(pairs.shape[1])
+        k, noise = int(pairs.max()) + 1, rng.standard_normal(len(pairs[0]))
         if self.symmetric or self.mirrored:
             rho = self.mirrored or 1
             twin = rho * noise + np.sqrt(1 - rho**2) * rng.standard_normal(len(noise))

@@ -6,12 +6,10 @@ from scipy import special
 
 from menagerie_scale.measurements import Counts, Floats
 
-PLANTED_SHARE = 0.05
-
 
 def planted(k: int) -> np.typing.NDArray[np.bool_]:
     """Every twentieth subject. No layout treats them differently from the rest."""
-    return np.arange(k) % round(1 / PLANTED_SHARE) == 0
+    return np.asarray(np.arange(k) % 20 == 0)
 
 
 def unequal_counts(rng: Generator, k: int, median: float) -> Counts:

@@ -29,7 +29,8 @@ def audit(
     curve = rates.det_curve(table, len(impostor))
     eer = rates.equal_error(data, table)
     cut = sign * (eer["threshold"] if threshold is None else threshold)
-    system = rates.rates_at(data, cut) | {"source": "eer" if threshold is None else "given"}
+    system = rates.rates_at(data, cut)
+    system["source"] = "eer" if threshold is None else "given"
 
     roles = _roles(data, data.genuine, data.impostor, symmetric)
     subjects = _subject_table(data, roles, symmetric, cut)

@@ -57,7 +57,7 @@ def degrees_of_freedom(similarities: pd.Series, sign: int) -> dict[str, Any] | N
 
 def _fit(scores: pd.Series, trials: int, p: float, sign: int) -> dict[str, Any]:
     grid = np.arange(trials + 1)
-    observed = np.bincount(np.rint(scores * trials).astype(int), minlength=trials + 1)
+    observed = np.array(histogram(sign * scores, (grid[:-1] + 0.5) / trials, sign))
     model = stats.binom.pmf(grid, trials, p)
     excess = observed / len(scores) - model
     from_alike_end = pd.DataFrame({"observed": observed, "model": model}).iloc[::-sign].cumsum()

@@ -47,7 +47,7 @@ def dominant_subject(evidence: Evidence) -> Iterator[Finding]:
     ):
         place = int(scores.argmax())
         share = int(scores[place]) / total
-        if share > 0.2 and scores[place] > 20 * np.median(scores[scores > 0]):
+        if share > 0.2 and scores[place] > 10 * np.median(scores[scores > 0]):
             ids = evidence.ids([place])
             yield Finding(
                 "dominant_subject",

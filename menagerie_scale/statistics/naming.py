@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from menagerie_scale.measurements import Counts, Floats
 from menagerie_scale.statistics.arrays import TIE_TOLERANCE, Flags, per_score
@@ -12,7 +13,7 @@ _FAR = 0.25 + TIE_TOLERANCE
 
 
 def name_subjects(
-    rank_sum: Floats, scores: Counts, independent_scores: Counts, alpha: float
+    rank_sum: Floats, scores: Counts, independent_scores: Counts | NDArray[np.uint8], alpha: float
 ) -> Flags:
     """Those whose ranks are high. For goats, negate the sums."""
     mean_rank = per_score(rank_sum, scores)

@@ -1,0 +1,178 @@
+"""Audits of real public scores give the answers that were worked out for them independently."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist
+
+import menagerie_scale as ms
+from tests.agreement import assert_agrees
+from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE
+
+
+def words(path, names):
+    text = {name: str for name in names if not name.startswith("score")}
+    return pd.read_csv(path, sep=r"\s+", names=names, dtype=text)
+
+
+def bob(path):
+    frame = words(path, [REFERENCE, PROBE, PROBE_SAMPLE, "score"])
+    return frame[frame[PROBE] != "attack"]
+
+
+def voxceleb(path):
+    rows = pd.read_csv(path)
+    frame = pd.DataFrame({PROBE_SAMPLE: rows.com_file, REFERENCE_SAMPLE: rows.ref_file})
+    for subject, sample in ((PROBE, PROBE_SAMPLE), (REFERENCE, REFERENCE_SAMPLE)):
+        frame[subject] = frame[sample].str.replace("/.*", "", regex=True)
+    return frame.assign(score=rows.sc)
+
+
+def matrix(path):
+    square = pd.read_csv(path, index_col=0)
+    return square.rename_axis(index=PROBE, columns=REFERENCE).stack().reset_index(name="score")
+
+
+def xm2vts(folder, column):
+    names = [PROBE, REFERENCE, "score3", "score4"]
+    rows = pd.concat([words(folder / name, names) for name in ("gen.scores", "imp.scores")])
+    return rows[[PROBE, REFERENCE]].assign(score=rows[f"score{column}"])
+
+
+def embeddings(path, subject, metric):
+    table = pd.read_csv(path)
+    first, second = table[subject].to_numpy()[np.stack(np.triu_indices(len(table), 1))]
+    distances = pdist(table.filter(regex=r"^\d+$"), metric)
+    return pd.DataFrame({PROBE: first, REFERENCE: second, "score": distances})
+
+
+# Each case: the reader, its arguments after the path, and the audit's options.
+CASES = {
+    "voxceleb1-h/scores.csv.gz": (voxceleb, [], {}),
+    "bssr1/face-C.csv": (matrix, [], {}),
+    "bssr1/face-C.csv, -1 as missing": (matrix, [], {"missing_score": -1}),
+    "bssr1/face-G.csv": (matrix, [], {}),
+    "bssr1/finger-left.csv": (matrix, [], {}),
+    "xm2vts, column 3": (xm2vts, [3], {}),
+    "xm2vts, column 4": (xm2vts, [4], {}),
+    "vera/nom-scores-dev": (bob, [], {}),
+    "bob/dev-4col.txt": (bob, [], {}),
+    "bob/scores-cmc-4col.txt": (bob, [], {}),
+    "bob/scores-nonorm-dev": (bob, [], {}),
+    "replay/scores-train-1": (bob, [], {}),
+    "megaface/embeddings.csv, euclidean": (
+        embeddings,
+        ["labels", "euclidean"],
+        {"symmetric": True},
+    ),
+    "keystroke/keypad_features.csv, manhattan": (
+        embeddings,
+        ["user", "cityblock"],
+        {"symmetric": True},
+    ),
+}
+
+
+def load(shared_data, case):
+    read, arguments, options = CASES[case]
+    return read(shared_data / case.split(",")[0], *arguments), options
+
+
+def leaves(tree, path=()):
+    if not isinstance(tree, dict | list | tuple):
+        return {path: tree}
+    branches = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return {at: leaf for key, sub in branches for at, leaf in leaves(sub, (*path, key)).items()}
+
+
+def assert_matches(figures, answers):
+    found, counts, det = leaves(figures), figures["counts"], figures["det"]
+    # The answers list three targets even where there are too few scores for an operating point.
+    for index in range(len(figures["operating_points"]), 3):
+        step = 20 * (index + 1)
+        point = {
+            "target_fmr": det["target_fmr"][step],
+            "fmr": det["false_matches"][step] / counts["impostor"],
+            "fnmr": det["false_non_matches"][step] / counts["genuine"],
+        }
+        assert point["target_fmr"] * counts["impostor"] < 3
+        found |= leaves(point, ("operating_points", index))
+    for path, answer in leaves(answers).items():
+        wanted = pytest.approx(answer, rel=1e-6) if isinstance(answer, float) else answer
+        assert found[path] == wanted, path
+
+
+def findings(result):
+    return {finding.kind: finding for finding in result.findings}
+
+
+def test_every_answer_has_a_case(expected):
+    assert expected.keys() == CASES.keys()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_answers(shared_data, expected, case):
+    frame, options = load(shared_data, case)
+    result = ms.audit(frame, **options)
+    assert_matches(asdict(result.figures), expected[case])
+    # Sound data raises no alarm.
+    alarms = [finding.kind for finding in result.findings if finding.changes_answer]
+    assert alarms == (["constant_subject"] if case == "bssr1/face-C.csv" else [])
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "xm2vts, column 4",
+        "vera/nom-scores-dev",
+        "bob/dev-4col.txt",
+        "bob/scores-nonorm-dev",
+        "replay/scores-train-1",
+        "keystroke/keypad_features.csv, manhattan",
+    ],
+)
+def test_the_reference_agrees_on_every_other_figure(shared_data, case):
+    frame, options = load(shared_data, case)
+    assert_agrees(ms.audit(frame, **options), frame, **options)
+
+
+def test_the_cmc_is_bobs(shared_data):
+    result = ms.audit(bob(shared_data / "bob/scores-cmc-4col.txt"), identification=True)
+    assert result.identification.cmc == (0.76, 0.89, 0.96, 0.98, 1)
+
+
+def test_a_column_of_failure_markers_is_found(shared_data):
+    frame = matrix(shared_data / "bssr1/face-C.csv")
+    finding = ms.audit(frame).findings[0]
+    assert finding.subject_ids == tuple(frame[REFERENCE][frame.score == -1].unique())
+    assert "--missing-score -1:" in finding.message
+
+
+def test_hidden_self_comparisons_are_found_and_the_advice_works(shared_data):
+    frame = bob(shared_data / "vera/full-scores-dev.gz")
+    result = ms.audit(frame)
+    finding = findings(result)["genuine_at_best"]
+    assert finding.changes_answer
+    assert "--missing-score 0.5" in finding.message
+    assert result.eer.value == pytest.approx(0.0125, abs=5e-5)
+
+    mended = ms.audit(frame, missing_score=0.5)
+    assert "genuine_at_best" not in findings(mended)
+    assert mended.eer.value == pytest.approx(0.0205, abs=5e-5)
+
+
+@pytest.mark.parametrize("trials", [266, 532])
+def test_degrees_of_freedom_say_nothing_about_error_rates(trials):
+    """The second paper's limiting case: both classes are the same binomial."""
+    scores = np.random.default_rng(trials).binomial(trials, 0.499, 50_000) / trials
+    subjects = np.arange(len(scores)) % 100
+    genuine = pd.DataFrame({PROBE: subjects, REFERENCE: subjects, "score": scores})
+    impostor = genuine.assign(**{REFERENCE: (subjects + 1) % 100})
+    result = ms.audit(pd.concat([genuine, impostor]), polarity="distance")
+
+    assert result.eer.value == 0.5
+    assert result.degrees_of_freedom.n == pytest.approx(trials, rel=0.02)
+    assert result.degrees_of_freedom.p == pytest.approx(0.499, abs=0.001)
+    assert list(asdict(result.separation).values()) == pytest.approx([0, 0, 0], abs=1e-9)
