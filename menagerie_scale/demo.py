@@ -24,7 +24,7 @@ def run_demo() -> tuple[AuditResult, Table]:
     provenance = replace(
         result.provenance,
         sources=tuple(replace(source, name=_SOURCE_NAME) for source in result.provenance.sources),
-        read_as="These scores are simulated, with all seven animals planted among the subjects.",
+        read_as="Simulated scores, with all seven animals planted among the subjects.",
     )
     planted = dict(zip(truth["subject_id"], truth["planted"], strict=True))
     return AuditResult(result.figures, result.subjects, provenance), _recovery(result, planted)

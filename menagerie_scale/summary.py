@@ -36,7 +36,7 @@ def _blocks(result: AuditResult) -> Iterator[str]:
     yield tabulated(animals.role_table(result))
     yield tabulated(animals.corner_table(result))
     yield passage("Tests that could not be run", animals.reasons(result, "untestable"))
-    yield tabulated(rates.rates_table(result, full=False))
+    yield tabulated(rates.rates_table(result))
     if result.identification:
         yield passage("Identification", [rates.identification_text(result.identification)])
     yield tabulated(watch.short_watch_table(result, each=3))
@@ -77,8 +77,14 @@ def tabulated(table: Table) -> str:
         return ""
     rows = [[Cell(visible(heading), "heading") for heading in table.headings], *table.cells]
     widths = [max(cell_len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
-    numeric = table.numeric
-    lines = [_INDENT + _GAP.join(map(_padded, row, widths, numeric)).rstrip() for row in rows]
+    numeric, kept = table.numeric, dict(enumerate(widths))
+    for column in table.expendable:
+        if len(_INDENT) + sum(kept.values()) + len(_GAP) * (len(kept) - 1) > WIDTH:
+            kept.pop(column, None)
+    lines = [
+        _INDENT + _GAP.join(_padded(row[at], widths[at], numeric[at]) for at in kept).rstrip()
+        for row in rows
+    ]
     title = click.style(visible(table.title), bold=True)
     return "\n".join([title, *lines, *map(_wrapped, table.notes)])
 

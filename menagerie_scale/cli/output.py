@@ -1,5 +1,6 @@
 """What `audit` and `demo` do with their result."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ def destination(output: str | None, stem: str, *, report: bool) -> Iterator["Loc
 
 def show(text: str, *, err: bool = False) -> None:
     """Print even where the stream's encoding lacks a character of some id."""
-    encoding = click.get_text_stream("stderr" if err else "stdout").encoding or "utf-8"
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 

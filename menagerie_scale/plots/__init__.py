@@ -62,10 +62,10 @@ class Plots:
 
     def open_set(self) -> Drawing:
         """FNIR against FPIR."""
-        if not ((found := self._result.identification) and open_set_rates(found).size):
+        if not ((found := self._result.identification) and len(set(open_set_rates(found)[0])) > 1):
             raise NothingToDraw(
                 "An open-set curve needs --identification, probes of subjects who are not "
-                "enrolled, and a threshold that gives both kinds of error."
+                "enrolled, and thresholds that give both kinds of error."
             )
         return draw_open_set(found)
 

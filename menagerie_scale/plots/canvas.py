@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from menagerie_scale.folder import MARK, Writer
@@ -72,6 +73,16 @@ class Drawing(Figure):
         stream = io.BytesIO()
         self.savefig(stream, format="png", dpi=100)
         return stream.getvalue()
+
+
+def as_percentages(axis: Axis) -> None:
+    """Ticks in the margin beyond 0% or 100% get no label."""
+
+    def label(value: float, _: int) -> str:
+        digits = f"{100 * value:.10f}".rstrip("0").rstrip(".")
+        return f"{digits.lstrip('-')}%" if 0 <= float(digits) <= 100 else ""
+
+    axis.set_major_formatter(label)
 
 
 @contextmanager

@@ -45,7 +45,7 @@ def _drawable(rates: Floats) -> Floats:
 
 
 def draw_det(figures: Figures) -> Drawing:
-    with drawing(4.8) as figure:
+    with drawing(4.4) as figure:
         axes = figure.add_subplot()
         rates, system = det_rates(figures), figures.system_threshold
         axes.plot(*map(deviates, rates), color=palette.GENUINE)
@@ -68,7 +68,7 @@ def draw_det(figures: Figures) -> Drawing:
 
 def draw_det_curves(systems: Mapping[str, Figures]) -> Drawing:
     """Several systems together, by name."""
-    with drawing(4.8) as figure:
+    with drawing(4.4) as figure:
         axes = figure.add_subplot()
         curves = [det_rates(figures) for figures in systems.values()]
         for rates, colour, line in zip(curves, cycle(palette.SERIES), cycle(["-", "--", "-."])):
@@ -80,7 +80,7 @@ def draw_det_curves(systems: Mapping[str, Figures]) -> Drawing:
 
 
 def draw_open_set(found: Identification) -> Drawing:
-    with drawing(4.2) as figure:
+    with drawing(3.8) as figure:
         axes = figure.add_subplot()
         rates = open_set_rates(found)
         axes.plot(*map(deviates, rates), color=palette.GENUINE, marker="o", markersize=2.5)

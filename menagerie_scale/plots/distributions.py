@@ -2,13 +2,13 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import NullLocator
 
 from menagerie_scale.figures import Figures
 from menagerie_scale.measurements import Floats
 from menagerie_scale.plots import palette
-from menagerie_scale.plots.canvas import Drawing, drawing
-from menagerie_scale.wording.numbers import plural, rate
+from menagerie_scale.plots.canvas import Drawing, as_percentages, drawing
+from menagerie_scale.wording.numbers import plural
 
 _MOST_BINS = 100
 
@@ -21,11 +21,11 @@ def draw_distributions(figures: Figures) -> Drawing:
             _classes(axes, figures, edges, shares)
         linear.set(title="Linear scale", ylabel="Share of the class in each bin")
         linear.set_ylim(bottom=0)
-        linear.yaxis.set_major_formatter(PercentFormatter(1))
         drawn = shares[shares > 0]
         logarithmic.set(title="Logarithmic scale: the tails", yscale="log")
         logarithmic.set_ylim(min(drawn.min(initial=1) / 2, 0.005), drawn.max(initial=0.1) * 2)
-        logarithmic.yaxis.set_major_formatter(FuncFormatter(lambda value, _: rate(value, 1)))
+        as_percentages(linear.yaxis)
+        as_percentages(logarithmic.yaxis)
         logarithmic.yaxis.set_minor_locator(NullLocator())
         figure.legend(*linear.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
@@ -37,7 +37,7 @@ def _bins(figures: Figures) -> tuple[Floats, Floats]:
     edges = np.array(histogram.edges)
     counts = np.array([histogram.genuine, histogram.impostor])
     inside = counts[:, 1:-1]
-    wanted = np.clip(2 * np.sqrt(counts.sum(axis=1).min()), 20, _MOST_BINS)
+    wanted = np.clip(np.sqrt(counts.sum(axis=1).min()), 30, _MOST_BINS)
     step = max(1, round(inside.shape[1] / wanted))
     starts = np.arange(0, inside.shape[1], step)
     shares = np.add.reduceat(inside, starts, axis=1) / counts.sum(axis=1, keepdims=True)

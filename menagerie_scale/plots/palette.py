@@ -1,4 +1,4 @@
-"""The colours of every figure and page. Readers with any common colour blindness tell them apart."""
+"""The colours of every figure and page. They stay distinct under colour blindness."""
 
 INK, MUTED, RULE = "#1d2530", "#5b6675", "#dfe3e8"
 
@@ -17,4 +17,4 @@ ORDINARY = "#a5adb8"
 # Paul Tol's, so that neither a class nor a group is taken for an animal.
 GENUINE, IMPOSTOR = "#332288", "#997700"
 SERIES = ("#332288", "#cc6677", "#44aa99", "#ddcc77", "#117733", "#88ccee", "#882255", "#999933")
-DENSITY = ("#e6e9ed", "#4a5563")
+DENSITY = "#3d4754"

@@ -1,13 +1,11 @@
 """The zoo plot (Yager and Dunstone, figure 1)."""
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter
 
 from menagerie_scale.plots import palette
-from menagerie_scale.plots.canvas import Drawing, drawing
+from menagerie_scale.plots.canvas import Drawing, as_percentages, drawing
 from menagerie_scale.plots.zoo_layout import Corner, Series, ZooLayout
 from menagerie_scale.wording.table import clipped
 
@@ -21,8 +19,9 @@ def draw_zoo(layout: ZooLayout, by: str = "animal") -> Drawing:
             _corner(axes, corner)
         if layout.density is not None:
             axes.imshow(
-                np.ma.log(layout.density),
-                cmap=LinearSegmentedColormap.from_list("density", palette.DENSITY),
+                to_rgba_array(palette.DENSITY, layout.opacity.ravel()).reshape(
+                    *layout.density.shape, 4
+                ),
                 extent=(*layout.across.ends, *layout.up.ends),
                 origin="lower",
                 aspect="auto",
@@ -91,7 +90,5 @@ def _frame(axes: Axes, layout: ZooLayout) -> None:
             if cut is not None:
                 rule(cut, color=palette.MUTED, linewidth=0.7, dashes=(5, 4))
         if axis.is_rate:
-            ticks.set_major_formatter(PercentFormatter(1))
-    axes.set(xlim=across.ends, ylim=up.ends)
-    axes.set_xlabel(f"{across.label}  (more like themselves →)")
-    axes.set_ylabel(f"{up.label}  (more like others →)")
+            as_percentages(ticks)
+    axes.set(xlim=across.ends, ylim=up.ends, xlabel=across.title, ylabel=up.title)

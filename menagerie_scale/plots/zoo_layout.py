@@ -16,9 +16,11 @@ from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, corner
 from menagerie_scale.wording.numbers import plural
 from menagerie_scale.wording.table import visible
 
-MOST_POINTS = 25_000
+MOST_POINTS = 50_000
 """Beyond this, points hide one another and a browser lags."""
-EXTREME_POINTS = 3_000
+EXTREME_POINTS = 5_000
+_MOST_ID_BYTES = 4 << 20
+"""Of all the points together, which keeps a page small enough to send."""
 GROUP_PREFIX = "group_"
 _DENSITY_BINS = (130, 200)
 _ROWS_AT_ONCE = 1 << 18
@@ -27,6 +29,8 @@ _CORNER_SIDES = {"worms": (0, 1), "doves": (1, 0), "chameleons": (1, 1), "phanto
 
 class Axis(NamedTuple):
     label: str
+    title: str
+    """The label, and which way is which."""
     ends: tuple[float, float]
     """The less alike end first: it is drawn left, or below."""
     cuts: tuple[float | None, float | None]
@@ -67,6 +71,13 @@ class ZooLayout:
     def dot_size(self) -> float:
         """The diameter, in points."""
         return float(np.clip(13 - 2.6 * np.log10(max(len(self.x), 1)), 2.2, 7))
+
+    @property
+    def opacity(self) -> Floats:
+        """Of the density's cells: logarithmic, and such that a lone subject still shows."""
+        assert self.density is not None
+        depth = np.log(np.maximum(self.density, 1)) / np.log(self.density.max() + 1)
+        return np.where(self.density > 0, 0.14 + 0.8 * depth, 0.0)
 
     @property
     def colourings(self) -> list[str]:
@@ -116,11 +127,14 @@ def zoo_layout(result: AuditResult) -> ZooLayout:
         x = 0 - x
         low, high = (cut and -cut for cut in (genuine_cuts.low, genuine_cuts.high))
         genuine_cuts = QuartileCuts(low, high)
-    across = _axis(labels[0], x, genuine_cuts, mirrored or as_fnmr, is_rate, margin=0.05)
-    up = _axis(labels[1], y, quartiles.impostor_cuts, mirrored, is_rate, margin=0.11)
+    across = _axis(
+        labels[0], "themselves", genuine_cuts, _ends(x, mirrored or as_fnmr, 0.05), is_rate
+    )
+    up = _axis(labels[1], "others", quartiles.impostor_cuts, _ends(y, mirrored, 0.11), is_rate)
 
     density, note = None, f"Each dot is one of {plural(len(rows), 'subject')}."
-    if len(rows) > MOST_POINTS:
+    has_long_ids = result.subjects["subject_id"].nbytes > _MOST_ID_BYTES
+    if len(rows) > (EXTREME_POINTS if has_long_ids else MOST_POINTS):
         density = _density(x, y, across, up)
         note = (
             f"Grey shows the density of all {len(rows):,} subjects. "
@@ -146,22 +160,25 @@ def take(table: pa.Table, rows: NDArray[np.integer[Any]]) -> pa.Table:
 
 def _labels(result: AuditResult) -> tuple[str, str]:
     unit = "score" if result.polarity == "similarity" else "distance"
-    top = f"in the top {result.quartiles.top}"
+    top = f"In the top {result.quartiles.top}"
     return {
         "mean": (f"Mean genuine {unit}", f"Mean impostor {unit}"),
-        "extreme": (f"Mean of worst genuine {unit}s", f"Mean of best impostor {unit}s"),
+        "extreme": (f"Worst genuine {unit} by probe", f"Best impostor {unit} by probe"),
         "errors": ("Subject's FNMR", "Subject's FMR"),
-        "rank": (f"Own probes with the subject {top}", f"Others' probes with the subject {top}"),
+        "rank": (f"{top} for own probes", f"{top} for others' probes"),
     }[result.quartiles.statistic]
 
 
 def _axis(
-    label: str, values: Floats, cuts: QuartileCuts, mirrored: bool, is_rate: bool, margin: float
+    label: str, like: str, cuts: QuartileCuts, ends: tuple[float, float], is_rate: bool
 ) -> Axis:
+    return Axis(label, f"{label}  (more like {like} →)", ends, (cuts.low, cuts.high), is_rate)
+
+
+def _ends(values: Floats, mirrored: bool, margin: float) -> tuple[float, float]:
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
     room = max(margin * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 0.1
-    ends = (high + room, low - room) if mirrored else (low - room, high + room)
-    return Axis(label, ends, (cuts.low, cuts.high), is_rate)
+    return (high + room, low - room) if mirrored else (low - room, high + room)
 
 
 def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:

@@ -8,13 +8,13 @@ from markupsafe import Markup
 from menagerie_scale.folder import Writer
 from menagerie_scale.plots.canvas import Drawing
 from menagerie_scale.plots.zoo_layout import ZooLayout
-from menagerie_scale.report.interactive import plotly_script, zoo_data
+from menagerie_scale.report.interactive import zoo_data
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.sections import sections
 from menagerie_scale.result import AuditResult
 from menagerie_scale.wording import animals
 from menagerie_scale.wording.conclusion import conclusion, headline, scope
-from menagerie_scale.wording.numbers import interval, plural, rate, share
+from menagerie_scale.wording.numbers import brief_share, interval, plural, rate
 
 
 def report_files(result: AuditResult) -> tuple[Writer, Writer]:
@@ -42,7 +42,6 @@ def _page(result: AuditResult, layout: ZooLayout, drawings: Mapping[str, Drawing
         layout=layout,
         zoo_svg=Markup(drawings["zoo"].inline_svg("zoo")),
         zoo_data=zoo_data(layout),
-        plotly=Markup(plotly_script()),
     )
 
 
@@ -53,12 +52,12 @@ def _overview(result: AuditResult) -> dict[str, Any]:
         "conclusion": conclusion(result),
         "scope": scope(result),
         "tiles": [
-            (f"{counts.subjects:,}", "subjects"),
-            (f"{counts.rows:,}", "comparisons"),
-            (rate(eer.value), f"equal error rate, likely {interval(eer.interval)}"),
+            (f"{counts.subjects:,}", ["subjects"]),
+            (f"{counts.rows:,}", ["comparisons"]),
+            (rate(eer.value), ["equal error rate", f"likely {interval(eer.interval)}"]),
         ],
         "findings": result.findings,
         "animals": animals.animal_rows(result),
         "notes": [animals.PRESENT_MEANS, animals.CORNERS_MEAN],
-        "share": share,
+        "brief_share": brief_share,
     }

@@ -1,6 +1,5 @@
 """The zoo plot as data for the page's script."""
 
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,6 @@ from menagerie_scale.wording.table import visible
 _COUNTS = ("genuine_count", "genuine_errors", "impostor_count", "impostor_errors")
 
 
-def plotly_script() -> str:
-    return files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
-
-
 def zoo_data(layout: ZooLayout) -> dict[str, Any]:
     return {
         "across": layout.across._asdict(),
@@ -27,8 +22,8 @@ def zoo_data(layout: ZooLayout) -> dict[str, Any]:
         "y": _rounded(layout.y, layout.up),
         **{name: layout.shown[name].to_pylist() for name in _COUNTS},
         "dotSize": layout.dot_size,
-        "density": None if layout.density is None else layout.density.tolist(),
-        "densityColours": palette.DENSITY,
+        "density": None if layout.density is None else layout.opacity.round(2).tolist(),
+        "densityColour": palette.DENSITY,
         "colourings": [
             [
                 {**series._asdict(), "members": np.flatnonzero(series.members).tolist()}

@@ -10,7 +10,7 @@ from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.wording.numbers import score
 from menagerie_scale.wording.table import Cell, Table, figure, identifier
 
-_MOST_ROWS = 300
+_MOST_ROWS = 500
 
 
 def named_table(result: AuditResult) -> Table:

@@ -23,7 +23,7 @@ def sections(result: AuditResult, drawings: Mapping[str, Drawing]) -> list[Secti
             "The intervals allow for errors that cluster in a few subjects.",
             [
                 picture(drawings.get("det"), "The trade-off (DET curve). Lower left is better."),
-                rates.rates_table(result, full=True),
+                rates.rates_table(result),
             ],
         ),
         _concentration(result, drawings),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from menagerie_scale.figures import ErrorShare, ExistenceTest, Figures, QuartileTest
-from menagerie_scale.wording.numbers import MISSING, listing, number, p_value, share
+from menagerie_scale.wording.numbers import MISSING, brief_share, listing, number, p_value
 from menagerie_scale.wording.table import Cell, Table, figure
 
 
@@ -16,9 +16,9 @@ class Animal(NamedTuple):
 
 
 ROLE_ANIMALS = (
-    Animal("goats", "goat", "hard to recognise", "match themselves poorly, so they get rejected"),
+    Animal("goats", "goat", "hard to match", "match themselves poorly, so they get rejected"),
     Animal("lambs", "lamb", "easy to imitate", "are matched too well by other people"),
-    Animal("wolves", "wolf", "good at imitating", "match other people too well"),
+    Animal("wolves", "wolf", "good imitators", "match other people too well"),
 )
 CORNER_ANIMALS = (
     Animal("worms", "worm", "worst both ways", "match themselves poorly and others well"),
@@ -29,12 +29,15 @@ CORNER_ANIMALS = (
 
 PRESENT_MEANS = (
     'For goats, lambs and wolves, "present" means that scores depend on the subject or their '
-    "samples, and the effect is the share of the variation in ranked scores that lies between "
-    "subjects."
+    "samples; the effect is the share of the variation in scores that they explain."
 )
 CORNERS_MEAN = (
     'A corner always has some subjects: "present" means more than chance would put there, and '
     '"absent" fewer.'
+)
+_PAPER_MEANS = (
+    '"Named" counts the subjects singled out by a test of their own. "Paper" is the test as '
+    "published, which some trial designs mislead: go by the verdict."
 )
 
 
@@ -57,7 +60,7 @@ def corner_tests(figures: Figures) -> list[tuple[Animal, QuartileTest]]:
 def _variation(test: ExistenceTest) -> str:
     if test.rank_icc is None:
         return MISSING
-    return "<0.1%" if test.rank_icc < 0.001 else share(test.rank_icc)
+    return brief_share(max(test.rank_icc, 0))
 
 
 def _effect(test: ExistenceTest | QuartileTest) -> str:
@@ -97,7 +100,7 @@ def role_table(figures: Figures) -> Table:
     pooled = ["Each pair counts for both its subjects, so lambs and wolves are one test."]
     return Table(
         "Do some subjects fare worse than others?",
-        ["", "Who", "Verdict", "p", "Effect", "Named", "Paper's test", "H"],
+        ["", "Who", "Verdict", "p", "Effect", "Named", "Paper", "H"],
         [
             [
                 name_cell(animal),
@@ -111,14 +114,15 @@ def role_table(figures: Figures) -> Table:
             ]
             for animal, test in role_tests(figures)
         ],
-        [PRESENT_MEANS, *(pooled if figures.existence.pooled else [])],
+        [PRESENT_MEANS, _PAPER_MEANS, *(pooled if figures.existence.pooled else [])],
+        expendable=[3, 5],
     )
 
 
 def corner_table(figures: Figures) -> Table:
     return Table(
         "Are the corners of the zoo plot crowded?",
-        ["", "Who", "Verdict", "p", "Found", "By chance", "Paper's test", "p"],
+        ["", "Who", "Verdict", "p", "Found", "Chance", "Paper", "p"],
         [
             [
                 name_cell(animal),
@@ -133,4 +137,5 @@ def corner_table(figures: Figures) -> Table:
             for animal, test in corner_tests(figures)
         ],
         [CORNERS_MEAN],
+        expendable=[7, 3],
     )

@@ -59,7 +59,7 @@ def _error_rates(figures: Figures) -> str:
         else f"At the threshold that best balances its errors ({value})"
     )
     text = (
-        f"{where}, it wrongly rejects {rate(rates.fnmr)} of genuine comparisons and wrongly "
+        f"{where}, the system wrongly rejects {rate(rates.fnmr)} of genuine comparisons and wrongly "
         f"accepts {rate(rates.fmr)} of impostor comparisons."
     )
     if figures.counts.missing_genuine:
@@ -79,13 +79,13 @@ def _roles(figures: Figures) -> list[str]:
     sentences = []
     if present:
         sentences.append(
-            "Scores depend on the subject or their samples: some subjects are comparatively "
-            f"{listing(present)}."
+            "Scores depend on the subject or their samples: some subjects are "
+            f"{listing(present, 'or')}."
         )
     elif len(untested) < len(tests):
         sentences.append("Subjects' scores differ no more than chance would make them.")
     if untested:
-        sentences.append(f"The data allow no test for {listing(untested)}.")
+        sentences.append(f"The data allow no test for {listing(untested, 'or')}.")
     return sentences
 
 
@@ -107,7 +107,7 @@ def _concentration(figures: Figures) -> list[str]:
 
 
 def _corners(figures: Figures) -> list[str]:
-    sentences = []
+    parts = []
     for verdict, amount in (("present", "more"), ("absent", "fewer")):
         found = [
             f"{animal.name} (who {animal.meaning})"
@@ -115,5 +115,5 @@ def _corners(figures: Figures) -> list[str]:
             if test.verdict == verdict
         ]
         if found:
-            sentences.append(f"There are {amount} {listing(found)} than chance would give.")
-    return sentences
+            parts.append(f"{amount} {listing(found)}")
+    return [f"Compared with chance, there are {', and '.join(parts)}."] if parts else []

@@ -8,7 +8,8 @@ MISSING = "-"
 
 
 def _decimals(value: float, digits: int) -> int:
-    return max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return max(0, digits - 1 - exponent) if value else 0
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -27,7 +28,7 @@ def rate(value: float | None, digits: int = 3) -> str:
     if value in (0, 1):
         return f"{abs(value):.0%}"
     percent = 100 * value
-    if abs(percent) < 0.1:
+    if abs(percent) < 0.0995:
         return f"{percent:.{_decimals(percent, 2)}f}".rstrip("0") + "%"
     return f"{percent:.{max(_decimals(percent, digits), _decimals(100 - percent, 1))}f}%"
 
@@ -36,8 +37,15 @@ def share(value: float | None) -> str:
     return rate(value, 2)
 
 
+def brief_share(value: float | None) -> str:
+    """For a share of a whole, never for an error rate."""
+    return "<0.1%" if value and value < 0.001 else share(value)
+
+
 def interval(ends: Interval) -> str:
-    return f"{share(ends[0])} to {share(ends[1])}"
+    low, high = ends
+    digits = 2 if high - low > high / 5 else 3
+    return f"{rate(low, digits)} to {rate(high, digits)}"
 
 
 def one_in(value: float) -> str:
@@ -49,29 +57,35 @@ def p_value(log10_p: float | None) -> str:
         return MISSING
     if log10_p >= -3:
         return f"{10**log10_p:.{3 if log10_p < -1 else 2}f}"
+    if log10_p < -99:
+        return "<1e-99"
     exponent = math.floor(log10_p)
     leading = round(10 ** (log10_p - exponent))
     return f"1e{exponent + 1}" if leading == 10 else f"{leading}e{exponent}"
 
 
-def score(value: float | None, figures: Figures, digits: int = 4) -> str:
+def score(value: float | None, figures: Figures, digits: int = 3) -> str:
     """Digits are counted from the scores' spread, so that a large offset hides nothing."""
     if value is None:
         return MISSING
-    spread = max(figures.distributions.genuine.sd, figures.distributions.impostor.sd)
-    if spread and value:
-        digits += math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))
-    digits = min(17, max(digits, 2, len(f"{abs(value):.0f}") if abs(value) < 1e12 else 0))
-    return f"{value + 0.0:.{digits}g}"
+    # Between quantiles, since a failure marker would swamp a standard deviation.
+    spread = max(
+        shape.quantiles[shape.quantile_levels.index(0.75)]
+        - shape.quantiles[shape.quantile_levels.index(0.25)]
+        for shape in (figures.distributions.genuine, figures.distributions.impostor)
+    )
+    if not 1e-9 < spread < 1e12:
+        return f"{value + 0.0:.{17 if 0 < spread < 1e-3 * abs(value) else 6}g}"
+    return f"{value + 0.0:.{_decimals(spread, digits)}f}"
 
 
 def threshold(value: float, figures: Figures) -> str:
-    return score(value, figures, digits=5)
+    return score(value, figures, digits=4)
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listing(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def listing(items: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -34,46 +34,53 @@ def equal_error(figures: Figures) -> str:
     )
 
 
-def rates_table(figures: Figures, *, full: bool) -> Table:
-    """The short form fits a terminal: it has no FMR interval, nor the rate with failures."""
-    system = figures.system_threshold
-    points: list[tuple[str, ErrorRates]] = [
-        ("Given" if system.source == "given" else "Equal errors", system),
-        *((one_in(point.target_fmr), point) for point in figures.operating_points),
-    ]
-    rates = [point for _, point in points]
-    columns: list[tuple[str, list[Cell], bool]] = [
-        ("FMR target", [Cell(name) for name, _ in points], True),
-        ("Threshold", [Cell(threshold(r.threshold, figures), "number") for r in rates], True),
-        ("FMR", [marked(r.fmr, r.fmr_thin) for r in rates], True),
-        ("95% interval", [Cell(interval(r.fmr_interval), "number") for r in rates], full),
-        ("Errors", [figure(r.false_matches) for r in rates], True),
-        ("FNMR", [marked(r.fnmr, r.fnmr_thin) for r in rates], True),
-        ("95% interval", [Cell(interval(r.fnmr_interval), "number") for r in rates], True),
-        ("Errors", [figure(r.false_non_matches) for r in rates], True),
-        (
-            "FNMR with failures",
-            [figure(r.fnmr_with_failures, rate) for r in rates],
-            full and figures.counts.missing_genuine > 0,
-        ),
-    ]
+def rates_table(figures: Figures) -> Table:
+    system, failures = figures.system_threshold, figures.counts.missing_genuine > 0
+    points: dict[str, ErrorRates] = {
+        "Given" if system.source == "given" else "Equal errors": system,
+        **{one_in(point.target_fmr): point for point in figures.operating_points},
+    }
+    return Table(
+        "Error rates by threshold",
+        [
+            *("FMR target", "Threshold", "FMR", "95% interval", "Errors"),
+            *("FNMR", "95% interval", "Errors", *["With failures"] * failures),
+        ],
+        [
+            [
+                name,
+                Cell(threshold(point.threshold, figures), "number"),
+                marked(point.fmr, point.fmr_thin),
+                Cell(interval(point.fmr_interval), "number"),
+                figure(point.false_matches),
+                marked(point.fnmr, point.fnmr_thin),
+                Cell(interval(point.fnmr_interval), "number"),
+                figure(point.false_non_matches),
+                *[figure(point.fnmr_with_failures, rate)] * failures,
+            ]
+            for name, point in points.items()
+        ],
+        _rates_notes(figures, list(points.values())),
+        expendable=[3, 7, 4, 8, 2],
+    )
+
+
+def _rates_notes(figures: Figures, rates: list[ErrorRates]) -> list[str]:
     notes = [
-        "FMR is the share of impostor comparisons accepted; FNMR, of genuine ones rejected.",
+        "FMR: impostor comparisons accepted. FNMR: genuine comparisons rejected.",
         equal_error(figures),
     ]
     if figures.eer.thin or any(r.fmr_thin or r.fnmr_thin for r in rates):
         notes.append(THIN)
     if figures.eer.approximate or any(r.approximate for r in rates):
         notes.append("The intervals are approximate: they rest on 30 subjects or fewer.")
-    shown = [(heading, cells) for heading, cells, wanted in columns if wanted]
-    rows = list(zip(*(cells for _, cells in shown), strict=True))
-    return Table("Error rates", [heading for heading, _ in shown], rows, notes)
+    return notes
 
 
 def identification_text(found: Identification) -> str:
     ranks = [
-        f"{rate(found.cmc[min(rank, len(found.cmc)) - 1])} of the time"
-        + (" first" if rank == 1 else f" within the top {rank}")
+        ("first" if rank == 1 else f"within the top {rank}")
+        + f" {rate(found.cmc[min(rank, len(found.cmc)) - 1])} of the time"
         for rank in sorted({1, found.top, min(10, len(found.cmc))} if found.cmc else ())
     ]
     point = found.at_threshold
@@ -104,7 +111,10 @@ def _measures(figures: Figures) -> list[tuple[str, float | None]]:
 
 
 def measures_text(figures: Figures) -> str:
-    values = "; ".join(f"{name} {number(value)}" for name, value in _measures(figures))
+    values = "; ".join(
+        f"{name} {'undefined' if value is None else number(value)}"
+        for name, value in _measures(figures)
+    )
     return f"{values}. {NO_RANKING}"
 
 

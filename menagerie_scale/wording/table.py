@@ -41,6 +41,8 @@ class Table:
     rows: Sequence[Sequence[Cell | str]]
     notes: Sequence[str] = ()
     sortable: bool = False
+    expendable: Sequence[int] = ()
+    """Columns that a terminal drops, in this order, until the rest fit."""
 
     @property
     def cells(self) -> list[list[Cell]]:
