@@ -1,0 +1,148 @@
+// Draws the zoo plot. A view is { x: [left, right], y: [bottom, top] }, in the data's units.
+class ZooCanvas {
+  static MARGIN = { left: 84, right: 2, top: 8, bottom: 54 };
+  static OUTLINES = {
+    "s": [[-0.8, -0.8], [0.8, -0.8], [0.8, 0.8], [-0.8, 0.8]],
+    "v": [[-1, -0.7], [1, -0.7], [0, 1.1]],
+    "^": [[-1, 0.7], [1, 0.7], [0, -1.1]],
+  };
+
+  constructor(canvas, zoo) {
+    const style = getComputedStyle(canvas);
+    Object.assign(this, { canvas, zoo, pen: canvas.getContext("2d"), family: style.fontFamily });
+    [this.ink, this.muted] = ["--ink", "--muted"].map((name) => style.getPropertyValue(name));
+    this.whole = this.view = { x: zoo.across.ends, y: zoo.up.ends };
+    this.density = zoo.density && this.densityImage();
+  }
+
+  static along([from, to], [start, end], value) {
+    return start + ((value - from) / (to - from)) * (end - start);
+  }
+
+  toPixel(side, value) { return ZooCanvas.along(this.view[side], this.frame[side], value); }
+
+  toValue(side, pixel) { return ZooCanvas.along(this.frame[side], this.view[side], pixel); }
+
+  place(subject) { return [this.toPixel("x", this.zoo.x[subject]), this.toPixel("y", this.zoo.y[subject])]; }
+
+  holds([x, y]) {
+    return x >= this.frame.x[0] && x <= this.frame.x[1] && y <= this.frame.y[0] && y >= this.frame.y[1];
+  }
+
+  rectangle([x0, x1], [y0, y1]) {
+    const [left, top] = [this.toPixel("x", x0), this.toPixel("y", y1)];
+    return [left, top, this.toPixel("x", x1) - left, this.toPixel("y", y0) - top];
+  }
+
+  draw(series) {
+    const { canvas, pen, zoo } = this;
+    const { clientWidth: width, clientHeight: height } = canvas;
+    const { left, right, top, bottom } = ZooCanvas.MARGIN;
+    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    this.frame = { x: [left, width - right], y: [height - bottom, top] };
+    this.drawAxes(height);
+    pen.beginPath();
+    pen.rect(...this.rectangle(this.view.x, this.view.y));
+    pen.clip();
+    zoo.corners.forEach((corner) => this.drawCorner(corner));
+    if (this.density) {
+      pen.imageSmoothingEnabled = false;
+      pen.drawImage(this.density, ...this.rectangle(this.whole.x, this.whole.y));
+    }
+    series.forEach((each) => this.drawPoints(each));
+    this.drawCuts();
+  }
+
+  write(text, x, y, textAlign, fillStyle, font) {
+    Object.assign(this.pen, { textAlign, fillStyle, textBaseline: "middle", font: `${font} ${this.family}` });
+    this.pen.fillText(text, x, y);
+  }
+
+  trace(...points) {
+    this.pen.beginPath();
+    points.forEach((point) => this.pen.lineTo(...point));
+  }
+
+  rule(...points) {
+    Object.assign(this.pen, { strokeStyle: this.muted, lineWidth: 1 });
+    this.trace(...points.map((point) => point.map((pixel) => Math.floor(pixel) + 0.5)));
+    this.pen.stroke();
+  }
+
+  ticks(side, about) {
+    const [low, high] = [Math.min(...this.view[side]), Math.max(...this.view[side])];
+    const rough = ((high - low) * (side === "x" ? 100 : 55)) / Math.abs(this.frame[side][1] - this.frame[side][0]);
+    const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
+    const values = Array.from({ length: (high - low) / step + 1 }, (_, at) => (Math.ceil(low / step) + at) * step);
+    const label = (value) => `${+(value * (about.is_rate ? 100 : 1)).toPrecision(14)}${about.is_rate ? "%" : ""}`;
+    return values
+      .filter((value) => value <= high && (!about.is_rate || (value >= 0 && value <= 1)))
+      .map((value) => [this.toPixel(side, value), label(value).replace("-", "\u2212")]);
+  }
+
+  drawAxes(height) {
+    const { pen, zoo, frame: { x: [left, right], y: [bottom, top] } } = this;
+    this.rule([left - 1, top], [left - 1, bottom], [right, bottom]);
+    for (const [x, label] of this.ticks("x", zoo.across)) {
+      this.rule([x, bottom], [x, bottom + 5]);
+      this.write(label, x, bottom + 16, x > right - 20 ? "right" : "center", this.muted, "12px");
+    }
+    for (const [y, label] of this.ticks("y", zoo.up)) {
+      this.rule([left - 6, y], [left - 1, y]);
+      this.write(label, left - 9, y, "right", this.muted, "12px");
+    }
+    this.write(zoo.across.title, (left + right) / 2, height - 12, "center", this.ink, "14px");
+    pen.rotate(-Math.PI / 2);
+    this.write(zoo.up.title, -(top + bottom) / 2, 9, "center", this.ink, "14px");
+    pen.rotate(Math.PI / 2);
+  }
+
+  // The name is fixed to the data, so that a zoomed view is never called a corner that it is not.
+  drawCorner({ label, colour, sides: [right, above], box }) {
+    this.pen.fillStyle = `${colour}12`;
+    if (box) this.pen.fillRect(...this.rectangle(box.slice(0, 2), box.slice(2)));
+    const x = this.toPixel("x", this.whole.x[right]) + (right ? -10 : 10);
+    const y = this.toPixel("y", this.whole.y[above]) + (above ? 18 : -16);
+    this.write(label, x, y, right ? "right" : "left", colour, "bold 16px");
+  }
+
+  drawCuts() {
+    const { x, y } = this.frame;
+    const cuts = (side, about) => about.cuts.filter((cut) => cut !== null).map((cut) => this.toPixel(side, cut));
+    this.pen.setLineDash([5, 4]);
+    for (const cut of cuts("x", this.zoo.across)) this.rule([cut, y[0]], [cut, y[1]]);
+    for (const cut of cuts("y", this.zoo.up)) this.rule([x[0], cut], [x[1], cut]);
+  }
+
+  drawPoints({ members, colour, marker }) {
+    const zoom = (this.whole.x[1] - this.whole.x[0]) / (this.view.x[1] - this.view.x[0]);
+    const radius = Math.min(5, 0.72 * this.zoo.dotSize * zoom ** 0.25);
+    const [pen, outline, reach] = [this.pen, ZooCanvas.OUTLINES[marker], 1.5 * radius + 2];
+    Object.assign(pen, { fillStyle: `${colour}cc`, strokeStyle: colour, lineWidth: Math.min(1.4, radius / 2.5) });
+    for (const subject of members) {
+      const [x, y] = this.place(subject);
+      if (!this.holds([x, y])) continue;
+      if (outline) {
+        this.trace(...outline.map(([dx, dy]) => [x + reach * dx, y + reach * dy]));
+        pen.closePath();
+        pen.stroke();
+      } else {
+        pen.beginPath();
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+        pen.fill();
+      }
+    }
+  }
+
+  densityImage() {
+    const rows = this.zoo.density;
+    const image = Object.assign(document.createElement("canvas"), { width: rows[0].length, height: rows.length });
+    const pen = Object.assign(image.getContext("2d"), { fillStyle: this.zoo.densityColour });
+    rows.forEach((row, y) => row.forEach((opacity, x) => {
+      pen.globalAlpha = opacity;
+      pen.fillRect(x, rows.length - 1 - y, 1, 1);
+    }));
+    return image;
+  }
+}
