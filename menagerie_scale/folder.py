@@ -46,9 +46,9 @@ def publish(
     """
     check_writable(folder, list(files))
     with _explained(folder, RunError), _stage(folder) as stage:
+        present = _names(folder) if folder.fs.exists(folder.path) else set()
         for name, write in files.items():
-            _write(stage / name, write)
-        present = _names(folder)
+            _write(stage / name, write, replaces=name in present)
         old = [name for name in reversed(list(files)) if name in present]
         if superseded:
             others = filter(superseded.fullmatch, present - files.keys())
@@ -118,7 +118,11 @@ def _missing_folders(path: str) -> Iterator[str]:
 
 def _discard(stage: Location) -> None:
     with suppress(OSError):
-        stage.fs.rm(stage.path, recursive=True)
+        # One by one, since on an object store fs.rm reads brackets in a name as a glob.
+        for path in stage.fs.find(stage.path):
+            stage.fs.rm_file(path)
+        if stage.is_local:
+            os.rmdir(stage.path)
 
 
 def _names(folder: Location) -> set[str]:
@@ -134,11 +138,15 @@ def _is_ours(file: Location) -> bool:
         return head.startswith(_CSV_START) or MARK.encode() in head + stream.read()
 
 
-def _write(file: Location, write: Writer) -> None:
+def _write(file: Location, write: Writer, *, replaces: bool) -> None:
     with file.open("wb") as stream:
         if file.is_local:
             os.chmod(file.path, 0o600)
         write(stream)
+        # Or a power cut could take both the old file and the new.
+        if file.is_local and replaces:
+            stream.flush()
+            os.fsync(stream.fileno())
 
 
 def _move_all(moves: list[tuple[Location, Location]]) -> None:

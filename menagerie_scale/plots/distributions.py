@@ -1,5 +1,7 @@
 """The genuine and impostor score distributions."""
 
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
@@ -7,53 +9,58 @@ from matplotlib.ticker import NullLocator
 from menagerie_scale.figures import Figures
 from menagerie_scale.measurements import Floats
 from menagerie_scale.plots import palette
-from menagerie_scale.plots.canvas import Drawing, as_percentages, drawing
+from menagerie_scale.plots.canvas import Drawing, drawing
 from menagerie_scale.wording.numbers import plural
 
-_MOST_BINS = 100
+_MOST_BINS = 120
+
+
+class _Outline(NamedTuple):
+    edges: Floats
+    density: Floats
 
 
 def draw_distributions(figures: Figures) -> Drawing:
+    histogram = figures.distributions.histogram
+    outlines = [_outline(histogram.edges, c) for c in (histogram.genuine, histogram.impostor)]
+    heights = np.concatenate([outline.density[outline.density > 0] for outline in outlines])
     with drawing(3.5) as figure:
         linear, logarithmic = figure.subplots(1, 2)
-        edges, shares = _bins(figures)
         for axes in (linear, logarithmic):
-            _classes(axes, figures, edges, shares)
-        linear.set(title="Linear scale", ylabel="Share of the class in each bin")
-        linear.set_ylim(bottom=0)
-        drawn = shares[shares > 0]
+            _classes(axes, figures, outlines)
+        linear.set(title="Linear scale", ylabel="Density", ylim=(0, None))
         logarithmic.set(title="Logarithmic scale: the tails", yscale="log")
-        logarithmic.set_ylim(min(drawn.min(initial=1) / 2, 0.005), drawn.max(initial=0.1) * 2)
-        as_percentages(linear.yaxis)
-        as_percentages(logarithmic.yaxis)
+        if heights.size:
+            logarithmic.set_ylim(min(heights.min() / 2, heights.max() / 100), heights.max() * 2)
+        logarithmic.yaxis.set_major_formatter("{x:g}")
         logarithmic.yaxis.set_minor_locator(NullLocator())
         figure.legend(*linear.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
-def _bins(figures: Figures) -> tuple[Floats, Floats]:
-    """Edges, and each class's shares. Neighbouring bins are joined until the outline is calm."""
-    histogram = figures.distributions.histogram
-    edges = np.array(histogram.edges)
-    counts = np.array([histogram.genuine, histogram.impostor])
-    inside = counts[:, 1:-1]
-    wanted = np.clip(np.sqrt(counts.sum(axis=1).min()), 30, _MOST_BINS)
-    step = max(1, round(inside.shape[1] / wanted))
-    starts = np.arange(0, inside.shape[1], step)
-    shares = np.add.reduceat(inside, starts, axis=1) / counts.sum(axis=1, keepdims=True)
-    return np.append(edges[starts], edges[-1]), shares
+def _outline(edges: tuple[float, ...], counts: tuple[int, ...]) -> _Outline:
+    """Over the bins that this class occupies, joined so that most hold several scores."""
+    inside = np.array(counts[1:-1])
+    if not len(occupied := np.flatnonzero(inside)):
+        return _Outline(np.array(edges[:1]), np.empty(0))
+    first, stop = occupied[0], occupied[-1] + 1
+    wanted = np.clip(np.sqrt(sum(counts)), 10, _MOST_BINS)
+    starts = np.arange(first, stop, max(1, round((stop - first) / wanted)))
+    joined = np.array(edges)[[*starts, stop]]
+    shares = np.add.reduceat(inside[:stop], starts) / sum(counts)
+    return _Outline(joined, shares / np.diff(joined))
 
 
-def _classes(axes: Axes, figures: Figures, edges: Floats, shares: Floats) -> None:
+def _classes(axes: Axes, figures: Figures, outlines: list[_Outline]) -> None:
     names, colours = ("Genuine", "Impostor"), (palette.GENUINE, palette.IMPOSTOR)
-    for name, colour, heights in zip(names, colours, shares, strict=True):
-        steps = np.repeat(edges, 2), np.concatenate([[0], np.repeat(heights, 2), [0]])
+    for name, colour, (edges, density) in zip(names, colours, outlines, strict=True):
+        steps = np.repeat(edges, 2), np.concatenate([[0], np.repeat(density, 2), [0]])
         axes.fill(*steps, facecolor=(colour, 0.18), edgecolor=colour, linewidth=1.1, label=name)
     if figures.degrees_of_freedom and (fit := figures.degrees_of_freedom.fit):
         limits = axes.get_xlim()
         axes.plot(
             fit.scores,
-            np.array(fit.density) * (edges[1] - edges[0]),
+            fit.density,
             color=palette.INK,
             linewidth=1,
             linestyle=":",

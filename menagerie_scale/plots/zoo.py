@@ -41,7 +41,10 @@ def draw_zoo(layout: ZooLayout, by: str = "animal") -> Drawing:
         ]
         if len(keyed) > 1 or (keyed and by != "animal"):
             legend = figure.legend(
-                *zip(*keyed, strict=True), loc="outside lower center", ncols=4, handletextpad=0.1
+                *zip(*keyed, strict=True),
+                loc="outside lower center",
+                ncols=5 if by == "animal" else 3,
+                handletextpad=0.1,
             )
             for line in legend.get_lines():
                 line.set_markersize(6.5)
@@ -70,8 +73,8 @@ def _corner(axes: Axes, corner: Corner) -> None:
 def _points(axes: Axes, layout: ZooLayout, series: Series) -> None:
     outline = series.marker != "o"
     axes.plot(
-        layout.x[series.members],
-        layout.y[series.members],
+        layout.x[series.members].clip(*layout.across.reach),
+        layout.y[series.members].clip(*layout.up.reach),
         linestyle="none",
         marker=series.marker,
         markersize=layout.dot_size * 1.5 + 1.5 if outline else layout.dot_size,

@@ -33,6 +33,8 @@ class Axis(NamedTuple):
     """The label, and which way is which."""
     ends: tuple[float, float]
     """The less alike end first: it is drawn left, or below."""
+    reach: tuple[float, float]
+    """Low and high. A subject beyond is drawn at its end."""
     cuts: tuple[float | None, float | None]
     is_rate: bool
 
@@ -87,6 +89,10 @@ class ZooLayout:
     def series(self, by: str) -> list[Series]:
         """In the order of drawing. Empty ones are left out."""
         found = self._animals() if by == "animal" else self._groups(GROUP_PREFIX + by)
+        beyond = (self.x != self.x.clip(*self.across.reach)) | (
+            self.y != self.y.clip(*self.up.reach)
+        )
+        found.append(Series("far off the scale", palette.INK, beyond, "D"))
         return [series for series in found if series.members.any()]
 
     def _animals(self) -> list[Series]:
@@ -127,20 +133,18 @@ def zoo_layout(result: AuditResult) -> ZooLayout:
         x = 0 - x
         low, high = (cut and -cut for cut in (genuine_cuts.low, genuine_cuts.high))
         genuine_cuts = QuartileCuts(low, high)
-    across = _axis(
-        labels[0], "themselves", genuine_cuts, _ends(x, mirrored or as_fnmr, 0.05), is_rate
-    )
-    up = _axis(labels[1], "others", quartiles.impostor_cuts, _ends(y, mirrored, 0.11), is_rate)
+    across = _axis(labels[0], False, x, genuine_cuts, mirrored or as_fnmr, is_rate)
+    up = _axis(labels[1], True, y, quartiles.impostor_cuts, mirrored, is_rate)
 
     density, note = None, f"Each dot is one of {plural(len(rows), 'subject')}."
     has_long_ids = result.subjects["subject_id"].nbytes > _MOST_ID_BYTES
     if len(rows) > (EXTREME_POINTS if has_long_ids else MOST_POINTS):
         density = _density(x, y, across, up)
+        extreme = _most_extreme(x, y)
         note = (
             f"Grey shows the density of all {len(rows):,} subjects. "
-            f"Dots are the {EXTREME_POINTS:,} most extreme."
+            f"Dots are the {len(extreme):,} most extreme."
         )
-        extreme = _most_extreme(x, y)
         rows, x, y = rows[extreme], x[extreme], y[extreme]
     if left_out := result.counts.subjects - quartiles.subjects:
         note += f" Left out for lack of one kind of score: {left_out:,}."
@@ -170,15 +174,26 @@ def _labels(result: AuditResult) -> tuple[str, str]:
 
 
 def _axis(
-    label: str, like: str, cuts: QuartileCuts, ends: tuple[float, float], is_rate: bool
+    label: str, up: bool, values: Floats, cuts: QuartileCuts, mirrored: bool, is_rate: bool
 ) -> Axis:
-    return Axis(label, f"{label}  (more like {like} →)", ends, (cuts.low, cuts.high), is_rate)
+    low, high = reach = _reach(values)
+    # Above and below, the margins hold the corners' names.
+    room = max((0.11 if up else 0.05) * (high - low), 1e-12 * abs(high))
+    if low == high:
+        room = abs(high) / 10 or 0.1
+    ends = (high + room, low - room) if mirrored else (low - room, high + room)
+    title = f"{label}  (more like {'others' if up else 'themselves'} →)"
+    return Axis(label, title, ends, reach, (cuts.low, cuts.high), is_rate)
 
 
-def _ends(values: Floats, mirrored: bool, margin: float) -> tuple[float, float]:
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
-    room = max(margin * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 0.1
-    return (high + room, low - room) if mirrored else (low - room, high + room)
+def _reach(values: Floats) -> tuple[float, float]:
+    """Of all but a very few far outliers, which would squeeze everyone else into a speck."""
+    if len(values) >= 50:
+        few = max(1, len(values) // 500)
+        low, high = np.partition(values, [few, -few - 1])[[few, -few - 1]]
+        if room := 3 * (high - low):
+            values = values[(values >= low - room) & (values <= high + room)]
+    return (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
 
 
 def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
@@ -197,7 +212,7 @@ def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
 def _density(x: Floats, y: Floats, across: Axis, up: Axis) -> NDArray[np.int64]:
     def cells(values: Floats, axis: Axis, bins: int) -> NDArray[np.intp]:
         first, last = axis.ends
-        return ((values - first) * (bins / (last - first))).astype(np.intp)
+        return ((values.clip(*axis.reach) - first) * (bins / (last - first))).astype(np.intp)
 
     height, width = _DENSITY_BINS
     counts = np.zeros(height * width, np.int64)
@@ -209,8 +224,13 @@ def _density(x: Floats, y: Floats, across: Axis, up: Axis) -> NDArray[np.int64]:
 
 
 def _most_extreme(x: Floats, y: Floats) -> NDArray[np.intp]:
-    """Those furthest from the centre, each axis in its own standard deviations."""
-    distance = np.zeros(len(x), np.float32)
-    for values in (x, y):
-        distance += np.square((values - values.mean()) / (values.std() or 1), dtype=np.float32)
-    return np.sort(np.argpartition(distance, -EXTREME_POINTS)[-EXTREME_POINTS:])
+    """Those furthest from the centre, in standard deviations, towards each corner in turn."""
+    across, up = (((v - v.mean()) / (v.std() or 1)).astype(np.float32) for v in (x, y))
+    distance, direction = across**2 + up**2, (across > 0) + 2 * (up > 0).astype(np.int8)
+    chosen, each = [], EXTREME_POINTS // 4
+    for corner in range(4):
+        rows = np.flatnonzero(direction == corner)
+        if len(rows) > each:
+            rows = rows[np.argpartition(distance[rows], -each)[-each:]]
+        chosen.append(rows)
+    return np.sort(np.concatenate(chosen))

@@ -59,17 +59,14 @@ def _error_rates(figures: Figures) -> str:
         else f"At the threshold that best balances its errors ({value})"
     )
     text = (
-        f"{where}, the system wrongly rejects {rate(rates.fnmr)} of genuine comparisons and wrongly "
-        f"accepts {rate(rates.fmr)} of impostor comparisons."
+        f"{where}, the system wrongly rejects {rate(rates.fnmr)} of genuine comparisons and "
+        f"wrongly accepts {rate(rates.fmr)} of impostor comparisons."
     )
     if figures.counts.missing_genuine:
         text += f" Counting failed comparisons, it rejects {rate(rates.fnmr_with_failures)}."
-    if rates.fmr_thin or rates.fnmr_thin:
-        text += (
-            f" The evidence is thin: {plural(rates.false_non_matches, 'false reject')} and "
-            f"{plural(rates.false_matches, 'false accept')}."
-        )
-    return text
+    few = [plural(rates.false_non_matches, "false reject")] * rates.fnmr_thin
+    few += [plural(rates.false_matches, "false accept")] * rates.fmr_thin
+    return text + (f" The evidence is thin: it rests on {listing(few)}." if few else "")
 
 
 def _roles(figures: Figures) -> list[str]:

@@ -68,6 +68,8 @@ def score(value: float | None, figures: Figures, digits: int = 3) -> str:
     """Digits are counted from the scores' spread, so that a large offset hides nothing."""
     if value is None:
         return MISSING
+    if value % 1 == 0 and abs(value) < 1e15:
+        return f"{value + 0.0:.0f}"
     # Between quantiles, since a failure marker would swamp a standard deviation.
     spread = max(
         shape.quantiles[shape.quantile_levels.index(0.75)]

@@ -3,7 +3,7 @@
   const part = (name) => document.getElementById(`zoo-${name}`);
   const zoo = JSON.parse(part("data").textContent);
   const [canvas, tip, search, colour, band] = ["plot", "tip", "search", "colour", "band"].map(part);
-  const KEYS = { "o": "\u25cf", "s": "\u25a1", "v": "\u25bd", "^": "\u25b3" };
+  const KEYS = { "o": "\u25cf", "s": "\u25a1", "D": "\u25c7", "v": "\u25bd", "^": "\u25b3" };
   const [MOST_RINGS, HOVER_PIXELS, LEAST_DRAG_PIXELS] = [200, 14, 6];
   const lowerIds = zoo.ids.map((id) => id.toLowerCase());
   const count = (number) => number.toLocaleString("en");

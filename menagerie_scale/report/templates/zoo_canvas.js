@@ -3,6 +3,7 @@ class ZooCanvas {
   static MARGIN = { left: 84, right: 2, top: 8, bottom: 54 };
   static OUTLINES = {
     "s": [[-0.8, -0.8], [0.8, -0.8], [0.8, 0.8], [-0.8, 0.8]],
+    "D": [[-1.1, 0], [0, -1.1], [1.1, 0], [0, 1.1]],
     "v": [[-1, -0.7], [1, -0.7], [0, 1.1]],
     "^": [[-1, 0.7], [1, 0.7], [0, -1.1]],
   };
@@ -23,7 +24,11 @@ class ZooCanvas {
 
   toValue(side, pixel) { return ZooCanvas.along(this.frame[side], this.view[side], pixel); }
 
-  place(subject) { return [this.toPixel("x", this.zoo.x[subject]), this.toPixel("y", this.zoo.y[subject])]; }
+  place(subject) {
+    const { x, y, across, up } = this.zoo;
+    const within = (value, [low, high]) => Math.min(Math.max(value, low), high);
+    return [this.toPixel("x", within(x[subject], across.reach)), this.toPixel("y", within(y[subject], up.reach))];
+  }
 
   holds([x, y]) {
     return x >= this.frame.x[0] && x <= this.frame.x[1] && y <= this.frame.y[0] && y >= this.frame.y[1];

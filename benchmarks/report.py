@@ -1,0 +1,91 @@
+"""What the audit folder costs: `python -m benchmarks.report [SUBJECTS...]`.
+
+The subject table is the demo's, resampled and jittered to each size. A fresh process saves it
+without the report and then with it, so the difference includes importing Matplotlib.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import menagerie_scale as ms
+
+
+def enlarged(result: ms.AuditResult, subjects: int) -> ms.AuditResult:
+    random = np.random.default_rng(0)
+    table = result.subjects.take(random.integers(len(result.subjects), size=subjects))
+    digits = pc.utf8_lpad(pa.array(np.arange(subjects)).cast(pa.string()), 12, "0")
+    table = table.set_column(0, table.field(0), pc.utf8_replace_slice(digits, 0, 0, "citizen-"))
+    for name in ("genuine_statistic", "impostor_statistic"):
+        values = table[name].to_numpy()
+        jittered = values + random.normal(0, np.nanstd(values) / 6, subjects)
+        table = table.set_column(table.column_names.index(name), name, [jittered])
+    figures = replace(
+        result.figures,
+        counts=replace(result.counts, subjects=subjects),
+        quartiles=replace(result.quartiles, subjects=subjects),
+    )
+    return ms.AuditResult(figures, table, result.provenance)
+
+
+def seconds_until_interactive(report: Path) -> float:
+    """From the start of loading until a search has shown its subject."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(report.as_uri())
+        page.wait_for_selector("#zoo-plot[data-ready]")
+        milliseconds = page.evaluate(
+            """async () => {
+                const search = document.getElementById("zoo-search");
+                search.value = JSON.parse(document.getElementById("zoo-data").text).ids[0];
+                search.dispatchEvent(new Event("input"));
+                await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+                if (document.getElementById("zoo-tip").hidden) throw Error("nothing was found");
+                return performance.now();
+            }"""
+        )
+    return float(milliseconds) / 1000
+
+
+def _time_saving(demo: str, subjects: int, folder: str) -> None:
+    result, seconds = enlarged(ms.load(demo), subjects), []
+    for report in (False, True):
+        shutil.rmtree(folder, ignore_errors=True)
+        start = time.perf_counter()
+        result.save(folder, report=report)
+        seconds.append(time.perf_counter() - start)
+    print(json.dumps(seconds))
+
+
+def main(sizes: list[int]) -> None:
+    print("| Subjects | Folder without the report | The report adds | report.html | Interactive |")
+    print("|--:|--:|--:|--:|--:|")
+    with TemporaryDirectory() as temporary:
+        demo, folder = Path(temporary, "demo"), Path(temporary, "audit")
+        command = [sys.executable, "-m", "menagerie_scale", "demo", "-o", str(demo)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        for subjects in sizes:
+            call = f"_time_saving({str(demo)!r}, {subjects}, {str(folder)!r})"
+            script = f"from benchmarks.report import _time_saving; {call}"
+            bare, whole = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+            report = folder / "report.html"
+            print(
+                f"| {subjects:,} | {bare:.2f} s | {whole - bare:.1f} s "
+                f"| {report.stat().st_size / 1e6:.1f} MB "
+                f"| {seconds_until_interactive(report):.1f} s |"
+            )
+
+
+if __name__ == "__main__":
+    main([int(float(size)) for size in sys.argv[1:]] or [20_000, 1_000_000, 10_000_000])

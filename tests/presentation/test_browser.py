@@ -1,0 +1,126 @@
+"""The report, as a reader meets it."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import menagerie_scale as ms
+from benchmarks.report import enlarged
+from menagerie_scale.wording.table import visible
+from tests.presentation.systems import AWKWARD_IDS
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Whatever the test does with the page, it must raise no error and make no request."""
+    page, trouble = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    address = (tmp_path / "report.html").as_uri()
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("request", lambda request: request.url != address and trouble.append(request.url))
+
+    def load(result):
+        result.save(tmp_path)
+        page.goto(address)
+        page.wait_for_selector("#zoo-plot[data-ready]")
+        return page
+
+    yield load
+    assert page.evaluate("window.injected") is None
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def voxceleb(shared_data):
+    scores = shared_data / "voxceleb1-h" / "scores.csv.gz"
+    columns = {"probe": "com_file", "reference": "ref_file", "score": "sc"}
+    return ms.audit(scores, **columns, subject_pattern="^[^/]+")
+
+
+def search(page, text):
+    """The place of the one subject found."""
+    page.fill("#zoo-search", text)
+    expect(page.locator("#zoo-tip .id")).to_have_text(text)
+    page.locator("#zoo-plot").scroll_into_view_if_needed()
+    box = page.locator(".ring").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def hover(page, place):
+    page.fill("#zoo-search", "")
+    expect(page.locator("#zoo-tip")).to_be_hidden()
+    page.mouse.move(*place)
+    expect(page.locator("#zoo-tip")).to_be_visible()
+    return page.locator("#zoo-tip").text_content()
+
+
+@pytest.mark.parametrize("name", ["voxceleb", "distances", "awkward"])
+def test_search_and_hover_find_the_worst_subject_at_the_left(request, open_report, name):
+    result = request.getfixturevalue(name)
+    page = open_report(result)
+    order = "descending" if result.polarity == "distance" else "ascending"
+    worst = result.subjects.sort_by([("genuine_mean", order)]).slice(0, 1).to_pylist()[0]
+    place, plot = search(page, visible(worst["subject_id"])), page.locator("#zoo-plot")
+    assert place[0] < plot.bounding_box()["x"] + plot.bounding_box()["width"] / 5
+    tip = hover(page, place)
+    assert tip.startswith(visible(worst["subject_id"]))
+    assert f"False rejects: {worst['genuine_errors']} of {worst['genuine_count']}" in tip
+
+
+def test_the_first_screen_holds_the_conclusion_and_the_animals(open_report, voxceleb):
+    page = open_report(voxceleb)
+    expect(page.get_by_text("does not work equally well")).to_be_in_viewport()
+    expect(page.locator("table.animals")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#identification")).to_have_count(0)
+
+
+def test_ids_stay_text(open_report, awkward):
+    page = open_report(awkward)
+    for text in AWKWARD_IDS:
+        search(page, visible(text))
+    assert set(map(visible, AWKWARD_IDS)) <= set(page.locator("td.id").all_text_contents())
+    expect(page.locator("main img, main b")).to_have_count(0)
+
+
+def test_zoom_sort_and_print(open_report, result):
+    page = open_report(result)
+    x, y = search(page, "person-050")
+    before = page.locator(".ring").get_attribute("style")
+    page.mouse.move(x - 30, y - 30)
+    page.mouse.down()
+    page.mouse.move(x + 90, y + 40, steps=3)
+    page.mouse.up()
+    expect(page.locator(".ring")).not_to_have_attribute("style", before)
+    page.click("#zoo-reset")
+    expect(page.locator(".ring")).to_have_attribute("style", before)
+
+    table = page.locator("#named-animals")
+    table.get_by_role("button", name="Mean genuine").click()
+    means = [float(text) for text in table.locator("td:nth-child(4)").all_text_contents()]
+    assert len(means) > 13 and means == sorted(means, reverse=True)
+    expect(table.locator("tbody tr").last).to_be_hidden()
+    table.locator(".unfold").click()
+    expect(table.locator("tbody tr").last).to_be_visible()
+
+    page.emulate_media(media="print")
+    expect(page.locator("#zoo-still svg")).to_be_visible()
+    expect(page.locator("#zoo-live")).to_be_hidden()
+
+
+def test_a_crowd_makes_a_small_page_that_says_what_it_shows(open_report, result, tmp_path):
+    crowd = enlarged(result, 200_000)
+    page = open_report(crowd)
+    assert (tmp_path / "report.html").stat().st_size < 2e6
+    expect(page.locator("#zoo-live .note")).to_contain_text("density of all")
+    middle = "c => c.getContext('2d').getImageData(c.width * 0.6, c.height / 2, 1, 1).data[3]"
+    assert page.locator("#zoo-plot").evaluate(middle) > 30
+    worst = crowd.subjects.sort_by("genuine_statistic")["subject_id"][0].as_py()
+    assert worst in hover(page, search(page, worst))
+    page.fill("#zoo-search", "nobody")
+    expect(page.locator("#zoo-found")).to_contain_text("menagerie subject")

@@ -1,0 +1,121 @@
+import io
+
+import matplotlib
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import menagerie_scale as ms
+from benchmarks.report import enlarged
+from menagerie_scale.plots.zoo_layout import EXTREME_POINTS, zoo_layout
+from tests.presentation.systems import cross_match, system
+from tests.score_tables import PROBE, REFERENCE
+
+SIDES = {"worms": (0, 1), "chameleons": (1, 1), "phantoms": (0, 0), "doves": (1, 0)}
+
+
+def assert_oriented_as_in_the_paper(result):
+    layout, (axes,) = zoo_layout(result), result.plot.zoo().axes
+    places = axes.transLimits.transform(np.column_stack([layout.x, layout.y]))
+    assert ((places > 0) & (places < 1)).all()
+    series = {each.label: each.members for each in layout.series("animal") if each.label in SIDES}
+    assert len(series) >= 2
+    for name, members in series.items():
+        assert members.sum() == getattr(result.quartiles, name).observed
+        assert ((places[members] > np.median(places, axis=0)) == SIDES[name]).all()
+        (label,) = (text for text in axes.texts if name.title() in text.get_text())
+        assert tuple(np.round(label.get_position())) == SIDES[name]
+        (corner,) = (corner for corner in layout.corners if corner.sides == SIDES[name])
+        for values, ends in ((layout.x, corner.box[:2]), (layout.y, corner.box[2:])):
+            assert (min(ends) < values[members]).all() and (values[members] < max(ends)).all()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("statistic", ["mean", "errors", "extreme"])
+def test_more_alike_is_right_and_up(statistic, sign):
+    scores = system(60)
+    assert_oriented_as_in_the_paper(
+        ms.audit(scores.assign(score=sign * scores.score), statistic=statistic)
+    )
+
+
+def test_a_crowd_is_a_density_of_all_with_the_extreme_as_points(result):
+    crowd = enlarged(result, 60_000)
+    layout = zoo_layout(crowd)
+    x = crowd.subjects["genuine_statistic"].to_numpy()
+    assert layout.density.sum() == np.isfinite(x).sum()
+    assert len(layout.shown) == EXTREME_POINTS
+    assert layout.x.min() == np.nanmin(x)
+    assert layout.shown["genuine_statistic"].to_pylist() == layout.x.tolist()
+    assert "density of all" in crowd.plot.zoo().axes[0].get_title("left")
+
+
+def test_a_far_outlier_is_marked_at_the_edge_and_leaves_the_rest_their_room():
+    scores = system()
+    scores.loc[scores[REFERENCE] == "person-007", "score"] = -999.0
+    layout = zoo_layout(ms.audit(scores))
+    assert layout.x.min() == -999 and layout.across.ends[0] > -5
+    marked = layout.series("animal")[-1]
+    assert marked.label == "far off the scale"
+    assert layout.shown.filter(marked.members)["subject_id"].to_pylist() == ["person-007"]
+
+
+def test_each_class_is_drawn_with_unit_area(result):
+    for outline in result.plot.distributions().axes[0].patches:
+        x, y = outline.get_xy().T
+        assert np.trapezoid(y, x) == pytest.approx(1, abs=0.005)
+
+
+def test_the_det_curve_is_on_normal_deviate_axes(result):
+    (axes,) = result.plot.det().axes
+    (marker,) = (line for line in axes.lines if line.get_label() == "Equal errors")
+    assert marker.get_xydata()[0] == pytest.approx(norm.ppf([result.eer.fmr, result.eer.fnmr]))
+    rates = [float(label.get_text().rstrip("%")) / 100 for label in axes.get_xticklabels()]
+    assert axes.get_xticks() == pytest.approx(norm.ppf(rates))
+
+
+def test_figures_without_data_are_left_out(result, distances):
+    assert "cmc" in result.plot.all()
+    assert list(distances.plot.all()) == ["zoo", "distributions", "det", "concentration"]
+    with pytest.raises(ms.InputError, match="--identification"):
+        distances.plot.cmc()
+
+
+def test_drawing_neither_heeds_nor_changes_the_users_settings(result):
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 31}):
+        result.plot.concentration().savefig(io.BytesIO(), format="svg")
+        assert matplotlib.rcParams["font.size"] == 31
+
+
+def test_a_notebook_shows_results_and_figures(result):
+    html = result._repr_html_()
+    assert "<svg" in html and "Goats" in html and "<script" not in html
+    assert result.plot.concentration()._repr_png_().startswith(b"\x89PNG")
+
+
+def nobody_has_both():
+    scores = system(30)
+    is_genuine = scores[PROBE] == scores[REFERENCE]
+    scores.loc[is_genuine, [PROBE, REFERENCE]] += "-apart"
+    return scores
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "scores",
+    [
+        lambda: cross_match(2, 2.0, 1.0),
+        lambda: cross_match(5, 0.0, 0.0),
+        nobody_has_both,
+        *(
+            lambda kind=kind: system(20, kind)
+            for kind in ("one ulp apart", "large integers", "proportions", "failure marker")
+        ),
+    ],
+)
+def test_any_audit_can_be_shown(scores, tmp_path):
+    result = ms.audit(scores(), polarity="similarity", identification=True)
+    result.save(tmp_path)
+    assert ms.load(tmp_path) == result
+    assert "nan" not in str(result).split()
+    assert (tmp_path / "zoo.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,101 @@
+import csv
+import unicodedata
+
+import pytest
+
+import menagerie_scale as ms
+from menagerie_scale.wording import numbers
+from tests.presentation.systems import AWKWARD_IDS, cross_match, system
+from tests.score_tables import REFERENCE
+
+
+def flowing(result):
+    return " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (0, "0%"),
+        (1e-9, "0.0000001%"),
+        (1e-6, "0.0001%"),
+        (1.234e-5, "0.0012%"),
+        (0.024023, "2.40%"),
+        (0.0099996, "1.00%"),
+        (0.5, "50.0%"),
+        (0.99996, "99.996%"),
+        (1, "100%"),
+        (None, "-"),
+    ],
+)
+def test_a_rate_is_never_rounded_to_none_or_all(value, text):
+    assert numbers.rate(value) == text
+
+
+@pytest.mark.parametrize(
+    ("log10_p", "text"), [(0, "1.00"), (-1.5, "0.032"), (-4.001, "1e-4"), (-1e6 + 0.5, "<1e-99")]
+)
+def test_p_values_of_any_size(log10_p, text):
+    assert numbers.p_value(log10_p) == text
+
+
+def test_a_large_offset_hides_no_digit_of_a_score():
+    result = ms.audit(system(30, "large offset"))
+    assert numbers.score(1e9 + 1.25, result) == "1000000001.25"
+
+
+def test_the_summary_fits_a_terminal_and_says_what_its_words_mean(result):
+    assert max(map(len, str(result).splitlines())) <= 80
+    assert str(result).isascii()
+    text = flowing(result)
+    assert "scores depend on the subject or their samples" in text
+    assert "None of these numbers ranks systems" in text
+    assert "* Thin evidence" in text
+    assert f"present {result.existence.goats.paper.h:.1f}" in text
+    assert "goats present" in repr(result)
+
+
+def test_a_finding_that_changes_the_answer_comes_before_any_verdict():
+    scores = system()
+    scores.loc[scores[REFERENCE] == "person-007", "score"] = -99.0
+    text = flowing(ms.audit(scores))
+    assert text.index("--missing-score -99") < text.index("At the threshold") < text.index("Goats")
+
+
+def test_an_untestable_system_is_not_called_fair():
+    text = flowing(ms.audit(cross_match(6, 2.0, 1.0), polarity="similarity"))
+    assert "These scores cannot show" in text
+    assert "Tests that could not be run" in text
+
+
+def test_ids_cannot_command_the_terminal(awkward):
+    text = str(awkward)
+    assert not [c for c in text if c != "\n" and unicodedata.category(c) in ("Cc", "Cf")]
+
+
+def test_every_awkward_id_is_spelt_out_in_a_table(awkward):
+    from menagerie_scale.summary import tabulated
+    from menagerie_scale.wording.watch import short_watch_table
+
+    text = tabulated(short_watch_table(awkward, each=20))
+    for spelt in (r"red\x1b[31m\x1b]0;title\x07", r"two\nlines", "[bold red]markup[/]"):
+        assert spelt in text
+
+
+def test_no_id_becomes_a_formula_and_no_two_become_one(awkward, tmp_path):
+    awkward.to_csv(tmp_path / "subjects.csv")
+    with open(tmp_path / "subjects.csv", newline="", encoding="utf-8") as stream:
+        rows = list(csv.DictReader(stream))
+    ids = {row["subject_id"] for row in rows}
+    assert len(ids) == awkward.counts.subjects
+    assert set(AWKWARD_IDS) - ids == {"=1+1", "+31 20", "-5", "@SUM(A1)"}
+    assert {"'=1+1", "''=1+1", "'+31 20", "'-5", "'@SUM(A1)"} <= ids
+    assert [float(row["impostor_min"]) for row in rows] == awkward.subjects[
+        "impostor_min"
+    ].to_pylist()
+
+
+def test_an_export_never_replaces_another_file(result, tmp_path):
+    (tmp_path / "scores.csv").write_text("probe,reference,score\n")
+    with pytest.raises(ms.InputError, match="did not write this"):
+        result.to_csv(tmp_path / "scores.csv")
