@@ -45,7 +45,7 @@ class OutputFolder:
         """
         part = self.location / self.part_name(number)
         # An upload appears only when it is committed; a local file needs another name until then.
-        draft = self.location / f"_draft-{self.token}-{uuid4().hex}" if part.is_local else part
+        draft = self._new_draft() if part.is_local else part
         with _explained(self.location):
             stream = draft.open("wb", autocommit=part.is_local)
             try:
@@ -66,6 +66,20 @@ class OutputFolder:
     def finish_with(self, files: Mapping[str, Content]) -> None:
         """Give the side files, which are written once all else has gone well."""
         self._last_files.update(files)
+
+    def _new_draft(self) -> Location:
+        return self.location / f"_draft-{self.token}-{uuid4().hex}"
+
+    def _draft_last_files(self) -> dict[str, Location]:
+        """Under other names, so that an earlier dataset outlives a failure here too."""
+        drafts = {name: self._new_draft() for name in self._last_files}
+        for name, content in self._last_files.items():
+            with drafts[name].open("wb") as stream:
+                if callable(content):
+                    content(stream)
+                else:
+                    stream.write(content)
+        return drafts
 
     def _is_claimed(self) -> bool:
         try:
@@ -104,25 +118,16 @@ def output_folder(url: str | os.PathLike[str], side_files: Sequence[str]) -> Ite
                 os.makedirs(location.path, mode=0o700, exist_ok=True)
             location.fs.pipe_file(folder.marker.path, folder.token.encode())
         yield folder
-        folder._require_claim()
+        with _explained(location):
+            drafts = folder._draft_last_files()
+            folder._require_claim()
     except BaseException:
         with suppress(OSError):
             _withdraw(folder, was_whole, existed)
         raise
     with _explained(location):
-        try:
-            for name, content in folder._last_files.items():
-                with (location / name).open("wb") as stream:
-                    if callable(content):
-                        content(stream)
-                    else:
-                        stream.write(content)
-        except BaseException:
-            # An earlier dataset's side files may be gone, so the marker stays over its parts.
-            with suppress(OSError):
-                _remove([] if earlier else [location / name for name in side_files])
-                _withdraw(folder, not earlier, existed)
-            raise
+        for name, draft in drafts.items():
+            location.fs.mv(draft.path, (location / name).path)
         _remove([*folder._parts(own=False), folder.marker])
 
 

@@ -79,3 +79,14 @@ def test_of_two_jobs_in_one_folder_the_later_wins(tmp_path):
         first.finish_with({"_about.json": b"first"})
         write(tmp_path, b"second")
     assert contents(tmp_path) == [b"1 parts", b"second"]
+
+
+def test_an_earlier_dataset_outlives_a_failure_in_a_side_file(tmp_path):
+    def fail(stream):
+        stream.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left")
+
+    write(tmp_path, b"a")
+    with pytest.raises(RunError, match="No space"), output_folder(tmp_path, SIDE_FILES) as folder:
+        folder.finish_with({"_about.json": fail})
+    assert contents(tmp_path) == [b"1 parts", b"a"]
