@@ -46,7 +46,7 @@ def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[f.Fig
         counts=_counts(m, has_both),
         existence=old_animals,
         quartiles=new_animals,
-        eer=rates.equal_error_rate(m.equal_error, m.genuine.scores, impostor.scores, sign),
+        eer=_equal_error_rate(m, impostor.scores),
         system_threshold=_system_threshold(m, impostor, options.threshold),
         operating_points=_operating_points(m, impostor.scores),
         det=rates.det_curve(m.curve, sign),
@@ -172,6 +172,13 @@ def _worms_doves_chameleons_phantoms(
         genuine_cuts=cuts(genuine),
         impostor_cuts=cuts(impostor),
     ), corners
+
+
+def _equal_error_rate(m: Measurements, impostor_scores: Counts) -> f.EqualErrorRate:
+    crossing = m.equal_error.permissive, m.equal_error.strict
+    return rates.equal_error_rate(
+        crossing, m.equal_error.chosen, m.curve.values(), m.genuine.scores, impostor_scores, m.sign
+    )
 
 
 def _system_threshold(

@@ -63,20 +63,22 @@ def subject_table(
     corners: dict[str, Flags],
     named: dict[str, Flags],
 ) -> pa.Table:
-    """Columns share the buffers of the sums where they can."""
+    """To spare memory, columns share the buffers of the sums, and overwrite the pooled role's."""
     fits_string = subject_ids.nbytes < 2**31
     columns = {
         "subject_id": subject_ids.cast(pa.string()) if fits_string else subject_ids,
-        "genuine_statistic": _numbers(_mirrored(axes.genuine, axes.sign)),
-        "impostor_statistic": _numbers(_mirrored(axes.impostor, axes.sign)),
         "animal": _animals(corners),
         **{animal: from_numpy(flags) for animal, flags in named.items()},
     }
-    # With symmetric scores, three roles are one object.
-    distinct = {id(role): role for role in roles.values()}
-    made = {key: _role_columns(role, sign) for key, role in distinct.items()}
+    pooled = _role_columns(roles["impostor"], sign, overwrite=True)
     for prefix, role in roles.items():
-        columns |= {f"{prefix}_{name}": column for name, column in made[id(role)].items()}
+        made = pooled if role is roles["impostor"] else _role_columns(role, sign, overwrite=False)
+        columns |= {f"{prefix}_{name}": column for name, column in made.items()}
+    for side, values in (("genuine", axes.genuine), ("impostor", axes.impostor)):
+        is_mean = values is roles[side].mean
+        columns[f"{side}_statistic"] = (
+            columns[f"{side}_mean"] if is_mean else _numbers(values * axes.sign + 0.0)
+        )
     schema = pa.schema(
         pa.field(name, columns[name].type, metadata={"description": description})
         for name, description in COLUMNS.items()
@@ -84,32 +86,31 @@ def subject_table(
     return pa.Table.from_arrays([columns[name] for name in COLUMNS], schema=schema)
 
 
-def mean_percentile(rank_sum: Floats, scores: Counts) -> Floats:
-    percentile = per_score(rank_sum, scores)
+def mean_percentile(rank_sum: Floats, scores: Counts, overwrite: bool = False) -> Floats:
+    percentile = per_score(rank_sum, scores, overwrite)
     percentile += 0.5
     percentile *= 100
     return percentile
 
 
-def _role_columns(role: RoleSums, sign: int) -> dict[str, pa.Array]:
-    variance = per_score(role.squared_deviations, np.maximum(role.scores, 1) - 1)
+def _role_columns(role: RoleSums, sign: int, overwrite: bool) -> dict[str, pa.Array]:
+    def in_units(values: Floats) -> Floats:
+        return values if sign > 0 else np.subtract(0, values, out=values if overwrite else None)
+
+    variance = per_score(role.squared_deviations, role.scores - 1, overwrite)
     low, high = (role.minimum, role.maximum)[::sign]
     columns: dict[str, NDArray[Any]] = {
         "count": role.scores.astype(np.int64, copy=False),
-        "mean": _mirrored(role.mean, sign),
+        "mean": in_units(role.mean),
         "sd": np.sqrt(variance, out=variance),
-        "min": _mirrored(low, sign),
-        "max": _mirrored(high, sign),
-        "mean_percentile": mean_percentile(role.rank_sum, role.scores),
+        "min": in_units(low),
+        "max": in_units(high),
+        "mean_percentile": mean_percentile(role.rank_sum, role.scores, overwrite),
         "errors": role.errors.astype(np.int64, copy=False),
         "failures": role.failures.astype(np.int64, copy=False),
         "partners": partners(role),
     }
     return {name: _numbers(values) for name, values in columns.items()}
-
-
-def _mirrored(values: Floats, sign: int) -> Floats:
-    return values if sign > 0 else 0.0 - values
 
 
 def _numbers(values: NDArray[Any]) -> pa.Array:

@@ -93,7 +93,7 @@ class Design:
             Tally(errors.false_non_matches, own_scores),
             Tally(errors.false_matches, met),
         )
-        eer = equal_error_rate(sums.equal_error(*rows, k), own_scores, met, 1)
+        eer = equal_error_rate(*sums.error_curve(*rows, k), own_scores, met, 1)
         genuines, impostors = len(subjects), pairs.shape[1]
         fnmr, fmr = self.true_fnmr(self.threshold), self.true_fmr(self.threshold)
         intervals = [
@@ -108,6 +108,10 @@ class Design:
         return [low <= truth <= high for truth, (low, high) in intervals]
 
 
+def _few_genuine_errors(separation: float = 3, step: float = 0) -> Design:
+    return Design(200, 1, effects=0.2, separation=separation, cross_match=True, step=step)
+
+
 DESIGNS = {
     "No subject effects": Design(effects=0),
     "Subject effects": Design(),
@@ -118,6 +122,9 @@ DESIGNS = {
     "Errors mostly zero": Design(separation=7),
     "3% of subjects make most errors": Design(effects=0.2, separation=5, goats=0.03),
     "Full cross-match": Design(100, cross_match=True),
+    "1 genuine score a subject, full cross-match": _few_genuine_errors(),
+    "The same, coarse scores": _few_genuine_errors(step=0.25),
+    "The same, about 3 false non-matches": _few_genuine_errors(separation=4.3),
     "Both ways": Design(100, cross_match=True, both_ways=True),
     "Scores in whole standard deviations": Design(step=1),
     "99% of impostor scores tie": Design(separation=7, matcher=lambda s: np.maximum(s, 2.85)),

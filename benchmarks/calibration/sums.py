@@ -7,15 +7,14 @@ import numpy as np
 from menagerie_scale.measurements import (
     PARTNER_MASK_BITS,
     Counts,
-    EqualError,
     ErrorCounts,
     Floats,
     PartnerSums,
     RankMoments,
     SubjectErrors,
-    Window,
 )
 from menagerie_scale.statistics.existence import ImpostorRole, RankSums
+from menagerie_scale.statistics.rates import Crossing
 
 
 def ranks(scores: Floats) -> tuple[Floats, RankMoments]:
@@ -62,29 +61,22 @@ def errors_at(
     return SubjectErrors(errors, count(pairs[:, accepted].ravel(), k), count(subjects[rejected], k))
 
 
-def equal_error(
+def error_curve(
     subjects: Counts, genuine: Floats, pairs: Counts, impostor: Floats, k: int
-) -> EqualError:
+) -> tuple[Crossing, SubjectErrors, list[ErrorCounts]]:
+    """Where the two rates cross, and the operating points at 20 target FMRs a decade."""
     mated, unmated = np.sort(genuine), np.sort(impostor)
     thresholds = np.append(np.union1d(mated, unmated), np.inf)
-    matches, non_matches = (
-        len(unmated) - unmated.searchsorted(thresholds),
-        mated.searchsorted(thresholds),
-    )
+    matches = len(unmated) - unmated.searchsorted(thresholds)
+    non_matches = mated.searchsorted(thresholds)
+
+    def point(place: int) -> ErrorCounts:
+        return ErrorCounts(thresholds[place], matches[place], non_matches[place])
+
     gap = matches * len(mated) - non_matches * len(unmated)
     at = int(np.argmax(gap <= 0))
-    before, after = (ErrorCounts(thresholds[i], matches[i], non_matches[i]) for i in (at - 1, at))
-    threshold, false_matches, false_non_matches = before if gap[at - 1] <= -gap[at] else after
-    return EqualError(
-        before,
-        after,
-        errors_at(threshold, subjects, genuine, pairs, impostor, k),
-        _window(mated, threshold, false_non_matches),
-        _window(unmated, threshold, false_matches),
-    )
-
-
-def _window(ordered: Floats, threshold: float, errors: int) -> Window:
-    side, at = max(1, math.ceil(math.sqrt(errors) / 2)), int(ordered.searchsorted(threshold))
-    near = ordered[max(0, at - side) : at + side]
-    return Window(near[0], near[-1], len(near))
+    nearer = thresholds[at - 1 if gap[at - 1] <= -gap[at] else at]
+    chosen = errors_at(nearer, subjects, genuine, pairs, impostor, k)
+    targets = 10 ** (-np.arange(20 * math.log10(len(unmated)) + 1) / 20)
+    curve = np.searchsorted(-matches / len(unmated), -targets)
+    return (point(at - 1), point(at)), chosen, list(map(point, curve))

@@ -27,7 +27,7 @@ def audit(
     genuine, impostor, sign = data.genuine.score, data.impostor.score, data.sign
     table = rates.all_thresholds(data)
     curve = rates.det_curve(table, len(impostor))
-    eer = rates.equal_error(data, table)
+    eer = rates.equal_error(data, table, curve)
     cut = sign * (eer["threshold"] if threshold is None else threshold)
     system = rates.rates_at(data, cut)
     system["source"] = "eer" if threshold is None else "given"

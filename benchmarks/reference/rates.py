@@ -93,15 +93,7 @@ def rates_at(data: Comparisons, threshold: float) -> dict[str, Any]:
     }
 
 
-def _window(scores: pd.Series, threshold: float, errors: int) -> tuple[float, float]:
-    """The share of the scores that lie nearest the threshold, and the width that they span."""
-    side = max(1, math.ceil(math.sqrt(errors) / 2))
-    below, above = scores[scores < threshold], scores[scores >= threshold]
-    near = pd.concat([below.nlargest(side), above.nsmallest(side)])
-    return len(near) / len(scores), near.max() - near.min()
-
-
-def equal_error(data: Comparisons, table: pd.DataFrame) -> dict[str, Any]:
+def equal_error(data: Comparisons, table: pd.DataFrame, curve: pd.DataFrame) -> dict[str, Any]:
     n_genuine, n_impostor = len(data.genuine), len(data.impostor)
     gap = table.false_matches * n_genuine - table.false_non_matches * n_impostor
     after = (gap <= 0).idxmax()
@@ -110,9 +102,10 @@ def equal_error(data: Comparisons, table: pd.DataFrame) -> dict[str, Any]:
     threshold = table.threshold[before if gap[before] <= -gap[after] else after]
     at = rates_at(data, threshold)
 
-    share_g, width_g = _window(data.genuine.score, threshold, at["false_non_matches"])
-    share_i, width_i = _window(data.impostor.score, threshold, at["false_matches"])
-    w = share_i * width_g / (share_i * width_g + share_g * width_i) if width_g or width_i else 0.5
+    ends = value / math.e, value * math.e
+    near = curve[curve.fmr.between(*ends) & curve.fnmr.between(*ends)]
+    near = pd.concat([near, table.loc[[before, after]]])
+    w = np.ptp(near.fmr) / (np.ptp(near.fmr) + np.ptp(near.fnmr))
     genuine, impostor = _rejections(data.genuine, threshold), _acceptances(data.impostor, threshold)
     residual = (w * genuine.residual / n_genuine).add(
         (1 - w) * impostor.residual / n_impostor, fill_value=0

@@ -13,10 +13,11 @@ Flags = NDArray[np.bool_]
 TIE_TOLERANCE = 1e-12
 
 
-def per_score(sums: NDArray[Any], scores: NDArray[Any]) -> Floats:
+def per_score(sums: NDArray[Any], scores: Counts, overwrite: bool = False) -> Floats:
     """Divide, giving NaN where there are no scores."""
-    quotient = np.full(len(sums), np.nan)
-    np.divide(sums, scores, out=quotient, where=scores > 0)
+    quotient: Floats = sums.astype(np.float64, copy=not overwrite)
+    quotient[scores <= 0] = np.nan
+    quotient /= scores
     return quotient
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from menagerie_scale.figures import Interval
-from menagerie_scale.measurements import Counts, Floats, Window
+from menagerie_scale.measurements import Counts, Floats
 from menagerie_scale.statistics.arrays import sum_of_products
 
 _TAIL = 0.025
@@ -55,17 +55,9 @@ def fmr_interval(impostor: Tally) -> Interval:
     return clopper_pearson(rate, trials or _impostor_units(impostor))
 
 
-def eer_interval(
-    eer: float, genuine: Tally, impostor: Tally, genuine_window: Window, impostor_window: Window
-) -> Interval:
-    """To first order the EER moves by w dFNMR + (1 - w) dFMR, where the slopes decide w."""
+def eer_interval(eer: float, genuine: Tally, impostor: Tally, w: float) -> Interval:
+    """To first order the EER moves by w dFNMR + (1 - w) dFMR."""
     genuines, impostors, fmr = genuine.total, impostor.total // 2, impostor.rate
-    # The slopes of the two distribution functions, each times both widths, which may be zero.
-    genuine_slope = genuine_window.scores / genuines * (impostor_window.high - impostor_window.low)
-    impostor_slope = impostor_window.scores / impostors * (genuine_window.high - genuine_window.low)
-    slopes = genuine_slope + impostor_slope
-    w = impostor_slope / slopes if slopes else 0.5
-
     residuals = genuine.residuals() * (w / genuines)
     residuals += impostor.residuals() * ((1 - w) / impostors)
     variance = sum_of_products(residuals, residuals) - (1 - w) ** 2 * fmr * (1 - fmr) / impostors

@@ -1,29 +1,41 @@
 """Error rates at the thresholds that the engine found."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 from menagerie_scale.figures import DetCurve, EqualErrorRate
-from menagerie_scale.measurements import Counts, EqualError, ErrorCounts
+from menagerie_scale.measurements import Counts, ErrorCounts, SubjectErrors
 from menagerie_scale.statistics.arrays import in_units
 from menagerie_scale.statistics.intervals import Tally, eer_interval, fmr_interval, fnmr_interval
 
 # The "rule of 30": with 30 errors, a rate is known to about 30% at 90% confidence.
 _ENOUGH_ERRORS = 30
 _FEW_SUBJECTS = 30
+_REACH = math.e
+
+Crossing = tuple[ErrorCounts, ErrorCounts]
+"""The last threshold with FMR > FNMR, and the next."""
 
 
 def equal_error_rate(
-    crossing: EqualError, genuine_scores: Counts, impostor_scores: Counts, sign: int
+    crossing: Crossing,
+    chosen: SubjectErrors,
+    curve: Iterable[ErrorCounts],
+    genuine_scores: Counts,
+    impostor_scores: Counts,
+    sign: int,
 ) -> EqualErrorRate:
     """`impostor_scores` are by subject, of both roles."""
-    genuine = Tally(crossing.chosen.false_non_matches, genuine_scores)
-    impostor = Tally(crossing.chosen.false_matches, impostor_scores)
-    value = _interpolate(crossing.permissive, crossing.strict, genuine.total, impostor.total // 2)
-    threshold, false_matches, false_non_matches = crossing.chosen.total
-    windows = crossing.genuine_window, crossing.impostor_window
+    genuine = Tally(chosen.false_non_matches, genuine_scores)
+    impostor = Tally(chosen.false_matches, impostor_scores)
+    totals = genuine.total, impostor.total // 2
+    value = _interpolate(*crossing, *totals)
+    weight = _fnmr_weight(value, crossing, curve, *totals)
+    threshold, false_matches, false_non_matches = chosen.total
     return EqualErrorRate(
         value=value,
-        interval=eer_interval(value, genuine, impostor, *windows),
+        interval=eer_interval(value, genuine, impostor, weight),
         threshold=in_units(threshold, sign),
         fmr=impostor.rate,
         fnmr=genuine.rate,
@@ -40,6 +52,23 @@ def _interpolate(before: ErrorCounts, after: ErrorCounts, genuines: int, imposto
     fm_after, fnm_after = int(after.false_matches), int(after.false_non_matches)
     fall = (fm_before - fm_after) * genuines + (fnm_after - fnm_before) * impostors
     return (fm_before * fnm_after - fm_after * fnm_before) / fall
+
+
+def _fnmr_weight(
+    eer: float, crossing: Crossing, curve: Iterable[ErrorCounts], genuines: int, impostors: int
+) -> float:
+    """How far the EER follows the FNMR rather than the FMR: the flatter the curve, the more.
+
+    The slope is a chord's, across the stretch where both rates are within a factor of the EER.
+    """
+
+    def rates(point: ErrorCounts) -> tuple[float, float]:
+        return int(point.false_matches) / impostors, int(point.false_non_matches) / genuines
+
+    near = [at for at in map(rates, curve) if eer / _REACH <= min(at) and max(at) <= eer * _REACH]
+    fmr, fnmr = zip(*near, *map(rates, crossing), strict=True)
+    across, up = max(fmr) - min(fmr), max(fnmr) - min(fnmr)
+    return float(across / (across + up))
 
 
 def error_rates(genuine: Tally, impostor: Tally, genuine_failures: Counts) -> dict[str, Any]:

@@ -47,6 +47,11 @@ def test_intervals_cover_where_the_binomial_does_not(name):
         assert cell._replace(promise="coverage").failed == column.endswith("binomial"), column
 
 
+def test_the_eer_interval_covers_with_few_genuine_errors_and_tied_scores():
+    name = "The same, coarse scores"
+    assert not coverage.DESIGNS[name](name, 200)["EER, ours"].failed
+
+
 def test_a_cell_fails_only_beyond_doubt():
     assert [Cell(hits, 1000, "false alarms").failed for hits in (80, 90)] == [False, True]
     assert [Cell(hits, 1000, "coverage").failed for hits in (875, 860)] == [False, True]
