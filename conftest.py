@@ -1,10 +1,13 @@
 """Fixtures that every test may use."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from menagerie_scale.engine.plan import Plan
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -25,3 +28,41 @@ def shared_data():
 def expected(shared_data):
     """The right answers for the public score files."""
     return json.loads((shared_data / "expected.json").read_text())
+
+
+@pytest.fixture
+def shrink_plan(monkeypatch):
+    """Plan as if memory held only so many rows, so that small data takes the paths of large."""
+    within = Plan.within
+
+    def shrink(rows, batch_rows=97, dictionary_memory=1 << 20):
+        sizes = {
+            "row_memory": 40 * rows,
+            "cached_rows": max(1, rows // 2),
+            "batch_rows": batch_rows,
+            "dictionary_memory": dictionary_memory,
+        }
+        monkeypatch.setattr(Plan, "within", lambda budget: replace(within(budget), **sizes))
+
+    return shrink
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """An object store on loopback with one empty bucket, `bucket`. Child processes see it too."""
+    import s3fs
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    s3fs.S3FileSystem.clear_instance_cache()
+    store = s3fs.S3FileSystem(use_listings_cache=False)
+    store.mkdir("bucket")
+    yield store
+    store.rm("bucket", recursive=True)
+    s3fs.S3FileSystem.clear_instance_cache()
+    server.stop()

@@ -1,6 +1,7 @@
 """The audit: read the scores, measure them, and draw the conclusions."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.measure import measure
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.errors import InputError, redact
+from menagerie_scale.kernels.jit import announcing_compilation
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,
@@ -40,7 +42,8 @@ def audit(
     analysis, running = AnalysisOptions.pick(options), RunOptions.pick(options)
     key = None if pseudonymize is None else pseudonyms.read_key(pseudonymize)
 
-    with open_runtime(running) as runtime:
+    announcing = nullcontext() if running.quiet else announcing_compilation()
+    with announcing, open_runtime(running) as runtime:
         found = open_source(sources, reading, runtime)
         source = _as_told(found, reading, meaning)
         job = Job(runtime, Plan.within(runtime.budget))

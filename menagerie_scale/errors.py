@@ -2,7 +2,8 @@
 
 import re
 
-_URL_SECRETS = re.compile(r"(?<=://)(?:[^\s/@:]+:[^\s@]*|[^\s/@]+)@")
+# A secret may hold "/" or "@". What follows "host:" is no secret if it is a port.
+_URL_SECRETS = re.compile(r"(?<=://)(?:[^\s/@:]+:(?!\d+/)[^\s@]*@(?:[^\s/]*@)?|[^\s/]+@)")
 _URL_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
 

@@ -164,8 +164,9 @@ class ReadOptions(Options):
         None, "Ids of an unlabelled array's columns, one a line.", parse=os.fspath, metavar="FILE"
     )
     encoding: str = option("utf-8", "Encoding of text files.", parse=_encoding, metavar="NAME")
-    decimal: str = option(
-        "auto", "Decimal mark of text files.", choices=("auto", "point", "comma")
+    decimal: str = option("auto", "Decimal mark of text files.", choices=("auto", "point", "comma"))
+    sheet: str | None = option(
+        None, "Sheet of a workbook: its name, or its number from 1.", metavar="NAME"
     )
     metric: str | None = option(
         None,
@@ -217,6 +218,18 @@ class AnalysisOptions(Options):
     )
     alpha: float = option(0.05, "False-alarm rate of each test.", parse=_probability, metavar="A")
     identification: bool = option(False, "Add the CMC, and open-set FPIR and FNIR.")
+    sample_effects: bool = option(
+        False, "Test whether effects belong to people or to single samples, and list the worst."
+    )
+    groups: Any = option(
+        None, "A table of subjects and their groups.", parse=_unchanged, metavar="FILE"
+    )
+    by: tuple[str, ...] = option((), "A column of --groups. Repeatable.", metavar="COLUMN")
+    require: tuple[str, ...] = option(
+        (),
+        "A condition to meet, such as 'eer<0.03' or 'worms!=present'. Repeatable.",
+        metavar="EXPR",
+    )
 
 
 @dataclass(frozen=True)

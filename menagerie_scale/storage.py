@@ -25,10 +25,10 @@ class Location:
         protocol, _, rest = url.partition("://")
         login = {}
         if protocol in _LOGIN_KEYWORDS and redact(url) != url:
-            secrets, _, rest = rest.partition("@")
-            values = map(unquote, secrets.split(":", 1))
+            address = redact(url).partition("://")[2]
+            values = map(unquote, rest.removesuffix(f"@{address}").split(":", 1))
             login = dict(zip(_LOGIN_KEYWORDS[protocol], values, strict=False))
-            url = f"{protocol}://{rest}"
+            url = f"{protocol}://{address}"
         try:
             # Listings are not cached, because other processes write where we read.
             fs, path = fsspec.core.url_to_fs(url, use_listings_cache=False, **login)

@@ -1,5 +1,7 @@
 """The `menagerie` command. Each subcommand imports its machinery only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from types import FrameType
@@ -38,6 +40,9 @@ def _leave(number: int, frame: FrameType | None) -> NoReturn:
 
 
 def main() -> None:
+    # Imports make a great many objects and no garbage: searching them costs 0.2 s a run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, _leave)
     signal.signal(signal.SIGTERM, _leave)
     try:

@@ -51,7 +51,7 @@ def collect(job: Job, source: Source, sample_columns: tuple[str, ...]) -> Collec
     if source.subjects is not None:
         _require_room(job, len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
 
-    streams = {SCORES: Stream(pilot.cuts, min(plan.block_rows(width), max(rows, plan.batch_rows)))}
+    streams = {SCORES: Stream(pilot.cuts, plan.run_rows(rows, width, len(pilot.cuts)))}
     genuine_rows = int(rows * pilot.genuine_share) if compares_samples else 0
     if compares_samples and source.sample_ids != "separate":
         cuts = even_cuts(plan.fan_out(genuine_rows, pair_width))

@@ -1,6 +1,7 @@
 """The genuine scores ranked again, with a pair that is stored twice counted once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -43,7 +44,9 @@ def by_scores(
     if (scores_by_subject % 2).any():
         return None
     cuts, capacity = _genuine_cuts(job, ordering)
-    steps = [step.narrowed(ByClass(True, False)) for step in ordering.steps if step.within.genuine]
+    steps = [
+        replace(s, kinds=ByClass(s.kinds.genuine, ())) for s in ordering.steps if s.within.genuine
+    ]
     waiting = np.full(len(scores_by_subject), np.nan)
     runs: list[Run] = []
     keywords = {"cuts": cuts, "capacity": capacity, "tolerance": _AGREEMENT_IN_SD * variance**0.5}

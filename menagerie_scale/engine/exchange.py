@@ -14,7 +14,7 @@ import numpy as np
 from menagerie_scale.engine.plan import MOST_FILES
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.split import assign_buckets, guide_to, scatter
-from menagerie_scale.runtime.scratch import write_scratch
+from menagerie_scale.runtime.scratch import read_scratch, write_scratch
 from menagerie_scale.storage import Location
 
 Columns: TypeAlias = dict[str, Array]
@@ -24,7 +24,7 @@ Kinds: TypeAlias = tuple[int, ...]
 IMPOSTOR, GENUINE, EQUAL_IDS = ALL_KINDS = (0, 1, 2)
 """`EQUAL_IDS` rows are genuine, with one sample id on both sides: perhaps self-comparisons."""
 
-_REQUESTS_AT_ONCE = 16
+_PART_ROWS = 1 << 19
 
 
 def row_bytes(layout: Layout) -> int:
@@ -45,6 +45,7 @@ class Spill:
     def __init__(self, folder: Location, cuts: Array, capacity: int) -> None:
         self._folder, self._guide, self._capacity = folder, guide_to(cuts), capacity
         self._held: Columns = {}
+        self._ordered: list[Array] = []
         self._buckets = np.empty(capacity, np.uint16)
         self._sizes = np.zeros((len(cuts) + 1, len(ALL_KINDS)), np.int64)
         self._rows = 0
@@ -56,6 +57,7 @@ class Spill:
         if not self._held or self._held["pair"].dtype != columns["pair"].dtype:
             self._write()
             self._held = {name: np.empty(self._capacity, c.dtype) for name, c in columns.items()}
+            self._ordered = [np.empty_like(column) for column in self._held.values()]
         done = 0
         while done < rows:
             taken = min(rows - done, self._capacity - self._rows)
@@ -79,14 +81,12 @@ class Spill:
             return
         sizes = self._sizes.ravel()
         starts = np.cumsum(sizes) - sizes
-        ordered = []
-        for column in self._held.values():
-            ordered.append(np.empty(self._rows, column.dtype))
-            scatter(column[: self._rows], self._buckets, starts.astype(np.uint32), ordered[-1])
+        for column, ordered in zip(self._held.values(), self._ordered, strict=True):
+            scatter(column[: self._rows], self._buckets, starts.astype(np.uint32), ordered)
         chunks = (
             column[start : start + size].data
             for start, size in zip(starts[sizes > 0], sizes[sizes > 0], strict=True)
-            for column in ordered
+            for column in self._ordered
         )
         layout = {name: column.dtype for name, column in self._held.items()}
         self._runs.append(Run(write_scratch(self._folder, chunks), layout, self._sizes))
@@ -139,45 +139,48 @@ class Block:
             yield self.part(slice(start, stop))
             start = stop
 
-    def parts(self, kinds: Kinds = ALL_KINDS) -> Iterator[tuple[int, Columns]]:
-        """Each slice's rows of each kind, read-only, with one request for a slice."""
-        first, stop, width = min(kinds), max(kinds) + 1, row_bytes(self.layout)
-        block = self.part(self.sizes[:, kinds].sum(axis=1) > 0)
-        starts = (block.first_rows + block.sizes[:, :first].sum(axis=1)) * width
-        ends = (starts + block.sizes[:, first:stop].sum(axis=1) * width).tolist()
-        paths = [f"{self.folder.path}/{file.decode()}" for file in block.files]
-        step = 1 if self.folder.is_local else _REQUESTS_AT_ONCE
-        for i in range(0, len(paths), step):
-            group = slice(i, i + step)
-            answers = self.folder.fs.cat_ranges(paths[group], starts[group].tolist(), ends[group])
-            for data, sizes in zip(answers, block.sizes[group], strict=True):
-                if isinstance(data, Exception):
-                    raise data
-                for kind, columns in enumerate(unpack(data, self.layout, sizes[first:stop]), first):
-                    if kind in kinds and sizes[kind]:
-                        yield kind, columns
-
-    def load(self, *classes: Kinds, names: Sequence[str] = ("key", "pair")) -> list[Columns]:
-        """The rows of each class of kinds, in arrays that the caller may change."""
+    def load(self, *classes: Kinds, names: Sequence[str] | None = None) -> list[Columns]:
+        """The rows of each class of kinds, by default with all their columns."""
+        layout = {name: self.layout[name] for name in names or self.layout}
         loaded = [
-            {n: np.empty(self.rows(kinds), self.layout[n]) for n in names} for kinds in classes
+            {name: np.empty(self.rows(kinds), dtype) for name, dtype in layout.items()}
+            for kinds in classes
         ]
         class_of = {kind: index for index, kinds in enumerate(classes) for kind in kinds}
-        filled = [0] * len(classes)
-        for kind, columns in self.parts(tuple(class_of)):
-            index, rows = class_of[kind], len(columns["key"])
-            for name, column in loaded[index].items():
-                column[filled[index] : filled[index] + rows] = columns[name]
-            filled[index] += rows
+        filled, width = [0] * len(classes), row_bytes(self.layout)
+        reads: list[tuple[str, list[tuple[int, memoryview]]]] = []
+        slices = zip(
+            self.files.tolist(), self.first_rows.tolist(), self.sizes.tolist(), strict=True
+        )
+        for file, row, sizes in slices:
+            offset, targets = row * width, []
+            for kind, size in enumerate(sizes):
+                index = class_of.get(kind) if size else None
+                for name, dtype in self.layout.items():
+                    if index is not None and name in layout:
+                        target = loaded[index][name][filled[index] : filled[index] + size]
+                        targets.append((offset, target.data.cast("B")))
+                    offset += size * dtype.itemsize
+                if index is not None:
+                    filled[index] += size
+            reads += [(file.decode(), targets)] if targets else []
+        read_scratch(self.folder, reads)
         return loaded
+
+    def parts(self, kinds: Kinds = ALL_KINDS) -> Iterator[tuple[int, Columns]]:
+        """The rows kind by kind, a few slices at a time."""
+        for piece in self.pieces(_PART_ROWS):
+            for kind, columns in zip(kinds, piece.load(*((k,) for k in kinds)), strict=True):
+                if len(columns["key"]):
+                    yield kind, columns
 
     def load_collapsed(self, collapse: Callable[[Columns], Columns], rows: int) -> Columns:
         """All the rows; but if one key has more than `rows`, what `collapse` keeps of them."""
         pieces = self.pieces(rows) if self.is_constant else iter([self])
-        (held,) = next(pieces).load(ALL_KINDS, names=list(self.layout))
+        (held,) = next(pieces).load(ALL_KINDS)
         for piece in pieces:
             held = collapse(held)
-            (more,) = piece.load(ALL_KINDS, names=list(self.layout))
+            (more,) = piece.load(ALL_KINDS)
             held = {name: np.concatenate([held[name], more[name]]) for name in held}
         return held
 

@@ -29,7 +29,9 @@ def measure(
 ) -> tuple[Measurements, list[int]]:
     """The measurements, and the rows read from each of the source's origins."""
     searches = options.identification or options.statistic in ("extreme", "rank")
-    sample_columns: tuple[str, ...] = ("probe_sample",) if searches and source.has_probe_samples else ()
+    sample_columns: tuple[str, ...] = (
+        ("probe_sample",) if searches and source.has_probe_samples else ()
+    )
     if searches and source.symmetric and source.has_reference_samples:
         sample_columns += ("reference_sample",)
     rows = collect(job, source, sample_columns)
@@ -76,7 +78,7 @@ def measure(
         job,
         ordering,
         [threshold, *(point.threshold for point in points)],
-        subjects,
+        genuine.scores,
         np.int32 if most_scores < 1 << 31 else np.int64,
     )
     at_eer, *at_targets = map(SubjectErrors, points, errors.false_matches, errors.false_non_matches)

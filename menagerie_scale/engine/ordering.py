@@ -6,7 +6,7 @@ The ranges' row counts give each range its place. Only a range that is asked abo
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
@@ -99,10 +99,6 @@ class Step:
 
     def rows(self) -> int:
         return self.block.rows(self.kinds.genuine + self.kinds.impostor)
-
-    def narrowed(self, wanted: ByClass[bool]) -> "Step":
-        """The same step, reading only the classes wanted."""
-        return replace(self, kinds=by_class(lambda k, w: k if w else (), self.kinds, wanted))
 
     def load(self, *names: str) -> ByClass[Columns]:
         """The rows in no order, with keys that rise with likeness."""

@@ -69,6 +69,11 @@ class Plan:
             return math.ceil(math.pow(needed, 1 / levels))
         return max(needed, min(math.ceil(rows / self.cached_rows), _CHEAP_RANGES, most), 1)
 
+    def run_rows(self, rows: int, row_bytes: int, ranges: int) -> int:
+        """Rows to collect before writing: no more than make slices worth reading."""
+        worthwhile = max(self.cached_rows, 6 * ranges * self.slice_bytes // row_bytes)
+        return min(self.block_rows(row_bytes), worthwhile, max(rows, self.batch_rows))
+
     def levels(self, rows: int, row_bytes: int) -> int:
         """How many times the rows are expected to be written."""
         fan_out = self.fan_out(rows, row_bytes)

@@ -29,7 +29,6 @@ SCORES, SAMPLE_PAIRS = "scores", "sample pairs"
 """The streams that a scan writes: every row by score, and genuine rows by their two samples."""
 
 _MOST_PARTITIONS = 256
-_MOST_RUNS = 8
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Scanned:
 
 def scan(job: Job, source: Source, orders: ScanOrders, seed: pa.Array) -> Scanned:
     rows = sum(partition.rows for partition in source.partitions)
-    target = min(rows / job.plan.task_count(rows), _MOST_RUNS * orders.streams[SCORES].capacity)
+    target = rows / job.plan.task_count(rows)
     shared_seed, tasks = job.shared(seed), []
     for bundle in bundles(
         source.partitions,

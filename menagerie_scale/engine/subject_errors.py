@@ -1,4 +1,4 @@
-"""Each subject's errors at a few thresholds, and their failures. Only rows that count are read."""
+"""Each subject's errors at a few thresholds, and their failures."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from menagerie_scale.engine.exchange import Block, Columns, Kinds
 from menagerie_scale.engine.job import Job, added
 from menagerie_scale.engine.ordering import ByClass, Ordering, Step
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.keys import least_keys_reaching
-from menagerie_scale.kernels.tallies import count_within
+from menagerie_scale.kernels.keys import FAILED_KEY, least_keys_reaching
+from menagerie_scale.kernels.tallies import count_from
 from menagerie_scale.runtime import report_rows
 
 
@@ -30,49 +30,45 @@ class Errors(NamedTuple):
     """By each other threshold and subject, with both impostor roles added."""
 
 
-def _empty_tally(subjects: int, count_type: type) -> Tally:
-    return Tally(*(np.zeros(subjects, count_type) for _ in Tally._fields))
+def _empty_tally(subjects: int, dtype: type) -> Tally:
+    return Tally(*(np.zeros(subjects, dtype) for _ in Tally._fields))
 
 
 def count_errors(
-    job: Job, ordering: Ordering, thresholds: Sequence[float], subjects: int, count_type: type
+    job: Job, ordering: Ordering, thresholds: Sequence[float], genuine_scores: Array, dtype: type
 ) -> Errors:
-    lowest, highest = min(thresholds), max(thresholds)
-    steps = []
-    for step in ordering.steps:
-        low, high = step.bounds
-        wanted = step.narrowed(ByClass(low < highest, high >= lowest))
-        steps += [wanted] if wanted.rows() else []
-    table_bytes = subjects * np.dtype(count_type).itemsize * (2 * len(thresholds) + 1)
-    keywords = {"thresholds": thresholds, "subjects": subjects, "count_type": count_type}
-    return job.reduce("Counting errors", steps, _count_errors, added, table_bytes, **keywords)
-
-
-def _count_errors(
-    work: Sequence[Step], thresholds: Sequence[float], subjects: int, count_type: type
-) -> Errors:
-    shape = (len(thresholds) - 1, subjects)
-    errors = Errors(
-        _empty_tally(subjects, count_type), np.zeros(shape, count_type), np.zeros(shape, count_type)
-    )
-    pooled = zip(errors.false_non_matches, errors.false_matches, strict=True)
-    tallies = [errors.by_role, *(Tally(genuine, both, both) for genuine, both in pooled)]
-    for step in work:
-        (genuine, impostor), (low, high) = step.load("key", "pair"), step.bounds
-        dtype = step.block.layout["key"]
-        keys = least_keys_reaching(np.array(thresholds), dtype).tolist()
-        for threshold, accepted, tally in zip(thresholds, keys, tallies, strict=True):
-            if low < threshold:
-                _count(genuine, 0, accepted - 1, tally.genuine)
-            if high >= threshold:
-                _count(impostor, accepted, np.iinfo(dtype).max, tally.as_reference, tally.as_probe)
-        report_rows(step.rows())
+    """Counts the accepted rows of both classes, so the many low ranges are never read."""
+    subjects, lowest = len(genuine_scores), min(thresholds)
+    steps = [step for step in ordering.steps if step.bounds[1] >= lowest]
+    table_bytes = subjects * np.dtype(dtype).itemsize * (2 * len(thresholds) + 1)
+    keywords = {"thresholds": thresholds, "subjects": subjects, "dtype": dtype}
+    errors = job.reduce("Counting errors", steps, _count_accepted, added, table_bytes, **keywords)
+    for accepted in (errors.by_role.genuine, errors.false_non_matches):
+        np.subtract(genuine_scores, accepted, out=accepted, casting="same_kind")
     return errors
 
 
-def _count(rows: Columns, low: int, high: int, first: Array, second: Array | None = None) -> None:
-    second = first[:0] if second is None else second
-    count_within(rows["key"], rows["pair"], np.uint64(low), np.uint64(high), first, second)
+def _count_accepted(
+    work: Sequence[Step], thresholds: Sequence[float], subjects: int, dtype: type
+) -> Errors:
+    shape = (len(thresholds) - 1, subjects)
+    counts = Errors(_empty_tally(subjects, dtype), np.zeros(shape, dtype), np.zeros(shape, dtype))
+    pooled = zip(counts.false_non_matches, counts.false_matches, strict=True)
+    tallies = [counts.by_role, *(Tally(genuine, both, both) for genuine, both in pooled)]
+    for step in work:
+        rows = step.load("key", "pair")
+        keys = least_keys_reaching(np.array(thresholds), step.block.layout["key"])
+        for threshold, key, tally in zip(thresholds, keys.tolist(), tallies, strict=True):
+            if step.bounds[1] >= threshold:
+                _count(rows, key, tally)
+        report_rows(step.rows())
+    return counts
+
+
+def _count(rows: ByClass[Columns], least_key: int, tally: Tally) -> None:
+    roles = (tally.genuine, tally.genuine[:0]), (tally.as_reference, tally.as_probe)
+    for columns, counts in zip(rows, roles, strict=True):
+        count_from(columns["key"], columns["pair"], np.uint64(least_key), *counts)
 
 
 def count_failures(
@@ -87,8 +83,6 @@ def count_failures(
 def _count_failures(work: Sequence[Step], subjects: int) -> Tally:
     tally = _empty_tally(subjects, np.int64)
     for step in work:
-        genuine, impostor = step.load("key", "pair")
-        _count(genuine, step.block.low, step.block.high, tally.genuine)
-        _count(impostor, step.block.low, step.block.high, tally.as_reference, tally.as_probe)
+        _count(step.load("key", "pair"), FAILED_KEY, tally)
         report_rows(step.rows())
     return tally

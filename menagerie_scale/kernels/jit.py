@@ -4,25 +4,63 @@ Numba's disk cache does not notice a change in another file, so a kernel calls o
 its own file and the intrinsics here.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+class _LeanCache(FunctionCache):  # type: ignore[misc]
+    """Loads compiled code without first loading the whole compiler, as Numba's own would.
+
+    That takes a third of a second, and the compiler loads itself if it is needed after all.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+def kernel(function: Function, *, fastmath: set[str] | bool = False) -> Function:
     """Compile on first use: serial and without the GIL, since Dask supplies the threads."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
     with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _LeanCache(function)
     return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may add its terms in any order, and so several at a time."""
+    return kernel(function, fastmath={"reassoc"})
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Say once, on standard error, why a first run waits."""
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        has_spoken = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                print("Compiling for this machine. Later runs start at once.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:

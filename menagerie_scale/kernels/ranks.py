@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, kernel, prefetch
+from menagerie_scale.kernels.jit import Array, kernel, prefetch, summing_kernel
 
 MOST_SCORES = 1 << 41
 _LOW_BITS = 20
@@ -48,29 +48,28 @@ def signed_rank_sums(sums: Array) -> Array:
 @kernel
 def signed_ranks(keys: Array, ranks: Array) -> int:
     """Rank sorted keys among themselves. Returns the largest step between neighbours."""
-    tie_start = 0
+    below, previous = 0, keys[0]
     for i in range(len(keys)):
-        tie_start = i if keys[i] != keys[max(i - 1, 0)] else tie_start
-        ranks[i] = tie_start
-    last = len(keys) - 1
-    above = largest_step = 0
-    for i in range(last, -1, -1):
-        following = min(i + 1, last)
-        above = last - i if keys[i] != keys[following] else above
-        ranks[i] -= above
-        largest_step = max(largest_step, ranks[following] - ranks[i])
+        below, previous = i if keys[i] != previous else below, keys[i]
+        ranks[i] = below
+    above, largest_step, following = 0, 0, below
+    for back in range(len(keys)):
+        i = np.uint64(len(keys) - 1 - back)
+        above, previous = back if keys[i] != previous else above, keys[i]
+        ranks[i] = rank = ranks[i] - above
+        largest_step, following = max(largest_step, following - rank), rank
     return largest_step
 
 
 @kernel
 def _add(sums: Any, score: float, rank: int, partner: Any) -> None:
     """Welford's update. Scores come in ascending order."""
-    minimum = score if sums.scores == 0 else sums.minimum
-    sums.scores += 1
-    sums.minimum, sums.maximum = minimum, score
-    deviation = (score - minimum) - sums.mean_over_minimum
-    step = deviation / sums.scores
-    sums.mean_over_minimum += step
+    scores, mean = sums.scores + 1, sums.mean_over_minimum
+    if scores == 1:
+        sums.minimum = score
+    deviation = (score - sums.minimum) - mean
+    step = deviation / scores
+    sums.scores, sums.maximum, sums.mean_over_minimum = scores, score, mean + step
     sums.squared_deviations += deviation * (deviation - step)
     sums.ranks_high += rank >> _LOW_BITS
     sums.ranks_low += rank & _LOW_MASK
@@ -121,7 +120,7 @@ def merge_sums(lower: Array, higher: Array) -> None:
         sums.partner_mask |= more.partner_mask
 
 
-@kernel
+@summing_kernel
 def power_sums(values: Array, origin: float) -> tuple[float, float, float, float]:
     """Sums of the first four powers of the values' distances from the origin."""
     first = second = third = fourth = 0.0

@@ -10,15 +10,13 @@ _LOOK_AHEAD = 16
 
 
 @kernel
-def count_within(
-    keys: Array, pairs: Array, low: Any, high: Any, by_reference: Array, by_probe: Array
-) -> None:
-    """Count the rows with low <= key <= high. `by_probe` may be empty, or `by_reference` again."""
+def count_from(keys: Array, pairs: Array, least: Any, by_reference: Array, by_probe: Array) -> None:
+    """Count the rows with key >= least. `by_probe` may be empty, or `by_reference` again."""
     half = np.uint64(4 * pairs.itemsize)
     mask = (np.uint64(1) << half) - np.uint64(1)
     both_roles = len(by_probe) > 0
     for i in range(len(keys)):
-        if low <= keys[i] <= high:
+        if keys[i] >= least:
             by_reference[pairs[i] & mask] += 1
             if both_roles:
                 by_probe[pairs[i] >> half] += 1

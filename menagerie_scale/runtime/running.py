@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from dask import threaded
 from dask.base import compute
 from dask.system import CPU_COUNT
 
@@ -49,7 +50,7 @@ class Runtime:
             size = threads or self.budget.threads
             with ThreadPoolExecutor(size, "menagerie", phase.adopt_thread) as pool:
                 try:
-                    return list(compute(*tasks, scheduler="threads", pool=pool))
+                    return list(compute(*tasks, scheduler=threaded.get, pool=pool))
                 finally:
                     phase.ended.set()  # Leaving the pool waits for its tasks: let them stop.
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
@@ -15,6 +15,11 @@ from menagerie_scale.storage import Location
 
 MARKER = "in-use"
 """A file that exists for as long as the job does."""
+
+Target = tuple[int, memoryview]
+"""An offset in a file, and the bytes to fill from there."""
+
+_REQUESTS_AT_ONCE = 16
 
 
 def _is_in_memory(folder: str) -> bool:
@@ -81,7 +86,7 @@ def require_space(folder: Location, size: int) -> None:
         )
 
 
-def write_scratch(folder: Location, chunks: Iterator[memoryview] | list[memoryview]) -> str:
+def write_scratch(folder: Location, chunks: Iterable[memoryview]) -> str:
     """Write a new file and return its name. A task that runs twice writes two files."""
     file = folder / uuid4().hex
     try:
@@ -99,3 +104,25 @@ def write_scratch(folder: Location, chunks: Iterator[memoryview] | list[memoryvi
         folder.fs.rm_file(file.path)
         raise RunError("The job has ended.")
     return file.name
+
+
+def read_scratch(folder: Location, reads: Sequence[tuple[str, list[Target]]]) -> None:
+    """Fill buffers from files. The targets in a file ascend, and lie close together."""
+    if folder.is_local:
+        for name, targets in reads:
+            with open(f"{folder.path}/{name}", "rb") as stream:
+                for offset, buffer in targets:
+                    stream.seek(offset)
+                    if stream.readinto(buffer) != len(buffer):
+                        raise RunError(f"{folder}: a scratch file was cut short while in use.")
+        return
+    for first in range(0, len(reads), _REQUESTS_AT_ONCE):
+        names, groups = zip(*reads[first : first + _REQUESTS_AT_ONCE], strict=True)
+        starts = [targets[0][0] for targets in groups]
+        ends = [targets[-1][0] + len(targets[-1][1]) for targets in groups]
+        spans = folder.fs.cat_ranges([(folder / name).path for name in names], starts, ends)
+        for span, start, targets in zip(spans, starts, groups, strict=True):
+            if isinstance(span, Exception):
+                raise span
+            for offset, buffer in targets:
+                buffer[:] = memoryview(span)[offset - start : offset - start + len(buffer)]

@@ -11,7 +11,7 @@ Task: TypeAlias = Delayed
 _TREE_FAN_IN = 4
 
 
-class _Call:
+class Call:
     """Hides the arguments from Dask, which would search them for tasks and print them in logs."""
 
     def __init__(self, function: Callable[..., Any], keywords: dict[str, Any]) -> None:
@@ -30,7 +30,7 @@ def task(function: Callable[..., Any], /, *inputs: Task, **keywords: Any) -> Tas
     The key is random, so two jobs on one cluster never share a result.
     """
     key = f"{function.__name__.strip('_')}-{uuid4().hex}"
-    call = delayed(_Call(function, keywords), name=f"call-{key}", traverse=False)
+    call = delayed(Call(function, keywords), name=f"call-{key}", traverse=False)
     result: Task = call(*inputs, dask_key_name=key)
     return result
 

@@ -1,0 +1,186 @@
+"""Build the graphs of a very large audit without running them, and count what is in them.
+
+The engine's own code builds each graph. A later graph depends on the results of an earlier one,
+so those are made up here, for scores that are spread evenly. No figure is a measured time.
+
+    python -m benchmarks.projection --rows 1e11 --workers 100
+"""
+
+import sys
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import click
+import numpy as np
+import pyarrow as pa
+from dask.utils import format_bytes, parse_bytes
+
+from menagerie_scale.engine.collect import collect
+from menagerie_scale.engine.dictionary import Chapter
+from menagerie_scale.engine.exchange import GENUINE, IMPOSTOR, Block, Run, row_bytes
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.ordering import ByClass, Ordering
+from menagerie_scale.engine.pilot import Pilot
+from menagerie_scale.engine.plan import Plan
+from menagerie_scale.engine.rank import rank
+from menagerie_scale.engine.revisit import revisit
+from menagerie_scale.engine.scan import SCORES, Scanned
+from menagerie_scale.engine.subject_errors import Errors, Tally, count_errors
+from menagerie_scale.kernels.keys import keys_of
+from menagerie_scale.runtime import Budget
+from menagerie_scale.runtime.budget import WORKER_SHARE
+from menagerie_scale.runtime.tasks import Call
+from menagerie_scale.sources.model import Origin, Partition, Source
+from menagerie_scale.storage import Location
+
+GENUINE_SHARE = 0.01
+ROWS_PER_FILE = 5_000_000
+LOWEST, HIGHEST = keys_of(np.array([0.001, 1], np.float32)).tolist()
+
+
+class _NoStore:
+    def rm(self, paths):
+        pass
+
+
+@dataclass
+class PhaseSize:
+    tasks: int = 0
+    most_objects: int = 0
+    slices: int = 0
+    slice_bytes: int = 0
+
+
+@dataclass
+class Projection:
+    """Stands in for the runtime."""
+
+    budget: Budget
+    subjects: int
+    scratch: Location = field(default_factory=lambda: Location(_NoStore(), "scratch"))
+    phases: dict[str, PhaseSize] = field(default_factory=dict)
+    files: int = 0
+
+    def require_visible(self, files):
+        pass
+
+    def compute(self, phase_name, tasks, *, rows=0, parts=None, threads=None):
+        size = self.phases.setdefault(phase_name.partition(" (")[0], PhaseSize())
+        graph = {key: node for task in tasks for key, node in dict(task.dask).items()}
+        # On a cluster each part has a second, empty task that reports its progress.
+        size.tasks += len(graph) + len(parts or tasks)
+        for node in graph.values():
+            self._count_reads(node.func, size)
+        return [self._made_up(graph[task.key].func) for task in tasks]
+
+    def _count_reads(self, call: Call, size: PhaseSize) -> None:
+        given = call.keywords
+        objects = len(given.get("partitions", given.get("files", [])))
+        blocks = [given["piece"]] if "piece" in given else []
+        for step in given.get("work", []):
+            kinds = step.kinds.genuine + step.kinds.impostor
+            blocks.append(replace(step.block, sizes=step.block.sizes[:, kinds]))
+        objects += len({file for block in blocks for file in block.files.tolist()})
+        size.most_objects = max(size.most_objects, objects)
+        size.slices += sum(len(block.files) for block in blocks)
+        size.slice_bytes += sum(int(b.sizes.sum()) * row_bytes(b.layout) for b in blocks)
+
+    def _made_up(self, call: Call):
+        given = call.keywords
+        match call.function.__name__:
+            case "_summarise":
+                cuts = np.append(np.uint32(1), _even_cuts(LOWEST, HIGHEST, given["ranges"]))
+                return Pilot(cuts, pa.array([], pa.large_string()), self.subjects, GENUINE_SHARE)
+            case "_scan":
+                return self._scanned(sum(p.rows for p, _ in given["partitions"]), given["orders"])
+            case "_write_union":
+                return self._new_file()
+            case "_ordered_union":
+                return pa.array(np.arange(self.subjects)).cast(pa.large_string())
+            case "_write_codes":
+                return {file: self._new_file() for file in given["files"]}
+            case "_recode":
+                return replace(given["run"], file=self._new_file())
+            case "_cut":
+                block: Block = given["block"]
+                return _even_cuts(max(block.low, LOWEST), min(block.high, HIGHEST), given["ranges"])
+            case "_move":
+                return self._run(given["piece"].rows(), len(given["cuts"]) + 1)
+            case "added" if "Counting errors" in self.phases:
+                counts = np.zeros(self.subjects, np.int32)
+                return Errors(Tally(counts, counts, counts), counts, counts)
+        return None
+
+    def _scanned(self, rows, orders):
+        stream = orders.streams[SCORES]
+        sizes = [min(stream.capacity, rows - done) for done in range(0, rows, stream.capacity)]
+        runs = [self._run(size, len(stream.cuts), empty_ranges=1) for size in sizes]
+        chapter = Chapter({SCORES: runs}, self._new_file(), np.empty(0, np.uint64), 16)
+        return Scanned([chapter], Counter({0: rows}))
+
+    def _run(self, rows, ranges, empty_ranges=0):
+        sizes = np.zeros((empty_ranges + ranges, 3), np.int64)
+        sizes[empty_ranges:, GENUINE] = int(GENUINE_SHARE * rows / ranges)
+        sizes[empty_ranges:, IMPOSTOR] = int((1 - GENUINE_SHARE) * rows / ranges)
+        layout = {"key": np.dtype("u4"), "pair": np.dtype("u8")}
+        return Run(self._new_file(), layout, sizes)
+
+    def _new_file(self):
+        self.files += 1
+        return str(self.files)
+
+
+def _even_cuts(low, high, ranges):
+    return np.unique(np.linspace(low, high, ranges + 1)[1:-1].astype(np.uint32))
+
+
+def project(rows, subjects, workers, threads, worker_memory) -> dict[str, PhaseSize]:
+    budget = Budget(int(WORKER_SHARE * worker_memory), threads, workers, clustered=True)
+    runtime = Projection(budget, subjects)
+    job = Job(runtime, Plan.within(budget))
+    partitions = [Partition(print, ROWS_PER_FILE) for _ in range(rows // ROWS_PER_FILE)]
+    source = Source(partitions, [Origin("scores", None)], np.float32, "projected")
+    ranges = collect(job, source, ()).scores
+    ordering = Ordering.of(job, ranges, ByClass((GENUINE,), (IMPOSTOR,)))
+    rank(job, ordering, subjects, ByClass((), ()))
+    revisit(job, ordering, np.empty(0), [(np.zeros(subjects),) * 2] * 2, pooled=False)
+    # The thresholds run from an FMR of 0.1 up to the best score.
+    thresholds = [ordering.steps[i * (len(ranges) - 1) // 10].bounds[0] for i in (9, 10)]
+    count_errors(job, ordering, thresholds, np.zeros(subjects, np.int32), np.int32)
+    return runtime.phases
+
+
+def shortfalls(phases: dict[str, PhaseSize]) -> list[str]:
+    sizes = phases.values()
+    limits = {
+        "a million tasks or more": sum(size.tasks for size in sizes) >= 10**6,
+        "a task opens over 1,000 objects": max(size.most_objects for size in sizes) > 1000,
+        "slices average under 1 MB": sum(s.slice_bytes - 1e6 * s.slices for s in sizes) < 0,
+    }
+    return [name for name, is_broken in limits.items() if is_broken]
+
+
+@click.command(help=__doc__.partition("\n")[0])
+@click.option("--rows", type=float, default=1e11)
+@click.option("--subjects", type=float, default=1e6)
+@click.option("--workers", default=100)
+@click.option("--threads", default=4)
+@click.option("--worker-memory", default="16GiB")
+def main(rows, subjects, workers, threads, worker_memory):
+    phases = project(int(rows), int(subjects), workers, threads, parse_bytes(worker_memory))
+    total = PhaseSize(
+        sum(size.tasks for size in phases.values()),
+        max(size.most_objects for size in phases.values()),
+        sum(size.slices for size in phases.values()),
+        sum(size.slice_bytes for size in phases.values()),
+    )
+    print("| Phase | Tasks | Most objects read by one | Slices read | Mean slice |")
+    print("|---|--:|--:|--:|--:|")
+    for name, size in (phases | {"All": total}).items():
+        mean = format_bytes(size.slice_bytes // size.slices) if size.slices else ""
+        print(f"| {name} | {size.tasks:,} | {size.most_objects:,} | {size.slices:,} | {mean} |")
+    sys.exit("; ".join(shortfalls(phases)) or 0)
+
+
+if __name__ == "__main__":
+    main()

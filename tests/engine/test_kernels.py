@@ -1,0 +1,130 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from menagerie_scale.engine.coder import SubjectCoder
+from menagerie_scale.engine.rank import _add_class, rank_moments
+from menagerie_scale.kernels import ranks
+from menagerie_scale.kernels.keys import FAILED_KEY, keys_of, least_keys_reaching, scores_of
+from menagerie_scale.kernels.sort import sort_rows
+from menagerie_scale.kernels.split import assign_buckets, guide_to
+
+SCORES = st.sampled_from([np.float32, np.float64]).flatmap(
+    lambda dtype: arrays(dtype, st.integers(1, 40))
+)
+
+
+@given(SCORES)
+def test_keys_order_as_scores_do(scores):
+    keys, is_finite = keys_of(scores), np.isfinite(scores)
+    assert (keys[~is_finite] == FAILED_KEY).all()
+    keys, scores = keys[is_finite], scores[is_finite]
+    assert (keys > FAILED_KEY).all()
+    assert np.array_equal(keys[:, None] < keys, scores[:, None] < scores)
+    assert np.array_equal(scores_of(keys), scores)
+    assert np.array_equal(scores_of(~keys), -scores)
+
+
+@given(SCORES, st.lists(st.floats(allow_nan=False)))
+def test_a_threshold_accepts_the_same_keys_as_scores(scores, others):
+    scores = np.append(scores[np.isfinite(scores)], scores.dtype.type(0))
+    keys, exact = keys_of(scores), scores.astype(float)
+    with np.errstate(over="ignore"):
+        near = [np.nextafter(exact, side) for side in (-np.inf, np.inf)]
+    thresholds = np.concatenate([exact, -exact, *near, others])
+    least = least_keys_reaching(thresholds, keys.dtype)
+    assert np.array_equal(keys[:, None] >= least, exact[:, None] >= thresholds)
+    assert np.array_equal(~keys[:, None] >= least, -exact[:, None] >= thresholds)
+
+
+def crowded_keys(seed, rows, dtype):
+    """Clusters within clusters, with ties and both ends of the type."""
+    rng, bits = np.random.default_rng(seed), 8 * np.dtype(dtype).itemsize
+    keys = np.zeros(rows, dtype)
+    for shift in rng.integers(0, bits, rng.integers(1, 5)):
+        keys += rng.integers(0, rng.integers(1, 300), rows).astype(dtype) << dtype(shift)
+    return ~keys if seed % 3 == 0 else keys
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+@pytest.mark.parametrize("rows", [0, 1, 2, 33, 1000, 20_000])
+def test_sorting(rows, dtype):
+    for seed in range(30):
+        original = crowded_keys(seed, rows, dtype)
+        keys, places = original.copy(), np.arange(rows, dtype=np.uint32)
+        sort_rows(keys, places)
+        assert np.array_equal(keys, np.sort(original))
+        assert np.array_equal(original[places], keys)
+        assert len(set(places.tolist())) == rows
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+@pytest.mark.parametrize("ranges", [1, 2, 3, 500])
+def test_each_key_finds_its_range(ranges, dtype):
+    for seed in range(10):
+        keys = crowded_keys(seed, 2000, dtype)
+        cuts = np.unique(keys[: ranges - 1])
+        buckets, sizes = np.empty(len(keys), np.uint16), np.zeros((len(cuts) + 1, 1), np.int64)
+        assign_buckets(keys, np.zeros(len(keys), np.uint8), guide_to(cuts), buckets, sizes)
+        assert np.array_equal(buckets, np.searchsorted(cuts, keys, "right"))
+        assert np.array_equal(sizes[:, 0], np.bincount(buckets, minlength=len(sizes)))
+
+
+@given(
+    st.lists(
+        st.one_of(
+            st.lists(st.integers(-(2**63), 2**63 - 1)).map(lambda ids: pa.array(ids, pa.int64())),
+            st.lists(st.integers(0, 2**64 - 1)).map(lambda ids: pa.array(ids, pa.uint64())),
+            st.lists(st.text("07-1é", min_size=1, max_size=20)).map(
+                lambda ids: pa.array(ids, pa.string())
+            ),
+        ).flatmap(lambda ids: st.sampled_from([ids, ids[1:], ids.dictionary_encode()[1:]]))
+    )
+)
+def test_ids_share_a_code_just_if_they_are_the_same_text(columns):
+    coder = SubjectCoder()
+    codes = [code for column in columns for code in coder.codes(column)]
+    texts = [str(value) for column in columns for value in column.to_pylist()]
+    known = coder.ids().to_pylist()
+    assert [known[code] for code in codes] == texts
+    assert sorted(known) == sorted(set(texts))
+
+
+def test_rank_sums_are_exact_at_a_trillion_scores():
+    """Three tied values of 1000 * 2**k rows each, far past int64, made by doubling the sums."""
+    doublings = {0.0: 29, 1.0: 27, 2.0: 29}
+    counts = [1000 << k for k in doublings.values()]
+    total = sum(counts)
+    assert total > 1e12
+    signed = [sum(counts[:i]) - sum(counts[i + 1 :]) for i in range(3)]
+    shares_of_subject_0 = [500, 3, 501]
+    sums, stretches = ranks.empty_sums(2), []
+    for (score, k), rank, share in zip(doublings.items(), signed, shares_of_subject_0, strict=True):
+        part, seen = ranks.empty_sums(2), []
+        rows = {"key": keys_of(np.full(1000, score)), "pair": np.uint32(np.arange(1000) >= share)}
+        _add_class(rows, rank, (part, part[:0]), seen)
+        for _ in range(k):
+            ranks.merge_sums(part, part.copy())
+        ranks.merge_sums(sums, part)
+        (one,) = seen
+        stretches.append(
+            one._replace(
+                rows=one.rows << k,
+                rank_squares=one.rank_squares * 2**k,
+                rank_fourth_powers=one.rank_fourth_powers * 2**k,
+            )
+        )
+
+    own = [count * share // 1000 for count, share in zip(counts, shares_of_subject_0, strict=True)]
+    rank_sum = sum(rows * rank for rows, rank in zip(own, signed, strict=True))
+    assert abs(own[0] * signed[0]) > 2**63
+    assert sums["scores"].tolist() == [sum(own), total - sum(own)]
+    assert ranks.signed_rank_sums(sums).tolist() == [float(rank_sum), float(-rank_sum)]
+    moments = rank_moments(stretches)
+    for power, found in ((2, moments.sum_of_squares), (4, moments.sum_of_fourth_powers)):
+        exact = sum(count * rank**power for count, rank in zip(counts, signed, strict=True))
+        assert found == pytest.approx(exact / (2 * total) ** power, rel=1e-12)
+    assert moments.largest_gap == (counts[0] + counts[1]) / (2 * total)

@@ -1,0 +1,193 @@
+"""Audits on a real cluster: the answer is the reference's, whatever happens to the workers."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import dask.dataframe as dd
+import pytest
+from distributed import Client, WorkerPlugin
+
+import menagerie_scale as ms
+from benchmarks.local_cluster import local_cluster
+from benchmarks.measuring import MENAGERIE
+from menagerie_scale.runtime import Runtime
+from menagerie_scale.runtime import cluster as joining
+from tests.agreement import assert_agrees
+from tests.score_tables import trials, write_parts
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster(2) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster.address, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return trials(0, rows=3000, kind="float32", samples=12, failures=0.01)
+
+
+@pytest.fixture
+def folder(frame, tmp_path):
+    return write_parts(frame.sort_values("score"), tmp_path / "scores", 4)
+
+
+def tasks_run(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.mark.parametrize("way", ["client", "address", "file", "active"])
+def test_each_way_of_naming_the_cluster(way, cluster, client, frame, folder):
+    before = tasks_run(client)
+    if way == "active":
+        with Client(cluster.address):
+            result = ms.audit(folder)
+    else:
+        schedulers = {"address": cluster.address, "file": cluster.scheduler_file}
+        result = ms.audit(folder, client=client if way == "client" else None,
+                          scheduler=schedulers.get(way))  # fmt: skip
+    assert tasks_run(client) > before
+    assert_agrees(result, frame)
+
+
+def test_two_audits_at_once(client, frame, folder, shrink_plan):
+    shrink_plan(rows=1000)
+    other = trials(1, rows=3000, kind="float32")
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda source: ms.audit(source, client=client), [folder, other]))
+    assert_agrees(results[0], frame)
+    assert_agrees(results[1], other)
+
+
+def test_scores_never_reach_the_client(client, tmp_path, monkeypatch):
+    import cloudpickle
+
+    frame = trials(2, rows=400_000, kind="float32")
+    lazy = dd.read_parquet(write_parts(frame, tmp_path / "scores", 4))
+    received, compute = [], Runtime.compute
+
+    def counted(*arguments, **keywords):
+        results = compute(*arguments, **keywords)
+        received.append(len(cloudpickle.dumps(results)))
+        return results
+
+    monkeypatch.setattr(Runtime, "compute", counted)
+    monkeypatch.setattr(dd.DataFrame, "compute", lambda *_, **__: pytest.fail("collected"))
+    result = ms.audit(lazy, client=client)
+    assert 0 < sum(received) < frame.score.nbytes / 10
+    assert_agrees(result, frame)
+
+
+def test_bad_input_found_by_a_worker_is_still_bad_input(client, frame, tmp_path):
+    broken = frame.astype({"probe_subject_id": "string"})
+    broken.loc[2500, "probe_subject_id"] = None
+    with pytest.raises(ms.InputError, match=r"part-00003.*row 251"):
+        ms.audit(write_parts(broken, tmp_path / "scores", 4), client=client, scratch=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["scores"]
+
+
+def test_a_worker_with_another_version_is_named(client, folder, monkeypatch):
+    monkeypatch.setattr(joining, "__version__", "99.0")
+    with pytest.raises(ms.InputError, match=r"Worker tcp://.* and this is 99\.0\. Install"):
+        ms.audit(folder, client=client)
+
+
+def test_scratch_that_the_workers_cannot_see(client, folder):
+    with pytest.raises(ms.InputError, match=r"cannot see memory://.*--scratch"):
+        ms.audit(folder, client=client, scratch="memory://only-here")
+
+
+def test_sources_that_the_workers_cannot_see(client, frame):
+    frame.to_parquet("memory://only-here/scores.parquet")
+    with pytest.raises(ms.InputError, match=r"cannot see memory://.*scores\.parquet"):
+        ms.audit("memory://only-here/scores.parquet", client=client)
+
+
+def test_a_scheduler_that_is_not_there(cluster, folder, tmp_path):
+    with pytest.raises(ms.InputError, match="no such scheduler file"):
+        ms.audit(folder, scheduler=tmp_path / "absent.json")
+
+
+def test_sources_scratch_and_output_on_s3(s3, frame, folder):
+    s3.put(str(folder), "bucket/scores", recursive=True)
+    url = "s3://auditor:sesame/street@bucket"
+    with local_cluster(1) as cluster:
+        arguments = [f"{url}/scores", "--scratch", f"{url}/scratch", "-o", f"{url}/audit"]
+        command = [*MENAGERIE, "audit", *arguments, "--scheduler", cluster.address, "--no-report"]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        logs = cluster.logs()
+    assert run.returncode == 0, run.stderr
+    assert_agrees(ms.load("s3://bucket/audit"), frame)
+    assert s3.find("bucket/scratch") == []
+    audit_json = s3.cat("bucket/audit/audit.json").decode()
+    assert json.loads(audit_json)["provenance"]["sources"][0]["name"] == "s3://bucket/scores"
+    assert "sesame" not in audit_json + logs + run.stdout + run.stderr
+
+
+def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_path, shrink_plan):
+    # Either while it runs the task, or when it alone holds the result.
+    deaths = {
+        "glimpse": "memory",
+        "scan": "executing",
+        "recode": "memory",
+        "move": "executing",
+        "rank": "memory",
+        "keep_by_ids": "executing",
+        "revisit": "executing",
+        "count_accepted": "memory",
+        "search": "executing",
+    }
+    graves = tmp_path / "graves"
+    graves.mkdir()
+
+    class DieOnceInEachPhase(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            phase = key.rpartition("-")[0]
+            if deaths.get(phase) == finish:
+                try:
+                    (graves / phase).touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    shrink_plan(rows=600, batch_rows=20)
+    with local_cluster(2) as cluster, Client(cluster.address, set_as_default=False) as client:
+        client.register_plugin(DieOnceInEachPhase())
+        finished = threading.Event()
+
+        def replace_the_dead():
+            while not finished.wait(0.05):
+                if sum(worker.poll() is None for worker in cluster.workers) < 2:
+                    cluster.add_worker(wait=False)
+
+        with ThreadPoolExecutor(1) as pool:
+            replacing = pool.submit(replace_the_dead)
+            try:
+                result = ms.audit(folder, client=client, identification=True)
+            finally:
+                finished.set()
+                replacing.result()
+        killed = [worker for worker in cluster.workers if worker.poll() == -signal.SIGKILL]
+    assert {grave.name for grave in graves.iterdir()} == set(deaths)
+    assert len(killed) == len(deaths)
+    assert_agrees(result, frame, identification=True)
+
+
+def test_a_local_audit_loads_no_cluster_code_and_opens_no_socket(folder):
+    program = (
+        "import sys, psutil, menagerie_scale as ms; ms.audit(sys.argv[1], quiet=True);"
+        "print(psutil.Process().net_connections('inet'), "
+        "[name for name in ('distributed', 'pandas', 'scipy.stats') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, folder], text=True) == "[] []\n"

@@ -1,0 +1,76 @@
+import os
+import pty
+import re
+import subprocess
+import sys
+
+import pytest
+
+import menagerie_scale as ms
+from menagerie_scale.errors import redact
+from menagerie_scale.runtime.budget import MIB, local_budget
+from tests.score_tables import trials
+
+
+def needed_limit(frame, limit):
+    with pytest.raises(ms.InputError, match="is too small") as refusal:
+        ms.audit(frame, memory_limit=limit)
+    return re.search(r"--memory-limit (\d+MiB)", str(refusal.value))[1]
+
+
+def test_a_limit_too_small_for_any_job_names_one_that_works():
+    frame = trials(0)
+    assert ms.audit(frame, memory_limit=needed_limit(frame, "100MB")).counts.rows == len(frame)
+
+
+def test_a_limit_too_small_for_the_subjects_names_one_that_works():
+    frame = trials(0, rows=300_000, subjects=600_000)
+    limit = needed_limit(frame, "450MiB")
+    assert ms.audit(frame, memory_limit=limit).counts.rows == len(frame)
+
+
+def test_many_cores_do_not_raise_the_memory():
+    budget = local_budget(1024 * MIB, threads=128)
+    assert budget.threads * budget.task_bytes < 1024 * MIB
+    assert budget.task_bytes >= 64 * MIB
+
+
+_SLOW_PHASE = """
+import time
+from menagerie_scale.options import RunOptions
+from menagerie_scale.runtime import open_runtime, report_rows, task
+def work():
+    for _ in range(18):
+        time.sleep(0.1)
+        report_rows(10**6)
+with open_runtime(RunOptions()) as runtime:
+    runtime.compute("Pondering", [task(work)], rows=18 * 10**6)
+"""
+
+
+def test_progress_shows_phase_rate_and_time_left_on_a_terminal_only():
+    command = [sys.executable, "-c", _SLOW_PHASE]
+    assert subprocess.run(command, capture_output=True, check=True).stderr == b""
+
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    subprocess.run(command, stderr=terminal, env=environment, check=True)
+    os.close(terminal)
+    shown = os.read(screen, 1 << 16).decode()
+    os.close(screen)
+    assert re.search(r"Pondering.*M rows/s.*left", shown)
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        ("s3://key:se/cr+et@bucket/a", "s3://bucket/a"),
+        ("at ftp://name:p@ss@host/a@b.csv now", "at ftp://host/a@b.csv now"),
+        ("https://token@host/a.csv?signature=abc", "https://host/a.csv"),
+        ("tcp://127.0.0.1:8786", "tcp://127.0.0.1:8786"),
+        ("s3://bucket/me@example.csv", "s3://bucket/me@example.csv"),
+        ("http://127.0.0.1:80/me@example.csv", "http://127.0.0.1:80/me@example.csv"),
+    ],
+)
+def test_credentials_are_removed_from_urls(text, redacted):
+    assert redact(text) == redacted
