@@ -17,6 +17,7 @@ from menagerie_scale.statistics.identification import identification
 from menagerie_scale.statistics.intervals import Tally
 from menagerie_scale.statistics.naming import name_subjects
 from menagerie_scale.statistics.roles import counted_twice, partners, pool
+from menagerie_scale.statistics.sample_effects import sample_effects
 from menagerie_scale.subject_table import Axes, mean_percentile, subject_table
 
 Roles = dict[str, RoleSums]
@@ -38,6 +39,10 @@ def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[f.Fig
     has_both = (m.genuine.scores > 0) & (impostor.scores > 0)
 
     old_animals, named = _goats_lambs_wolves(m, impostor, options.alpha)
+    samples = None
+    if options.sample_effects:
+        samples, named_whatever_the_sample = sample_effects(m, options.alpha)
+        named |= named_whatever_the_sample
     axes = _zoo_axes(m, impostor, options.statistic)
     new_animals, corners = _worms_doves_chameleons_phantoms(axes, roles, options)
     figures = f.Figures(
@@ -66,6 +71,7 @@ def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[f.Fig
             histogram=distributions.score_histogram(m.histogram, sign),
         ),
         identification=_identification(m, options),
+        sample_effects=samples,
         findings=(),
     )
     figures = replace(figures, findings=find_oddities(m, impostor, figures))

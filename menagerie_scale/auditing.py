@@ -10,7 +10,7 @@ from menagerie_scale.analysis import analyse
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.measure import measure
 from menagerie_scale.engine.plan import Plan
-from menagerie_scale.errors import InputError, redact
+from menagerie_scale.errors import redact
 from menagerie_scale.kernels.jit import announcing_compilation
 from menagerie_scale.options import (
     AnalysisOptions,
@@ -20,10 +20,10 @@ from menagerie_scale.options import (
     RunOptions,
     refuse_unknown,
 )
+from menagerie_scale.requirements import fmr_targets, judge, parse_requirements
 from menagerie_scale.result import AuditResult, Provenance, SourceRecord
 from menagerie_scale.runtime import open_runtime
-from menagerie_scale.sources import open_source
-from menagerie_scale.sources.model import Source
+from menagerie_scale.sources import as_told, open_source
 from menagerie_scale.version import __version__
 
 
@@ -40,16 +40,16 @@ def audit(
     refuse_unknown(options, ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     analysis, running = AnalysisOptions.pick(options), RunOptions.pick(options)
+    requirements = parse_requirements(analysis.require)
     key = None if pseudonymize is None else pseudonyms.read_key(pseudonymize)
 
     announcing = nullcontext() if running.quiet else announcing_compilation()
     with announcing, open_runtime(running) as runtime:
-        found = open_source(sources, reading, runtime)
-        source = _as_told(found, reading, meaning)
+        source = as_told(open_source(sources, reading, runtime), reading, meaning)
         job = Job(runtime, Plan.within(runtime.budget))
-        check_symmetry = meaning.symmetric and not found.symmetric
-        measurements, rows = measure(job, source, analysis, check_symmetry)
+        measurements, rows = measure(job, source, analysis, fmr_targets(requirements))
     figures, subjects = analyse(measurements, analysis)
+    figures = replace(figures, requirements=judge(requirements, figures))
 
     records = tuple(
         SourceRecord(redact(origin.name), origin.size, count)
@@ -59,21 +59,6 @@ def audit(
     provenance = Provenance(__version__, chosen, records, redact(source.description))
     result = AuditResult(figures, subjects, provenance)
     return result if key is None else pseudonyms.pseudonymize(result, key)
-
-
-def _as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:
-    """Add what the user says of the scores to what their format does."""
-    if len({meaning.polarity, source.polarity} - {"auto"}) > 1:
-        raise InputError(
-            f"{source.origins[0].name}: these scores are known to be of the kind "
-            f"'{source.polarity}', which contradicts --polarity {meaning.polarity}. Leave it out."
-        )
-    return replace(
-        source,
-        polarity=source.polarity if meaning.polarity == "auto" else meaning.polarity,
-        symmetric=source.symmetric or meaning.symmetric,
-        sample_ids=source.sample_ids if reading.sample_ids == "auto" else reading.sample_ids,
-    )
 
 
 def _chosen(*groups: Options) -> dict[str, Any]:

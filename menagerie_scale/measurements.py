@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.sample_measurements import SampleSums
+
 Floats = NDArray[np.float64]
 Counts = NDArray[np.signedinteger[Any]]
 Polarity = Literal["similarity", "distance"]
@@ -182,9 +184,12 @@ class Measurements:
     """By target FMR, 10 ** (-step / 20) from 1 down to the first below both 1 / N and 0.001:
     the most permissive threshold with FMR <= target."""
     operating_points: dict[float, SubjectErrors]
-    """The decades of the curve from 0.1 down, while target * N >= 3."""
+    """The decades of the curve from 0.1 down and any other target asked for, while
+    target * N >= 3."""
     probes: ProbeSums | None
     """Only with identification, or the statistic `extreme` or `rank`."""
+    samples: SampleSums | None = None
+    """Only with sample effects."""
 
     @property
     def sign(self) -> int:

@@ -24,6 +24,7 @@ def assert_agrees(result, frame, **options):
     figures, subjects = reference.audit(frame, **options)
     found = asdict(result.figures)
 
+    figures.setdefault("sample_effects", None)
     data = classify(frame, options["polarity"], options.get("sample_ids", "auto"))
     edges = found["distributions"]["histogram"]["edges"]
     figures["distributions"]["histogram"] = {
@@ -64,7 +65,7 @@ def _texts(column):
 
 def _differences(found, wanted, path, rounding, conditioning):
     if isinstance(wanted, dict) and isinstance(found, dict):
-        assert found.keys() - {"reason", "findings"} == wanted.keys(), path
+        assert found.keys() - {"reason", "findings", "requirements"} == wanted.keys(), path
         for key, value in wanted.items():
             yield from _differences(found[key], value, (*path, key), rounding, conditioning)
     elif isinstance(wanted, list | tuple) and found is not None and len(found) == len(wanted):

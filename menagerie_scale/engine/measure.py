@@ -1,5 +1,6 @@
 """The engine's phases, in order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from menagerie_scale.engine.ordering import ByClass, by_class
 from menagerie_scale.engine.rank import rank, rank_moments, role_sums
 from menagerie_scale.engine.reading import interpret
 from menagerie_scale.engine.revisit import revisit
+from menagerie_scale.engine.sample_effects import measure_sample_effects
 from menagerie_scale.engine.searches import measure_searches
 from menagerie_scale.engine.subject_errors import count_errors, count_failures
 from menagerie_scale.measurements import (
@@ -25,7 +27,7 @@ from menagerie_scale.sources.model import Source
 
 
 def measure(
-    job: Job, source: Source, options: AnalysisOptions, check_symmetry: bool
+    job: Job, source: Source, options: AnalysisOptions, more_targets: Sequence[float]
 ) -> tuple[Measurements, list[int]]:
     """The measurements, and the rows read from each of the source's origins."""
     searches = options.identification or options.statistic in ("extreme", "rank")
@@ -34,13 +36,17 @@ def measure(
     )
     if searches and source.symmetric and source.has_reference_samples:
         sample_columns += ("reference_sample",)
+    if options.sample_effects and source.has_probe_samples and source.has_reference_samples:
+        sample_columns = ("probe_sample", "reference_sample")
     rows = collect(job, source, sample_columns)
-    reading = interpret(job, source, rows, check_symmetry)
+    reading = interpret(job, source, rows)
     ordering, subjects = reading.ordering, len(rows.subject_ids)
     totals, mirrored = ordering.totals, reading.polarity == "distance"
 
     positions = by_class(shapes.shape_positions, totals)
     positions.impostor.extend(thresholds.curve_positions(totals.impostor).values())
+    targets = thresholds.operating_positions(totals.impostor, more_targets)
+    positions.impostor.extend(targets.values())
     ranked = rank(job, ordering, subjects, ByClass(*positions))
     job = replace(job, held_bytes=subjects * HELD_BYTES_PER_SUBJECT + rows.subject_ids.nbytes)
     failures = count_failures(job, rows.failures, reading.kinds, subjects)
@@ -66,10 +72,11 @@ def measure(
         below = revisited.below_edges[which][np.searchsorted(edges, own_edges)]
         return shapes.counts_between(below, totals[which])
 
-    curve = thresholds.error_curve(ordering, ranked)
+    curve = thresholds.errors_by_target(
+        ordering, ranked, thresholds.curve_positions(totals.impostor)
+    )
     permissive, strict, nearer = thresholds.equal_error_counts(job, ordering, ranked)
-    targets = thresholds.operating_targets(totals.impostor)
-    points = [nearer, *(curve[target] for target in targets)]
+    points = [nearer, *thresholds.errors_by_target(ordering, ranked, targets).values()]
     threshold = nearer.threshold
     if options.threshold is not None:
         threshold = -options.threshold if mirrored else options.threshold
@@ -88,6 +95,12 @@ def measure(
         levels = np.unique([threshold, *(point.threshold for point in curve.values())])
         probes = measure_searches(
             job, ordering, rows.failures, subjects, source.symmetric, options.top, levels
+        )
+
+    samples = None
+    if options.sample_effects:
+        samples = measure_sample_effects(
+            job, source, rows, reading, (genuine, as_reference, as_probe)
         )
 
     set_aside, is_shared = rows.scanned.set_aside, reading.sample_ids == "shared"
@@ -121,5 +134,6 @@ def measure(
         curve=curve,
         operating_points=dict(zip(targets, at_targets, strict=True)),
         probes=probes,
+        samples=samples,
     )
     return measurements, [rows.scanned.rows_by_origin[i] for i in range(len(source.origins))]

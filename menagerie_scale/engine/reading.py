@@ -35,7 +35,7 @@ def _name(source: Source) -> str:
     return f"{first} (and {len(others)} more)" if others else first
 
 
-def interpret(job: Job, source: Source, rows: Collected, check_symmetry: bool) -> Reading:
+def interpret(job: Job, source: Source, rows: Collected) -> Reading:
     """Settle what `source` leaves at "auto", and refuse rows that cannot be audited."""
     name, polarity, sample_ids = _name(source), source.polarity, source.sample_ids
     if len(rows.scanned.probe_samples) < 2 or len(rows.scanned.reference_samples) < 2:
@@ -48,7 +48,7 @@ def interpret(job: Job, source: Source, rows: Collected, check_symmetry: bool) -
     mirrored = polarity == "distance"
     if sample_ids == "auto":
         sample_ids = infer_sample_ids(job, rows.scores, mirrored, name)
-    if check_symmetry:
+    if source.symmetry_is_claimed:
         require_stored_once(job, rows.failures + rows.scores, len(rows.subject_ids), name)
 
     equal_ids = sum(block.rows((EQUAL_IDS,)) for block in rows.failures + rows.scores)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from menagerie_scale.engine.coder import SubjectCoder
 from menagerie_scale.engine.dictionary import Chapter, write_chapter
 from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Columns, Spill
+from menagerie_scale.engine.genuine_ends import GenuineEnds
 from menagerie_scale.engine.ids import arrow_of, as_text, flags_of, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import batches_of
@@ -58,7 +59,10 @@ class Scanned:
     reference_samples: set[int] = field(default_factory=set)
     """Hashes of a few ids: enough to tell a column that holds one value throughout."""
 
+    genuine_ends: GenuineEnds = field(default_factory=GenuineEnds)
+
     def absorb(self, other: "Scanned") -> None:
+        self.genuine_ends.absorb(other.genuine_ends)
         self.chapters += other.chapters
         self.rows_by_origin.update(other.rows_by_origin)
         self.set_aside.update(other.set_aside)
@@ -122,8 +126,10 @@ class _Scanner:
         pack_pairs(probes, references, columns["pair"], kinds)
         if batch.labelled_genuine is not None:
             set_aside["label_conflicts"] += int(np.count_nonzero(kinds != batch.labelled_genuine))
+        genuine = np.flatnonzero(kinds.view(np.bool_))
         if self._orders.compares_samples:
-            self._compare_samples(batch, columns, probes, kinds)
+            self._compare_samples(batch, columns, probes, kinds, genuine)
+        self.scanned.genuine_ends.add(batch, genuine, kinds[genuine] == EQUAL_IDS)
         for name in self._orders.sample_columns:
             samples = getattr(batch, name)
             columns[name] = np.zeros(rows, np.uint64) if samples is None else hashes_of(samples)
@@ -148,9 +154,10 @@ class _Scanner:
                 hashes = hashes_of(samples)
                 seen |= {int(hashes.min()), int(hashes.max())}
 
-    def _compare_samples(self, batch: Batch, columns: Columns, probes: Array, kinds: Array) -> None:
+    def _compare_samples(
+        self, batch: Batch, columns: Columns, probes: Array, kinds: Array, rows: Array
+    ) -> None:
         """Mark the rows with equal sample ids, and file the other genuine rows by sample pair."""
-        rows = np.flatnonzero(kinds == GENUINE)
         if batch.probe_sample is None or batch.reference_sample is None or len(rows) == 0:
             return
         probe_ids = as_text(batch.probe_sample.take(arrow_of(rows)))

@@ -2,6 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from fractions import Fraction
 from itertools import count
 
 from menagerie_scale.engine.job import Job
@@ -28,9 +30,16 @@ def curve_positions(impostors: int) -> dict[float, int]:
     return positions
 
 
-def operating_targets(impostors: int) -> list[float]:
-    decades = range(1, len(str(impostors // _LEAST_EXPECTED_ERRORS)))
-    return [1 / 10**decade for decade in decades]
+def operating_positions(impostors: int, more_targets: Sequence[float]) -> dict[float, int]:
+    """The same for the decades and any other targets, as far as the scores support them."""
+    targets = {*more_targets, *(1 / 10**decade for decade in range(1, len(str(impostors))))}
+    # As typed: the float nearest to 0.3 is below it, and would allow one error too few.
+    allowed = {target: math.floor(Fraction(repr(target)) * impostors) for target in targets}
+    return {
+        target: impostors - allowed[target] - 1
+        for target in sorted(targets, reverse=True)
+        if allowed[target] >= _LEAST_EXPECTED_ERRORS
+    }
 
 
 def errors_at(mark: Landmark, ordering: Ordering) -> ErrorCounts:
@@ -50,13 +59,15 @@ def errors_past(mark: Landmark, ordering: Ordering, ranked: Ranked) -> ErrorCoun
     return ErrorCounts(threshold, false_matches, mark.through.genuine)
 
 
-def error_curve(ordering: Ordering, ranked: Ranked) -> dict[float, ErrorCounts]:
+def errors_by_target(
+    ordering: Ordering, ranked: Ranked, positions: dict[float, int]
+) -> dict[float, ErrorCounts]:
     impostors = ordering.totals.impostor
     return {
         target: ErrorCounts(ranked.lowest_scores[0], impostors, 0)
         if position < 0
         else errors_past(ranked.landmarks.impostor[position], ordering, ranked)
-        for target, position in curve_positions(impostors).items()
+        for target, position in positions.items()
     }
 
 

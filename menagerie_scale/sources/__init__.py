@@ -1,16 +1,38 @@
 """Everything that knows a file format."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from menagerie_scale.options import ReadOptions
+from menagerie_scale.errors import InputError
+from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime import Runtime
-from menagerie_scale.sources import score_table
+from menagerie_scale.sources import layouts
 from menagerie_scale.sources.combining import combine
 from menagerie_scale.sources.containers import gather, open_files
 from menagerie_scale.sources.model import Source
+from menagerie_scale.sources.side_tables import read_table
+
+__all__ = ["as_told", "open_source", "read_table"]
 
 
 def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Source:
     origins, files, tables = gather(inputs, runtime)
     tables += open_files(files, options, runtime)
-    return combine(score_table.plan(tables, options, runtime), origins)
+    return combine(layouts.plan(tables, options, runtime), origins)
+
+
+def as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+    """Add what the user says of the scores to what their format does."""
+    if len({meaning.polarity, source.polarity} - {"auto"}) > 1:
+        raise InputError(
+            f"{source.origins[0].name}: these scores are known to be of the kind "
+            f"'{source.polarity}', which contradicts --polarity {meaning.polarity}. Leave it out."
+        )
+    return replace(
+        source,
+        polarity=source.polarity if meaning.polarity == "auto" else meaning.polarity,
+        symmetric=source.symmetric or meaning.symmetric,
+        symmetry_is_claimed=source.symmetry_is_claimed
+        or (meaning.symmetric and not source.symmetric),
+        sample_ids=source.sample_ids if reading.sample_ids == "auto" else reading.sample_ids,
+    )

@@ -72,6 +72,8 @@ class Source:
     polarity: str = "auto"
     """Where the format knows. The same goes for `symmetric` and `sample_ids`."""
     symmetric: bool = False
+    symmetry_is_claimed: bool = False
+    """Only the user says so, and the engine checks it."""
     sample_ids: str = "auto"
     subjects: pa.Array | None = None
     """Exactly the subject ids that occur, where they are known without reading the scores."""

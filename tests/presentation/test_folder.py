@@ -9,8 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale import folder as folders
-from menagerie_scale import saving
+from menagerie_scale import folder as folders, saving
 from menagerie_scale.serial import from_plain, to_json
 from menagerie_scale.storage import Location
 

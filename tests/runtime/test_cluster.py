@@ -15,8 +15,7 @@ from distributed import Client, WorkerPlugin
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measuring import MENAGERIE
-from menagerie_scale.runtime import Runtime
-from menagerie_scale.runtime import cluster as joining
+from menagerie_scale.runtime import Runtime, cluster as joining
 from tests.agreement import assert_agrees
 from tests.score_tables import trials, write_parts
 

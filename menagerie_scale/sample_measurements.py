@@ -1,0 +1,5 @@
+"""What the engine measures by sample."""
+
+
+class SampleSums:
+    pass
