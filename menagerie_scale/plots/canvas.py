@@ -78,7 +78,7 @@ class Drawing(Figure):
 def as_percentages(axis: Axis) -> None:
     """Ticks in the margin beyond 0% or 100% get no label."""
 
-    def label(value: float, _: int) -> str:
+    def label(value: float, _: float) -> str:
         digits = f"{100 * value:.10f}".rstrip("0").rstrip(".")
         return f"{digits.lstrip('-')}%" if 0 <= float(digits) <= 100 else ""
 

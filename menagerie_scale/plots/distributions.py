@@ -12,7 +12,7 @@ from menagerie_scale.plots import palette
 from menagerie_scale.plots.canvas import Drawing, drawing
 from menagerie_scale.wording.numbers import plural
 
-_MOST_BINS = 120
+_MOST_BINS = 90
 
 
 class _Outline(NamedTuple):

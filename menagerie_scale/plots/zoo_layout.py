@@ -233,4 +233,5 @@ def _most_extreme(x: Floats, y: Floats) -> NDArray[np.intp]:
         if len(rows) > each:
             rows = rows[np.argpartition(distance[rows], -each)[-each:]]
         chosen.append(rows)
-    return np.sort(np.concatenate(chosen))
+    extreme: NDArray[np.intp] = np.sort(np.concatenate(chosen))
+    return extreme

@@ -6,6 +6,7 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from menagerie_scale.figures import Finding
 from menagerie_scale.pseudonyms.keys import Namer, namer, read_key
@@ -26,20 +27,25 @@ def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> Au
         return result
     secret = key if isinstance(key, bytes) else read_key(key)
     namers = {kind: namer(secret, kind) for kind in ("subject", "sample")}
-    subjects = _renamed_table(result.subjects, namers["subject"])
-    figures = _renamed(result.figures, namers)
+    figures, provenance = _renamed(result.figures, namers), _without_paths(result.provenance)
+    schema, columns = result.subjects.schema, result.subjects.columns
+    # If the caller has let go of it too, each column is freed as soon as it has been reordered.
+    del result
+    place = schema.names.index("subject_id")
+    columns[place] = _renamed_ids(columns[place], namers["subject"])
+    order = pc.sort_indices(columns[place])
+    for place in range(len(columns)):
+        columns[place] = columns[place].take(order)
+    subjects = pa.Table.from_arrays(columns, schema=schema)
     figures = replace(figures, watch_list=reordered_watch_list(figures.watch_list, subjects))
-    return AuditResult(figures, subjects, _without_paths(result.provenance))
+    return AuditResult(figures, subjects, provenance)
 
 
-def _renamed_table(subjects: pa.Table, pseudonym: Namer) -> pa.Table:
-    field, ids = subjects.field("subject_id"), subjects["subject_id"]
-    chunks = [
-        pa.array(map(pseudonym, ids.slice(start, _IDS_AT_ONCE).to_pylist()), field.type)
+def _renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
+    return pa.chunked_array(
+        pa.array(map(pseudonym, ids.slice(start, _IDS_AT_ONCE).to_pylist()), ids.type)
         for start in range(0, len(ids), _IDS_AT_ONCE)
-    ]
-    place = subjects.column_names.index(field.name)
-    return subjects.set_column(place, field, pa.chunked_array(chunks)).sort_by(field.name)
+    )
 
 
 def _renamed(value: Any, namers: dict[str, Namer]) -> Any:
