@@ -6,7 +6,7 @@ from dataclasses import replace
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime import Runtime
-from menagerie_scale.sources import layouts
+from menagerie_scale.sources import dataset, layouts
 from menagerie_scale.sources.combining import combine
 from menagerie_scale.sources.containers import gather, open_files
 from menagerie_scale.sources.model import Source
@@ -17,8 +17,10 @@ __all__ = ["as_told", "open_source", "read_table"]
 
 def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Source:
     origins, files, tables = gather(inputs, runtime)
+    imported, files = dataset.plan(files, options, runtime)
     tables += open_files(files, options, runtime)
-    return combine(layouts.plan(tables, options, runtime), origins)
+    dataset.refuse_orphans(tables)
+    return combine(imported + layouts.plan(tables, options, runtime), origins)
 
 
 def as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:

@@ -65,3 +65,30 @@ def is_list(kind: pa.DataType) -> bool:
 
 def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def is_binary(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_binary(kind)
+        or pa.types.is_large_binary(kind)
+        or pa.types.is_fixed_size_binary(kind)
+        or pa.types.is_binary_view(kind)
+    )
+
+
+def bytes_as_lists(array: pa.Array) -> pa.Array:
+    """Binary values as lists of uint8."""
+    array = array.cast(pa.large_binary())
+    validity, offsets, data = array.buffers()
+    return pa.Array.from_buffers(
+        pa.large_list(pa.uint8()),
+        len(array),
+        [validity, offsets],
+        offset=array.offset,
+        children=[from_numpy(np.frombuffer(data or b"", np.uint8))],
+    )
+
+
+def compact(array: pa.Array) -> pa.Array:
+    """A copy of a slice, which is pickled without the rest of its array."""
+    return pa.concat_arrays([decoded(array)])

@@ -72,15 +72,19 @@ def simplified(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def is_header_of_scores(cells: Iterable[str], options: ReadOptions) -> bool:
-    """Whether a row names at least two of the three columns that a score table needs."""
+def has_usual_name(name: str, part: str) -> bool:
+    return any(simplified(name) in tier for tier in USUAL_NAMES[part])
+
+
+def is_header_of_scores(cells: Iterable[str], options: ReadOptions, least: int = 2) -> bool:
+    """Whether a row names enough of the three columns that a score table needs."""
     names = set(map(simplified, cells))
     named = 0
     for part in ("probe", "reference", "score"):
         given = simplified(getattr(options, part) or "0")
         usual = any(names & tier for tier in USUAL_NAMES[part])
         named += usual or (not given.isdecimal() and given in names)
-    return named >= 2
+    return named >= least
 
 
 @lru_cache(maxsize=4)  # The files of a folder share their names, of which there may be a million.

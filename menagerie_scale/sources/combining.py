@@ -1,7 +1,7 @@
 """Several sources as one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,11 +21,19 @@ def distinct_ids(arrays: Sequence[pa.Array]) -> pa.Array:
 
 
 def joined_ids(arrays: Sequence[pa.Array]) -> pa.Array:
-    """Clean ids end to end, as text unless all have one type."""
+    """Clean ids end to end, in a type that holds them all."""
     plain = [decoded(array) for array in arrays]
-    if len({array.type for array in plain}) > 1:
-        plain = [array.cast(pa.string()) for array in plain]
-    return pa.concat_arrays(plain)
+    kind = common_type(array.type for array in plain)
+    return pa.concat_arrays([array.cast(kind) for array in plain])
+
+
+def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
+    """A type that holds clean ids of all these types."""
+    first, *others = distinct = set(kinds)
+    if not others:
+        return first
+    are_integers = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in distinct)
+    return pa.int64() if are_integers else pa.string()
 
 
 def _widened(
@@ -83,4 +91,10 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         sample_ids=agreed("sample_ids", "whether equal sample ids mean the same sample"),
         subjects=distinct_ids(subjects) if len(subjects) == len(sources) else None,
         set_aside=dict(set_aside),
+        symmetry_is_claimed=any(source.symmetry_is_claimed for source in sources),
+        id_types={
+            part: common_type(source.id_types[part] for source in sources)
+            for part in sources[0].id_types
+            if all(part in source.id_types for source in sources)
+        },
     )

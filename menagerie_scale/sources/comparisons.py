@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +14,16 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources import labels
 from menagerie_scale.sources.arrow import decoded, flags_of, from_numpy
-from menagerie_scale.sources.ids import as_text, clean_ids, subjects_in
+from menagerie_scale.sources.ids import as_text, by_dictionary, clean_ids, subjects_in
 from menagerie_scale.sources.model import Batch, Partition, Source
 from menagerie_scale.sources.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.sources.table import BadCell, Chunk, Column, Table
 
 SIDES = ("probe", "reference")
+SAMPLES = ("probe_sample", "reference_sample")
+
+SubjectLookup: TypeAlias = Callable[[str, pa.Array], pa.Array]
+"""From a side and its sample ids, to their subjects."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class _Reader:
     missing: Marker
     pattern: str | None
     attack_probes: str | None
+    subjects: SubjectLookup | None
 
     def __call__(
         self, read: Callable[..., Iterator[Chunk]], *inputs: Any, batch_rows: int
@@ -71,10 +76,15 @@ class _Reader:
 
     def _ids(self, fields: dict[str, pa.Array]) -> dict[str, pa.Array]:
         ids = {part: clean_ids(array, self.titles[part]) for part, array in fields.items()}
-        if self.pattern is not None:
-            for side in SIDES:
+        for side in SIDES:
+            if self.pattern is not None:
                 ids.setdefault(f"{side}_sample", ids[side])
                 ids[side] = subjects_in(ids[side], self.pattern, self.titles[side])
+            elif self.subjects is not None:
+                ids.setdefault(f"{side}_sample", ids[side])
+                ids[side] = by_dictionary(
+                    ids[side].dictionary_encode(), partial(self.subjects, side)
+                )
         return ids
 
 
@@ -85,6 +95,7 @@ def comparisons(
     *,
     layout: str = "",
     marks_attacks: bool = False,
+    subjects: SubjectLookup | None = None,
 ) -> Source:
     """Plan to read a table whose columns are settled.
 
@@ -94,10 +105,15 @@ def comparisons(
     score = fields.pop("score")
     if isinstance(score, str):
         raise InputError(f"{table.name}: the score is a folder's key. Store it as a column.")
-    titles = {part: _spoken(table, column) for part, column in fields.items()}
+    titles = {part: table.spoken(column) for part, column in fields.items()}
     score_type, pattern = float_type(table, [score]), options.subject_pattern
     attack_probes = "^attack(/|$)" if marks_attacks else None
-    reader = _Reader(titles, score_type, options.missing_score, pattern, attack_probes)
+    reader = _Reader(titles, score_type, options.missing_score, pattern, attack_probes, subjects)
+    id_types = {part: table.id_type(fields[part]) for part in (*SIDES, *SAMPLES) if part in fields}
+    if pattern is not None or subjects is not None:
+        for side in SIDES:
+            id_types.setdefault(f"{side}_sample", id_types[side])
+            id_types[side] = pa.string()
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     return Source(
         [
@@ -107,11 +123,7 @@ def comparisons(
         [],
         score_type,
         f"{table.kind}{layout}: {parts}" + (f", subjects by '{pattern}'" if pattern else ""),
-        has_probe_samples=pattern is not None or "probe_sample" in fields,
-        has_reference_samples=pattern is not None or "reference_sample" in fields,
+        has_probe_samples="probe_sample" in id_types,
+        has_reference_samples="reference_sample" in id_types,
+        id_types=id_types,
     )
-
-
-def _spoken(table: Table, column: Column) -> str:
-    title = table.title(column)
-    return title if title.startswith("column ") else f"column {title!r}"

@@ -7,14 +7,14 @@ from typing import Any
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime, task
-from menagerie_scale.sources import frames, parquet
+from menagerie_scale.sources import bee, frames, npy, parquet, text, xlsx
 from menagerie_scale.sources.files import File, find_files, spool
 from menagerie_scale.sources.model import Origin
 from menagerie_scale.sources.table import Table
 from menagerie_scale.storage import Location
 
 # Each has `recognises(file, its first bytes)` and `open_table`. The first to recognise a file wins.
-_CONTAINERS = (parquet,)
+_CONTAINERS = (parquet, npy, bee, xlsx, text)
 
 _FILES_A_TASK = 32
 

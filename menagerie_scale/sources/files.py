@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from glob import has_magic
+from lzma import LZMAError
 from typing import IO, Any
 from urllib.parse import unquote
 from uuid import uuid4
@@ -15,10 +16,8 @@ from uuid import uuid4
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
+from menagerie_scale.output_folder import INCOMPLETE
 from menagerie_scale.storage import Location
-
-INCOMPLETE = "_incomplete"
-"""A file that marks a folder as still being written."""
 
 _NOT_SCORES = re.compile(
     r"(?i)^(readme|license|licence)(\.\w+)?$|^thumbs\.db$|^~\$|_\$folder\$$"
@@ -44,11 +43,13 @@ class File:
         location = self.location
         return os.path.realpath(location.path) if location.is_local else str(location)
 
-    def open(self) -> Any:
-        """A binary stream that can seek, and reads no more than it is asked for."""
+    def open(self, *, sequential: bool = False) -> Any:
+        """A binary stream that can seek. Only a sequential one reads ahead."""
         if self.location.is_local:
             return pa.OSFile(self.location.path)
-        return self.location.open(cache_type="none")
+        return self.location.open(
+            block_size=8 << 20, cache_type="readahead" if sequential else "none"
+        )
 
     def start(self, size: int) -> bytes:
         with reading(self.name), self.open() as stream:
@@ -68,7 +69,7 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(
             f"{name}: may not be read ({error.strerror or error}). Check permissions and keys."
         ) from None
-    except (OSError, EOFError, pa.ArrowException) as error:
+    except (OSError, EOFError, LZMAError, pa.ArrowException) as error:
         raise InputError(
             f"{name}: cannot be read, and may be damaged or cut short "
             f"({' '.join(str(error).split())[:300]}). Copy or write it again."
@@ -145,8 +146,13 @@ def _listed(location: Location, name: str) -> list[File]:
 
 
 def _in_folder(folder: Location) -> Iterator[File]:
-    for path, info in _walk(folder):
+    found = dict(_walk(folder))
+    # By default an audit is written to the current folder, which may be the one audited.
+    audits = {path.rpartition("/")[0] for path in found if path.endswith("/audit.json")}
+    for path, info in found.items():
         parent, _, name = path.rpartition("/")
+        if parent in audits - {folder.path}:
+            continue
         if name == INCOMPLETE and not _is_hidden(parent[len(folder.path) :]):
             raise _unfinished(Location(folder.fs, parent))
         if name and not _is_hidden(path[len(folder.path) :]) and not _NOT_SCORES.search(name):

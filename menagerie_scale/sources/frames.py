@@ -124,7 +124,7 @@ class _DaskTable(Table):
         rows = max(1, sum(sizes) // len(sizes))
         names = (f"{self.name}, partition {at}" for at in range(len(parts)))
         return [
-            Slice(partial(_pandas_chunks, name, 0, len(fields), columns), rows, (part,))
+            Slice(partial(_pandas_chunks, name, 0, len(fields), columns), rows, (part,), False)
             for name, part in zip(names, parts, strict=True)
         ]
 
@@ -149,9 +149,9 @@ def _described(frame: Any, name: str) -> dict[str, Any]:
     return {"name": f"the {name}", "kind": name, "names": names, "types": types}
 
 
-def open_frame(frame: Any, runtime: Runtime) -> Table:
+def open_frame(frame: Any, runtime: Runtime | None) -> Table:
     """Frames are told by their traits, so that their libraries need not be imported."""
-    if hasattr(frame, "to_delayed") and hasattr(frame, "columns"):
+    if runtime is not None and hasattr(frame, "to_delayed") and hasattr(frame, "columns"):
         frame = _index_as_columns(frame, frame._meta.index)
         return _DaskTable(**_described(frame._meta, "Dask DataFrame"), frame=frame, runtime=runtime)
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
@@ -162,8 +162,8 @@ def open_frame(frame: Any, runtime: Runtime) -> Table:
         frame = frame.collect()
     if not isinstance(frame, Mapping) and not hasattr(frame, "__arrow_c_stream__"):
         raise InputError(
-            f"A source of type {type(frame).__name__} cannot be read. Give a path or URL, a "
-            "pandas, Polars or Dask DataFrame, an Arrow table, ms.matrix(...) or ms.embeddings(...)."
+            f"A source of type {type(frame).__name__} cannot be read. Give a path or URL; a "
+            "pandas, Polars or Dask DataFrame; an Arrow table; or ms.matrix or ms.embeddings."
         )
     kind = "Polars DataFrame" if is_polars else "Arrow table"
     try:

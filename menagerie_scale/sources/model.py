@@ -1,6 +1,6 @@
 """What every format gives the engine: partitions that yield batches of comparisons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -79,3 +79,5 @@ class Source:
     """Exactly the subject ids that occur, where they are known without reading the scores."""
     set_aside: dict[str, int] = field(default_factory=dict)
     """What an import left out: "attacks", "self_comparisons" and "label_conflicts"."""
+    id_types: Mapping[str, pa.DataType] = field(default_factory=dict)
+    """By field of `Batch`, a type that holds its ids. Text holds any."""

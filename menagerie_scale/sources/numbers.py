@@ -1,26 +1,30 @@
 """Scores as floats, with NaN for a failure, and never rounded on the way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from menagerie_scale.errors import InputError
+from menagerie_scale.runtime import Runtime, task
 from menagerie_scale.sources.arrow import (
+    bytes_as_lists,
     decoded,
     flags_of,
     from_numpy,
     from_strings,
+    is_binary,
     is_list,
     is_number,
     values_of,
 )
 from menagerie_scale.sources.ids import as_text
-from menagerie_scale.sources.table import BadCell, Table
+from menagerie_scale.sources.table import BadCell, Chunk, Table
 
 FloatType: TypeAlias = type[np.float32] | type[np.float64]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -50,9 +54,15 @@ def _fits_float32(table: Table, column: int) -> bool:
     return bounds is not None and max(-bounds[0], bounds[1]) <= 2**24
 
 
-def parse_numbers(text: pa.Array, missing: Marker, decimal: str | None = None) -> pa.Array:
-    """Strings as float64. Digits may be grouped only where `decimal` says which mark is which."""
-    if decimal != ",":
+class Notation(NamedTuple):
+    decimal: str = "."
+    is_stated: bool = False
+    """If not, a lone 1,234 among decimal points is an error rather than a thousand and more."""
+
+
+def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Array:
+    """Strings as float64."""
+    if notation.decimal == ".":
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.float64())
     text = as_text(text, "the score column")
@@ -60,8 +70,7 @@ def parse_numbers(text: pa.Array, missing: Marker, decimal: str | None = None) -
     failed = pc.is_in(pc.utf8_lower(text), from_strings([word.lower() for word in absent]))
     plain = pc.if_else(failed, from_strings(["nan"])[0], text)
     plain = pc.replace_substring(plain, "\N{MINUS SIGN}", "-")
-    if decimal is not None:
-        plain = _with_decimal_point(plain, decimal)
+    plain = _with_decimal_point(plain, *notation)
     with suppress(pa.ArrowInvalid):
         return plain.cast(pa.float64())
     row = int(flags_of(pc.invert(pc.match_substring_regex(plain, _NUMBER))).argmax())
@@ -74,17 +83,17 @@ def parse_numbers(text: pa.Array, missing: Marker, decimal: str | None = None) -
     raise BadCell(row, f"{word!r} is not a number. {remedy}")
 
 
-def _with_decimal_point(text: pa.Array, decimal: str) -> pa.Array:
+def _with_decimal_point(text: pa.Array, decimal: str, is_stated: bool) -> pa.Array:
     group = "," if decimal == "." else "."
     separator = f"[{group}' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
     has_separator = pc.match_substring_regex(text, separator)
     if has_separator.true_count:
-        # A lone 1.234 or 1,234 may have the other decimal mark, so it is no proof of grouping.
         digits = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{decimal}]\d*)?$"
-        grouped = pc.and_not(
-            pc.match_substring_regex(text, digits),
-            pc.match_substring_regex(text, rf"^[+-]?\d+[{group}]\d+$"),
-        )
+        grouped = pc.match_substring_regex(text, digits)
+        if not is_stated:
+            grouped = pc.and_not(
+                grouped, pc.match_substring_regex(text, rf"^[+-]?\d+[{group}]\d+$")
+            )
         text = pc.if_else(grouped, pc.replace_substring_regex(text, separator, ""), text)
         text = pc.replace_substring(text, group, "?")
     return pc.replace_substring(text, decimal, ".")
@@ -94,7 +103,7 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
     """One column. Clean floats of the right type are not copied."""
     array = decoded(array)
     if not is_number(array.type):
-        array = parse_numbers(as_text(array, "the score column"), missing)
+        array = parse_numbers(as_text(array, "the score column"), missing, Notation())
     values = values_of(array)
     failed = flags_of(array.is_null()) if array.null_count else None
     if isinstance(missing, float):
@@ -128,12 +137,33 @@ def _refuse_rounding(values: NDArray[Any], dtype: FloatType) -> None:
         )
 
 
-def list_values(lists: pa.Array, width: int | None) -> tuple[pa.Array, int]:
+def _first_width(*inputs: Any, read: Callable[..., Iterator[Chunk]]) -> int:
+    for chunk in read(*inputs, batch_rows=16):
+        lists = chunk.numbers[0]
+        lists = bytes_as_lists(lists) if is_binary(lists.type) else lists
+        if lists.null_count < len(lists):
+            return len(lists.drop_null()[0])
+    return 0
+
+
+def list_width(tables: Sequence[Table], column: int, runtime: Runtime) -> int:
+    """The length of a column's first list, which all the others must have."""
+    if width := getattr(tables[0].types[column], "list_size", 0):
+        return int(width)
+    for part in (part for table in tables for part in table.slices([], [column])):
+        first = task(_first_width, *part.inputs, read=part.read)
+        if width := runtime.compute("Reading the first row", [first])[0]:
+            return int(width)
+    raise InputError(
+        f"{tables[0].name}: {tables[0].spoken(column)} holds no numbers, or starts with an empty "
+        "list. Check that this is the right file and column."
+    )
+
+
+def list_values(lists: pa.Array, width: int) -> pa.Array:
     """The values of lists of one length, row after row. A null list gives nulls."""
     valid = flags_of(lists.is_valid())
     lengths = values_of(pc.list_value_length(lists))
-    if width is None:
-        width = int(lengths[valid.argmax()]) if valid.any() else 0
     if (wrong := valid & (lengths != width)).any():
         row = int(wrong.argmax())
         raise BadCell(
@@ -146,16 +176,16 @@ def list_values(lists: pa.Array, width: int | None) -> tuple[pa.Array, int]:
         present = np.repeat(valid, width)
         places = from_numpy(np.cumsum(present) - 1)
         values = values.take(pc.if_else(from_numpy(present), places, pa.nulls(1, pa.int64())[0]))
-    return values, width
+    return values
 
 
 def float_rows(
-    columns: Sequence[pa.Array], dtype: FloatType, missing: Marker, width: int | None = None
+    columns: Sequence[pa.Array], dtype: FloatType, missing: Marker, width: int
 ) -> Floats:
     """Several columns, or one of lists, as a two-dimensional array."""
     if not is_list(columns[0].type):
         return np.stack([floats_of(column, dtype, missing) for column in columns], axis=1)
-    values, width = list_values(columns[0], width)
+    values = list_values(columns[0], width)
     try:
         return floats_of(values, dtype, missing).reshape(len(columns[0]), width)
     except BadCell as bad:

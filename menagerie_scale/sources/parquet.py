@@ -63,6 +63,7 @@ class ParquetTable(Table):
     leaves: list[int]
     """Where each column starts among Parquet's own, which count nested fields singly."""
     ranges: dict[int, tuple[int, int]]
+    footer_keys: frozenset[bytes]
 
     def integer_range(self, column: int) -> tuple[int, int] | None:
         return self.ranges.get(column)
@@ -116,6 +117,7 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
             for group in groups
         ],
         leaves=leaves,
+        footer_keys=frozenset(footer.metadata or ()),
         ranges={
             at: bounds
             for at, kind in enumerate(types if wide == 1 else ())

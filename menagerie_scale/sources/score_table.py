@@ -8,12 +8,11 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources.columns import named_column, only_column, shown, usual_columns
-from menagerie_scale.sources.comparisons import SIDES, comparisons
+from menagerie_scale.sources.comparisons import SAMPLES, SIDES, comparisons
 from menagerie_scale.sources.model import Source
 from menagerie_scale.sources.table import Column, Table
 
 REQUIRED = (*SIDES, "score")
-_SAMPLES = ("probe_sample", "reference_sample")
 
 _HOW_TO_GIVE_SUBJECTS = (
     "Per-subject analysis needs subject ids, and genuine/impostor labels cannot stand in for them. "
@@ -24,7 +23,7 @@ _HOW_TO_GIVE_SUBJECTS = (
 
 def given_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
     columns: dict[str, Column] = {}
-    for part in (*REQUIRED, *_SAMPLES, "label"):
+    for part in (*REQUIRED, *SAMPLES, "label"):
         if (given := getattr(options, part)) is None:
             continue
         column = named_column(table, part, given)
@@ -40,7 +39,7 @@ def given_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
 
 def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
     columns = given_columns(table, options)
-    for part in (*REQUIRED, *_SAMPLES, "attack"):
+    for part in (*REQUIRED, *SAMPLES, "attack"):
         if part in columns:
             continue
         found = usual_columns(table, part, columns.values())

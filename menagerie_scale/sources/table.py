@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -37,12 +37,37 @@ class Chunk(NamedTuple):
     place: Callable[[int], str]
     """Names the file and the line or row of a row of the chunk."""
 
-    @contextmanager
-    def located(self) -> Iterator[None]:
-        try:
-            yield
-        except BadCell as bad:
-            raise InputError(f"{self.place(bad.row)}: {bad.problem}") from None
+    @property
+    def rows(self) -> int:
+        return len((self.fields or self.numbers)[0])
+
+    def pieces(self, rows: int) -> Iterator["Chunk"]:
+        for start in range(0, self.rows, rows):
+            yield Chunk(
+                [array.slice(start, rows) for array in self.fields],
+                [array.slice(start, rows) for array in self.numbers],
+                partial(_later_place, self.place, start),
+            )
+
+    def located(self) -> AbstractContextManager[None]:
+        return _located(self.place)
+
+
+@contextmanager
+def _located(place: Callable[[int], str]) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as bad:
+        raise InputError(f"{place(bad.row)}: {bad.problem}") from None
+
+
+def located_in(sequence: str) -> AbstractContextManager[None]:
+    """For a whole sequence, named as in "ids.txt, entry"."""
+    return _located(lambda row: f"{sequence} {row + 1}")
+
+
+def _later_place(place: Callable[[int], str], start: int, row: int) -> str:
+    return place(start + row)
 
 
 def row_place(name: str, first_row: int, row: int) -> str:
@@ -55,6 +80,8 @@ class Slice(NamedTuple):
     read: Callable[..., Iterator[Chunk]]
     rows: int
     inputs: tuple[Any, ...] = ()
+    is_exact: bool = True
+    """Whether `rows` is more than an estimate."""
 
 
 @dataclass(kw_only=True)
@@ -75,6 +102,8 @@ class Table(ABC):
     """Where the container settles it."""
     band: int | None = None
     """The most columns to read at once, where each costs memory."""
+    column_ids: pa.Array | None = None
+    """The references of a matrix, where the container holds them apart from its columns."""
 
     @abstractmethod
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
@@ -99,6 +128,18 @@ class Table(ABC):
             return column
         return (self.has_header and self.names[column]) or f"column {column + 1}"
 
+    def spoken(self, column: Column) -> str:
+        title = self.title(column)
+        return title if title.startswith("column ") else f"column {title!r}"
+
+    def id_type(self, column: Column) -> pa.DataType:
+        """A type that holds the column's ids once they are clean."""
+        kind = pa.string() if isinstance(column, str) else self.types[column]
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        if pa.types.is_floating(kind):
+            return pa.int64()
+        return kind if pa.types.is_integer(kind) else pa.string()
+
     def peek(self, fields: Sequence[Column], rows: int = 4096) -> list[list[str]]:
         """The first values of some columns, as text. Nothing is computed for a Dask collection."""
         for part in self.slices(fields)[:1]:
@@ -111,7 +152,7 @@ def _with_keys(
     read: Callable[..., Iterator[Chunk]], keys: dict[int, str | None], *, batch_rows: int
 ) -> Iterator[Chunk]:
     for chunk in read(batch_rows=batch_rows):
-        codes = np.zeros(len((chunk.fields or chunk.numbers)[0]), np.int32)
+        codes = np.zeros(chunk.rows, np.int32)
         for at, value in keys.items():
             chunk.fields.insert(at, coded(codes, from_strings([value or ""])))
         yield chunk

@@ -1,0 +1,161 @@
+"""What `menagerie import` writes: Parquet parts of the score table, and a manifest."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime import Runtime
+from menagerie_scale.sources import score_table
+from menagerie_scale.sources.containers import open_files
+from menagerie_scale.sources.files import File, reading
+from menagerie_scale.sources.model import Source
+from menagerie_scale.sources.parquet import ParquetTable
+from menagerie_scale.sources.table import Table
+from menagerie_scale.storage import Location
+from menagerie_scale.version import __version__
+
+MANIFEST = "_manifest.json"
+FORMAT = "menagerie-scale dataset"
+FORMAT_VERSION = 1
+PART_MARK = b"menagerie_scale.dataset"
+"""A key in the footer of each part, which shows that it needs a manifest."""
+
+_PART_NAME = re.compile(r"part-\d{6,}-[0-9a-f]{8}\.parquet")
+_AGAIN = "Import the scores again, or copy the whole folder again."
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    bytes: int
+    rows: int
+    set_aside: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    polarity: str
+    symmetric: bool
+    symmetry_is_claimed: bool
+    sample_ids: str
+    read_as: str
+    sources: list[dict[str, Any]]
+    parts: list[Part]
+
+    def to_json(self) -> bytes:
+        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+        return json.dumps(head | asdict(self), indent=1).encode()
+
+
+def is_manifest(location: Location) -> bool:
+    return _content(location) is not None
+
+
+def _content(location: Location) -> dict[str, Any] | None:
+    """None unless the file is one of our manifests. Other programs use the name too."""
+    with reading(str(location)):
+        if not location.fs.isfile(location.path):
+            return None
+        text = location.fs.cat_file(location.path)
+    try:
+        content = json.loads(text)
+    except ValueError:
+        return None
+    return content if isinstance(content, dict) and content.get("format") == FORMAT else None
+
+
+def _manifest(folder: Location) -> Manifest | None:
+    location = folder / MANIFEST
+    if (content := _content(location)) is None:
+        return None
+    try:
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{location}: the dataset has format version {content['format_version']}, and this "
+                f"release reads up to {FORMAT_VERSION}. Upgrade menagerie-scale."
+            )
+        values = {name: content[name] for name in Manifest.__dataclass_fields__}
+        manifest = Manifest(**values | {"parts": [Part(**part) for part in content["parts"]]})
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{location}: the manifest is damaged ({error}). {_AGAIN}") from None
+    if manifest.polarity not in ("auto", "similarity", "distance") or manifest.sample_ids not in (
+        "auto",
+        "shared",
+        "separate",
+    ):
+        raise InputError(f"{location}: the manifest is damaged. {_AGAIN}")
+    return manifest
+
+
+def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) -> None:
+    sizes = {file.location.name: file.size for file in files}
+    for name in sizes.keys() - {part.name for part in manifest.parts}:
+        raise InputError(
+            f"{folder / name}: is no part of the dataset around it. Move it elsewhere."
+        )
+    for part in manifest.parts:
+        location = folder / part.name
+        if part.name not in sizes and not location.fs.isfile(location.path):
+            raise InputError(f"{location}: the dataset has lost this part. {_AGAIN}")
+        if sizes.get(part.name, part.bytes) != part.bytes:
+            raise InputError(
+                f"{location}: has {sizes[part.name]:,} bytes, and was written with {part.bytes:,}. "
+                f"{_AGAIN}"
+            )
+
+
+def plan(
+    files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
+) -> tuple[list[Source], list[tuple[int, File]]]:
+    """The sources for those of the files that are parts of datasets, and the other files."""
+    folders: dict[str, list[tuple[int, File]]] = {}
+    for entry in files:
+        folders.setdefault(str(entry[1].folder), []).append(entry)
+    sources, claimed = [], set()
+    for name, entries in folders.items():
+        members = [file for _, file in entries]
+        folder = members[0].folder
+        # Asking a store about each of many folders is slow, so there the names must suggest it.
+        is_likely = any(_PART_NAME.fullmatch(file.location.name) for file in members)
+        manifest = (
+            _manifest(folder)
+            if is_likely or (folder.is_local and members[0].name.endswith(".parquet"))
+            else None
+        )
+        if manifest is not None:
+            _require_whole(folder, manifest, members)
+            tables = open_files(entries, replace(options, format="parquet"), runtime)
+            parts = {part.name: part for part in manifest.parts}
+            for file, source in zip(
+                members, score_table.plan(tables, options, runtime), strict=True
+            ):
+                sources.append(_as_recorded(source, manifest, parts[file.location.name]))
+            claimed.add(name)
+    return sources, [entry for entry in files if str(entry[1].folder) not in claimed]
+
+
+def _as_recorded(source: Source, manifest: Manifest, part: Part) -> Source:
+    return replace(
+        source,
+        description=f"Imported dataset, from {manifest.read_as}",
+        polarity=manifest.polarity,
+        symmetric=manifest.symmetric,
+        symmetry_is_claimed=manifest.symmetry_is_claimed,
+        sample_ids=manifest.sample_ids,
+        set_aside=part.set_aside,
+    )
+
+
+def refuse_orphans(tables: Sequence[Table]) -> None:
+    """Without its manifest, nothing shows that a dataset is whole, or what its scores mean."""
+    for table in tables:
+        is_marked = isinstance(table, ParquetTable) and PART_MARK in table.footer_keys
+        if is_marked and _PART_NAME.fullmatch(table.name.rpartition("/")[2]):
+            raise InputError(
+                f"{table.name}: belongs to an imported dataset whose {MANIFEST} is missing or "
+                f"damaged. {_AGAIN}"
+            )
