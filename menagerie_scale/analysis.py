@@ -72,6 +72,8 @@ def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[f.Fig
         ),
         identification=_identification(m, options),
         sample_effects=samples,
+        groups={},
+        suspects=f.Suspects((), ()),
         findings=(),
     )
     figures = replace(figures, findings=find_oddities(m, impostor, figures))

@@ -44,6 +44,11 @@ COLUMNS = {
     "wolf": "Named as a wolf.",
 }
 """Each column's description, in order. Scores are in the input's own units."""
+SAMPLE_EFFECT_COLUMNS = {
+    f"persistent_{animal}": f"Named as a {animal} whatever the sample."
+    for animal in ("goat", "lamb", "wolf")
+}
+GROUP_PREFIX = "group_"
 
 
 class Axes(NamedTuple):
@@ -79,11 +84,12 @@ def subject_table(
         columns[f"{side}_statistic"] = (
             columns[f"{side}_mean"] if is_mean else _numbers(values * axes.sign + 0.0)
         )
+    described = COLUMNS | {n: text for n, text in SAMPLE_EFFECT_COLUMNS.items() if n in named}
     schema = pa.schema(
         pa.field(name, columns[name].type, metadata={"description": description})
-        for name, description in COLUMNS.items()
+        for name, description in described.items()
     )
-    return pa.Table.from_arrays([columns[name] for name in COLUMNS], schema=schema)
+    return pa.Table.from_arrays([columns[name] for name in described], schema=schema)
 
 
 def mean_percentile(rank_sum: Floats, scores: Counts, overwrite: bool = False) -> Floats:

@@ -25,6 +25,7 @@ def assert_agrees(result, frame, **options):
     found = asdict(result.figures)
 
     figures.setdefault("sample_effects", None)
+    del found["groups"], found["suspects"]
     data = classify(frame, options["polarity"], options.get("sample_ids", "auto"))
     edges = found["distributions"]["histogram"]["edges"]
     figures["distributions"]["histogram"] = {

@@ -36,8 +36,9 @@ def measure(
     )
     if searches and source.symmetric and source.has_reference_samples:
         sample_columns += ("reference_sample",)
-    if options.sample_effects and source.has_probe_samples and source.has_reference_samples:
-        sample_columns = ("probe_sample", "reference_sample")
+    if options.sample_effects:
+        sample_columns = ("probe_sample",) * source.has_probe_samples
+        sample_columns += ("reference_sample",) * source.has_reference_samples
     rows = collect(job, source, sample_columns)
     reading = interpret(job, source, rows)
     ordering, subjects = reading.ordering, len(rows.subject_ids)
@@ -100,7 +101,7 @@ def measure(
     samples = None
     if options.sample_effects:
         samples = measure_sample_effects(
-            job, source, rows, reading, (genuine, as_reference, as_probe)
+            job, source, rows, reading, (genuine, as_reference, as_probe), threshold
         )
 
     set_aside, is_shared = rows.scanned.set_aside, reading.sample_ids == "shared"

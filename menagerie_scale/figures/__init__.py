@@ -2,7 +2,8 @@
 
 Scores and thresholds are in the input's own units; "high" and "best" always mean more alike.
 Rates and shares run from 0 to 1. What cannot be computed is None, never NaN or infinite.
-Subject ids appear only in fields named `subject_id` or `subject_ids`, and in findings' messages.
+Ids appear only in findings' messages and in fields whose names end in `subject_id`, `subject_ids`
+or `sample_id`.
 """
 
 from dataclasses import dataclass
@@ -37,6 +38,15 @@ from menagerie_scale.figures.distributions import (
     Separation as Separation,
     TailRatio as TailRatio,
 )
+from menagerie_scale.figures.groups import (
+    Disparity as Disparity,
+    Fairness as Fairness,
+    Grouping as Grouping,
+    GroupMatrix as GroupMatrix,
+    GroupRates as GroupRates,
+    Representation as Representation,
+    RepresentationVerdict as RepresentationVerdict,
+)
 from menagerie_scale.figures.rates import (
     DetCurve as DetCurve,
     EqualErrorRate as EqualErrorRate,
@@ -49,6 +59,11 @@ from menagerie_scale.figures.rates import (
 )
 from menagerie_scale.figures.requirements import Judgement as Judgement
 from menagerie_scale.figures.samples import SampleEffects as SampleEffects
+from menagerie_scale.figures.suspects import (
+    SuspectComparison as SuspectComparison,
+    SuspectPair as SuspectPair,
+    Suspects as Suspects,
+)
 
 
 @dataclass(frozen=True)
@@ -97,5 +112,8 @@ class Figures:
     distributions: Distributions
     identification: Identification | None
     sample_effects: SampleEffects | None
+    groups: dict[str, Grouping]
+    """By column of --groups, as its table spells it. Empty without that option."""
+    suspects: Suspects
     findings: tuple[Finding, ...]
     requirements: tuple[Judgement, ...] = ()
