@@ -14,5 +14,7 @@ def fmr_targets(requirements: Sequence[Any]) -> list[float]:
     return []
 
 
-def judge(requirements: Sequence[Any], figures: Figures) -> tuple[Judgement, ...]:
+def judge(
+    requirements: Sequence[Any], figures: Figures, subjects: Any = None
+) -> tuple[Judgement, ...]:
     return ()
