@@ -1,20 +1,30 @@
-"""Conditions that an audit must meet."""
+"""Conditions that an audit must meet: `--require`."""
 
 from collections.abc import Sequence
-from typing import Any
+
+import pyarrow as pa
 
 from menagerie_scale.figures import Figures, Judgement
+from menagerie_scale.requirements.judging import judge_rate, judge_verdict
+from menagerie_scale.requirements.parsing import RateLimit, Requirement, parse
 
 
-def parse_requirements(expressions: Sequence[str]) -> list[Any]:
-    return []
+def parse_requirements(expressions: Sequence[str]) -> list[Requirement]:
+    """Raises `InputError` for the first that has no known form."""
+    return [parse(expression) for expression in expressions]
 
 
-def fmr_targets(requirements: Sequence[Any]) -> list[float]:
-    return []
+def fmr_targets(requirements: Sequence[Requirement]) -> list[float]:
+    """The FMRs at which the audit must find an operating point."""
+    return [each.at_fmr for each in requirements if isinstance(each, RateLimit) and each.at_fmr]
 
 
 def judge(
-    requirements: Sequence[Any], figures: Figures, subjects: Any = None
+    requirements: Sequence[Requirement], figures: Figures, subjects: pa.Table = None
 ) -> tuple[Judgement, ...]:
-    return ()
+    return tuple(
+        judge_rate(each, figures, subjects)
+        if isinstance(each, RateLimit)
+        else judge_verdict(each, figures)
+        for each in requirements
+    )
