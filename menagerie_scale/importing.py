@@ -52,11 +52,10 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
     """
     refuse_unknown(options, ReadOptions, MeaningOptions, RunOptions)
     reading = ReadOptions.pick(options)
-    with open_runtime(RunOptions.pick(options), shared_scratch=False) as runtime:
+    with open_runtime(RunOptions.pick(options)) as runtime:
         source = as_told(
             open_source(sources, reading, runtime), reading, MeaningOptions.pick(options)
         )
-        runtime.require_visible([origin.location for origin in source.origins if origin.location])
         _refuse_foreign_manifest(Location.of(output))
         with output_folder(output, side_files=[MANIFEST]) as folder:
             runtime.require_visible([folder.marker])
@@ -85,7 +84,7 @@ def _manifest(source: Source, parts: list[Part]) -> Manifest:
         source.symmetric,
         source.symmetry_is_claimed,
         source.sample_ids,
-        redact(source.description).removeprefix("Imported dataset, from "),
+        redact(source.description).removeprefix("imported dataset, from "),
         [{"name": redact(origin.name), "size": origin.size} for origin in source.origins],
         parts,
     )

@@ -57,6 +57,12 @@ def _probability(value: Any) -> float:
     return number
 
 
+def _quantile_count(value: Any) -> int:
+    if (number := float(value)) not in (0, *range(2, 251)):
+        raise ValueError("give 0, or a whole number from 2 to 250")
+    return int(number)
+
+
 def _pattern(value: Any) -> str:
     try:
         return str(re.compile(value).pattern)
@@ -225,6 +231,12 @@ class AnalysisOptions(Options):
         None, "A table of subjects and their groups.", parse=_unchanged, metavar="FILE"
     )
     by: tuple[str, ...] = option((), "A column of --groups. Repeatable.", metavar="COLUMN")
+    quantiles: int = option(
+        4,
+        "Ranges into which a numeric --by column is cut; 0 keeps each value as a group.",
+        parse=_quantile_count,
+        metavar="N",
+    )
     require: tuple[str, ...] = option(
         (),
         "A condition to meet, such as 'eer<0.03' or 'worms!=present'. Repeatable.",

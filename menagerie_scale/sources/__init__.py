@@ -17,6 +17,7 @@ __all__ = ["as_told", "open_source", "read_table"]
 
 def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Source:
     origins, files, tables = gather(inputs, runtime)
+    runtime.require_visible([origin.location for origin in origins if origin.location])
     imported, files = dataset.plan(files, options, runtime)
     tables += open_files(files, options, runtime)
     dataset.refuse_orphans(tables)

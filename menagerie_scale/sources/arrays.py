@@ -23,7 +23,7 @@ def to_arrow(array: Any) -> pa.Array:
     if isinstance(array, pa.Array):
         return array
     if np.ma.isMaskedArray(array):
-        array = array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
+        array = np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
     values = np.asarray(array)
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(to_arrow(values.reshape(-1)), values.shape[1])

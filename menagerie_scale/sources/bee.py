@@ -16,7 +16,7 @@ from menagerie_scale.runtime import Runtime, task
 from menagerie_scale.sources.arrays import ArrayTable, described
 from menagerie_scale.sources.arrow import from_strings
 from menagerie_scale.sources.files import File
-from menagerie_scale.sources.grid import Axis, grid_batches, id_traits, shared
+from menagerie_scale.sources.grid import Axis, grid_batches, id_traits
 from menagerie_scale.sources.id_lists import read_ids
 from menagerie_scale.sources.identities import first_linked
 from menagerie_scale.sources.model import Batch, Partition, Source
@@ -191,7 +191,6 @@ def _source(
     links = [survey.links for survey in surveys]
     links += [np.arange(2 * width).reshape(2, width)] if same_samples else []
     probes, references = _axes(scores, links, prefix, options, runtime)
-    every_reference = shared(references)
     partitions = [
         Partition(
             partial(
@@ -200,14 +199,14 @@ def _source(
                 None if mask is None else mask.cells[span],
                 probes.part(span.start, step),
                 options.missing_score,
+                references,
             ),
             len(scores.cells[span]) * width,
-            (every_reference,),
-            scores.origin,
+            origin=scores.origin,
         )
         for span in spans
     ]
-    return Source(
+    source = Source(
         partitions,
         [],
         np.float32,
@@ -216,9 +215,13 @@ def _source(
         polarity=scores.polarity,
         symmetric=same_samples and len(used - {0}) == 1,
         sample_ids="shared" if same_samples else "auto" if options.subject_pattern else "separate",
-        # A mask may ignore every cell of a subject.
-        **id_traits(probes, references) | {"subjects": None},
+        **id_traits(probes, references),
     )
+    has_unused_samples = mask is not None and height + width > len(
+        np.unique(np.concatenate([survey.used for survey in surveys]))
+    )
+    # A mask may ignore every cell of a subject.
+    return replace(source, subjects=None) if has_unused_samples else source
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:

@@ -8,7 +8,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources.columns import shown
-from menagerie_scale.sources.comparisons import comparisons
+from menagerie_scale.sources.comparisons import alike, comparisons
 from menagerie_scale.sources.labels import UNKNOWN, label_meaning
 from menagerie_scale.sources.model import Source
 from menagerie_scale.sources.score_table import given_columns
@@ -57,4 +57,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         )
     columns = _COLUMNS[width] | given_columns(tables[0], options)
     layout = f", as Bob's {width} columns"
-    return [comparisons(t, columns, options, layout=layout, marks_attacks=True) for t in tables]
+    return [
+        comparisons(group, columns, options, layout=layout, marks_attacks=True)
+        for group in alike(tables)
+    ]

@@ -1,6 +1,6 @@
 """Tables with one comparison a row: the checks that turn their chunks into batches."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -14,7 +14,8 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources import labels
 from menagerie_scale.sources.arrow import decoded, flags_of, from_numpy
-from menagerie_scale.sources.ids import as_text, by_dictionary, clean_ids, subjects_in
+from menagerie_scale.sources.bundles import slices_of
+from menagerie_scale.sources.ids import ByDictionary, as_text, id_cleaner, subjects_in
 from menagerie_scale.sources.model import Batch, Partition, Source
 from menagerie_scale.sources.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.sources.table import BadCell, Chunk, Column, Table
@@ -22,38 +23,48 @@ from menagerie_scale.sources.table import BadCell, Chunk, Column, Table
 SIDES = ("probe", "reference")
 SAMPLES = ("probe_sample", "reference_sample")
 
-SubjectLookup: TypeAlias = Callable[[str, pa.Array], pa.Array]
-"""From a side and its sample ids, to their subjects."""
+SubjectLookup: TypeAlias = Callable[[pa.Array], pa.Array]
+"""From clean sample ids to their subjects."""
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Rules:
     titles: Mapping[str, str]
-    """Of the chunk's fields, in order, by the part that each plays."""
+    """Of a chunk's fields, in order, by the part that each plays."""
     score_type: FloatType
     missing: Marker
-    pattern: str | None
-    attack_probes: str | None
-    subjects: SubjectLookup | None
+    marks_attacks: bool
+    subjects: Mapping[str, SubjectLookup]
+    """By side, where its column names samples."""
 
-    def __call__(
-        self, read: Callable[..., Iterator[Chunk]], *inputs: Any, batch_rows: int
-    ) -> Iterator[Batch]:
-        for chunk in read(*inputs, batch_rows=batch_rows):
-            with chunk.located():
-                batch = self._batch(dict(zip(self.titles, chunk.fields, strict=True)), chunk)
-            yield batch
 
-    def _batch(self, fields: dict[str, pa.Array], chunk: Chunk) -> Batch:
-        scores = floats_of(chunk.numbers[0], self.score_type, self.missing)
+def _read(
+    rules: _Rules, read: Callable[..., Iterator[Chunk]], *inputs: Any, batch_rows: int
+) -> Iterator[Batch]:
+    checker = _Checker(rules)
+    for chunk in read(*inputs, batch_rows=batch_rows):
+        with chunk.located():
+            batch = checker.batch(chunk)
+        yield batch
+
+
+class _Checker:
+    def __init__(self, rules: _Rules) -> None:
+        self.rules = rules
+        self._cleaners = {part: id_cleaner(title) for part, title in rules.titles.items()}
+        self._subjects = {side: ByDictionary(find) for side, find in rules.subjects.items()}
+
+    def batch(self, chunk: Chunk) -> Batch:
+        fields = dict(zip(self.rules.titles, chunk.fields, strict=True))
+        scores = floats_of(chunk.numbers[0], self.rules.score_type, self.rules.missing)
         marks = self._attack_marks(fields)
         claims = None
         if "label" in fields:
-            kinds = labels.read_labels(fields.pop("label"), self.titles["label"])
+            kinds = labels.read_labels(fields.pop("label"), self.rules.titles["label"])
             claims = kinds == labels.GENUINE
             marks.append(kinds == labels.ATTACK)
         if not any(mark.any() for mark in marks):
-            return Batch(scores, **self._ids(fields), labelled_genuine=claims)
+            return Batch(scores, labelled_genuine=claims, **self._ids(fields))
         # Attacks go first, since their ids need not be ids at all.
         kept = np.flatnonzero(~np.logical_or.reduce(marks))
         try:
@@ -61,64 +72,70 @@ class _Reader:
         except BadCell as bad:
             raise BadCell(int(kept[bad.row]), bad.problem) from None
         claims = None if claims is None else claims[kept]
-        return Batch(scores[kept], **ids, labelled_genuine=claims, attacks=len(scores) - len(kept))
+        return Batch(scores[kept], labelled_genuine=claims, attacks=len(scores) - len(kept), **ids)
 
     def _attack_marks(self, fields: dict[str, pa.Array]) -> list[NDArray[np.bool_]]:
         marks = []
         if "attack" in fields:
             kinds = labels.classify(fields.pop("attack"), "the attack type", labels.names_an_attack)
             marks.append(kinds != 0)
-        if self.attack_probes is not None:
-            probes = as_text(decoded(fields["probe"]), self.titles["probe"])
+        if self.rules.marks_attacks:
+            probes = as_text(decoded(fields["probe"]), self.rules.titles["probe"])
             if pc.starts_with(probes, "attack").true_count:
-                marks.append(flags_of(pc.match_substring_regex(probes, self.attack_probes)))
+                marks.append(flags_of(pc.match_substring_regex(probes, "^attack(/|$)")))
         return marks
 
-    def _ids(self, fields: dict[str, pa.Array]) -> dict[str, pa.Array]:
-        ids = {part: clean_ids(array, self.titles[part]) for part, array in fields.items()}
-        for side in SIDES:
-            if self.pattern is not None:
-                ids.setdefault(f"{side}_sample", ids[side])
-                ids[side] = subjects_in(ids[side], self.pattern, self.titles[side])
-            elif self.subjects is not None:
-                ids.setdefault(f"{side}_sample", ids[side])
-                ids[side] = by_dictionary(
-                    ids[side].dictionary_encode(), partial(self.subjects, side)
-                )
+    def _ids(self, fields: dict[str, pa.Array]) -> dict[str, Any]:
+        ids = {part: self._cleaners[part](array) for part, array in fields.items()}
+        for side, find in self._subjects.items():
+            ids.setdefault(f"{side}_sample", ids[side])
+            ids[side] = find(ids[side].dictionary_encode())
         return ids
 
 
+def alike(tables: Sequence[Table]) -> list[list[Table]]:
+    """Tables with the same names, in groups that also have one origin and the same types."""
+    groups: list[list[Table]] = []
+    for table in tables:
+        first = groups[-1][0] if groups else None
+        traits = table.origin, table.kind, table.types
+        if first is None or traits != (first.origin, first.kind, first.types):
+            groups.append([])
+        groups[-1].append(table)
+    return groups
+
+
 def comparisons(
-    table: Table,
+    tables: Sequence[Table],
     columns: Mapping[str, Column],
     options: ReadOptions,
     *,
     layout: str = "",
     marks_attacks: bool = False,
-    subjects: SubjectLookup | None = None,
+    subjects: Mapping[str, SubjectLookup] | None = None,
 ) -> Source:
-    """Plan to read a table whose columns are settled.
+    """Plan to read a group of `alike` tables whose columns are settled.
 
     With `marks_attacks`, the probe subject "attack" or "attack/..." is a presentation attack.
     """
-    fields = dict(columns)
+    table, fields, pattern = tables[0], dict(columns), options.subject_pattern
     score = fields.pop("score")
     if isinstance(score, str):
         raise InputError(f"{table.name}: the score is a folder's key. Store it as a column.")
     titles = {part: table.spoken(column) for part, column in fields.items()}
-    score_type, pattern = float_type(table, [score]), options.subject_pattern
-    attack_probes = "^attack(/|$)" if marks_attacks else None
-    reader = _Reader(titles, score_type, options.missing_score, pattern, attack_probes, subjects)
+    if pattern is not None:
+        subjects = {s: partial(subjects_in, pattern=pattern, title=titles[s]) for s in SIDES}
     id_types = {part: table.id_type(fields[part]) for part in (*SIDES, *SAMPLES) if part in fields}
-    if pattern is not None or subjects is not None:
-        for side in SIDES:
-            id_types.setdefault(f"{side}_sample", id_types[side])
-            id_types[side] = pa.string()
+    for side in subjects or ():
+        id_types.setdefault(f"{side}_sample", id_types[side])
+        id_types[side] = pa.string()
+    score_type = float_type(tables, [score])
+    rules = _Rules(titles, score_type, options.missing_score, marks_attacks, subjects or {})
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     return Source(
         [
-            Partition(partial(reader, part.read), part.rows, part.inputs, table.origin)
-            for part in table.slices(list(fields.values()), [score])
+            Partition(partial(_read, rules, part.read), part.rows, part.inputs, table.origin)
+            for part in slices_of(tables, list(fields.values()), [score])
         ],
         [],
         score_type,

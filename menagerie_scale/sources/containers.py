@@ -57,12 +57,12 @@ def gather(
 def open_file(file: File, options: ReadOptions, scratch: Location) -> Table:
     if not file.size:
         raise InputError(f"{file.name}: the file is empty. Write it again, or leave it out.")
-    start = file.start(16)
-    container = parquet
-    if options.format != "parquet":
+    container: Any = parquet
+    if options.format != "parquet" and not file.name.lower().endswith((".parquet", ".pq")):
+        start = file.start(16)
         container = next(kind for kind in _CONTAINERS if kind.recognises(file, start))
-    table = container.open_table(file, options, scratch)
-    table.keys = file.keys
+    table: Table = container.open_table(file, options, scratch)
+    table.keys, table.is_local_file = file.keys, file.location.is_local
     return table
 
 

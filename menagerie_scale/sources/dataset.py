@@ -1,13 +1,14 @@
 """What `menagerie import` writes: Parquet parts of the score table, and a manifest."""
 
 import json
-import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
+from menagerie_scale.output_folder import PART_NAME
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources import score_table
 from menagerie_scale.sources.containers import open_files
@@ -24,7 +25,6 @@ FORMAT_VERSION = 1
 PART_MARK = b"menagerie_scale.dataset"
 """A key in the footer of each part, which shows that it needs a manifest."""
 
-_PART_NAME = re.compile(r"part-\d{6,}-[0-9a-f]{8}\.parquet")
 _AGAIN = "Import the scores again, or copy the whole folder again."
 
 
@@ -79,7 +79,8 @@ def _manifest(folder: Location) -> Manifest | None:
                 f"release reads up to {FORMAT_VERSION}. Upgrade menagerie-scale."
             )
         values = {name: content[name] for name in Manifest.__dataclass_fields__}
-        manifest = Manifest(**values | {"parts": [Part(**part) for part in content["parts"]]})
+        values["parts"] = [Part(**part) for part in content["parts"]]
+        manifest = Manifest(**values)
     except (KeyError, TypeError) as error:
         raise InputError(f"{location}: the manifest is damaged ({error}). {_AGAIN}") from None
     if manifest.polarity not in ("auto", "similarity", "distance") or manifest.sample_ids not in (
@@ -112,49 +113,50 @@ def plan(
     files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
 ) -> tuple[list[Source], list[tuple[int, File]]]:
     """The sources for those of the files that are parts of datasets, and the other files."""
-    folders: dict[str, list[tuple[int, File]]] = {}
-    for entry in files:
-        folders.setdefault(str(entry[1].folder), []).append(entry)
-    sources, claimed = [], set()
-    for name, entries in folders.items():
+    folders: dict[tuple[int, str], list[tuple[int, File]]] = {}
+    for origin, file in files:
+        folders.setdefault((id(file.location.fs), file.folder.path), []).append((origin, file))
+    sources, claimed = [], set[int]()
+    for entries in folders.values():
         members = [file for _, file in entries]
-        folder = members[0].folder
-        # Asking a store about each of many folders is slow, so there the names must suggest it.
-        is_likely = any(_PART_NAME.fullmatch(file.location.name) for file in members)
-        manifest = (
-            _manifest(folder)
-            if is_likely or (folder.is_local and members[0].name.endswith(".parquet"))
-            else None
+        is_likely = any(PART_NAME.fullmatch(file.location.name) for file in members)
+        if is_likely and (manifest := _manifest(members[0].folder)):
+            _require_whole(members[0].folder, manifest, members)
+            sources += _as_recorded(entries, manifest, options, runtime)
+            claimed.update(map(id, members))
+    return sources, [entry for entry in files if id(entry[1]) not in claimed]
+
+
+def _as_recorded(
+    files: Sequence[tuple[int, File]], manifest: Manifest, options: ReadOptions, runtime: Runtime
+) -> list[Source]:
+    names = {file.location.name for _, file in files}
+    parts = [part for part in manifest.parts if part.name in names]
+    is_whole = len(parts) == len(manifest.parts)
+    share = "" if is_whole else f" ({len(parts)} of its {len(manifest.parts)} parts)"
+    options = replace(options, format="parquet")
+    set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
+    return [
+        replace(
+            source,
+            description=f"imported dataset{share}, from {manifest.read_as}",
+            polarity=manifest.polarity,
+            symmetric=manifest.symmetric,
+            symmetry_is_claimed=manifest.symmetry_is_claimed,
+            sample_ids=manifest.sample_ids,
+            set_aside={} if at else dict(set_aside),
         )
-        if manifest is not None:
-            _require_whole(folder, manifest, members)
-            tables = open_files(entries, replace(options, format="parquet"), runtime)
-            parts = {part.name: part for part in manifest.parts}
-            for file, source in zip(
-                members, score_table.plan(tables, options, runtime), strict=True
-            ):
-                sources.append(_as_recorded(source, manifest, parts[file.location.name]))
-            claimed.add(name)
-    return sources, [entry for entry in files if str(entry[1].folder) not in claimed]
-
-
-def _as_recorded(source: Source, manifest: Manifest, part: Part) -> Source:
-    return replace(
-        source,
-        description=f"Imported dataset, from {manifest.read_as}",
-        polarity=manifest.polarity,
-        symmetric=manifest.symmetric,
-        symmetry_is_claimed=manifest.symmetry_is_claimed,
-        sample_ids=manifest.sample_ids,
-        set_aside=part.set_aside,
-    )
+        for at, source in enumerate(
+            score_table.plan(open_files(files, options, runtime), options, runtime)
+        )
+    ]
 
 
 def refuse_orphans(tables: Sequence[Table]) -> None:
     """Without its manifest, nothing shows that a dataset is whole, or what its scores mean."""
     for table in tables:
         is_marked = isinstance(table, ParquetTable) and PART_MARK in table.footer_keys
-        if is_marked and _PART_NAME.fullmatch(table.name.rpartition("/")[2]):
+        if is_marked and PART_NAME.fullmatch(table.name.rpartition("/")[2]):
             raise InputError(
                 f"{table.name}: belongs to an imported dataset whose {MANIFEST} is missing or "
                 f"damaged. {_AGAIN}"

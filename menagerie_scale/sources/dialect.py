@@ -89,7 +89,8 @@ class _Body:
     @property
     def merit(self) -> tuple[bool, ...]:
         has_numbers = any(kind is _WHOLE or kind is _REAL for kind in self.types)
-        return self.width > 1, self.share > 0.6, has_numbers, self.width > 2, self.share > 0.9
+        has_scores = self.width > 2 and any(kind is _REAL for kind in self.types)
+        return self.width > 1, self.share > 0.6, has_numbers, has_scores, self.share > 0.9
 
     def under_numbers(self, cells: list[str]) -> list[str]:
         return [cells[at] for at in self.numeric if at < len(cells)]

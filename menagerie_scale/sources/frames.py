@@ -83,8 +83,11 @@ def _as_text(value: Any) -> str:
 def _pandas_chunks(
     name: str, first_row: int, fields: int, columns: list[int], frame: Any, *, batch_rows: int
 ) -> Iterator[Chunk]:
-    for start in range(0, len(frame), batch_rows):
-        rows = frame.iloc[start : start + batch_rows]
+    # Each conversion of a categorical column converts all its categories.
+    has_categories = any(str(dtype) == "category" for dtype in frame.dtypes)
+    step = max(batch_rows, SLICE_ROWS * has_categories)
+    for start in range(0, len(frame), step):
+        rows = frame.iloc[start : start + step]
         arrays = [from_series(rows.iloc[:, at]) for at in columns]
         yield from _chunks(name, first_row + start, fields, arrays, batch_rows=batch_rows)
 

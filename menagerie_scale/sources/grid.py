@@ -10,8 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.runtime import Task, task
-from menagerie_scale.sources.arrow import coded, compact, decoded, from_numpy
+from menagerie_scale.sources.arrow import coded, compact, from_numpy
 from menagerie_scale.sources.combining import distinct_ids
 from menagerie_scale.sources.ids import subjects_in
 from menagerie_scale.sources.model import Batch
@@ -34,7 +33,7 @@ class Axis(NamedTuple):
             positions = from_numpy(np.arange(1, len(labels) + 1, dtype=np.int32))
             return cls(labels, positions if samples is None else samples)
         with located_in(place):
-            subjects = decoded(subjects_in(labels, pattern, "its label"))
+            subjects = subjects_in(labels, pattern, "its label")
         return cls(subjects, labels if samples is None else samples)
 
     @property
@@ -88,15 +87,6 @@ def id_traits(probes: Axis, references: Axis) -> dict[str, Any]:
             "reference_sample": references.samples.type,
         },
     }
-
-
-def _constant(*, value: Any) -> Any:
-    return value
-
-
-def shared(value: Any) -> Task:
-    """An input that many partitions need, held once in the graph."""
-    return task(_constant, value=value)
 
 
 @lru_cache(maxsize=2)  # Nearly all the batches of a job have one shape.

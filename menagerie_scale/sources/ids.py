@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -22,22 +23,35 @@ from menagerie_scale.sources.table import BadCell
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)", re.DOTALL)
 
 
-def by_dictionary(array: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Convert each distinct value once, where the array knows them."""
-    if not pa.types.is_dictionary(array.type):
-        return convert(array)
-    if not array.null_count and len(array.dictionary) <= len(array):
-        # A bad value may be unused, and if it is used the rows must say where.
-        with suppress(BadCell):
-            values = convert(array.dictionary)
-            return pa.DictionaryArray.from_arrays(array.indices, values, safe=False)
-    if pa.types.is_string_view(array.type.value_type):  # Arrow cannot take from views.
-        array = array.cast(pa.dictionary(array.type.index_type, pa.large_string()))
-    return convert(decoded(array))
+class ByDictionary:
+    """Converts the arrays of one column: each dictionary once, however many batches share it."""
+
+    def __init__(self, convert: Callable[[pa.Array], pa.Array]) -> None:
+        self._convert = convert
+        self._given: pa.Array | None = None
+        self._converted: pa.Array | None = None
+
+    def __call__(self, array: pa.Array) -> pa.Array:
+        if not pa.types.is_dictionary(array.type):
+            return self._convert(array)
+        if self._given is None or not self._given.equals(array.dictionary):
+            self._given, self._converted = array.dictionary, None
+            # A bad value may be unused, and if it is used the rows must say where.
+            with suppress(BadCell):
+                self._converted = self._convert(self._given)
+        if self._converted is not None and not array.null_count:
+            return pa.DictionaryArray.from_arrays(array.indices, self._converted, safe=False)
+        if pa.types.is_string_view(array.type.value_type):  # Arrow cannot take from views.
+            array = array.cast(pa.dictionary(array.type.index_type, pa.large_string()))
+        return self._convert(decoded(array))
+
+
+def id_cleaner(title: str) -> ByDictionary:
+    return ByDictionary(partial(_clean, title=title))
 
 
 def clean_ids(array: pa.Array, title: str) -> pa.Array:
-    return by_dictionary(array, lambda values: _clean(values, title))
+    return id_cleaner(title)(array)
 
 
 def _missing(row: int, title: str) -> BadCell:
@@ -96,13 +110,8 @@ def _whole_numbers(array: pa.Array, title: str) -> pa.Array:
 
 
 def subjects_in(samples: pa.Array, pattern: str, title: str) -> pa.Array:
-    """Apply --subject-pattern to clean ids."""
-    if not pa.types.is_dictionary(samples.type):
-        samples = samples.dictionary_encode()
-    return by_dictionary(samples, lambda ids: _extract(ids.cast(pa.string()), pattern, title))
-
-
-def _extract(samples: pa.Array, pattern: str, title: str) -> pa.Array:
+    """Apply --subject-pattern to clean ids that are no dictionary."""
+    samples = samples.cast(pa.string())
     subjects = _extract_in_arrow(samples, pattern)
     if subjects is None:
         compiled = re.compile(pattern)

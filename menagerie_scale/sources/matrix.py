@@ -17,7 +17,7 @@ from menagerie_scale.sources import squares
 from menagerie_scale.sources.arrays import ArrayTable, described, id_array, number_array
 from menagerie_scale.sources.arrow import is_list, values_of
 from menagerie_scale.sources.columns import usual_columns
-from menagerie_scale.sources.grid import Axis, Tile, grid_batches, id_traits, shared
+from menagerie_scale.sources.grid import Axis, Tile, grid_batches, id_traits
 from menagerie_scale.sources.matrix_labels import Columns, column_labels, matrix_columns, row_labels
 from menagerie_scale.sources.model import Batch, Partition, Source
 from menagerie_scale.sources.numbers import Marker, float_type
@@ -89,9 +89,7 @@ def _tiles(
     tables: Sequence[Table], columns: Columns, counts: list[int], width: int, missing: Marker
 ) -> list[Tile]:
     scores, tiles = columns.scores, []
-    score_type = (
-        np.float32 if all(float_type(t, scores) is np.float32 for t in tables) else np.float64
-    )
+    score_type = float_type(tables, scores)
     spans = (range(*bounds) for bounds in pairwise([0, *accumulate(counts)]))
     for table in tables:
         band = width if len(scores) < width else table.band or width
@@ -135,7 +133,6 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     if places is not None:
         references = references._replace(samples=squares.by_column(probes.samples, places))
         side, sample_ids = squares.judge(first.name, tiles, places, references, options, runtime)
-    every_reference = shared(references)
     partitions = [
         Partition(
             partial(
@@ -144,9 +141,10 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
                 probes.part(tile.rows.start, len(tile.rows)),
                 places[tile.rows.start : tile.rows.stop] if side and places is not None else None,
                 side,
+                references,
             ),
             len(tile.rows) * len(tile.columns) // (1 + abs(side)),
-            (every_reference, *tile.inputs),
+            tile.inputs,
             tile.origin,
         )
         for tile in tiles

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -37,9 +37,10 @@ NO_NUMBER = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NULL", "None", "\\
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 
 
-def float_type(table: Table, columns: Sequence[int]) -> FloatType:
+def float_type(tables: Sequence[Table], columns: Sequence[int]) -> FloatType:
     """float32 where it holds every value of the columns exactly."""
-    return np.float32 if all(_fits_float32(table, column) for column in columns) else np.float64
+    fits = all(_fits_float32(table, column) for table in tables for column in columns)
+    return np.float32 if fits else np.float64
 
 
 def _fits_float32(table: Table, column: int) -> bool:
@@ -111,7 +112,7 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
             marked = values == missing  # Floats are compared in their own precision.
         failed = marked if failed is None else failed | marked
     if values.dtype == dtype:
-        return values if failed is None else np.where(failed, dtype("nan"), values)
+        return values if failed is None else cast(Floats, np.where(failed, dtype("nan"), values))
     if failed is not None:
         values = np.where(failed, 0, values)
     _refuse_rounding(values, dtype)

@@ -10,15 +10,17 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.files import File, reading
-from menagerie_scale.sources.table import SLICE_ROWS, Chunk, Slice, Table, row_place
+from menagerie_scale.sources.table import SLICE_ROWS, SMALL_ROWS, Chunk, Slice, Table, row_place
 from menagerie_scale.storage import Location
 
 _READER_BYTES = 16 << 20
 _PAGE_BYTES = 1 << 20
 _LARGEST_DICTIONARY = 1 << 18
+_STRINGS = (pa.string(), pa.large_string())
 _NARROW = 64
 """Statistics are kept only for tables of up to this many columns."""
 
@@ -71,11 +73,12 @@ class ParquetTable(Table):
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
         columns = sorted({*fields, *numbers})
         order = {column: at for at, column in enumerate(columns)}
+        is_small = sum(self.group_rows) < SMALL_ROWS
         read = partial(
             _read,
             self.stored,
             [leaf for c in columns for leaf in range(self.leaves[c], self.leaves[c + 1])],
-            [self.leaves[c] for c in fields if self.types[c] in (pa.string(), pa.large_string())],
+            [] if is_small else [self.leaves[c] for c in fields if self.types[c] in _STRINGS],
             [order[column] for column in fields],
             [order[column] for column in numbers],
         )
@@ -85,13 +88,13 @@ class ParquetTable(Table):
                 groups.append(group)
                 rows, values = rows + size, values + self.group_values[group]
             if groups and (values >= SLICE_ROWS or group == len(self.group_rows) - 1):
-                slices.append(Slice(partial(read, groups, first_row), rows))
+                slices.append(Slice(partial(read, groups, first_row, first_row + rows), rows))
                 groups, first_row, rows, values = [], first_row + rows, 0, 0
         return slices
 
 
 def recognises(file: File, start: bytes) -> bool:
-    return start.startswith(b"PAR1") or file.name.lower().endswith((".parquet", ".pq"))
+    return start.startswith(b"PAR1")
 
 
 def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
@@ -104,6 +107,7 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     rows = [group.num_rows for group in groups]
     lists = [leaves[at] for at, kind in enumerate(types) if is_list(kind)]
     wide = len(types) if len(types) > _NARROW else 1
+    may_have_whole_scores = wide == 1 and not any(map(pa.types.is_floating, types))
     return ParquetTable(
         name=file.name,
         kind="Parquet",
@@ -120,7 +124,7 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
         footer_keys=frozenset(footer.metadata or ()),
         ranges={
             at: bounds
-            for at, kind in enumerate(types if wide == 1 else ())
+            for at, kind in enumerate(types if may_have_whole_scores else ())
             if pa.types.is_integer(kind) and (bounds := _range(groups, leaves[at]))
         },
     )
@@ -152,14 +156,17 @@ def _read(
     numbers: list[int],
     groups: list[int],
     first_row: int,
+    end_row: int,
     *,
     batch_rows: int,
 ) -> Iterator[Chunk]:
     file = stored.file
     with reading(file.name), file.open() as stream:
-        footer = _footer(stored) if file.size > _READER_BYTES else _reader(stream).metadata
-        first = footer.row_group(groups[0])
-        coded = [leaf for leaf in strings if _is_coded(first.column(leaf))]
+        footer, coded = _footer(stored) if file.size > _READER_BYTES else None, []
+        if strings:
+            footer = footer or _reader(stream).metadata
+            first = footer.row_group(groups[0])
+            coded = [leaf for leaf in strings if _is_coded(first.column(leaf))]
         # Without a buffer Arrow loads a whole column chunk, however large.
         buffer_size = min(
             _READER_BYTES // len(leaves), _PAGE_BYTES * (1 if file.location.is_local else 4)
@@ -175,6 +182,11 @@ def _read(
             columns, place = batch.columns, partial(row_place, file.name, first_row)
             first_row += batch.num_rows
             yield Chunk([columns[at] for at in fields], [columns[at] for at in numbers], place)
+    if first_row != end_row:
+        raise InputError(
+            f"{row_place(file.name, first_row, 0)}: the pages do not hold the rows that the footer "
+            "lists. The file is damaged, or changed while it was read. Copy or write it again."
+        )
 
 
 def _while_dictionaries_are_small(batches: Any, coded: list[int]) -> Iterator[pa.RecordBatch]:

@@ -53,7 +53,7 @@ class Parser:
                     return Chunk(*columns, place)
         wanted = [*self.fields, *self.numbers.tolist()]
         cells = [row.cells[at].encode() for row in self._rows(offset, block) for at in wanted]
-        order = np.arange(len(wanted))
+        order = np.arange(len(wanted), dtype=np.int32)
         with Chunk([], [], place).located():
             fields, numbers = np.split(order, [len(self.fields)])
             return Chunk(
@@ -95,7 +95,12 @@ class Parser:
     def _split(self, block: bytes) -> tuple[list[pa.Array], list[pa.Array]] | None:
         if b'"' in block:
             return None
-        rows = pc.split_pattern(from_bytes(list(filter(None, block.splitlines()))), self.delimiter)
+        lines, mark = list(filter(None, block.splitlines())), self.delimiter.encode()
+        if self.fields == [0] and not len(self.numbers):  # Only the labels of a matrix.
+            if any(line.count(mark) != self.width - 1 for line in lines):
+                return None
+            return [from_bytes([line[: line.index(mark)] for line in lines])], []
+        rows = pc.split_pattern(from_bytes(lines), self.delimiter)
         if (values_of(rows.value_lengths()) != self.width).any():
             return None
         return self._columns(rows.flatten(), self.width, self.fields, self.numbers)
@@ -185,4 +190,4 @@ def _single_blanks(block: bytes) -> bytes | None:
     data = data[~surplus]
     surplus = data == 32
     surplus[1:] &= data[:-1] == 10
-    return (data[~surplus] if surplus.any() else data).tobytes()
+    return bytes(data[~surplus] if surplus.any() else data)

@@ -7,8 +7,9 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime import Runtime
+from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.columns import named_column, only_column, shown, usual_columns
-from menagerie_scale.sources.comparisons import SAMPLES, SIDES, comparisons
+from menagerie_scale.sources.comparisons import SAMPLES, SIDES, alike, comparisons
 from menagerie_scale.sources.model import Source
 from menagerie_scale.sources.table import Column, Table
 
@@ -19,6 +20,12 @@ _HOW_TO_GIVE_SUBJECTS = (
     "Add a column with each side's subject and name them with --probe and --reference or, if the "
     "subject is part of a file name, pick it out with --subject-pattern."
 )
+_HOW_TO_GIVE_ARRAYS = (
+    "If each row is a sample's vector, give --format embeddings, with --subject and --metric. If "
+    "each row is a probe's scores, give --format matrix. If it is one comparison, name the "
+    "columns with --probe, --reference and --score."
+)
+_MOST_SCORE_COLUMNS = 4
 
 
 def given_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
@@ -60,21 +67,28 @@ def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
-    return [comparisons(table, _columns(table, options), options) for table in tables]
+    return [comparisons(group, _columns(group[0], options), options) for group in alike(tables)]
 
 
 def _unsettled(table: Table, columns: dict[str, Column], absent: list[str]) -> str:
     """Say what is missing, and offer the options that the values make likely."""
-    free = [at for at in range(len(table.names)) if at not in columns.values()]
+    taken = [columns.get(part) for part in (*REQUIRED, "label")]
+    free = [at for at in range(len(table.names)) if at not in taken]
     scores = [at for at in free if pa.types.is_floating(table.types[at])]
     ids = [at for at in free if at not in scores]
-    if not scores and "score" in absent:
-        scores = [at for at in ids if pa.types.is_integer(table.types[at])][-1:]
-        ids = [at for at in ids if at not in scores]
     sides = [part for part in absent if part in SIDES]
     sentences = [f"{table.name}: cannot tell which column is the {' or the '.join(absent)}."]
     sentences.append(shown(table))
+    if sides and (len(scores) > _MOST_SCORE_COLUMNS or any(map(is_list, table.types))):
+        return " ".join([*sentences, _HOW_TO_GIVE_ARRAYS])
+    if not scores and "score" in absent:
+        scores = [at for at in ids if pa.types.is_integer(table.types[at])][-1:]
+        ids = [at for at in ids if at not in scores]
+    texts = [at for at in ids if not pa.types.is_integer(table.types[at])]
+    ids = texts if len(texts) >= len(sides) > 0 else ids
     if len(ids) >= len(sides) and (scores or "score" not in absent):
+        if len(sides) == 2 and columns.get("reference_sample") == ids[0]:
+            ids[:2] = ids[1::-1]
         guess = dict(zip(sides, ids, strict=False))
         guess |= {"score": scores[0]} if "score" in absent else {}
         sentences.append(_suggestion(table, guess, scores))
@@ -83,10 +97,8 @@ def _unsettled(table: Table, columns: dict[str, Column], absent: list[str]) -> s
         sentences.append(f"Add what is missing, or name the columns with {flags}.")
     if len(sides) == 2 and not _share_values(table, ids[:8]):
         sentences.append(_HOW_TO_GIVE_SUBJECTS)
-    if not table.has_header and len(table.names) in (4, 5):
+    if not table.has_header and len(table.names) in (4, 5) and len(scores) < 2:
         sentences.append("If these are Bob's columns, give --format bob.")
-    elif len(scores) > 3:
-        sentences.append("For a matrix or vectors, give --format matrix or --format embeddings.")
     return " ".join(sentences)
 
 

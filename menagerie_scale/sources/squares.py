@@ -107,7 +107,7 @@ def judge(
             )
             for t in tiles
         ]
-        census = sum(runtime.compute("Looking at the triangles", tasks, rows=axis.size**2))
+        census = np.sum(runtime.compute("Looking at the triangles", tasks, rows=axis.size**2), 0)
         side = _stored_side(census, axis.size)
     same_samples = side != 0 or _is_mirrored(corner)
     if len(axis.subjects.unique()) < axis.size:

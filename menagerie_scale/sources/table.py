@@ -15,6 +15,8 @@ from menagerie_scale.sources.arrow import coded, from_strings
 
 SLICE_ROWS = 1_000_000
 """Values that are worth a task of their own."""
+SMALL_ROWS = 1 << 14
+"""With fewer, the fixed costs of reading outweigh those of the rows."""
 
 Column: TypeAlias = int | str
 """A position from 0, or the key of a hive folder."""
@@ -98,6 +100,7 @@ class Table(ABC):
     keys: dict[str, str | None] = field(default_factory=dict)
     """From the hive folders that hold it."""
     origin: int = 0
+    is_local_file: bool = False
     layout: str | None = None
     """Where the container settles it."""
     band: int | None = None

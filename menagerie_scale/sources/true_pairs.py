@@ -44,9 +44,8 @@ def _pairs(table: Table, options: ReadOptions) -> list[pa.Array]:
     return [pa.concat_arrays(side) for side in sides]
 
 
-def _subjects(known: dict[str, tuple[pa.Array, pa.Array]], side: str, ids: pa.Array) -> pa.Array:
+def _subjects(side: str, samples: pa.Array, subjects: pa.Array, ids: pa.Array) -> pa.Array:
     """A sample that is in no pair is a subject of its own. Queries are numbered apart."""
-    (samples, subjects), ids = known[side], ids.cast(pa.string())
     own = pc.replace_substring_regex(ids, "^(.)", r"query \1") if side == "probe" else ids
     return pc.coalesce(subjects.take(pc.index_in(ids, samples)), own)
 
@@ -57,7 +56,7 @@ def plan(tables: Sequence[Table], options: ReadOptions) -> list[Source]:
     columns = _COLUMNS | given_columns(scores[0], options)
     if options.subject_pattern is not None:
         layout = f", leaving the true pairs in {pairs.name} unread"
-        return [comparisons(table, columns, options, layout=layout) for table in scores]
+        return [comparisons([table], columns, options, layout=layout) for table in scores]
     queries, templates = (ids.dictionary_encode() for ids in _pairs(pairs, options))
     count = len(templates.dictionary)
     first = first_linked(
@@ -67,12 +66,11 @@ def plan(tables: Sequence[Table], options: ReadOptions) -> list[Source]:
     )
     subjects = templates.dictionary.take(from_numpy(first))
     known = {
-        "reference": (templates.dictionary, subjects[:count]),
-        "probe": (queries.dictionary, subjects[count:]),
+        "reference": partial(_subjects, "reference", templates.dictionary, subjects[:count]),
+        "probe": partial(_subjects, "probe", queries.dictionary, subjects[count:]),
     }
     layout = f", with subjects from the true pairs in {pairs.name}"
     sources = (
-        comparisons(table, columns, options, layout=layout, subjects=partial(_subjects, known))
-        for table in scores
+        comparisons([table], columns, options, layout=layout, subjects=known) for table in scores
     )
     return [replace(source, sample_ids="separate") for source in sources]

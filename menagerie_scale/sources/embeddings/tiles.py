@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.runtime import Task
 from menagerie_scale.sources.embeddings.metrics import compare
 from menagerie_scale.sources.embeddings.staging import Staged
-from menagerie_scale.sources.grid import Axis, grid_batches, shared
+from menagerie_scale.sources.grid import Axis, grid_batches
 from menagerie_scale.sources.model import Batch, Partition
 from menagerie_scale.sources.npy import StoredArray
 
@@ -55,14 +54,14 @@ def _read(
         yield from grid_batches(scores, rows, columns, batch_rows, kept)
 
 
-def _blocks(vectors: Vectors) -> list[tuple[Task, int, int]]:
+def _blocks(vectors: Vectors) -> list[tuple[_Block, int, int]]:
     """Each block, with its size and origin."""
     step = min(BLOCK_VECTORS, max(16, _BLOCK_VALUES // vectors.staged.parts[0].shape[1]))
     blocks = []
     for start in range(0, vectors.axis.size, step):
         parts, origin = vectors.staged.block(start, step)
         axis = vectors.axis.part(start, step)
-        blocks.append((shared(_Block(parts, axis)), axis.size, origin))
+        blocks.append((_Block(parts, axis), axis.size, origin))
     return blocks
 
 
@@ -72,9 +71,9 @@ def partitions(metric: str, probes: Vectors, gallery: Vectors | None) -> list[Pa
     columns = rows if gallery is None else _blocks(gallery)
     square, triangle = partial(_read, metric, False), partial(_read, metric, True)
     return [
-        Partition(triangle, height * (height - 1) // 2, (row, row), origin)
+        Partition(partial(triangle, row, row), height * (height - 1) // 2, origin=origin)
         if row is column
-        else Partition(square, height * width, (row, column), origin)
+        else Partition(partial(square, row, column), height * width, origin=origin)
         for at, (row, height, origin) in enumerate(rows)
         for column, width, _ in columns[at if gallery is None else 0 :]
     ]
