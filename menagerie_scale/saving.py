@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -19,11 +21,11 @@ from menagerie_scale.storage import Location
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
 SUBJECTS_CSV = "subjects.csv"
 _EVER_WRITTEN = re.compile(
-    r"report\.html|subjects\.csv|"
-    r"(zoo|distributions|det|concentration|cmc|open-set|group-rates|fmr-matrix)(-\d+)?"
+    r"report\.html|subjects\.csv|comparison\.json|"
+    r"(zoo|distributions|det|concentration|cmc|open-set|group-rates|fmr-matrix)(-by-.+)?"
     r"\.(png|pdf|svg)"
 )
-"""By `save`, `plot` and `export`. All of them would be stale beside a new audit."""
+"""By `save`, `plot`, `export` and `compare`. All of them would be stale beside a new audit."""
 
 
 def check_destination(folder: Location, *, report: bool) -> None:
@@ -48,6 +50,8 @@ def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
         for field in subjects.schema
         if not pa.types.is_floating(field.type) and field.name != "subject_id"
     ]
+    # A column that admits no nulls is written a third faster.
+    subjects = _nullable_where(subjects, [column.null_count > 0 for column in subjects.columns])
     with pq.ParquetWriter(
         stream,
         subjects.schema,
@@ -61,6 +65,11 @@ def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
         writer.add_key_value_metadata({"format": MARK})
 
 
+def _nullable_where(table: pa.Table, nullable: list[bool]) -> pa.Table:
+    fields = map(pa.Field.with_nullable, table.schema, nullable)
+    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
+
+
 def audit_folder(path: str | os.PathLike[str]) -> Location:
     """A file of an audit stands for its folder."""
     location = Location.of(path)
@@ -70,25 +79,44 @@ def audit_folder(path: str | os.PathLike[str]) -> Location:
 def load(folder: str | os.PathLike[str]) -> AuditResult:
     """Read the audit that `menagerie audit` or `AuditResult.save` wrote."""
     location = audit_folder(folder)
-    file = location / FIGURES
+    figures, provenance = load_figures(location)
+    with open_subjects(location, figures.counts.subjects) as file:
+        table = file.read()
+    return AuditResult(figures, _nullable_where(table, [True] * table.num_columns), provenance)
+
+
+def load_figures(folder: Location) -> tuple[Figures, Provenance]:
+    with _reading(folder / FIGURES):
+        document = _read_document(folder / FIGURES)
+        return from_plain(Figures, document), from_plain(Provenance, document.get("provenance"))
+
+
+@contextmanager
+def open_subjects(folder: Location, expected: int) -> Iterator[pq.ParquetFile]:
+    """Damage that shows while the block reads is explained too."""
+    with _reading(folder / SUBJECTS), (folder / SUBJECTS).open() as stream:
+        file = pq.ParquetFile(stream, page_checksum_verification=True)
+        if (rows := file.metadata.num_rows) != expected:
+            raise ValueError(f"it holds {rows:,} subjects, and {FIGURES} says {expected:,}")
+        yield file
+
+
+@contextmanager
+def _reading(file: Location) -> Iterator[None]:
     try:
-        document = _read_document(file)
-        figures = from_plain(Figures, document)
-        provenance = from_plain(Provenance, document.get("provenance"))
-        file = location / SUBJECTS
-        subjects = _read_subjects(file, figures.counts.subjects)
+        yield
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(
-            f"{location}: there is no {file.name} here. Name a folder that `menagerie audit` wrote."
+            f"{file.parent}: there is no {file.name} here. "
+            "Name a folder that `menagerie audit` wrote."
         ) from None
     except (OSError, TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{file}: cannot be read: {getattr(error, 'strerror', None) or error}. "
             "Restore the folder from a copy, or run the audit again."
         ) from None
-    return AuditResult(figures, subjects, provenance)
 
 
 def _read_document(file: Location) -> dict[str, Any]:
@@ -101,11 +129,3 @@ def _read_document(file: Location) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade menagerie-scale."
         )
     return document
-
-
-def _read_subjects(file: Location, expected: int) -> pa.Table:
-    with file.open() as stream:
-        table = pq.ParquetFile(stream, page_checksum_verification=True).read()
-    if len(table) != expected:
-        raise ValueError(f"it holds {len(table):,} subjects, and {FIGURES} says {expected:,}")
-    return table.replace_schema_metadata(None)

@@ -15,15 +15,17 @@ _hints = cache(get_type_hints)
 
 def to_plain(value: Any) -> Any:
     """Only dicts, lists, text, finite numbers, booleans and None."""
+    if type(value) in (int, str, bool, NoneType):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
     if is_dataclass(value):
         return {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
-    if hasattr(value, "tolist"):
-        return to_plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return to_plain(value.tolist()) if hasattr(value, "tolist") else value
 
 
 def to_json(value: Any) -> str:

@@ -2,17 +2,18 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 import click
-from rich.cells import cell_len
 
 from menagerie_scale.result import AuditResult
-from menagerie_scale.wording import animals, rates, watch
+from menagerie_scale.wording import animals, groups, rates, requirements, samples, suspects, watch
 from menagerie_scale.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.wording.numbers import plural
 from menagerie_scale.wording.table import Cell, Table, visible
 
 WIDTH = 80
+_MOST_GROUPS = 6
 _INDENT, _GAP = "  ", "  "
 
 
@@ -34,14 +35,36 @@ def _blocks(result: AuditResult) -> Iterator[str]:
     yield _findings(result, "Read this first", changes_answer=True)
     yield passage(headline(result), conclusion(result))
     yield tabulated(animals.role_table(result))
+    yield tabulated(samples.verdict_table(result))
     yield tabulated(animals.corner_table(result))
     yield passage("Tests that could not be run", animals.reasons(result, "untestable"))
     yield tabulated(rates.rates_table(result))
     if result.identification:
         yield passage("Identification", [rates.identification_text(result.identification)])
+    yield from (_grouping(result, column) for column in result.groups)
     yield tabulated(watch.short_watch_table(result, each=3))
+    yield tabulated(suspects.short_table(result, each=2))
     yield passage("Single-number measures", [rates.measures_text(result)])
     yield _findings(result, "Also noticed", changes_answer=False)
+    yield _requirements(result)
+
+
+def _grouping(result: AuditResult, column: str) -> str:
+    table = groups.rates_table(result, column, most=_MOST_GROUPS)
+    words = [groups.disparity_text(result.groups[column]), groups.imbalance_text(result, column)]
+    return tabulated(replace(table, notes=[*table.notes, *words]))
+
+
+def _requirements(result: AuditResult) -> str:
+    """Last, where the end of a pipeline's log shows it."""
+    if not (judgements := result.requirements):
+        return ""
+    colour = "green" if all(judgement.passed for judgement in judgements) else "red"
+    items = [
+        _wrapped(f"{each.expression}: {each.reason}", "passed  " if each.passed else "FAILED  ")
+        for each in judgements
+    ]
+    return "\n".join([click.style(requirements.outcome(result), bold=True, fg=colour), *items])
 
 
 def _findings(result: AuditResult, title: str, *, changes_answer: bool) -> str:
@@ -76,7 +99,7 @@ def tabulated(table: Table) -> str:
     if not table.rows:
         return ""
     rows = [[Cell(visible(heading), "heading") for heading in table.headings], *table.cells]
-    widths = [max(cell_len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+    widths = [max(_width(cell.text) for cell in column) for column in zip(*rows, strict=True)]
     numeric, kept = table.numeric, dict(enumerate(widths))
     for column in table.expendable:
         if len(_INDENT) + sum(kept.values()) + len(_GAP) * (len(kept) - 1) > WIDTH:
@@ -89,8 +112,16 @@ def tabulated(table: Table) -> str:
     return "\n".join([title, *lines, *map(_wrapped, table.notes)])
 
 
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 def _padded(cell: Cell, width: int, flush_right: bool) -> str:
-    text, padding = cell.text, " " * (width - cell_len(cell.text))
+    text, padding = cell.text, " " * (width - _width(cell.text))
     if cell.style == "heading":
         text = click.style(text, dim=True)
     elif cell.style == "verdict" and text in ("present", "absent", "subject"):

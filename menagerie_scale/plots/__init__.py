@@ -1,21 +1,30 @@
 """The figures of an audit. Each is written once, for files, notebooks and the report alike."""
 
+import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.plots.canvas import Drawing
 from menagerie_scale.plots.curves import draw_cmc, draw_concentration
 from menagerie_scale.plots.det import det_rates, draw_det, draw_open_set, open_set_rates
 from menagerie_scale.plots.distributions import draw_distributions
+from menagerie_scale.plots.groups import draw_fmr_matrix, draw_group_rates
 from menagerie_scale.plots.zoo import draw_zoo
 from menagerie_scale.plots.zoo_layout import ZooLayout, zoo_layout
 from menagerie_scale.result import AuditResult
+from menagerie_scale.sources.columns import simplified
 
 
 class NothingToDraw(InputError):
     """The audit lacks the data for this figure."""
+
+
+def if_drawable(make: Callable[[], Drawing]) -> Drawing | None:
+    try:
+        return make()
+    except NothingToDraw:
+        return None
 
 
 class Plots:
@@ -28,14 +37,12 @@ class Plots:
     def zoo_layout(self) -> ZooLayout:
         return zoo_layout(self._result)
 
-    def zoo(self, by: str = "animal") -> Drawing:
+    def zoo(self, by: str | None = None) -> Drawing:
         """Each subject's genuine statistic against their impostor statistic.
 
-        `by` chooses the colours: "animal", or a column that was given to `--by`.
+        It is coloured by animal or, with `by`, by the groups in that column.
         """
-        if by not in (choices := self.zoo_layout.colourings):
-            raise NothingToDraw(f"There is no {by!r} to colour by. Choose from {choices}.")
-        return draw_zoo(self.zoo_layout, by)
+        return draw_zoo(self.zoo_layout, None if by is None else self._column(by))
 
     def distributions(self) -> Drawing:
         """Genuine and impostor scores, on a linear and a logarithmic scale."""
@@ -69,6 +76,25 @@ class Plots:
             )
         return draw_open_set(found)
 
+    def group_rates(self, by: str | None = None) -> Drawing:
+        """Each group's FMR and FNMR, with intervals. `by` is the column; by default the first."""
+        return draw_group_rates(self._result, self._column(by))
+
+    def fmr_matrix(self, by: str | None = None) -> Drawing:
+        """The FMR of each group's probes against each group's references."""
+        column = self._column(by)
+        return draw_fmr_matrix(self._result.groups[column], column)
+
+    def _column(self, by: str | None) -> str:
+        if not (columns := list(self._result.groups)):
+            raise NothingToDraw("This audit has no groups. Run it with --groups FILE --by COLUMN.")
+        if by in columns:
+            return by
+        for column in columns:
+            if by is None or simplified(column) == simplified(by):
+                return column
+        raise NothingToDraw(f"This audit has no groups by {by!r}. Choose from {columns}.")
+
     def all(self) -> dict[str, Drawing]:
         """Every figure that this audit has the data for, by the stem of its file."""
         makers: dict[str, Callable[[], Drawing]] = {
@@ -79,8 +105,16 @@ class Plots:
             "cmc": self.cmc,
             "open-set": self.open_set,
         }
-        drawings = {}
-        for name, make in makers.items():
-            with suppress(NothingToDraw):
-                drawings[name] = make()
-        return drawings
+        for column, ending in _file_endings(list(self._result.groups)).items():
+            makers[f"zoo{ending}"] = partial(self.zoo, column)
+            makers[f"group-rates{ending}"] = partial(self.group_rates, column)
+            makers[f"fmr-matrix{ending}"] = partial(self.fmr_matrix, column)
+        return {name: drawn for name, make in makers.items() if (drawn := if_drawable(make))}
+
+
+def _file_endings(columns: list[str]) -> dict[str, str]:
+    """Columns go by number where their names would not tell the files apart."""
+    words = ["-".join(re.findall(r"\w+", column.lower()))[:40] for column in columns]
+    if not all(words) or len(set(words)) < len(words):
+        words = [str(number) for number in range(1, len(columns) + 1)]
+    return {column: f"-by-{word}" for column, word in zip(columns, words, strict=True)}

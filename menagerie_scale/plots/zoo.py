@@ -12,7 +12,7 @@ from menagerie_scale.wording.table import clipped
 _MOST_VECTOR_POINTS = 2_000
 
 
-def draw_zoo(layout: ZooLayout, by: str = "animal") -> Drawing:
+def draw_zoo(layout: ZooLayout, by: str | None = None) -> Drawing:
     with drawing(5.9) as figure:
         axes = figure.add_subplot()
         for corner in layout.corners:
@@ -37,13 +37,14 @@ def draw_zoo(layout: ZooLayout, by: str = "animal") -> Drawing:
         keyed = [
             (line, clipped(each.label))
             for line, each in zip(axes.lines, series, strict=False)
-            if each.label not in palette.ANIMALS or by != "animal"
+            if each.label not in palette.ANIMALS or by is not None
         ]
-        if len(keyed) > 1 or (keyed and by != "animal"):
+        if len(keyed) > 1 or (keyed and by is not None):
             legend = figure.legend(
                 *zip(*keyed, strict=True),
                 loc="outside lower center",
-                ncols=5 if by == "animal" else 3,
+                ncols=5 if max(len(label) for _, label in keyed) < 18 else 3,
+                title=by and clipped(by),
                 handletextpad=0.1,
             )
             for line in legend.get_lines():

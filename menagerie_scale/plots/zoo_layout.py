@@ -1,17 +1,19 @@
 """What the zoo plot shows, for its drawn and its interactive form alike."""
 
-from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.figures import QuartileCuts
+from menagerie_scale.figures.groups import Grouping
 from menagerie_scale.measurements import Floats
 from menagerie_scale.plots import palette
 from menagerie_scale.result import AuditResult
+from menagerie_scale.subject_columns import as_numpy, take
+from menagerie_scale.subject_table import GROUP_PREFIX
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, corner_tests
 from menagerie_scale.wording.numbers import plural
 from menagerie_scale.wording.table import visible
@@ -21,7 +23,6 @@ MOST_POINTS = 50_000
 EXTREME_POINTS = 5_000
 _MOST_ID_BYTES = 4 << 20
 """Of all the points together, which keeps a page small enough to send."""
-GROUP_PREFIX = "group_"
 _DENSITY_BINS = (130, 200)
 _ROWS_AT_ONCE = 1 << 18
 _CORNER_SIDES = {"worms": (0, 1), "doves": (1, 0), "chameleons": (1, 1), "phantoms": (0, 0)}
@@ -68,6 +69,7 @@ class ZooLayout:
     density: NDArray[np.int64] | None
     """Of everyone, in equal cells between the axes' ends, by row from below."""
     note: str
+    groups: dict[str, Grouping]
 
     @property
     def dot_size(self) -> float:
@@ -81,14 +83,9 @@ class ZooLayout:
         depth = np.log(np.maximum(self.density, 1)) / np.log(self.density.max() + 1)
         return np.where(self.density > 0, 0.14 + 0.8 * depth, 0.0)
 
-    @property
-    def colourings(self) -> list[str]:
-        groups = [name for name in self.shown.column_names if name.startswith(GROUP_PREFIX)]
-        return ["animal", *(name.removeprefix(GROUP_PREFIX) for name in groups)]
-
-    def series(self, by: str) -> list[Series]:
-        """In the order of drawing. Empty ones are left out."""
-        found = self._animals() if by == "animal" else self._groups(GROUP_PREFIX + by)
+    def series(self, by: str | None = None) -> list[Series]:
+        """By animal, or by a column of groups. In the order of drawing, without empty ones."""
+        found = self._animals() if by is None else self._groups(by)
         beyond = (self.x != self.x.clip(*self.across.reach)) | (
             self.y != self.y.clip(*self.up.reach)
         )
@@ -106,24 +103,33 @@ class ZooLayout:
             *(
                 Series(f"named {a.singular}", palette.ANIMALS[a.name], flags, marker)
                 for a, marker in zip(ROLE_ANIMALS, "sv^", strict=True)
-                for flags in [self.shown[a.singular].to_numpy()]
+                for flags in [as_numpy(self.shown[a.singular])]
             ),
         ]
 
+    def group_numbers(self, column: str) -> NDArray[np.intp]:
+        """Each point's place in the column's `rates`."""
+        numbers = {name: number for number, name in enumerate(self.groups[column].rates)}
+        names = self.shown[GROUP_PREFIX + column].cast(pa.string()).to_pylist()
+        return np.array([numbers[name] for name in names], dtype=np.intp)
+
     def _groups(self, column: str) -> list[Series]:
-        groups = np.array(self.shown[column].to_pylist(), dtype=object)
-        largest = Counter(filter(None, groups)).most_common(len(palette.SERIES))
+        """The largest have colours, and are drawn first so as to hide no smaller one."""
+        rates, numbers = self.groups[column].rates, self.group_numbers(column)
+        known = [name for name in rates if not rates[name].missing]
+        known.sort(key=lambda name: -rates[name].subjects)
         series = [
-            Series(visible(name), colour, groups == name)
-            for (name, _), colour in zip(largest, palette.SERIES, strict=False)
+            Series(visible(name), colour, numbers == list(rates).index(name))
+            for name, colour in zip(known, palette.SERIES, strict=False)
         ]
-        others = ~np.any([np.zeros(len(groups), bool), *(s.members for s in series)], axis=0)
-        return [Series("other groups", palette.ORDINARY, others), *series]
+        rest = ~np.any([np.zeros(len(numbers), bool), *(each.members for each in series)], axis=0)
+        label = "other groups" if len(known) > len(series) else "no group given"
+        return [Series(label, palette.ORDINARY, rest), *series]
 
 
 def zoo_layout(result: AuditResult) -> ZooLayout:
     quartiles = result.quartiles
-    x, y = (result.subjects[f"{side}_statistic"].to_numpy() for side in ("genuine", "impostor"))
+    x, y = (as_numpy(result.subjects[f"{side}_statistic"]) for side in ("genuine", "impostor"))
     rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     x, y = x[rows], y[rows]
     is_rate = quartiles.statistic in ("errors", "rank")
@@ -149,17 +155,9 @@ def zoo_layout(result: AuditResult) -> ZooLayout:
     if left_out := result.counts.subjects - quartiles.subjects:
         note += f" Left out for lack of one kind of score: {left_out:,}."
     shown = take(result.subjects, rows)
-    return ZooLayout(across, up, _corners(result, across, up), shown, x, y, density, note)
-
-
-def take(table: pa.Table, rows: NDArray[np.integer[Any]]) -> pa.Table:
-    """Ascending rows. Arrow's own `take` would first join each column's chunks, copying all."""
-    batches, start = [], 0
-    for batch in table.to_batches():
-        low, high = np.searchsorted(rows, [start, start + len(batch)])
-        batches.append(batch.take(rows[low:high] - start))
-        start += len(batch)
-    return pa.Table.from_batches(batches, table.schema)
+    return ZooLayout(
+        across, up, _corners(result, across, up), shown, x, y, density, note, result.groups
+    )
 
 
 def _labels(result: AuditResult) -> tuple[str, str]:

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 
 from menagerie_scale.figures import Finding
 from menagerie_scale.pseudonyms.keys import Namer, namer, read_key
+from menagerie_scale.pseudonyms.leads import reordered_leads
 from menagerie_scale.pseudonyms.order import reordered_finding, reordered_watch_list
 from menagerie_scale.result import AuditResult, Provenance
+from menagerie_scale.sources.arrow import from_strings
 
 __all__ = ["pseudonymize", "read_key"]
 
@@ -38,14 +40,12 @@ def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> Au
         columns[place] = columns[place].take(order)
     subjects = pa.Table.from_arrays(columns, schema=schema)
     figures = replace(figures, watch_list=reordered_watch_list(figures.watch_list, subjects))
-    return AuditResult(figures, subjects, provenance)
+    return AuditResult(reordered_leads(figures), subjects, provenance)
 
 
 def _renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
-    return pa.chunked_array(
-        pa.array(map(pseudonym, ids.slice(start, _IDS_AT_ONCE).to_pylist()), ids.type)
-        for start in range(0, len(ids), _IDS_AT_ONCE)
-    )
+    parts = (ids.slice(at, _IDS_AT_ONCE).to_pylist() for at in range(0, len(ids), _IDS_AT_ONCE))
+    return pa.chunked_array(from_strings([*map(pseudonym, part)]).cast(ids.type) for part in parts)
 
 
 def _renamed(value: Any, namers: dict[str, Namer]) -> Any:

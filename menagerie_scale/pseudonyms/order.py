@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.figures import Finding, WatchedSubject, WatchList
+from menagerie_scale.subject_columns import as_numpy
 
 _QUOTED = r"'s[0-9a-f]+'"
 _FIRST_FEW = re.compile(rf" \({_QUOTED}(?:, {_QUOTED})* and [\d,]+ more\)")
-_TIE_DECIMALS = 7
+TIE_DECIMALS = 7
 
 
 def reordered_finding(finding: Finding) -> Finding:
@@ -41,7 +42,7 @@ def reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
 def _standing(subject: WatchedSubject) -> tuple[int, float | None]:
     if subject.mean_percentile is None:
         return subject.failures, None
-    return subject.errors, float(np.round(subject.mean_percentile, _TIE_DECIMALS))
+    return subject.errors, float(np.round(subject.mean_percentile, TIE_DECIMALS))
 
 
 def _chosen_again(
@@ -49,9 +50,9 @@ def _chosen_again(
 ) -> tuple[WatchedSubject, ...]:
     """Each run of equals is refilled from the table, which holds those left off the list too."""
     errors, failures, percentiles = (
-        subjects[f"{role}_{name}"].to_numpy() for name in ("errors", "failures", "mean_percentile")
+        as_numpy(subjects[f"{role}_{name}"]) for name in ("errors", "failures", "mean_percentile")
     )
-    percentiles = percentiles.round(_TIE_DECIMALS)
+    percentiles = percentiles.round(TIE_DECIMALS)
     chosen = []
     for (count, percentile), equals in groupby(listed, _standing):
         if percentile is None:

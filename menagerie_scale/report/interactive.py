@@ -29,7 +29,15 @@ def zoo_data(layout: ZooLayout) -> dict[str, Any]:
                 {**series._asdict(), "members": np.flatnonzero(series.members).tolist()}
                 for series in layout.series(by)
             ]
-            for by in layout.colourings
+            for by in [None, *layout.groups]
+        ],
+        "groups": [
+            {
+                "column": visible(column),
+                "names": [visible(name) for name in grouping.rates],
+                "numbers": layout.group_numbers(column).tolist(),
+            }
+            for column, grouping in layout.groups.items()
         ],
     }
 

@@ -4,22 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.plots.zoo_layout import take
 from menagerie_scale.result import AuditResult
+from menagerie_scale.subject_columns import as_numpy, take
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.wording.numbers import score
-from menagerie_scale.wording.table import Cell, Table, figure, identifier
+from menagerie_scale.wording.table import Cell, Table, figure, identifier, out_of
 
 _MOST_ROWS = 500
 
 
 def named_table(result: AuditResult) -> Table:
     subjects, rates = result.subjects, result.system_threshold
-    named = np.any([subjects[animal.singular].to_numpy() for animal in ROLE_ANIMALS], axis=0)
-    rows = np.flatnonzero(named | subjects["animal"].is_valid().to_numpy())
+    named = np.any([as_numpy(subjects[animal.singular]) for animal in ROLE_ANIMALS], axis=0)
+    rows = np.flatnonzero(named | as_numpy(subjects["animal"].is_valid()))
     # A false accept is counted for both of its subjects.
     blame = sum(
-        subjects[column].to_numpy()[rows] / max(total, 1)
+        as_numpy(subjects[column])[rows] / max(total, 1)
         for column, total in (
             ("genuine_errors", rates.false_non_matches),
             ("impostor_errors", 2 * rates.false_matches),
@@ -34,7 +34,7 @@ def named_table(result: AuditResult) -> Table:
     return Table(
         "Named subjects first, then by share of the errors",
         [
-            *("Subject", "Named", "Corner"),
+            *("Subject", "Named", *["Whatever the sample"] * bool(result.sample_effects), "Corner"),
             *("Mean genuine", "False rejects", "Mean impostor", "False accepts"),
         ],
         [_row(records[row], result) for row in rows[worst]],
@@ -47,11 +47,12 @@ def _row(subject: dict[str, Any], result: AuditResult) -> list[Cell]:
     names = [animal for animal in ROLE_ANIMALS if subject[animal.singular]]
     corners = [animal for animal in CORNER_ANIMALS if subject["animal"] == animal.singular]
     cells = [identifier(subject["subject_id"])]
-    for animals in (names, corners):
+    stricter = [a for a in ROLE_ANIMALS if subject.get(f"persistent_{a.singular}")]
+    for animals in (names, stricter, corners) if result.sample_effects else (names, corners):
         style = animals[0].name if animals else ""
         cells.append(Cell(", ".join(animal.singular for animal in animals), style))
     for side in ("genuine", "impostor"):
         errors, count = subject[f"{side}_errors"], subject[f"{side}_count"]
         cells.append(figure(subject[f"{side}_mean"], lambda mean: score(mean, result)))
-        cells.append(Cell(f"{errors:,} of {count:,}", "number", errors))
+        cells.append(out_of(errors, count))
     return cells

@@ -34,7 +34,7 @@ class Section(NamedTuple):
 
     @property
     def anchor(self) -> str:
-        return "-".join(self.title.lower().split())
+        return "-".join(self.title.lower().replace(":", "").split())
 
     @property
     def shown(self) -> list[Block]:

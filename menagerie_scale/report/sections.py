@@ -1,32 +1,37 @@
 """The report below the zoo plot. A new section is one more entry in `sections`."""
 
-from collections.abc import Mapping
-
 from menagerie_scale.figures import Figures
 from menagerie_scale.options import flag_name
-from menagerie_scale.plots.canvas import Drawing
+from menagerie_scale.plots import Plots, if_drawable
 from menagerie_scale.report.named import named_table
 from menagerie_scale.report.page import Section, picture
 from menagerie_scale.result import AuditResult
-from menagerie_scale.wording import animals, rates, watch
+from menagerie_scale.wording import animals, groups, rates, requirements, samples, suspects, watch
 from menagerie_scale.wording.numbers import plural, rate
-from menagerie_scale.wording.table import Table, figure, identifier
+from menagerie_scale.wording.table import Table, clipped, figure, identifier
 
 _MOST_SOURCES = 200
 
 
-def sections(result: AuditResult, drawings: Mapping[str, Drawing]) -> list[Section]:
+def sections(result: AuditResult, plots: Plots) -> list[Section]:
     return [
+        Section(
+            "Requirements",
+            "The conditions that were set for this system. A rate must meet its limit with the "
+            "whole of its 95% interval, and too little data is a failure.",
+            [requirements.requirements_table(result)],
+        ),
         Section(
             "Error rates",
             "A stricter threshold admits fewer impostors and turns away more genuine users. "
             "The intervals allow for errors that cluster in a few subjects.",
             [
-                picture(drawings.get("det"), "The trade-off (DET curve). Lower left is better."),
+                picture(if_drawable(plots.det), "The trade-off (DET curve). Lower left is better."),
                 rates.rates_table(result),
             ],
         ),
-        _concentration(result, drawings),
+        *(_grouping(result, plots, column) for column in result.groups),
+        _concentration(result, plots),
         Section(
             "Named animals",
             "A goat, lamb or wolf is named only where a test shows that this subject, with these "
@@ -35,13 +40,19 @@ def sections(result: AuditResult, drawings: Mapping[str, Drawing]) -> list[Secti
             [named_table(result)],
         ),
         Section("Watch list", watch.UNTESTED, watch.watch_tables(result)),
-        _identification(result, drawings),
+        _samples(result),
+        Section(
+            "Suspect identities",
+            f"Some errors lie in the records, and not in the matcher. {suspects.UNTESTED}",
+            [suspects.pairs_table(result), suspects.comparisons_table(result)],
+        ),
+        _identification(result, plots),
         Section(
             "Score distributions",
             "Errors arise where the two kinds of score overlap. The logarithmic scale shows the "
             "rare scores that cause them.",
             [
-                picture(drawings["distributions"], _histogram_caption(result)),
+                picture(plots.distributions(), _histogram_caption(result)),
                 rates.shape_table(result),
                 rates.measures_table(result),
                 rates.binomial_table(result),
@@ -53,26 +64,59 @@ def sections(result: AuditResult, drawings: Mapping[str, Drawing]) -> list[Secti
     ]
 
 
-def _concentration(figures: Figures, drawings: Mapping[str, Drawing]) -> Section:
+def _grouping(figures: Figures, plots: Plots, column: str) -> Section:
+    grouping, name = figures.groups[column], clipped(column)
+    across = sum(map(sum, grouping.matrix.comparisons)) > sum(
+        group.impostor for group in grouping.rates.values()
+    )
+    return Section(
+        f"Groups: {name}",
+        "Does everyone fare alike at the system's one threshold?",
+        [
+            groups.disparity_text(grouping),
+            groups.imbalance_text(figures, column),
+            picture(plots.group_rates(column), f"Error rates by {name}. Further left is better."),
+            groups.rates_table(figures, column),
+            groups.imbalance_table(figures, column),
+            picture(
+                plots.fmr_matrix(column),
+                f"False accepts within and between the groups of {name}. Darker is worse."
+                + ("" if across else " No impostor comparison crosses two groups."),
+            ),
+            groups.fairness_table(grouping),
+        ],
+    )
+
+
+def _samples(figures: Figures) -> Section:
+    return Section(
+        "Subject or sample",
+        "One bad capture can make anyone look like an animal, and a new one cures it. The lists "
+        "of samples are rankings, not tests: they say whom to capture again first.",
+        [samples.verdict_table(figures), *samples.worst_tables(figures)],
+    )
+
+
+def _concentration(figures: Figures, plots: Plots) -> Section:
     return Section(
         "Where errors fall",
         "The steeper the start of a curve, the more is gained by attending to a few subjects. "
         "Rare errors bunch up by chance too, so read this beside the verdicts.",
         [
-            picture(drawings.get("concentration"), "Errors at the system threshold."),
+            picture(if_drawable(plots.concentration), "Errors at the system threshold."),
             rates.concentration_table(figures),
         ],
     )
 
 
-def _identification(figures: Figures, drawings: Mapping[str, Drawing]) -> Section:
+def _identification(figures: Figures, plots: Plots) -> Section:
     return Section(
         "Identification",
         "Each probe is searched against the subjects that it was compared with.",
         [
             rates.identification_text(figures.identification) if figures.identification else None,
-            picture(drawings.get("cmc"), "Cumulative match characteristic (CMC)."),
-            picture(drawings.get("open-set"), "Open-set search. Lower left is better."),
+            picture(if_drawable(plots.cmc), "Cumulative match characteristic (CMC)."),
+            picture(if_drawable(plots.open_set), "Open-set search. Lower left is better."),
         ],
     )
 

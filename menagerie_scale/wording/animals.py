@@ -1,5 +1,6 @@
 """The seven animals: what they mean, and what the tests said of them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from menagerie_scale.figures import ErrorShare, ExistenceTest, Figures, QuartileTest
@@ -57,17 +58,21 @@ def corner_tests(figures: Figures) -> list[tuple[Animal, QuartileTest]]:
     return [(animal, getattr(figures.quartiles, animal.name)) for animal in CORNER_ANIMALS]
 
 
-def _variation(test: ExistenceTest) -> str:
-    if test.rank_icc is None:
-        return MISSING
-    return brief_share(max(test.rank_icc, 0))
+def distinct_roles(figures: Figures) -> tuple[Animal, ...]:
+    """Where the roles are pooled, a list of wolves would repeat the lambs'."""
+    return ROLE_ANIMALS[:2] if figures.existence.pooled else ROLE_ANIMALS
+
+
+def variation(explained: float | None) -> str:
+    """An estimate of a share of the variance, which near 0 may be negative."""
+    return MISSING if explained is None else brief_share(max(explained, 0))
 
 
 def _effect(test: ExistenceTest | QuartileTest) -> str:
     if test.verdict == "untestable":
         return MISSING
     if isinstance(test, ExistenceTest):
-        return f"{_variation(test)} of variation"
+        return f"{variation(test.rank_icc)} of variation"
     return f"{test.observed / test.expected:.2f} \N{MULTIPLICATION SIGN} chance"
 
 
@@ -86,13 +91,17 @@ def name_cell(animal: Animal) -> Cell:
 
 
 def reasons(figures: Figures, verdict: str | None = None) -> list[str]:
-    """Each test's reason, or those behind one verdict. Animals with one reason share a line."""
-    names: dict[str, list[str]] = {}
+    """Each test's reason, or those behind one verdict."""
     tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
     tests = [*role_tests(figures), *corner_tests(figures)]
-    for animal, test in tests:
-        if verdict in (None, test.verdict):
-            names.setdefault(test.reason, []).append(animal.name)
+    return shared_reasons((a, test.reason) for a, test in tests if verdict in (None, test.verdict))
+
+
+def shared_reasons(reasons: Iterable[tuple[Animal, str]]) -> list[str]:
+    """Animals with one reason share a line."""
+    names: dict[str, list[str]] = {}
+    for animal, reason in reasons:
+        names.setdefault(reason, []).append(animal.name)
     return [f"{listing(animals).capitalize()}: {reason}" for reason, animals in names.items()]
 
 
@@ -107,7 +116,7 @@ def role_table(figures: Figures) -> Table:
                 animal.trait,
                 Cell(test.verdict, "verdict"),
                 figure(test.log10_p, p_value),
-                Cell(_variation(test), "number"),
+                figure(test.rank_icc, variation),
                 figure(test.named),
                 test.paper.verdict,
                 Cell(MISSING if test.paper.h is None else f"{test.paper.h:.1f}", "number"),

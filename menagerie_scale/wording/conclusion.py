@@ -1,6 +1,7 @@
 """What was audited and what came of it, for a reader who has never heard of a wolf."""
 
 from menagerie_scale.figures import Figures
+from menagerie_scale.wording import groups, samples
 from menagerie_scale.wording.animals import corner_tests, role_tests
 from menagerie_scale.wording.numbers import listing, plural, rate, share, threshold
 
@@ -33,6 +34,8 @@ def headline(figures: Figures) -> str:
     effects = [test.rank_icc or 0 for test in roles if test.verdict == "present"]
     if effects and max(effects) >= _SLIGHT_EFFECT:
         return "The system does not work equally well for everyone."
+    if groups.imbalances(figures):
+        return "Some groups of subjects fare differently from others."
     if effects:
         return "Scores differ from subject to subject, but only slightly."
     if any(test.verdict in ("present", "absent") for _, test in corner_tests(figures)):
@@ -46,8 +49,12 @@ def headline(figures: Figures) -> str:
 
 def conclusion(figures: Figures) -> list[str]:
     """Short paragraphs to follow the headline."""
-    paragraphs = [[_error_rates(figures)], [*_roles(figures), *_concentration(figures)]]
-    return [" ".join(sentences) for sentences in [*paragraphs, _corners(figures)] if sentences]
+    paragraphs = [
+        [_error_rates(figures)],
+        [*_roles(figures), *samples.sentences(figures), *_concentration(figures)],
+        _corners(figures),
+    ]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
 
 
 def _error_rates(figures: Figures) -> str:

@@ -13,7 +13,7 @@ from menagerie_scale.wording.numbers import (
     share,
     threshold,
 )
-from menagerie_scale.wording.table import Cell, Table, figure
+from menagerie_scale.wording.table import Cell, Table, figure, out_of
 
 THIN = "* Thin evidence: fewer than 30 errors."
 NO_RANKING = (
@@ -119,10 +119,8 @@ def measures_text(figures: Figures) -> str:
 
 
 def measures_table(figures: Figures) -> Table:
-    names, values = zip(*_measures(figures), strict=True)
-    return Table(
-        "Single-number measures", names, [[figure(v, number) for v in values]], [NO_RANKING]
-    )
+    rows: list[list[Cell | str]] = [[name, figure(v, number)] for name, v in _measures(figures)]
+    return Table("Single-number measures", ["Measure", "Value"], rows, [NO_RANKING])
 
 
 def shape_table(figures: Figures) -> Table:
@@ -184,7 +182,7 @@ def concentration_table(figures: Figures) -> Table:
                 figure(curve.worst_1_percent, share),
                 figure(curve.worst_5_percent, share),
                 figure(curve.worst_25_percent, share),
-                Cell(f"{curve.subjects_with_errors:,} of {curve.subjects:,}", "number"),
+                out_of(curve.subjects_with_errors, curve.subjects),
                 figure(link.r, lambda r: number(r, 2)),
                 figure(link.log10_p, p_value),
             ]

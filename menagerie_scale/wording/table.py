@@ -21,13 +21,17 @@ def clipped(text: str, longest: int = 24) -> str:
 class Cell(NamedTuple):
     text: str
     style: str = ""
-    """"number", "id", "verdict", or the name of an animal."""
+    """"number", "id", "name" (of a group), "verdict", or the name of an animal."""
     order: float | None = None
     """What a number sorts by."""
 
 
 def figure(value: float | None, shown: Callable[[Any], str] = "{:,}".format) -> Cell:
     return Cell(shown(value), "number", value)
+
+
+def out_of(count: int, total: int) -> Cell:
+    return Cell(f"{count:,} of {total:,}", "number", count)
 
 
 def identifier(text: str) -> Cell:

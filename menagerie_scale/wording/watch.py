@@ -1,15 +1,15 @@
 """The watch list: whom to look at first."""
 
 from menagerie_scale.figures import Figures, WatchedSubject
-from menagerie_scale.wording.animals import ROLE_ANIMALS, Animal, name_cell
+from menagerie_scale.wording.animals import Animal, distinct_roles, name_cell
 from menagerie_scale.wording.numbers import score, share
-from menagerie_scale.wording.table import Cell, Table, figure, identifier
+from menagerie_scale.wording.table import Cell, Table, figure, identifier, out_of
 
 UNTESTED = (
     "A ranking, not a test: someone heads it even in a fair system. Only a subject marked as "
     "named also passed a test."
 )
-_ERRORS = {
+ERRORS = {
     "goats": "false rejects",
     "lambs": "false accepts as the reference",
     "wolves": "false accepts as the probe",
@@ -17,14 +17,13 @@ _ERRORS = {
 
 
 def _lists(figures: Figures) -> list[tuple[Animal, tuple[WatchedSubject, ...]]]:
-    """Where the roles are pooled, the wolves' list would repeat the lambs'."""
-    animals = ROLE_ANIMALS[:2] if figures.existence.pooled else ROLE_ANIMALS
-    return [(animal, getattr(figures.watch_list, animal.name)) for animal in animals]
+    return [(a, getattr(figures.watch_list, a.name)) for a in distinct_roles(figures)]
 
 
 def _errors(subject: WatchedSubject) -> Cell:
-    text = f"{subject.errors:,} of {subject.scores:,}" if subject.scores else "all failed"
-    return Cell(text, "number", subject.errors)
+    if subject.scores:
+        return out_of(subject.errors, subject.scores)
+    return Cell("all failed", "number", 0)
 
 
 def short_watch_table(figures: Figures, each: int) -> Table:
@@ -52,7 +51,7 @@ def watch_tables(figures: Figures) -> list[Table]:
         Table(
             "Possible lambs and wolves: most false accepts"
             if figures.existence.pooled and animal.name == "lambs"
-            else f"Possible {animal.name}: most {_ERRORS[animal.name]}",
+            else f"Possible {animal.name}: most {ERRORS[animal.name]}",
             ["Subject", "Named", "Errors", "Share of all", "Failed", "Mean score"],
             [
                 [

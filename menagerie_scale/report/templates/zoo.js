@@ -49,11 +49,12 @@
   function describe(subject) {
     const value = (about, number) => (about.is_rate ? `${+(100 * number).toPrecision(3)}%` : number);
     const errors = (side) => `${count(zoo[`${side}_errors`][subject])} of ${count(zoo[`${side}_count`][subject])}`;
-    const labels = zoo.colourings.flat().filter((series) => series.members.includes(subject));
+    const labels = zoo.colourings[0].filter((series) => series.members.includes(subject));
     tip.replaceChildren(
       element("div", zoo.ids[subject], { className: "id" }),
       ...[
         labels.map((series) => series.label).join(" \u00b7 "),
+        ...zoo.groups.map(({ column, names, numbers }) => `${column}: ${names[numbers[subject]]}`),
         `${zoo.across.label}: ${value(zoo.across, zoo.x[subject])}`,
         `${zoo.up.label}: ${value(zoo.up, zoo.y[subject])}`,
         `False rejects: ${errors("genuine")}`,

@@ -80,7 +80,9 @@ class ZooCanvas {
     const rough = ((high - low) * (side === "x" ? 100 : 55)) / Math.abs(this.frame[side][1] - this.frame[side][0]);
     const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
     const values = Array.from({ length: (high - low) / step + 1 }, (_, at) => (Math.ceil(low / step) + at) * step);
-    const label = (value) => `${+(value * (about.is_rate ? 100 : 1)).toPrecision(14)}${about.is_rate ? "%" : ""}`;
+    const [scale, unit] = about.is_rate ? [100, "%"] : [1, ""];
+    const decimals = Math.max(0, -Math.floor(Math.log10(step * scale) + 1e-9));
+    const label = (value) => `${decimals > 6 ? +(value * scale).toPrecision(14) : (value * scale).toFixed(decimals)}${unit}`;
     return values
       .filter((value) => value <= high && (!about.is_rate || (value >= 0 && value <= 1)))
       .map((value) => [this.toPixel(side, value), label(value).replace("-", "\u2212")]);
