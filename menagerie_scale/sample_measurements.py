@@ -1,5 +1,52 @@
-"""What the engine measures by sample."""
+"""What the engine measures by sample. A sample is a subject with one of their sample ids."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from menagerie_scale.figures.samples import Side
+
+WORST_SAMPLES = 100
 
 
-class SampleSums:
-    pass
+class DisjointPairs(NamedTuple):
+    """Over the ordered pairs of one subject's scores that share no sample and no partner.
+
+    The values are ranks r. From an impostor's is taken the mean r of the partner's sample, if that
+    meets another subject too, or else of the partner, if they do.
+    """
+
+    products: NDArray[np.float64]
+    """The mean product of a pair's two values, for each subject who has such a pair."""
+    means: NDArray[np.float64]
+    """The mean of a pair's values, for the same subjects."""
+    independent_scores: NDArray[np.float64]
+    """For every subject, how many of their scores can be had without using anything twice."""
+
+
+class SampleRecord(NamedTuple):
+    """One sample's comparisons in one role."""
+
+    subject: int
+    """Index into the subject ids."""
+    sample_id: str
+    side: Side
+    scores: int
+    failures: int
+    errors: int
+    score_sum: float
+    rank_sum: float
+
+
+class RoleSamples(NamedTuple):
+    disjoint: DisjointPairs | None
+    """None without the sample ids that this role needs."""
+    worst: tuple[SampleRecord, ...]
+
+
+class SampleSums(NamedTuple):
+    genuine: RoleSamples
+    as_reference: RoleSamples
+    as_probe: RoleSamples
+    """Where the roles are pooled, the same as `as_reference`."""

@@ -98,7 +98,7 @@ def quartile_tests(
     }
     sizes = np.bincount(strata)
     overlaps = {animal: _overlap(a, b, strata, sizes) for animal, (a, b) in sets.items()}
-    adjusted = _holm({animal: overlap.log10_p for animal, overlap in overlaps.items()})
+    adjusted = holm({animal: overlap.log10_p for animal, overlap in overlaps.items()})
     tests = {}
     for animal, (observed, expected, _) in overlaps.items():
         log10_p = adjusted.get(animal)
@@ -130,7 +130,7 @@ def _overlap(a: Flags, b: Flags, strata: Counts, sizes: Counts) -> _Overlap:
     return _Overlap(observed, expected, tails.doubled(tail))
 
 
-def _holm(log10_ps: dict[str, float | None]) -> dict[str, float]:
+def holm(log10_ps: dict[str, float | None]) -> dict[str, float]:
     tested = sorted((p, name) for name, p in log10_ps.items() if p is not None)
     adjusted, floor = {}, -math.inf
     for place, (log10_p, name) in enumerate(tested):

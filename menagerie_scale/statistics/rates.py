@@ -10,8 +10,8 @@ from menagerie_scale.statistics.arrays import in_units
 from menagerie_scale.statistics.intervals import Tally, eer_interval, fmr_interval, fnmr_interval
 
 # The "rule of 30": with 30 errors, a rate is known to about 30% at 90% confidence.
-_ENOUGH_ERRORS = 30
-_FEW_SUBJECTS = 30
+ENOUGH_ERRORS = 30
+FEW_SUBJECTS = 30
 _REACH = math.e
 
 Crossing = tuple[ErrorCounts, ErrorCounts]
@@ -41,7 +41,7 @@ def equal_error_rate(
         fnmr=genuine.rate,
         false_matches=int(false_matches),
         false_non_matches=int(false_non_matches),
-        thin=int(min(false_matches, false_non_matches)) < _ENOUGH_ERRORS,
+        thin=int(min(false_matches, false_non_matches)) < ENOUGH_ERRORS,
         approximate=_has_few_subjects(genuine, impostor),
     )
 
@@ -86,14 +86,14 @@ def error_rates(genuine: Tally, impostor: Tally, genuine_failures: Counts) -> di
         "false_non_matches": false_non_matches,
         "fnmr_with_failures": attempts.rate,
         "fnmr_with_failures_interval": interval if attempts is genuine else fnmr_interval(attempts),
-        "fmr_thin": false_matches < _ENOUGH_ERRORS,
-        "fnmr_thin": false_non_matches < _ENOUGH_ERRORS,
+        "fmr_thin": false_matches < ENOUGH_ERRORS,
+        "fnmr_thin": false_non_matches < ENOUGH_ERRORS,
         "approximate": _has_few_subjects(genuine, impostor),
     }
 
 
 def _has_few_subjects(genuine: Tally, impostor: Tally) -> bool:
-    return min(genuine.subjects, impostor.subjects) <= _FEW_SUBJECTS
+    return min(genuine.subjects, impostor.subjects) <= FEW_SUBJECTS
 
 
 def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:

@@ -1,0 +1,94 @@
+"""Sums over the pairs of a subject's scores that share nothing, without forming the pairs.
+
+A group's squared sum is the sum of products over its ordered pairs. So take all pairs, less those
+that share one thing, less those that share another, plus those that share both.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from menagerie_scale.engine.exchange import Block
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.refine import files_of
+from menagerie_scale.engine.sample_effects.filing import load_grouped, pieces_of
+from menagerie_scale.kernels import samples
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.samples import GROUPS, LARGEST_GROUP, ROWS, TOTAL
+from menagerie_scale.runtime import report_rows
+from menagerie_scale.sample_measurements import DisjointPairs
+
+_SQUARES = slice(samples.N_BY_N, samples.S_BY_S + 1)
+
+
+def genuine_pairs(
+    job: Job, by_sample: list[Block], by_pair: list[Block], subjects: int, scores: int
+) -> DisjointPairs:
+    """`by_sample` holds each row twice, and `by_pair` groups them by both their samples."""
+    each = _group_sums(job, by_sample, subjects)
+    both = _group_sums(job, by_pair, subjects)
+    independent = np.minimum(both[:, ROWS] / each[:, LARGEST_GROUP].clip(1), each[:, GROUPS] // 2)
+    return _disjoint(both, each[:, _SQUARES] - both[:, _SQUARES], independent, scores)
+
+
+def impostor_pairs(
+    job: Job, by_sample: list[Block], by_pair: list[Block], subjects: int, scores: int
+) -> DisjointPairs:
+    """The rows are grouped by the subject's own sample, and by the two subjects."""
+    own = _group_sums(job, by_sample, subjects, less_cells=True)
+    met = _group_sums(job, by_pair, subjects)
+    independent = own[:, ROWS] / np.maximum(own[:, LARGEST_GROUP], met[:, LARGEST_GROUP]).clip(1)
+    return _disjoint(own, own[:, _SQUARES] + met[:, _SQUARES], independent, scores)
+
+
+def _disjoint(table: Array, sharing: Array, independent: Array, scores: int) -> DisjointPairs:
+    rows, total = table[:, ROWS], table[:, TOTAL]
+    pairs = rows * rows - sharing[:, samples.N_BY_N]
+    # Past 2**53 the squared counts are rounded, and need not cancel to zero.
+    tested = pairs > 1e-13 * rows * rows
+    rows, total, pairs, scale = rows[tested], total[tested], pairs[tested], 2.0 * scores
+    return DisjointPairs(
+        products=(total * total - sharing[tested, samples.S_BY_S]) / pairs / scale**2,
+        means=(rows * total - sharing[tested, samples.N_BY_S]) / pairs / scale,
+        independent_scores=independent,
+    )
+
+
+def _group_sums(job: Job, blocks: list[Block], subjects: int, less_cells: bool = False) -> Array:
+    """The table of `samples.add_squares`. The blocks are used up."""
+    table = job.reduce(
+        "Summing by sample",
+        blocks,
+        _sum_groups,
+        _merge,
+        8 * subjects * (samples.SUBJECT_COLUMNS + 3),
+        subjects=subjects,
+        cell_weight=float(less_cells),
+        most_rows=job.block_rows(blocks[0].layout),
+    )
+    job.discard(files_of(blocks))
+    return table
+
+
+def _sum_groups(work: Sequence[Block], subjects: int, cell_weight: float, most_rows: int) -> Array:
+    table = np.zeros((subjects, samples.SUBJECT_COLUMNS))
+    cells, partners = np.zeros((subjects, 2)), np.empty(subjects, np.uint32)
+    for block in work:
+        pieces, open_cells = pieces_of(block, most_rows), 0
+        for piece in pieces:
+            keys, order, rows = load_grouped(piece, ("key", "pair", "value"))
+            group = keys, order, rows["pair"], rows["value"], piece is pieces[-1]
+            open_cells = samples.add_squares(
+                *group, cell_weight, cells, partners, open_cells, table
+            )
+            del keys, order, rows, group
+        report_rows(block.rows())
+    return table
+
+
+def _merge(*parts: Array) -> Array:
+    merged = parts[0].copy()
+    for part in parts[1:]:
+        merged[:, :LARGEST_GROUP] += part[:, :LARGEST_GROUP]
+        np.maximum(merged[:, LARGEST_GROUP], part[:, LARGEST_GROUP], out=merged[:, LARGEST_GROUP])
+    return merged

@@ -1,0 +1,187 @@
+"""Sums over the rows that share a key, which is the hash of a sample or of a pair.
+
+Keys come sorted, and `order` says where each one's row is. A pair of subject codes holds the
+subject who is credited above their partner. A rank is signed: scores below less scores above.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from menagerie_scale.kernels.jit import Array, kernel, prefetch
+
+_LOOK_AHEAD = 16
+
+# The first four fields, in ascending order, put the worst sample first.
+SAMPLE = np.dtype(
+    [
+        ("minus_blame", "i8"),
+        ("mean_rank_if_high_is_good", "f8"),
+        ("subject", "i8"),
+        ("key", "u8"),
+        ("scores", "i8"),
+        ("failures", "i8"),
+        ("errors", "i8"),
+        ("score_sum", "f8"),
+        ("rank_sum", "f8"),
+        ("last_partner", "i8"),
+        ("changes_of_partner", "i8"),
+    ]
+)
+VACANT = 1
+"""The `minus_blame` of a place that holds no sample."""
+
+# Columns of the table by subject. The first three are over groups of n values with sum S.
+N_BY_N, N_BY_S, S_BY_S, ROWS, TOTAL, GROUPS, LARGEST_GROUP = range(SUBJECT_COLUMNS := 7)
+
+
+@kernel
+def tally(
+    sample: Any,
+    rows: Array,
+    pairs: Array,
+    scores: Array,
+    ranks: Array,
+    threshold: float,
+) -> None:
+    """Add rows to their sample's record. A failure's score is NaN."""
+    half = np.uint64(4 * pairs.itemsize)
+    for row in rows:
+        subject = np.int64(pairs[row] >> half)
+        partner = np.int64(pairs[row] & (np.uint64(1) << half) - np.uint64(1))
+        sample.subject = subject
+        if np.isnan(scores[row]):
+            sample.failures += 1
+            continue
+        sample.changes_of_partner += sample.scores > 0 and partner != sample.last_partner
+        sample.last_partner = partner
+        sample.scores += 1
+        sample.errors += (scores[row] >= threshold) != (subject == partner)
+        sample.score_sum += scores[row]
+        sample.rank_sum += ranks[row]
+
+
+@kernel
+def baseline(sample: Any, by_subject: Array) -> Any:
+    """What to take from the ranks of those who met this sample."""
+    if sample.changes_of_partner:
+        return sample.rank_sum / sample.scores
+    return by_subject[sample.subject]
+
+
+@kernel
+def _is_worse(a: Any, b: Any) -> Any:
+    return (a.minus_blame, a.mean_rank_if_high_is_good, a.subject, a.key) < (
+        b.minus_blame,
+        b.mean_rank_if_high_is_good,
+        b.subject,
+        b.key,
+    )
+
+
+@kernel
+def keep_if_worst(sample: Any, is_genuine: bool, worst: Array) -> None:
+    if sample.scores == 0 and not is_genuine:
+        return
+    mean_rank = sample.rank_sum / sample.scores if sample.scores else -np.inf
+    sample.minus_blame = -sample.errors - is_genuine * sample.failures
+    sample.mean_rank_if_high_is_good = mean_rank if is_genuine else -mean_rank
+    place = len(worst)
+    while place > 0 and _is_worse(sample, worst[place - 1]):
+        place -= 1
+        if place + 1 < len(worst):
+            worst[place + 1] = worst[place]
+    if place < len(worst):
+        worst[place] = sample
+
+
+@kernel
+def _group_end(keys: Array, start: int) -> int:
+    stop = start + 1
+    while stop < len(keys) and keys[stop] == keys[start]:
+        stop += 1
+    return stop
+
+
+@kernel
+def survey(
+    keys: Array,
+    order: Array,
+    pairs: Array,
+    scores: Array,
+    ranks: Array,
+    threshold: float,
+    is_genuine: bool,
+    baselines: Array,
+    worst: Array,
+) -> None:
+    """Keep the worst of these whole samples, and take each one's baseline from its ranks."""
+    records = np.zeros(2, SAMPLE)
+    sample, start = records[0], 0
+    while start < len(keys):
+        coming = order[min(start + _LOOK_AHEAD, len(keys) - 1)]
+        prefetch(pairs, coming)
+        prefetch(scores, coming)
+        prefetch(ranks, coming)
+        rows = order[start : _group_end(keys, start)]
+        records[0] = records[1]
+        sample.key = keys[start]
+        tally(sample, rows, pairs, scores, ranks, threshold)
+        keep_if_worst(sample, is_genuine, worst)
+        if not is_genuine:
+            mean = baseline(sample, baselines)
+            for row in rows:
+                ranks[row] -= mean
+        start += len(rows)
+
+
+@kernel
+def _add_square(sums: Array, rows: float, total: float, weight: float) -> None:
+    sums[N_BY_N] += weight * rows * rows
+    sums[N_BY_S] += weight * rows * total
+    sums[S_BY_S] += weight * total * total
+
+
+@kernel
+def add_squares(
+    keys: Array,
+    order: Array,
+    pairs: Array,
+    values: Array,
+    is_last: bool,
+    cell_weight: float,
+    cells: Array,
+    partners: Array,
+    open_cells: int,
+    table: Array,
+) -> int:
+    """Add each group to its subject, and take away `cell_weight` times its cell with each partner.
+
+    Unless `is_last`, the last group goes on in the next call: `cells` holds its rows and sum by
+    partner, and `partners` lists the `open_cells` in use. Returns their number.
+    """
+    half, last = np.uint64(4 * pairs.itemsize), len(keys) - 1
+    for i in range(len(keys)):
+        coming = order[min(i + _LOOK_AHEAD, last)]
+        prefetch(pairs, coming)
+        prefetch(values, coming)
+        pair = pairs[order[i]]
+        partner = pair & (np.uint64(1) << half) - np.uint64(1) if cell_weight else np.uint64(0)
+        if cells[partner, 0] == 0:
+            partners[open_cells] = partner
+            open_cells += 1
+        cells[partner, 0] += 1
+        cells[partner, 1] += values[order[i]]
+        if (i == last and is_last) or (i < last and keys[i + 1] != keys[i]):
+            sums, rows, total = table[pair >> half], 0.0, 0.0
+            for place in range(open_cells):
+                cell = cells[partners[place]]
+                _add_square(sums, cell[0], cell[1], -cell_weight)
+                rows, total, cell[0], cell[1] = rows + cell[0], total + cell[1], 0, 0
+            _add_square(sums, rows, total, 1)
+            sums[ROWS] += rows
+            sums[TOTAL] += total
+            sums[GROUPS] += 1
+            sums[LARGEST_GROUP] = max(sums[LARGEST_GROUP], rows)
+            open_cells = 0
+    return open_cells
