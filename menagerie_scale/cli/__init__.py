@@ -5,28 +5,46 @@ import gc
 import signal
 import sys
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from menagerie_scale.errors import MenagerieError, RunError, redact
+from menagerie_scale.cli.streams import forgiving
+from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
 from menagerie_scale.terminal import printable
 from menagerie_scale.version import __version__
 
-from . import audit, demo, export, plot, simulate
+from . import audit, compare, demo, export, import_, plot, simulate, subject
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (BrokenPipeError, EOFError) as error:
+            # Click would end with status 1, which says that a requirement failed.
+            raise RunError(_unexpected(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        module.command
+        for module in (demo, audit, subject, compare, plot, export, import_, simulate)
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with `menagerie demo`. `menagerie COMMAND --help` lists a command's options.",
+)
 @click.version_option(__version__, prog_name="menagerie")
 def menagerie() -> None:
     """Audit a biometric system subject by subject."""
 
 
-menagerie.add_command(audit.command)
-menagerie.add_command(demo.command)
-menagerie.add_command(export.command)
-menagerie.add_command(plot.command)
-menagerie.add_command(simulate.command)
+def _unexpected(error: Exception) -> str:
+    return f"the run failed: {type(error).__name__}: {error}"
 
 
 def _stop(message: str, status: int) -> NoReturn:
@@ -45,9 +63,16 @@ def main() -> None:
     atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, _leave)
     signal.signal(signal.SIGTERM, _leave)
+    sys.stdout, sys.stderr = forgiving(sys.stdout), forgiving(sys.stderr)
     try:
-        menagerie(prog_name="menagerie")
+        sys.exit(menagerie(prog_name="menagerie", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(InputError.exit_status)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "menagerie"
+        _stop(f"{error.format_message()} See `{command} --help`.", InputError.exit_status)
     except MenagerieError as error:
         _stop(str(error), error.exit_status)
     except Exception as error:
-        _stop(f"the run failed: {type(error).__name__}: {error}", RunError.exit_status)
+        _stop(_unexpected(error), RunError.exit_status)

@@ -1,21 +1,20 @@
 """`menagerie audit`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from menagerie_scale.cli.declared import declared_options
-from menagerie_scale.cli.output import destination, show_saved, show_summary
-from menagerie_scale.errors import InputError
+from menagerie_scale.cli.declared import HeadedCommand, declared_options
+from menagerie_scale.cli.output import destination, refuse_key_in, show_saved, show_summary
 from menagerie_scale.options import AnalysisOptions, MeaningOptions, ReadOptions, RunOptions
+from menagerie_scale.terminal import printable
 
-if TYPE_CHECKING:
-    from menagerie_scale.storage import Location
+_EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
 
 
-@click.command("audit")
+@click.command("audit", cls=HeadedCommand, epilog=_EXIT_STATUS)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@declared_options(ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
 @click.option(
     "-o",
     "--output",
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     help="Folder or URL for the results. An earlier audit there is replaced. "
     "Default: the first free menagerie-audit[-N].",
 )
-@declared_options(ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
 @click.option(
     "--pseudonymize",
     metavar="KEYFILE",
@@ -34,14 +32,16 @@ if TYPE_CHECKING:
 def command(
     sources: tuple[str, ...], output: str | None, as_json: bool, no_report: bool, **options: Any
 ) -> None:
-    """Audit the scores in files, folders, globs or URLs."""
-    with destination(output, "menagerie-audit", report=not no_report) as folder:
-        from menagerie_scale.auditing import audit
-        from menagerie_scale.saving import save
-        from menagerie_scale.serial import to_json
+    """Audit the scores in files, folders, globs or URLs.
 
-        if keyfile := options["pseudonymize"]:
-            _refuse_key_in(folder, keyfile)
+    Columns, format and polarity are recognized where they can be, so most audits need no option.
+    """
+    from menagerie_scale.auditing import audit
+    from menagerie_scale.saving import check_destination, save
+    from menagerie_scale.serial import to_json
+
+    with destination(output, "menagerie-audit", check_destination, report=not no_report) as folder:
+        refuse_key_in(folder, options["pseudonymize"])
         result = audit(*sources, **options)
         save(result, folder, report=not no_report)
     if as_json:
@@ -50,11 +50,9 @@ def command(
         if not as_json:
             show_summary(result)
         show_saved(folder, report=not no_report, err=as_json)
-
-
-def _refuse_key_in(folder: "Location", keyfile: str) -> None:
-    if folder.is_local and Path(keyfile).resolve().is_relative_to(Path(folder.path).resolve()):
-        raise InputError(
-            f"{keyfile}: the key is inside the audit folder, and would be handed on with it. "
-            "Keep it elsewhere, or name another folder with -o."
-        )
+    failed = [judgement for judgement in result.requirements if not judgement.passed]
+    for judgement in failed:
+        message = f"--require {judgement.expression!r} failed. {judgement.reason}"
+        click.echo(f"menagerie: {printable(message)}", err=True)
+    if failed:
+        click.get_current_context().exit(1)

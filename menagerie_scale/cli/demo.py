@@ -2,7 +2,7 @@
 
 import click
 
-from menagerie_scale.cli.output import destination, show, show_saved, show_summary
+from menagerie_scale.cli.output import destination, show_saved, show_summary
 
 
 @click.command("demo")
@@ -14,13 +14,13 @@ from menagerie_scale.cli.output import destination, show, show_saved, show_summa
 )
 def command(output: str | None) -> None:
     """Simulate a system with planted animals, and audit it."""
-    with destination(output, "menagerie-demo", report=True) as folder:
-        from menagerie_scale.demo import run_demo
-        from menagerie_scale.saving import save
-        from menagerie_scale.summary import tabulated
+    from menagerie_scale.demo import run_demo
+    from menagerie_scale.saving import check_destination, save
+    from menagerie_scale.summary import tabulated
 
+    with destination(output, "menagerie-demo", check_destination, report=True) as folder:
         result, recovery = run_demo()
         save(result, folder, report=True)
     show_summary(result)
-    show(tabulated(recovery) + "\n")
+    click.echo(tabulated(recovery) + "\n")
     show_saved(folder, report=True)

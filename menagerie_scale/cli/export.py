@@ -2,8 +2,6 @@
 
 import click
 
-from menagerie_scale.cli.output import show
-
 
 @click.command("export")
 @click.argument("audit", metavar="DIR")
@@ -17,4 +15,4 @@ def command(audit: str, output: str | None) -> None:
 
     file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV
     export_csv(load(audit).subjects, file)
-    show(visible(str(file)))
+    click.echo(visible(str(file)))

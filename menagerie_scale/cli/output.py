@@ -1,8 +1,8 @@
-"""What `audit` and `demo` do with their result."""
+"""What the commands do with their results."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def destination(output: str | None, stem: str, *, report: bool) -> Iterator["Location"]:
-    """The folder for an audit that is about to run, known to be usable."""
+def destination(
+    output: str | None, stem: str, check: Callable[..., None], *, report: bool
+) -> Iterator["Location"]:
+    """The folder for work that is about to start, known to be usable."""
     from menagerie_scale.folder import first_free
-    from menagerie_scale.saving import check_destination
     from menagerie_scale.storage import Location
 
     if output is None:
@@ -28,20 +29,24 @@ def destination(output: str | None, stem: str, *, report: bool) -> Iterator["Loc
         raise InputError("-o is empty. Name a folder, or leave the option out.")
     else:
         folder = Location.of(output)
-        check_destination(folder, report=report)
+        check(folder, report=report)
         yield folder
 
 
-def show(text: str, *, err: bool = False) -> None:
-    """Print even where the stream's encoding lacks a character of some id."""
-    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+def refuse_key_in(folder: "Location", keyfile: str | None) -> None:
+    if not (keyfile and folder.is_local):
+        return
+    if Path(keyfile).expanduser().resolve().is_relative_to(Path(folder.path).resolve()):
+        raise InputError(
+            f"{keyfile}: the key is inside the audit folder, and would be handed on with it. "
+            "Keep it elsewhere, or name another folder with -o."
+        )
 
 
 def show_summary(result: "AuditResult") -> None:
     from menagerie_scale.summary import styled_summary
 
-    show(styled_summary(result) + "\n")
+    click.echo(styled_summary(result) + "\n")
 
 
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
@@ -49,4 +54,4 @@ def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
     from menagerie_scale.wording.table import visible
 
     advice = f"Open {folder / REPORT}" if report else f"Saved in {folder}"
-    show(click.style(visible(advice), bold=True), err=err)
+    click.echo(click.style(visible(advice), bold=True), err=err)

@@ -2,8 +2,6 @@
 
 import click
 
-from menagerie_scale.cli.output import show
-
 
 @click.command("plot")
 @click.argument("audit", metavar="DIR")
@@ -27,4 +25,4 @@ def command(audit: str, kind: str, output: str | None) -> None:
     files = {f"{name}.{kind}": drawing.writer(kind) for name, drawing in drawings.items()}
     publish(folder, files)
     for name in files:
-        show(visible(str(folder / name)))
+        click.echo(visible(str(folder / name)))

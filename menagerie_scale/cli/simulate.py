@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from menagerie_scale.cli.declared import declared_options
+from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.options import RunOptions
 from menagerie_scale.simulation.options import SimulationOptions
 from menagerie_scale.terminal import printable
 
 
-@click.command("simulate")
+@click.command("simulate", cls=HeadedCommand)
 @click.option("-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write.")
 @declared_options(SimulationOptions, RunOptions)
 def command(output: str, **options: Any) -> None:

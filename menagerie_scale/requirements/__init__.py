@@ -20,7 +20,7 @@ def fmr_targets(requirements: Sequence[Requirement]) -> list[float]:
 
 
 def judge(
-    requirements: Sequence[Requirement], figures: Figures, subjects: pa.Table = None
+    requirements: Sequence[Requirement], figures: Figures, subjects: pa.Table
 ) -> tuple[Judgement, ...]:
     return tuple(
         judge_rate(each, figures, subjects)

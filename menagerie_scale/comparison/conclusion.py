@@ -1,0 +1,126 @@
+"""What came of a comparison, for a reader who has never heard of a wolf."""
+
+from collections.abc import Sequence
+
+from menagerie_scale.comparison.result import Comparison, FmrRange, Pair
+from menagerie_scale.wording.numbers import listing, number, plural, share
+
+FUSION_LIMITS = (
+    "The overlap of errors shows whether two systems fail the same people. It does not predict a "
+    "fused system's error rates: those depend on the scores, the rule of fusion and the "
+    "thresholds. To measure them, fuse the scores and audit the result."
+)
+_OUTLOOKS = {
+    "promising": "They mostly fail different people, so fusing them looks promising.",
+    "limited": "They fail partly the same people, so fusion will gain less than if independent.",
+    "unpromising": "They fail largely the same people, who may stay ill served after fusion.",
+}
+
+
+def span(each: FmrRange) -> str:
+    low, high = share(each.lowest_fmr), share(each.highest_fmr)
+    return low if low == high else f"{low} to {high}"
+
+
+def _winners(ranges: Sequence[FmrRange]) -> dict[str, list[FmrRange]]:
+    winners: dict[str, list[FmrRange]] = {}
+    for each in reversed(ranges):
+        if each.better is not None:
+            winners.setdefault(each.better, []).append(each)
+    return winners
+
+
+def headline(comparison: Comparison) -> str:
+    ranges, is_pair = comparison.ranges, len(comparison.systems) == 2
+    winners = _winners(ranges)
+    if not ranges:
+        return "There are too few impostor scores to rank these systems."
+    if not winners:
+        return f"These scores do not show {'either' if is_pair else 'any'} system to be the " + (
+            "better." if is_pair else "best."
+        )
+    if len(winners) > 1:
+        return (
+            f"The curves cross: which system is {'better' if is_pair else 'best'} depends on use."
+        )
+    reach = "the whole range" if len(ranges) == 1 else "part of the range"
+    return f"{next(iter(winners))} is {'better' if is_pair else 'best'} over {reach} of thresholds."
+
+
+def ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
+    def rivals(name: str | None) -> str:
+        others = [other for other in names if other != name]
+        return others[0] if len(others) == 1 else "the other" + "s" * (len(names) > 2)
+
+    if not ranges:
+        return "A DET curve needs at least 30 impostor scores."
+    sentences = [
+        f"{name} rejects fewer genuine users than {rivals(name)} where the share of impostors accepted "
+        f"(FMR) is {listing([span(each) for each in won], 'or')}."
+        for name, won in _winners(ranges).items()
+    ]
+    whole = span(FmrRange(ranges[-1].lowest_fmr, ranges[0].highest_fmr, None))
+    if not sentences:
+        return (
+            f"At no share of impostors accepted (FMR) from {whole} is a system shown to reject "
+            f"fewer genuine users than {rivals(None)}. That is no proof that they are equal."
+        )
+    if any(each.better is None for each in ranges):
+        sentences.append(f"Elsewhere from {whole}, the difference is within the uncertainty.")
+    return " ".join(sentences)
+
+
+def _crossing(pair: Pair) -> str:
+    if pair.crossings:
+        places = [f"between {share(low)} and {share(high)}" for low, high in pair.crossings]
+        return f" The curves cross at an FMR {listing(places)}, so no single number ranks them."
+    return " The measured curves cross, but chance may explain that." * pair.measured_curves_cross
+
+
+def _animals(pair: Pair) -> str:
+    corners, genuine = pair.corners, pair.correlations["genuine_mean"].rho
+    impostor = pair.correlations["impostor_mean"].rho
+    lasting = [name for name, each in pair.animals.items() if each.verdict == "above chance"]
+    if corners.verdict == "untestable":
+        text = "The data allow no test of whether subjects keep their corner of the zoo plot."
+    else:
+        kappa = corners.adjusted_kappa or 0
+        strength = "strongly" if kappa >= 0.6 else "moderately" if kappa >= 0.2 else "slightly"
+        how = {"above chance": f"{strength} beyond", "below chance": "less than by"}
+        text = (
+            f"On who is in which corner of the zoo plot, they agree "
+            f"{how.get(corners.verdict, 'about as much as by')} chance (kappa {kappa + 0.0:.2f})."
+        )
+    if lasting:
+        text += f" More people than by chance are {listing(lasting)} under both."
+    if genuine is not None and impostor is not None:
+        text += (
+            f" Their rankings of the subjects correlate at {genuine:.2f} for genuine scores and "
+            f"{impostor:.2f} for impostor scores, where 1 is the same order."
+        )
+    return text
+
+
+def _errors(pair: Pair) -> str:
+    rejects = pair.false_rejects
+    text = (
+        f"{pair.first} rejects {plural(rejects.first, 'subject')} more often than its average, and "
+        f"{pair.second} {rejects.second:,}. They have {rejects.both:,} of these in common, where "
+        f"independent systems would have {number(rejects.expected, 2)}."
+    )
+    return f"{text} {_OUTLOOKS.get(pair.fusion, 'That is too little to say anything of fusion.')}"
+
+
+def pair_conclusion(pair: Pair) -> list[str]:
+    return [
+        ranking(pair.ranges, [pair.first, pair.second]) + _crossing(pair),
+        _animals(pair),
+        _errors(pair),
+    ]
+
+
+def conclusion(comparison: Comparison) -> list[str]:
+    """Short paragraphs to follow the headline."""
+    if len(comparison.pairs) == 1:
+        return pair_conclusion(comparison.pairs[0])
+    return [ranking(comparison.ranges, [system.name for system in comparison.systems])]
