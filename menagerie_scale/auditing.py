@@ -11,6 +11,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.measure import measure
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.errors import redact
+from menagerie_scale.grouping import name_of, read_groups
 from menagerie_scale.kernels.jit import announcing_compilation
 from menagerie_scale.options import (
     AnalysisOptions,
@@ -42,14 +43,22 @@ def audit(
     analysis, running = AnalysisOptions.pick(options), RunOptions.pick(options)
     requirements = parse_requirements(analysis.require)
     key = None if pseudonymize is None else pseudonyms.read_key(pseudonymize)
+    groups = read_groups(analysis, reading)
 
     announcing = nullcontext() if running.quiet else announcing_compilation()
     with announcing, open_runtime(running) as runtime:
         source = as_told(open_source(sources, reading, runtime), reading, meaning)
+        if groups:
+            groups.check(source.subjects)
         job = Job(runtime, Plan.within(runtime.budget))
-        measurements, rows = measure(job, source, analysis, fmr_targets(requirements))
+        measurements, rows = measure(
+            job, source, analysis, fmr_targets(requirements), groups.memberships if groups else None
+        )
+    if groups:
+        # The table is no longer needed, and provenance keeps only its name.
+        groups, analysis = None, replace(analysis, groups=name_of(analysis.groups))
     figures, subjects = analyse(measurements, analysis)
-    figures = replace(figures, requirements=judge(requirements, figures))
+    figures = replace(figures, requirements=judge(requirements, figures, subjects))
 
     records = tuple(
         SourceRecord(redact(origin.name), origin.size, count)

@@ -145,6 +145,54 @@ class ProbeSums(NamedTuple):
     """By threshold: mated probes whose mate is below it, or not in the top N."""
 
 
+class BestPairs(NamedTuple):
+    """The unordered pairs of subjects with the best impostor scores, best first."""
+
+    first: Counts
+    """Places among the subjects. The first is the lower."""
+    second: Counts
+    scores: Floats
+    false_matches: Counts
+    """Between the two, at `Measurements.threshold`."""
+
+
+class GenuineRow(NamedTuple):
+    """A sample id is empty where there is none."""
+
+    score: float
+    subject_id: str
+    probe_sample_id: str
+    reference_sample_id: str
+
+
+class Membership(NamedTuple):
+    """The subjects' groups in one column of --groups. No group is empty."""
+
+    column: str
+    names: tuple[str, ...]
+    codes: NDArray[np.uint8]
+    """By subject, a place in `names`."""
+    has_missing: bool
+    """Whether the last group is that of the subjects without a value."""
+    quantiles: bool
+
+
+class GroupTally(NamedTuple):
+    """Of impostor comparisons."""
+
+    matrix: Counts
+    """By the probe's group and the reference's."""
+    inside: Counts
+    """By subject, in either role, with others of their own group."""
+
+
+class GroupCounts(NamedTuple):
+    membership: Membership
+    comparisons: GroupTally
+    false_matches: GroupTally
+    """At `Measurements.threshold`."""
+
+
 @dataclass(frozen=True)
 class Measurements:
     subject_ids: pa.Array
@@ -186,6 +234,10 @@ class Measurements:
     operating_points: dict[float, SubjectErrors]
     """The decades of the curve from 0.1 down and any other target asked for, while
     target * N >= 3."""
+    best_pairs: BestPairs
+    worst_genuine: list[GenuineRow]
+    """Worst first."""
+    groups: tuple[GroupCounts, ...]
     probes: ProbeSums | None
     """Only with identification, or the statistic `extreme` or `rank`."""
     samples: SampleSums | None = None

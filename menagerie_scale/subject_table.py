@@ -1,12 +1,13 @@
 """The table of subjects.parquet: one row a subject, in the order of their ids as text."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from menagerie_scale.measurements import Counts, Floats, RoleSums
+from menagerie_scale.measurements import Counts, Floats, Membership, RoleSums
 from menagerie_scale.sources.arrow import from_numpy, from_strings
 from menagerie_scale.statistics.arrays import Flags, per_score
 from menagerie_scale.statistics.roles import partners
@@ -59,6 +60,10 @@ class Axes(NamedTuple):
     sign: int
     """Turns them into the units that are shown."""
 
+    @property
+    def placed(self) -> Flags:
+        return ~(np.isnan(self.genuine) | np.isnan(self.impostor))
+
 
 def subject_table(
     subject_ids: pa.Array,
@@ -67,6 +72,7 @@ def subject_table(
     axes: Axes,
     corners: dict[str, Flags],
     named: dict[str, Flags],
+    groups: Iterable[Membership],
 ) -> pa.Table:
     """To spare memory, columns share the buffers of the sums, and overwrite the pooled role's."""
     fits_string = subject_ids.nbytes < 2**31
@@ -85,6 +91,12 @@ def subject_table(
             columns[f"{side}_mean"] if is_mean else _numbers(values * axes.sign + 0.0)
         )
     described = COLUMNS | {n: text for n, text in SAMPLE_EFFECT_COLUMNS.items() if n in named}
+    for membership in groups:
+        name, codes = GROUP_PREFIX + membership.column, membership.codes.astype(np.int16)
+        described[name] = f"The subject's group by {membership.column}."
+        columns[name] = pa.DictionaryArray.from_arrays(
+            from_numpy(codes), from_strings(membership.names)
+        )
     schema = pa.schema(
         pa.field(name, columns[name].type, metadata={"description": description})
         for name, description in described.items()

@@ -13,7 +13,7 @@ from benchmarks.reference.distributions import histogram
 
 SCORE_COLUMNS = ("_mean", "_sd", "_statistic")
 EXACT_FIGURES = ("threshold", "thresholds", "min", "max", "quantiles")
-SCORE_FIGURES = ("mean", "sd", "low", "high")
+SCORE_FIGURES = ("mean", "genuine_mean", "other_genuine_mean", "sd", "low", "high")
 MOMENT_FIGURES = ("separation", "skewness", "excess_kurtosis", "correlation", "degrees_of_freedom")
 
 
@@ -24,8 +24,6 @@ def assert_agrees(result, frame, **options):
     figures, subjects = reference.audit(frame, **options)
     found = asdict(result.figures)
 
-    figures.setdefault("sample_effects", None)
-    del found["groups"], found["suspects"]
     data = classify(frame, options["polarity"], options.get("sample_ids", "auto"))
     edges = found["distributions"]["histogram"]["edges"]
     figures["distributions"]["histogram"] = {
@@ -47,7 +45,7 @@ def assert_agrees(result, frame, **options):
 def _assert_same_subjects(found, wanted, rounding):
     assert sorted(found.columns) == sorted(wanted.columns)
     for name in wanted.columns:
-        if name in ("subject_id", "animal"):
+        if name in ("subject_id", "animal") or name.startswith("group_"):
             assert _texts(found[name]) == _texts(wanted[name]), name
             continue
         rtol, atol = 0, 0
@@ -79,6 +77,8 @@ def _differences(found, wanted, path, rounding, conditioning):
 def _same(found, wanted, path, rounding, conditioning):
     name = next(key for key in reversed(path) if isinstance(key, str))
     if not (isinstance(wanted, float) and isinstance(found, float)) or name in EXACT_FIGURES:
+        return found == wanted
+    if (path[0], name) == ("suspects", "score"):
         return found == wanted
     if not math.isfinite(found):
         return False

@@ -1,13 +1,17 @@
 """The audit, from a score table to the figures of audit.json and the subject table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from benchmarks.reference import blame, distributions, existence, rates
 from benchmarks.reference.comparisons import Comparisons, both_ways, classify, distinct_pairs
+from benchmarks.reference.groups import audit_groups
 from benchmarks.reference.quartiles import quartile_tests
+from benchmarks.reference.sample_effects import audit_samples
 from benchmarks.reference.searches import Searches
+from benchmarks.reference.suspects import suspects
 
 
 def audit(
@@ -21,6 +25,9 @@ def audit(
     top: int = 1,
     alpha: float = 0.05,
     identification: bool = False,
+    sample_effects: bool = False,
+    groups: pd.DataFrame | None = None,
+    by: Sequence[str] = (),
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """Every figure but the words (reasons, findings) and the histogram, whose bins are free."""
     data = classify(frame, polarity, sample_ids)
@@ -35,6 +42,10 @@ def audit(
     roles = _roles(data, data.genuine, data.impostor, symmetric)
     subjects = _subject_table(data, roles, symmetric, cut)
     tests = _existence(data, roles, subjects, symmetric, alpha)
+    samples = None
+    if sample_effects:
+        samples, stricter = audit_samples(data, roles, subjects, symmetric, cut, alpha)
+        subjects = subjects.assign(**stricter)
 
     searched = identification or statistic in ("extreme", "rank")
     searches = Searches(data, symmetric, top) if searched else None
@@ -98,6 +109,18 @@ def audit(
         "identification": (
             searches.figures(curve.threshold, cut) if searches and identification else None
         ),
+        "sample_effects": samples,
+        "groups": audit_groups(
+            data,
+            subjects,
+            groups,
+            by,
+            symmetric=symmetric,
+            statistic=statistic,
+            threshold=cut,
+            alpha=alpha,
+        ),
+        "suspects": suspects(data, subjects, cut),
     }
     return figures, subjects.reset_index()
 

@@ -1,12 +1,14 @@
 """The engine's phases, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from menagerie_scale.engine import distinct_pairs, shapes, thresholds
+from menagerie_scale.engine import distinct_pairs, shapes, suspects, thresholds
 from menagerie_scale.engine.collect import HELD_BYTES_PER_SUBJECT, collect
+from menagerie_scale.engine.groups import count_groups
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ordering import ByClass, by_class
 from menagerie_scale.engine.rank import rank, rank_moments, role_sums
@@ -20,6 +22,7 @@ from menagerie_scale.measurements import (
     ErrorCounts,
     Histogram,
     Measurements,
+    Membership,
     SubjectErrors,
 )
 from menagerie_scale.options import AnalysisOptions
@@ -27,7 +30,11 @@ from menagerie_scale.sources.model import Source
 
 
 def measure(
-    job: Job, source: Source, options: AnalysisOptions, more_targets: Sequence[float]
+    job: Job,
+    source: Source,
+    options: AnalysisOptions,
+    more_targets: Sequence[float],
+    groups_of: Callable[[pa.Array], list[Membership]] | None,
 ) -> tuple[Measurements, list[int]]:
     """The measurements, and the rows read from each of the source's origins."""
     searches = options.identification or options.statistic in ("extreme", "rank")
@@ -40,6 +47,7 @@ def measure(
         sample_columns = ("probe_sample",) * source.has_probe_samples
         sample_columns += ("reference_sample",) * source.has_reference_samples
     rows = collect(job, source, sample_columns)
+    memberships = groups_of(rows.subject_ids) if groups_of else []
     reading = interpret(job, source, rows)
     ordering, subjects = reading.ordering, len(rows.subject_ids)
     totals, mirrored = ordering.totals, reading.polarity == "distance"
@@ -82,12 +90,13 @@ def measure(
     if options.threshold is not None:
         threshold = -options.threshold if mirrored else options.threshold
     most_scores = max(genuine.scores.max(), as_reference.scores.max() + as_probe.scores.max())
+    count_type = np.int32 if most_scores < 1 << 31 else np.int64
     errors = count_errors(
         job,
         ordering,
         [threshold, *(point.threshold for point in points)],
         genuine.scores,
-        np.int32 if most_scores < 1 << 31 else np.int64,
+        count_type,
     )
     at_eer, *at_targets = map(SubjectErrors, points, errors.false_matches, errors.false_non_matches)
 
@@ -134,6 +143,9 @@ def measure(
         ),
         curve=curve,
         operating_points=dict(zip(targets, at_targets, strict=True)),
+        best_pairs=suspects.best_pairs(job, ordering, subjects, threshold),
+        worst_genuine=suspects.worst_genuine(rows.scanned, reading),
+        groups=count_groups(job, ordering, memberships, threshold, count_type),
         probes=probes,
         samples=samples,
     )

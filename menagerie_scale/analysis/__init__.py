@@ -7,6 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale import figures as f
+from menagerie_scale.analysis.groups import groupings
+from menagerie_scale.analysis.suspects import suspects
 from menagerie_scale.findings import find_oddities
 from menagerie_scale.measurements import Counts, Measurements, RoleSums
 from menagerie_scale.options import AnalysisOptions
@@ -72,12 +74,13 @@ def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[f.Fig
         ),
         identification=_identification(m, options),
         sample_effects=samples,
-        groups={},
-        suspects=f.Suspects((), ()),
+        groups=groupings(m, roles, named | corners, axes.placed, options),
+        suspects=suspects(m, impostor),
         findings=(),
     )
     figures = replace(figures, findings=find_oddities(m, impostor, figures))
-    return figures, subject_table(m.subject_ids, roles, sign, axes, corners, named)
+    groups = [counts.membership for counts in m.groups]
+    return figures, subject_table(m.subject_ids, roles, sign, axes, corners, named, groups)
 
 
 def _counts(m: Measurements, has_both: Flags) -> f.RowCounts:
@@ -157,7 +160,7 @@ def _zoo_axes(m: Measurements, impostor: RoleSums, statistic: str) -> Axes:
 def _worms_doves_chameleons_phantoms(
     axes: Axes, roles: Roles, options: AnalysisOptions
 ) -> tuple[f.Quartiles, Members]:
-    placed = ~(np.isnan(axes.genuine) | np.isnan(axes.impostor))
+    placed = axes.placed
     genuine = quartiles.quarters(axes.genuine[placed])
     impostor = quartiles.quarters(axes.impostor[placed])
     strata = quartiles.count_strata(

@@ -1,0 +1,58 @@
+"""One pass over the impostor pairs, which counts them by group for every column of --groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from menagerie_scale.engine.job import Job, added
+from menagerie_scale.engine.ordering import Ordering, Step
+from menagerie_scale.engine.suspects import impostor_steps, least_key
+from menagerie_scale.kernels.groups import count_by_group
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.measurements import GroupCounts, GroupTally, Membership
+from menagerie_scale.runtime import report_rows
+
+
+def count_groups(
+    job: Job, ordering: Ordering, memberships: Sequence[Membership], threshold: float, dtype: type
+) -> tuple[GroupCounts, ...]:
+    """`dtype` holds any subject's number of scores."""
+    if not memberships:
+        return ()
+    table_bytes = sum(
+        2 * (len(column.codes) * np.dtype(dtype).itemsize + 8 * len(column.names) ** 2)
+        for column in memberships
+    )
+    shared, steps = job.shared(list(memberships)), impostor_steps(ordering)
+    keywords = {"threshold": threshold, "dtype": dtype}
+    tallies = job.reduce("Counting by group", steps, _count, added, table_bytes, shared, **keywords)
+    return tuple(
+        GroupCounts(column, *counted) for column, counted in zip(memberships, tallies, strict=True)
+    )
+
+
+def _count(
+    memberships: Sequence[Membership], work: Sequence[Step], threshold: float, dtype: type
+) -> tuple[tuple[GroupTally, GroupTally], ...]:
+    def empty(column: Membership) -> GroupTally:
+        groups = len(column.names)
+        return GroupTally(np.zeros((groups, groups), np.int64), np.zeros(len(column.codes), dtype))
+
+    def add(pairs: Array, tallies: Sequence[GroupTally]) -> None:
+        for column, tally in zip(codes, tallies, strict=True):
+            count_by_group(pairs, column, *tally)
+
+    # Copies are writable wherever they came from, so the kernel is compiled once.
+    codes = [column.codes.copy() for column in memberships]
+    comparisons, false_matches = list(map(empty, memberships)), list(map(empty, memberships))
+    for step in work:
+        low, high = step.bounds
+        straddles = low < threshold <= high
+        rows = (step.load("key", "pair") if straddles else step.load("pair")).impostor
+        add(rows["pair"], comparisons)
+        if straddles:
+            add(rows["pair"][rows["key"] >= least_key(step, threshold)], false_matches)
+        elif threshold <= low:
+            add(rows["pair"], false_matches)
+        report_rows(step.rows())
+    return tuple(zip(comparisons, false_matches, strict=True))
