@@ -115,7 +115,8 @@ class Projection:
         stream = orders.streams[SCORES]
         sizes = [min(stream.capacity, rows - done) for done in range(0, rows, stream.capacity)]
         runs = [self._run(size, len(stream.cuts), empty_ranges=1) for size in sizes]
-        chapter = Chapter({SCORES: runs}, self._new_file(), np.empty(0, np.uint64), 16)
+        no_bits, no_hashes = np.empty(0, np.uint8), np.empty(0, np.uint64)
+        chapter = Chapter({SCORES: runs}, self._new_file(), no_bits, no_hashes, 16)
         return Scanned([chapter], Counter({0: rows}))
 
     def _run(self, rows, ranges, empty_ranges=0):

@@ -8,16 +8,30 @@ from menagerie_scale.version import __version__
 
 if TYPE_CHECKING:
     from menagerie_scale.auditing import audit as audit
+    from menagerie_scale.comparison import compare as compare
+    from menagerie_scale.comparison.result import Comparison as Comparison
+    from menagerie_scale.importing import import_scores as import_scores
+    from menagerie_scale.portrait import subject as subject
+    from menagerie_scale.portrait.result import Portrait as Portrait
     from menagerie_scale.result import AuditResult as AuditResult
     from menagerie_scale.saving import load as load
     from menagerie_scale.simulation.writing import simulate as simulate
+    from menagerie_scale.sources.embeddings import embeddings as embeddings
+    from menagerie_scale.sources.matrix import matrix as matrix
 
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
     "AuditResult": "result",
+    "Comparison": "comparison.result",
+    "Portrait": "portrait.result",
     "audit": "auditing",
+    "compare": "comparison",
+    "embeddings": "sources.embeddings",
+    "import_scores": "importing",
     "load": "saving",
+    "matrix": "sources.matrix",
     "simulate": "simulation.writing",
+    "subject": "portrait",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]

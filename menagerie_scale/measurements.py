@@ -96,17 +96,6 @@ class ErrorCounts(NamedTuple):
     false_non_matches: int
 
 
-class Window(NamedTuple):
-    """Scores of one class around a threshold: ceil(sqrt(errors) / 2) a side, and at least one.
-
-    A side that has fewer gives what it has.
-    """
-
-    low: float
-    high: float
-    scores: int
-
-
 class SubjectErrors(NamedTuple):
     """The errors at one threshold, by subject. A false match counts for both its subjects."""
 
@@ -122,8 +111,6 @@ class EqualError(NamedTuple):
     """The next one, where FMR <= FNMR."""
     chosen: SubjectErrors
     """Whichever has the smaller |FMR - FNMR|; the permissive one on a tie."""
-    genuine_window: Window
-    impostor_window: Window
 
 
 class ProbeSums(NamedTuple):

@@ -1,5 +1,6 @@
 """Subject ids to consecutive codes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from menagerie_scale.engine.ids import arrow_of, as_text, hashes_of, integers_of
 from menagerie_scale.kernels import hashing
 from menagerie_scale.kernels.hashing import UNKNOWN
 from menagerie_scale.kernels.jit import Array
+
+CODER_BYTES_PER_SUBJECT = 128
+_ALL_BITS = np.uint64(2**64 - 1)
 
 
 def _power_of_two(least: int) -> int:
@@ -25,16 +29,36 @@ class _IntegerCodes:
     """Remembers the codes of integer ids, to spare writing each row's as text."""
 
     def __init__(self) -> None:
-        self.slots: Array = np.full((1 << 10, 2), UNKNOWN, np.int64)
-        self.filled = 0
+        self._numbers: Array = np.zeros(1 << 10, np.int64)
+        self._codes: Array = np.full(1 << 10, UNKNOWN, np.int32)
+        self._filled = 0
+        self._lowest, self._highest = math.inf, -math.inf
+
+    @property
+    def nbytes(self) -> int:
+        return self._numbers.nbytes + self._codes.nbytes
+
+    def look_up(self, numbers: Array, codes: Array) -> bool:
+        """Returns whether any is unknown."""
+        self._lowest = min(self._lowest, int(numbers.min()))
+        self._highest = max(self._highest, int(numbers.max()))
+        # The usual case: numbers this close together never meet in a slot.
+        if self._highest - self._lowest < len(self._codes):
+            mask = np.uint64(len(self._codes) - 1)
+            return hashing.look_up_by_low_bits(numbers, self._codes, mask, codes)
+        return hashing.look_up_integers(numbers, self._numbers, self._codes, codes)
 
     def add(self, numbers: Array, codes: Array) -> None:
-        self.filled += len(numbers)
-        if 2 * self.filled > len(self.slots):
-            old = self.slots[self.slots[:, 1] != UNKNOWN]
-            self.slots = np.full((_power_of_two(2 * self.filled), 2), UNKNOWN, np.int64)
-            hashing.place_integers(old[:, 0].copy(), old[:, 1].astype(np.int32), self.slots)
-        hashing.place_integers(numbers.astype(np.int64), codes, self.slots)
+        """The numbers are new, and have been looked up. They may repeat."""
+        self._filled += len(numbers)
+        if 2 * self._filled > len(self._codes):
+            is_used = self._codes != UNKNOWN
+            old = self._numbers[is_used], self._codes[is_used]
+            self._filled = len(old[0]) + len(numbers)
+            self._numbers = np.zeros(_power_of_two(2 * self._filled), np.int64)
+            self._codes = np.full(len(self._numbers), UNKNOWN, np.int32)
+            hashing.place_integers(*old, self._numbers, self._codes)
+        hashing.place_integers(numbers.astype(np.int64), codes, self._numbers, self._codes)
 
 
 class SubjectCoder:
@@ -48,13 +72,15 @@ class SubjectCoder:
         self._data: Array = np.zeros(0, np.uint8)
         self._integers: dict[Any, _IntegerCodes] = {}
         self._dictionaries: list[tuple[pa.Array, Array]] = []
+        self.is_seed_used = np.zeros(0, np.bool_)
         if seed is not None:
             self.codes(seed)
+            self.is_seed_used = np.zeros(self.size, np.bool_)
 
     @property
     def nbytes(self) -> int:
         arrays = [self._slots, self._hashes, self._offsets, self._data]
-        return sum(array.nbytes for array in arrays + [c.slots for c in self._integers.values()])
+        return sum(part.nbytes for part in (*arrays, *self._integers.values()))
 
     @property
     def hashes(self) -> Array:
@@ -75,17 +101,19 @@ class SubjectCoder:
             self._code_integers(integers_of(column), codes)
         else:
             self._code_texts(as_text(column), codes)
+            # Every id comes this way at least once.
+            hashing.mark(codes, self.is_seed_used)
         return codes
 
     def _code_dictionary(self, column: pa.Array, codes: Array) -> None:
         indices, table = integers_of(column.indices), self._table_for(column.dictionary)
-        if hashing.look_up_indices(indices, table, codes):
+        if hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes):
             # Only values that rows use: a dictionary may list subjects who are not in the data.
             is_new = np.zeros(len(table), np.bool_)
             is_new[indices[codes == UNKNOWN]] = True
             new = np.flatnonzero(is_new)
             table[new] = self.codes(column.dictionary.take(arrow_of(new)))
-            hashing.look_up_indices(indices, table, codes)
+            hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes)
 
     def _table_for(self, dictionary: pa.Array) -> Array:
         """The batches of a row group repeat its two dictionaries."""
@@ -101,11 +129,11 @@ class SubjectCoder:
         if numbers.dtype.kind not in self._integers:
             self._integers[numbers.dtype.kind] = _IntegerCodes()
         known = self._integers[numbers.dtype.kind]
-        if hashing.look_up_integers(numbers, known.slots, codes):
-            new = np.sort(numbers[codes == UNKNOWN])
-            new = new[np.append(True, new[1:] != new[:-1])]
-            known.add(new, self.codes(as_text(arrow_of(new))))
-            hashing.look_up_integers(numbers, known.slots, codes)
+        if known.look_up(numbers, codes):
+            rows = np.flatnonzero(codes == UNKNOWN)
+            new = numbers[rows]
+            codes[rows] = new_codes = self.codes(as_text(arrow_of(new)))
+            known.add(new, new_codes)
 
     def _code_texts(self, texts: pa.Array, codes: Array) -> None:
         (offsets, data), hashes, done = text_buffers(texts), hashes_of(texts), 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.sort import sort_rows
 
 SAMPLE_ROWS_PER_RANGE = 1024
 
@@ -15,7 +16,8 @@ def cuts_from(sample: Array, ranges: int, low: int, high: int) -> Array:
     """
     if len(sample) == 0 or ranges == 1:
         return sample[:0]
-    sample = np.sort(sample)
+    sample = sample[:: -(-len(sample) // (SAMPLE_ROWS_PER_RANGE * ranges))].copy()
+    sort_rows(sample, np.empty(len(sample), np.uint32))
     halves = sample[np.arange(2 * ranges) * len(sample) // (2 * ranges)]
     heavy = halves[1:][halves[1:] == halves[:-1]].tolist()
     cuts = {*halves[2::2].tolist(), *heavy, *(key + 1 for key in heavy)}

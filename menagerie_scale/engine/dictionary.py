@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.engine.coder import SubjectCoder
+from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.exchange import Run, unpack
-from menagerie_scale.engine.ids import in_order, text_buffers
+from menagerie_scale.engine.ids import arrow_of, in_order, text_buffers
 from menagerie_scale.engine.job import Job
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.pairs import pair_type, recode_pairs
@@ -20,7 +21,6 @@ _SKETCH_SIZE = 1 << 12
 _SKETCH_MARGIN = 1.05
 """Three standard errors of the estimate from a sketch of that size."""
 _FILES_PER_UNION = 64
-_CODER_BYTES_PER_SUBJECT = 128
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Chapter:
 
     runs: dict[str, list[Run]]
     new_ids_file: str | None
+    seed_in_use: Array
+    """One bit for each of the seed's ids."""
     lowest_hashes: Array
     bytes_per_id: float
 
@@ -38,9 +40,12 @@ def write_chapter(
 ) -> Chapter:
     ids = coder.ids()
     file = _write_ids(folder, ids[seeded:]) if coder.size > seeded else None
-    kept = min(_SKETCH_SIZE, coder.size)
-    lowest = np.partition(coder.hashes, kept - 1)[:kept].copy() if kept else coder.hashes
-    return Chapter(runs, file, lowest, ids.nbytes / max(coder.size, 1))
+    hashes = np.concatenate([coder.hashes[:seeded][coder.is_seed_used], coder.hashes[seeded:]])
+    kept = min(_SKETCH_SIZE, len(hashes))
+    lowest = np.partition(hashes, kept - 1)[:kept].copy() if kept else hashes
+    return Chapter(
+        runs, file, np.packbits(coder.is_seed_used), lowest, ids.nbytes / max(coder.size, 1)
+    )
 
 
 def merge_dictionaries(
@@ -55,13 +60,15 @@ def merge_dictionaries(
     a job too large to merge is refused before it is tried.
     """
     files = [chapter.new_ids_file for chapter in chapters if chapter.new_ids_file]
-    ids, bytes_per_id = seed, max((chapter.bytes_per_id for chapter in chapters), default=0)
+    in_use = np.unpackbits(reduce(np.bitwise_or, (chapter.seed_in_use for chapter in chapters)))
+    ids = seed if in_use.sum() == len(seed) else seed.take(arrow_of(np.flatnonzero(in_use)))
+    bytes_per_id = max(chapter.bytes_per_id for chapter in chapters)
     if files:
         require_room(_estimated_subjects(chapters), bytes_per_id)
-        ids = _union(job, seed, files)
+        ids = _union(job, ids, files)
     require_room(len(ids), bytes_per_id)
     runs = [(c, name, run) for c in chapters for name, own in c.runs.items() for run in own]
-    final = _recoded(job, seed, ids, runs) if files else [run for _, _, run in runs]
+    final = [run for _, _, run in runs] if ids is seed else _recoded(job, seed, ids, runs)
     by_stream: dict[str, list[Run]] = {}
     for (_, name, _), run in zip(runs, final, strict=True):
         by_stream.setdefault(name, []).append(run)
@@ -123,7 +130,7 @@ def _recoded(
     groups = [id_files[i :: job.plan.slots] for i in range(min(job.plan.slots, len(id_files)))]
     inputs = job.shared(seed), job.shared(ids)
     tasks = [task(_write_codes, *inputs, folder=job.scratch, files=group) for group in groups]
-    threads = job.threads_for(len(ids) * _CODER_BYTES_PER_SUBJECT + 2 * ids.nbytes)
+    threads = job.threads_for(len(ids) * CODER_BYTES_PER_SUBJECT + 2 * ids.nbytes)
     code_files: dict[str | None, str] = {}
     for written in job.runtime.compute("Numbering subjects", tasks, threads=threads):
         code_files |= written

@@ -70,7 +70,7 @@ def _genuine_cuts(job: Job, ordering: Ordering) -> tuple[Array, int]:
     for step in ordering.ranges:
         if step.below.genuine // share < (step.below.genuine + step.within.genuine) // share:
             cuts |= {step.block.low, min(step.block.high + 1, np.iinfo(layout["key"]).max)}
-    return np.array(sorted(cuts), layout["key"]), max(
+    return np.array(sorted(cuts - {0}), layout["key"]), max(
         1, min(total, job.plan.block_rows(width) // 3)
     )
 

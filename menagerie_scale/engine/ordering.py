@@ -16,6 +16,7 @@ from menagerie_scale.engine.exchange import Block, Columns, Kinds
 from menagerie_scale.engine.job import Job
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
+from menagerie_scale.kernels.levels import Levels, rank_rows
 from menagerie_scale.runtime import task
 
 Value = TypeVar("Value")
@@ -44,36 +45,43 @@ class Landmark(NamedTuple):
 
 Positions = ByClass[Collection[int]]
 """Places in each class's ascending order, from 0."""
-Landmarks = ByClass[dict[int, Landmark]]
+Marks = dict[int, Landmark]
+Landmarks = ByClass[Marks]
 
 
 class Section(NamedTuple):
-    """One whole range, sorted."""
+    """One whole range: each class's distinct scores, ascending."""
 
     scores: ByClass[Array]
-    below: ByClass[int]
+    rows_below: ByClass[Array]
+    """Within the range: below each score, and then in all."""
+    offset: ByClass[int]
 
     def counts(self, score: float, search: Callable[..., int] = bisect_left) -> ByClass[int]:
         """Scores of each class below this one. With `bisect_right`, at or below."""
         return by_class(
-            lambda scores, below: below + search(scores, score, key=float), self.scores, self.below
+            lambda scores, below, offset: offset + int(below[search(scores, score, key=float)]),
+            *self,
         )
 
     def landmark(self, score: float) -> Landmark:
+        places = ((scores, bisect_right(scores, score, key=float)) for scores in self.scores)
+        following = [float(scores[place]) for scores, place in places if place < len(scores)]
         through = self.counts(score, bisect_right)
-        following = [
-            float(scores[count - below])
-            for scores, below, count in zip(self.scores, self.below, through, strict=True)
-            if count - below < len(scores)
-        ]
-        return Landmark(float(score), self.counts(score), through, min(following, default=None))
+        return Landmark(score, self.counts(score), through, min(following, default=None))
 
     def landmarks(self, positions: Positions) -> Landmarks:
-        def find(scores: Array, below: int, wanted: Collection[int]) -> dict[int, Landmark]:
-            here = [position for position in wanted if 0 <= position - below < len(scores)]
-            return {position: self.landmark(scores[position - below]) for position in here}
+        def find(scores: Array, below: Array, offset: int, wanted: Collection[int]) -> Marks:
+            rows = int(below[-1])
+            return {
+                position: self.landmark(
+                    float(scores[bisect_right(below, position - offset, key=int) - 1])
+                )
+                for position in wanted
+                if 0 <= position - offset < rows
+            }
 
-        return by_class(find, self.scores, self.below, positions)
+        return by_class(find, *self, positions)
 
     @property
     def lowest(self) -> float:
@@ -115,13 +123,19 @@ class Step:
         low, high = scores_of(~keys[::-1] if self.mirrored else keys).tolist()
         return (-math.inf if math.isnan(low) else low, math.inf if math.isnan(high) else high)
 
-    def section(self, scores: ByClass[Array] | None = None) -> Section:
-        """From this step's sorted scores, which are read unless given."""
+    def section(self, levels: ByClass[Levels] | None = None) -> Section:
+        """From this step's levels, which are read unless given."""
         if self.block.is_constant:
-            scores = by_class(lambda rows: np.broadcast_to(self.bounds[0], rows), self.within)
-        elif scores is None:
-            scores = by_class(lambda columns: scores_of(np.sort(columns["key"])), self.load("key"))
-        return Section(scores, self.below)
+            return Section(
+                by_class(lambda rows: np.full(min(rows, 1), self.bounds[0]), self.within),
+                by_class(lambda rows: np.unique([0, rows]), self.within),
+                self.below,
+            )
+        levels = levels or by_class(
+            lambda columns: rank_rows(*columns.values())[0], self.load("key", "pair")
+        )
+        scores = by_class(lambda own: scores_of(own.keys), levels)
+        return Section(scores, by_class(lambda own: own.below, levels), self.below)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from menagerie_scale.engine.job import Job, added
-from menagerie_scale.engine.ordering import Ordering, Step
+from menagerie_scale.engine.ordering import Ordering, Step, by_class
 from menagerie_scale.errors import InputError
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.measurements import Polarity
@@ -43,16 +43,17 @@ def _compare(work: Sequence[Step]) -> Array:
     """Within each range: the genuine scores' wins, and the sum of t**3 - t over ties."""
     sums = np.zeros(2)
     for step in work:
-        if step.block.is_constant:
-            wins, ties = (
-                step.within.genuine * step.within.impostor / 2,
-                np.array([sum(step.within)]),
-            )
-        else:
-            genuine, impostor = step.section().scores
-            sides = (np.searchsorted(impostor, genuine, side).sum() for side in ("left", "right"))
-            wins = sum(sides) / 2
-            ties = np.unique(np.concatenate([genuine, impostor]), return_counts=True)[1]
-        sums += wins, (ties.astype(float) ** 3 - ties).sum()
+        section = step.section()
+        (genuine, impostor), (_, impostors_below) = section.scores, section.rows_below
+        counts = by_class(lambda below: np.diff(below).astype(float), section.rows_below)
+        below, through = (
+            impostors_below[np.searchsorted(impostor, genuine, side)].astype(float)
+            for side in ("left", "right")
+        )
+        wins = counts.genuine @ (below + through) / 2
+        # The expansion of (g + i) ** 3 for the scores that both classes have.
+        tied = through - below
+        shared_cubes = 3 * (counts.genuine * tied) @ (counts.genuine + tied)
+        sums += wins, sum((own**3 - own).sum() for own in counts) + shared_cubes
         report_rows(step.rows())
     return sums

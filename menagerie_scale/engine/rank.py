@@ -1,4 +1,4 @@
-"""The ranking pass: sort each range, and add its scores and exact ranks to their subjects."""
+"""The ranking pass: rank each range, and add its scores and exact ranks to their subjects."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -13,7 +13,7 @@ from menagerie_scale.engine.ordering import ByClass, Landmarks, Ordering, Positi
 from menagerie_scale.kernels import ranks
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
-from menagerie_scale.kernels.sort import sort_rows
+from menagerie_scale.kernels.levels import Levels, power_sums, rank_rows
 from menagerie_scale.measurements import RankMoments, RoleSums
 from menagerie_scale.runtime import report_rows
 
@@ -64,12 +64,12 @@ def _rank(
     stretches: ByClass[list[Stretch]] = ByClass([], [])
     landmarks, lowest_scores = [], []
     for step in work:
-        scores = []
+        levels = []
         for i, columns in enumerate(step.load("key", "pair")):
             above = totals[i] - step.below[i] - step.within[i]
-            scores.append(_add_class(columns, step.below[i] - above, roles[i], stretches[i]))
+            levels.append(_add_class(columns, step.below[i] - above, roles[i], stretches[i]))
         if step.leads:
-            section = step.section(ByClass(*scores))
+            section = step.section(ByClass(*levels))
             landmarks.append(section.landmarks(positions))
             lowest_scores.append(section.lowest)
         report_rows(step.rows())
@@ -78,23 +78,29 @@ def _rank(
 
 def _add_class(
     columns: Columns, offset: int, tables: tuple[Array, Array], stretches: list[Stretch]
-) -> Array:
-    """Returns the scores, sorted."""
+) -> Levels:
     keys, pairs = columns.pop("key"), columns.pop("pair")
-    sort_rows(keys, pairs)
-    scores = scores_of(keys)
+    levels, local_ranks = rank_rows(keys, pairs)
     if len(keys):
-        local_ranks = np.empty(len(keys), np.int32)
-        largest_step = ranks.signed_ranks(keys, local_ranks)
-        ranks.add_scores(scores, local_ranks, offset, pairs, *tables)
-        origin = float(scores[len(scores) // 2])
-        _, squares, _, fourth_powers = ranks.power_sums(local_ranks, float(-offset))
-        first, last = int(local_ranks[0]) + offset, int(local_ranks[-1]) + offset
-        powers = ranks.power_sums(scores, origin)
-        stretches.append(
-            Stretch(len(keys), origin, powers, squares, fourth_powers, first, last, largest_step)
-        )
-    return scores
+        ranks.add_scores(scores_of(keys), local_ranks, offset, pairs, *tables)
+        stretches.append(_stretch(levels, offset))
+    return levels
+
+
+def _stretch(levels: Levels, offset: int) -> Stretch:
+    scores, signed, rows = scores_of(levels.keys), levels.signed_ranks, int(levels.below[-1])
+    origin = float(scores[np.searchsorted(levels.below, np.int32(rows // 2), "right") - 1])
+    _, squares, _, fourth_powers = power_sums(signed, levels.below, float(-offset))
+    return Stretch(
+        rows,
+        origin,
+        power_sums(scores, levels.below, origin),
+        squares,
+        fourth_powers,
+        first_rank=int(signed[0]) + offset,
+        last_rank=int(signed[-1]) + offset,
+        largest_rank_step=int(np.diff(signed).max(initial=0)),
+    )
 
 
 def _merge(*parts: Ranked) -> Ranked:

@@ -7,8 +7,9 @@ import numpy as np
 
 from menagerie_scale.engine.job import Job, added
 from menagerie_scale.engine.ordering import ByClass, Ordering, Step
-from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.jit import Array, aligned_zeros
 from menagerie_scale.kernels.keys import least_keys_reaching
+from menagerie_scale.kernels.sort import sort_rows
 from menagerie_scale.kernels.tallies import add_partner_values
 from menagerie_scale.measurements import PartnerSums
 from menagerie_scale.runtime import report_rows
@@ -39,7 +40,7 @@ def revisit(
 
 
 def _partner_table(rank_sum: Array, scores: Array) -> Array:
-    table = np.zeros((len(scores), 4))
+    table = aligned_zeros(len(scores), np.dtype((np.float64, 4)))
     np.divide(rank_sum, scores, out=table[:, 0], where=scores > 0)
     np.divide(1.0, scores, out=table[:, 1], where=scores > 0)
     return table
@@ -50,20 +51,22 @@ def _revisit(roles: Sequence[tuple[Array, Array]], work: Sequence[Step], edges: 
     below_edges = ByClass(np.zeros(len(edges), np.int64), np.zeros(len(edges), np.int64))
     edge_keys = least_keys_reaching(edges, work[0].block.layout["key"])
     for step in work:
-        loaded = step.load("key", "pair") if roles else step.load("key")
-        if roles:
-            add_partner_values(loaded.impostor["pair"], *tables)
         first, stop = np.searchsorted(edges, step.bounds, "right")
-        for counts, columns in zip(below_edges, loaded, strict=True):
-            counts[first:stop] += _count_below(columns["key"], edge_keys[first:stop])
-            counts[stop:] += len(columns["key"])
+        names = ["key"] * int(first < stop) + ["pair"] * bool(roles)
+        loaded = step.load(*names) if names else ByClass({}, {})
+        if roles:
+            add_partner_values(loaded.impostor["pair"], *(t.view(complex) for t in tables))
+        for counts, columns, kinds in zip(below_edges, loaded, step.kinds, strict=True):
+            if first < stop:
+                counts[first:stop] += _count_below(columns["key"], edge_keys[first:stop])
+            counts[stop:] += step.block.rows(kinds)
         report_rows(step.rows())
     as_reference, as_probe = (PartnerSums(t[:, 2].copy(), t[:, 3].copy()) for t in tables)
     return Revisited(as_reference, as_probe, below_edges)
 
 
 def _count_below(keys: Array, edges: Array) -> Array:
-    if len(edges) >= _EDGES_WORTH_A_SORT:
-        keys.sort()
-        return np.searchsorted(keys, edges)
-    return np.array([np.count_nonzero(keys < edge) for edge in edges], np.int64)
+    if len(edges) < _EDGES_WORTH_A_SORT:
+        return np.array([np.count_nonzero(keys < edge) for edge in edges], np.int64)
+    sort_rows(keys, np.empty(len(keys), np.uint32))
+    return np.searchsorted(keys, edges)

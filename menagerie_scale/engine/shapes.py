@@ -48,9 +48,9 @@ def histogram_edges(shapes: ByClass[Shape]) -> Array:
     return np.unique(low * (1 - shares) + math.nextafter(high, math.inf) * shares)
 
 
-def lattice_edges(impostor: Shape, mirrored: bool) -> Array:
+def lattice_edges(impostor: Shape, sign: int) -> Array:
     """Midway between the values of the binomial with the impostor scores' mean and variance."""
-    sign, variance = -1 if mirrored else 1, impostor.central_moments[0]
+    variance = impostor.central_moments[0]
     mean, ends = sign * impostor.mean, (sign * impostor.minimum, sign * impostor.maximum)
     if min(ends) < 0 or max(ends) > 1 or not variance > 0:
         return np.empty(0)
@@ -59,5 +59,7 @@ def lattice_edges(impostor: Shape, mirrored: bool) -> Array:
     return np.sort(sign * (np.arange(steps) + 0.5) / max(steps, 1))
 
 
-def counts_between(below_edges: Array, scores: int) -> Array:
-    return np.diff(below_edges, prepend=0, append=scores)
+def counts_between(edges: Array, counted_edges: Array, below_counted: Array, scores: int) -> Array:
+    """The counts in the bins that some of the counted edges make."""
+    below = below_counted[np.searchsorted(counted_edges, edges)]
+    return np.diff(below, prepend=0, append=scores)

@@ -9,7 +9,7 @@ from itertools import count
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ordering import ByClass, Landmark, Ordering, Step
 from menagerie_scale.engine.rank import Ranked
-from menagerie_scale.measurements import ErrorCounts, Window
+from menagerie_scale.measurements import ErrorCounts
 from menagerie_scale.runtime import task
 
 _STEPS_PER_DECADE = 20
@@ -97,19 +97,3 @@ def _crossing(step: Step, totals: ByClass[int]) -> Landmark:
 
     ends = [(scores, bisect_left(scores, True, key=has_crossed)) for scores in section.scores]
     return section.landmark(max(float(scores[end - 1]) for scores, end in ends if end))
-
-
-def windows_around(job: Job, ordering: Ordering, at: ErrorCounts) -> ByClass[Window]:
-    below = (at.false_non_matches, ordering.totals.impostor - at.false_matches)
-    errors = (at.false_non_matches, at.false_matches)
-    ends = []
-    for centre, wrong, total in zip(below, errors, ordering.totals, strict=True):
-        side = max(1, math.ceil(math.sqrt(wrong) / 2))
-        ends.append((max(centre - side, 0), min(centre + side, total) - 1))
-    found = ordering.landmarks(job, ByClass(*ends))
-    return ByClass(
-        *(
-            Window(marks[first].score, marks[last].score, last - first + 1)
-            for marks, (first, last) in zip(found, ends, strict=True)
-        )
-    )

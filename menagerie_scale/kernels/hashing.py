@@ -105,49 +105,58 @@ def code_texts(
 
 
 @kernel
-def _integer_slot(number: Any, slots: Array) -> Any:
+def mark(codes: Array, flags: Array) -> None:
+    """Set the flag of each code that has one."""
+    for code in codes:
+        if code < len(flags):
+            flags[np.uint64(code)] = True
+
+
+@kernel
+def _integer_slot(number: Any, known: Array, known_codes: Array) -> Any:
     """The slot that holds the number, or the empty one where it belongs.
 
     Consecutive numbers take consecutive slots, which keeps the usual ids in cache and apart.
     """
-    mask, word = np.uint64(len(slots) - 1), np.uint64(number)
+    mask, word = np.uint64(len(known) - 1), np.uint64(number)
     slot = word & mask
-    while slots[slot, 0] != number and slots[slot, 1] != UNKNOWN:
+    while known[slot] != number and known_codes[slot] != UNKNOWN:
         slot = slot + (mix(word) | np.uint64(1)) & mask
     return slot
 
 
 @kernel
-def look_up_integers(numbers: Array, slots: Array, codes: Array) -> int:
-    """Slots are rows of number and code. Returns how many numbers are `UNKNOWN`."""
-    unknown, mask, last = 0, np.uint64(len(slots) - 1), len(numbers) - 1
-    flat_slots = slots.reshape(-1)
+def look_up_integers(numbers: Array, known: Array, known_codes: Array, codes: Array) -> bool:
+    """Returns whether any number is `UNKNOWN`."""
+    signs, mask, last = 0, np.uint64(len(known) - 1), len(numbers) - 1
     for i in range(len(numbers)):
-        coming = np.uint64(numbers[np.uint64(min(i + _LOOK_AHEAD, last))])
-        prefetch(flat_slots, (coming & mask) * np.uint64(2))
+        coming = np.uint64(numbers[np.uint64(min(i + _LOOK_AHEAD, last))]) & mask
+        prefetch(known, coming)
+        prefetch(known_codes, coming)
         number = np.int64(numbers[i])
         slot = np.uint64(number) & mask
-        if slots[slot, 0] != number:
-            slot = _integer_slot(number, slots)
-        codes[i] = slots[slot, 1]
-        unknown += slots[slot, 1] == UNKNOWN
-    return unknown
+        if known[slot] != number:
+            slot = _integer_slot(number, known, known_codes)
+        codes[i] = code = known_codes[slot]
+        signs |= code
+    return signs < 0
 
 
 @kernel
-def place_integers(numbers: Array, codes: Array, slots: Array) -> None:
+def look_up_by_low_bits(numbers: Array, table: Array, mask: Any, codes: Array) -> bool:
+    """For numbers that no others share the masked bits with. Returns whether any is `UNKNOWN`."""
+    signs = np.int32(0)
     for i in range(len(numbers)):
-        slot = _integer_slot(numbers[i], slots)
-        slots[slot, 0], slots[slot, 1] = numbers[i], codes[i]
+        codes[i] = code = table[np.uint64(numbers[i]) & mask]
+        signs |= code
+    return bool(signs < 0)
 
 
 @kernel
-def look_up_indices(indices: Array, table: Array, codes: Array) -> int:
-    unknown = 0
-    for i in range(len(indices)):
-        codes[i] = table[np.uint64(indices[i])]
-        unknown += codes[i] == UNKNOWN
-    return unknown
+def place_integers(numbers: Array, codes: Array, known: Array, known_codes: Array) -> None:
+    for i in range(len(numbers)):
+        slot = _integer_slot(numbers[i], known, known_codes)
+        known[slot], known_codes[slot] = numbers[i], codes[i]
 
 
 @kernel

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.core.caching import FunctionCache
@@ -85,3 +86,11 @@ prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 
 Array: TypeAlias = NDArray[Any]
 """A kernel's argument. Numba compiles the kernel for each type of element that it meets."""
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(rows: int, dtype: np.dtype[Any]) -> Array:
+    """A table whose rows straddle no more cache lines than they must."""
+    memory = np.zeros(rows * dtype.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(rows, dtype, memory, -memory.ctypes.data % CACHE_LINE)

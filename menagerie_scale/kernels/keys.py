@@ -35,7 +35,7 @@ def least_keys_reaching(thresholds: Array, dtype: np.dtype[Any]) -> Array:
     """
     with np.errstate(over="ignore"):
         rounded = thresholds.astype(f"f{dtype.itemsize}")
-    rounded = np.where(rounded < thresholds, np.nextafter(rounded, np.inf), rounded)
+        rounded = np.where(rounded < thresholds, np.nextafter(rounded, np.inf), rounded)
     keys = keys_of(np.maximum(rounded, np.finfo(rounded.dtype).min)) - (rounded == 0)
     return np.where(rounded == np.inf, np.iinfo(dtype).max, keys)
 

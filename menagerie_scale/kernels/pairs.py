@@ -6,9 +6,11 @@ import numpy as np
 
 from menagerie_scale.kernels.jit import Array, kernel
 
+MOST_NARROW_SUBJECTS = 1 << 16
+
 
 def pair_type(subjects: int) -> np.dtype[Any]:
-    return np.dtype(np.uint32 if subjects <= 1 << 16 else np.uint64)
+    return np.dtype(np.uint32 if subjects <= MOST_NARROW_SUBJECTS else np.uint64)
 
 
 def probes_of(pairs: Array) -> Array:

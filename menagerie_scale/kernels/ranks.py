@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, kernel, prefetch, summing_kernel
+from menagerie_scale.kernels.jit import Array, aligned_zeros, kernel, prefetch
 
 MOST_SCORES = 1 << 41
 _LOW_BITS = 20
@@ -32,10 +32,7 @@ SUBJECT_SUMS = np.dtype(
 
 
 def empty_sums(subjects: int) -> Array:
-    size = SUBJECT_SUMS.itemsize
-    memory = np.zeros((subjects + 1) * size, np.uint8)
-    start = -memory.ctypes.data % size
-    return memory[start : start + subjects * size].view(SUBJECT_SUMS)
+    return aligned_zeros(subjects, SUBJECT_SUMS)
 
 
 def signed_rank_sums(sums: Array) -> Array:
@@ -46,30 +43,18 @@ def signed_rank_sums(sums: Array) -> Array:
 
 
 @kernel
-def signed_ranks(keys: Array, ranks: Array) -> int:
-    """Rank sorted keys among themselves. Returns the largest step between neighbours."""
-    below, previous = 0, keys[0]
-    for i in range(len(keys)):
-        below, previous = i if keys[i] != previous else below, keys[i]
-        ranks[i] = below
-    above, largest_step, following = 0, 0, below
-    for back in range(len(keys)):
-        i = np.uint64(len(keys) - 1 - back)
-        above, previous = back if keys[i] != previous else above, keys[i]
-        ranks[i] = rank = ranks[i] - above
-        largest_step, following = max(largest_step, following - rank), rank
-    return largest_step
-
-
-@kernel
 def _add(sums: Any, score: float, rank: int, partner: Any) -> None:
-    """Welford's update. Scores come in ascending order."""
-    scores, mean = sums.scores + 1, sums.mean_over_minimum
-    if scores == 1:
+    """Welford's update."""
+    if sums.scores == 0:
+        sums.minimum = sums.maximum = score
+    elif score < sums.minimum:
+        sums.mean_over_minimum += sums.minimum - score
         sums.minimum = score
+    scores, mean = sums.scores + 1, sums.mean_over_minimum
     deviation = (score - sums.minimum) - mean
     step = deviation / scores
-    sums.scores, sums.maximum, sums.mean_over_minimum = scores, score, mean + step
+    sums.scores, sums.mean_over_minimum = scores, mean + step
+    sums.maximum = score if score > sums.maximum else sums.maximum
     sums.squared_deviations += deviation * (deviation - step)
     sums.ranks_high += rank >> _LOW_BITS
     sums.ranks_low += rank & _LOW_MASK
@@ -85,7 +70,7 @@ def add_scores(
     by_reference: Array,
     by_probe: Array,
 ) -> None:
-    """Add scores that are sorted, and no lower than any added before. `by_probe` may be empty."""
+    """`by_probe` may be empty."""
     half = np.uint64(4 * pairs.itemsize)
     mask = (np.uint64(1) << half) - np.uint64(1)
     both_roles, last = len(by_probe) > 0, len(pairs) - 1
@@ -118,17 +103,3 @@ def merge_sums(lower: Array, higher: Array) -> None:
         sums.ranks_high += more.ranks_high
         sums.ranks_low += more.ranks_low
         sums.partner_mask |= more.partner_mask
-
-
-@summing_kernel
-def power_sums(values: Array, origin: float) -> tuple[float, float, float, float]:
-    """Sums of the first four powers of the values' distances from the origin."""
-    first = second = third = fourth = 0.0
-    for i in range(len(values)):
-        distance = values[i] - origin
-        square = distance * distance
-        first += distance
-        second += square
-        third += square * distance
-        fourth += square * square
-    return first, second, third, fourth

@@ -27,7 +27,8 @@ def _sort(keys: Array, payload: Array, spare_keys: Array, spare_payload: Array) 
     while unsorted:
         start, stop = unsorted.pop()
         part, carried = keys[start:stop], payload[start:stop]
-        lowest, varying_bits, shared_low_bits = _extent(part)
+        lowest, highest, shared_low_bits = extent(part)
+        varying_bits = _bit_length((highest - lowest) >> np.uint64(shared_low_bits))
         if varying_bits == 0:
             continue
         bits = min(varying_bits, _bit_length(np.uint64(len(part))) + 2, 2 * _MOST_DIGIT_BITS)
@@ -50,9 +51,10 @@ def _bit_length(value: Any) -> int:
 
 
 @kernel
-def _extent(keys: Array) -> tuple[Any, int, int]:
+def extent(keys: Array) -> tuple[Any, Any, int]:
+    """The lowest key, the highest, and the number of low bits that all share."""
     if len(keys) == 0:
-        return np.uint64(0), 0, 0
+        return np.uint64(0), np.uint64(0), 0
     lowest = highest = keys[0]
     differing = np.uint64(0)
     for i in range(len(keys)):
@@ -60,8 +62,7 @@ def _extent(keys: Array) -> tuple[Any, int, int]:
         differing |= np.uint64(keys[i] ^ keys[0])
     # Whole numbers stored as floats all end in zeros.
     shared_low_bits = max(_bit_length(differing & (~differing + np.uint64(1))) - 1, 0)
-    span = np.uint64(highest - lowest) >> np.uint64(shared_low_bits)
-    return np.uint64(lowest), _bit_length(span), shared_low_bits
+    return np.uint64(lowest), np.uint64(highest), shared_low_bits
 
 
 @kernel

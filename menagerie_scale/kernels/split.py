@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, kernel
+from menagerie_scale.kernels.jit import CACHE_LINE, Array, kernel, prefetch
 
 
 class Guide(NamedTuple):
@@ -13,14 +13,15 @@ class Guide(NamedTuple):
     Most cells hold no cut, so most keys find their range with no search.
     """
 
-    cuts: Array
+    last_keys: Array
+    """Of each range."""
     origin: Any
     shift: Any
     cuts_below: Array
 
 
 def guide_to(cuts: Array) -> Guide:
-    """`cuts` are the lowest keys of all ranges but the first."""
+    """`cuts` are the lowest keys of all ranges but the first, and above 0."""
     cuts = cuts.astype(np.uint64)
     # The first cut may only fence off the failures, far below all scores.
     origin, end = (int(cuts[1]), int(cuts[-1])) if len(cuts) > 1 else (0, 0)
@@ -30,24 +31,29 @@ def guide_to(cuts: Array) -> Guide:
     starts = np.uint64(origin) + (cells << np.uint64(shift))
     cuts_below = np.append(np.searchsorted(cuts, starts), len(cuts)).astype(np.uint16)
     cuts_below[0] = 0
-    return Guide(cuts, np.uint64(origin), np.uint64(shift), cuts_below)
+    last_keys = np.append(cuts, np.uint64(0)) - np.uint64(1)
+    return Guide(last_keys, np.uint64(origin), np.uint64(shift), cuts_below)
 
 
 @kernel
 def assign_buckets(keys: Array, kinds: Array, guide: Guide, buckets: Array, sizes: Array) -> None:
     """A row's bucket is its place in `sizes`, a table of ranges by kinds."""
-    cuts, origin, shift, cuts_below = guide
+    last_keys, origin, shift, cuts_below = guide
     one, last_cell = np.uint64(1), np.uint64(len(cuts_below) - 2)
     kinds_per_range, flat_sizes = np.uint64(sizes.shape[1]), sizes.reshape(-1)
     for i in range(len(keys)):
         key = np.uint64(keys[i])
         cell = min((max(key, origin) - origin) >> shift, last_cell)
-        low, high = np.uint64(cuts_below[cell]), np.uint64(cuts_below[cell + one])
-        while low < high:
-            middle = (low + high) >> one
-            passed = cuts[middle] <= key
-            low = middle + one if passed else low
-            high = high if passed else middle
+        low = np.uint64(cuts_below[cell])
+        # One step needs no branch, and is nearly always the last.
+        low += np.uint64(key > last_keys[low])
+        if key > last_keys[low]:
+            high = np.uint64(cuts_below[cell + one])
+            while low < high:
+                middle = (low + high) >> one
+                passed = key > last_keys[middle]
+                low = middle + one if passed else low
+                high = high if passed else middle
         bucket = low * kinds_per_range + np.uint64(kinds[i])
         buckets[i] = bucket
         flat_sizes[bucket] += 1
@@ -57,5 +63,7 @@ def assign_buckets(keys: Array, kinds: Array, guide: Guide, buckets: Array, size
 def scatter(column: Array, buckets: Array, next_place: Array, by_bucket: Array) -> None:
     for i in range(len(column)):
         bucket = buckets[i]
-        by_bucket[next_place[bucket]] = column[i]
-        next_place[bucket] += np.uint32(1)
+        place = next_place[bucket]
+        next_place[bucket] = place + np.uint32(1)
+        by_bucket[place] = column[i]
+        prefetch(by_bucket, place + np.uint32(CACHE_LINE // column.itemsize))

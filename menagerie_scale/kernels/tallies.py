@@ -6,7 +6,7 @@ import numpy as np
 
 from menagerie_scale.kernels.jit import Array, kernel, prefetch
 
-_LOOK_AHEAD = 16
+_LOOK_AHEAD = 32
 
 
 @kernel
@@ -24,16 +24,18 @@ def count_from(keys: Array, pairs: Array, least: Any, by_reference: Array, by_pr
 
 @kernel
 def add_partner_values(pairs: Array, references: Array, probes: Array) -> None:
-    """Each table has four numbers a subject: two values, then the sums of the partners' two."""
-    half, four = np.uint64(4 * pairs.itemsize), np.uint64(4)
-    mask = (np.uint64(1) << half) - np.uint64(1)
-    flat_references, flat_probes, last = references.reshape(-1), probes.reshape(-1), len(pairs) - 1
+    """A subject's row holds their value, then the sum of their partners'.
+
+    A value is two numbers. As a complex one, both are added at once.
+    """
+    half, one = np.uint64(4 * pairs.itemsize), np.uint64(1)
+    mask = (one << half) - one
+    references, probes, last = references.reshape(-1), probes.reshape(-1), len(pairs) - 1
     for i in range(len(pairs)):
         coming = pairs[np.uint64(min(i + _LOOK_AHEAD, last))]
-        prefetch(flat_references, (coming & mask) * four)
-        prefetch(flat_probes, (coming >> half) * four)
-        reference, probe = pairs[i] & mask, pairs[i] >> half
-        references[reference, 2] += probes[probe, 0]
-        references[reference, 3] += probes[probe, 1]
-        probes[probe, 2] += references[reference, 0]
-        probes[probe, 3] += references[reference, 1]
+        prefetch(references, (coming & mask) << one)
+        prefetch(probes, coming >> half << one)
+        reference, probe = (pairs[i] & mask) << one, pairs[i] >> half << one
+        of_reference, of_probe = references[reference], probes[probe]
+        references[reference + one] += of_probe
+        probes[probe + one] += of_reference

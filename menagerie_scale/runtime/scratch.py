@@ -20,6 +20,7 @@ Target = tuple[int, memoryview]
 """An offset in a file, and the bytes to fill from there."""
 
 _REQUESTS_AT_ONCE = 16
+_WRITE_BYTES = 1 << 20
 
 
 def _is_in_memory(folder: str) -> bool:
@@ -90,7 +91,8 @@ def write_scratch(folder: Location, chunks: Iterable[memoryview]) -> str:
     """Write a new file and return its name. A task that runs twice writes two files."""
     file = folder / uuid4().hex
     try:
-        with file.open("wb") as stream:
+        # The page cache takes a few large writes at half the cost of many small ones.
+        with open(file.path, "wb", _WRITE_BYTES) if folder.is_local else file.open("wb") as stream:
             for chunk in chunks:
                 stream.write(chunk)
     except OSError as error:
@@ -110,7 +112,7 @@ def read_scratch(folder: Location, reads: Sequence[tuple[str, list[Target]]]) ->
     """Fill buffers from files. The targets in a file ascend, and lie close together."""
     if folder.is_local:
         for name, targets in reads:
-            with open(f"{folder.path}/{name}", "rb") as stream:
+            with open(f"{folder.path}/{name}", "rb", buffering=0) as stream:
                 for offset, buffer in targets:
                     stream.seek(offset)
                     if stream.readinto(buffer) != len(buffer):

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.engine import dictionary
+from menagerie_scale.kernels import levels, pairs
 from tests.agreement import assert_agrees
 from tests.score_tables import (
     PROBE,
@@ -32,7 +34,7 @@ ID_TYPES = {
 
 
 @pytest.fixture
-def check(tmp_path, shrink_plan):
+def check(tmp_path, shrink_plan, monkeypatch):
     """Audit a frame in an order, partitioning and plan drawn from the seed, and compare."""
 
     def check(frame, seed, **options):
@@ -45,6 +47,7 @@ def check(tmp_path, shrink_plan):
             batch_rows=int(rng.choice([31, 200, 10_000])),
             dictionary_memory=int(rng.choice([1, 1 << 20])),
         )
+        monkeypatch.setattr(levels, "LEAST_COUNTED_ROWS", 1 if seed % 3 else 1 << 16)
         folder = write_parts(frame, tmp_path / "scores", rng.integers(1, 7))
         result = ms.audit(folder, workers=int(rng.integers(1, 4)), **options)
         assert_agrees(result, frame, **options)
@@ -125,12 +128,31 @@ def test_a_filler_sample_column_counts_as_absent(check):
     assert result.counts.self_comparisons == 0
 
 
-def test_more_subjects_than_fit_in_sixteen_bits(tmp_path, shrink_plan):
-    frame = trials(3, rows=90_000, subjects=120_000, kind="float32")
-    shrink_plan(rows=20_000, batch_rows=5_000, dictionary_memory=1 << 30)
-    result = ms.audit(write_parts(frame, tmp_path / "scores", 2), workers=1)
-    assert result.counts.subjects > 1 << 16
-    assert_agrees(result, frame)
+def test_codes_that_widen_during_the_scan(check, monkeypatch):
+    monkeypatch.setattr(pairs, "MOST_NARROW_SUBJECTS", 30)
+    check(trials(3, kind="float32", samples=6, failures=0.02), 3, identification=True)
+
+
+@pytest.mark.parametrize("numbering", ["whole", "with gaps", "text"])
+def test_more_subjects_than_the_pilot_sees(numbering, tmp_path, monkeypatch):
+    """Too many for the whole reference in a quick test, so only the ranks are checked."""
+    frame = trials(3, rows=200_000, subjects=100_000, kind="float32")
+    frame.loc[:99_999, PROBE] = np.arange(100_000)
+    convert = {"whole": int, "with gaps": lambda id: id + id // 9, "text": str}[numbering]
+    frame[[PROBE, REFERENCE]] = frame[[PROBE, REFERENCE]].map(convert)
+    recodings, recoded = [], dictionary._recoded
+    monkeypatch.setattr(dictionary, "_recoded", lambda *a: recodings.append(a) or recoded(*a))
+    subjects = ms.audit(write_parts(frame, tmp_path / "scores", 2)).subjects.to_pandas()
+
+    assert len(recodings) == (numbering != "whole")
+    assert subjects.subject_id.tolist() == sorted(frame[PROBE].astype(str).unique())
+    impostor = frame[frame[PROBE] != frame[REFERENCE]]
+    percentile = 100 * (impostor.score.rank() - 0.5) / len(impostor)
+    for role, column in (("as_probe", PROBE), ("as_reference", REFERENCE)):
+        wanted = percentile.groupby(impostor[column].astype(str)).mean()
+        found = subjects.set_index("subject_id")[f"{role}_mean_percentile"].dropna()
+        assert found.index.tolist() == wanted.index.tolist()
+        np.testing.assert_allclose(found, wanted, rtol=1e-9)
 
 
 @pytest.mark.parametrize("memory_limit", ["450MiB", "2GiB", "64GiB"])

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from menagerie_scale.engine.coder import SubjectCoder
 from menagerie_scale.engine.rank import _add_class, rank_moments
-from menagerie_scale.kernels import ranks
+from menagerie_scale.kernels import levels, ranks
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of, least_keys_reaching, scores_of
 from menagerie_scale.kernels.sort import sort_rows
 from menagerie_scale.kernels.split import assign_buckets, guide_to
@@ -61,11 +61,27 @@ def test_sorting(rows, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+@pytest.mark.parametrize("rows", [0, 1, 33, 1000])
+@pytest.mark.parametrize("least_counted", [1, 1 << 16])
+def test_ranking_by_counting_and_by_sorting(rows, dtype, least_counted, monkeypatch):
+    monkeypatch.setattr(levels, "LEAST_COUNTED_ROWS", least_counted)
+    for seed in range(30):
+        original = crowded_keys(seed, rows, dtype)
+        keys, places = original.copy(), np.arange(rows, dtype=np.uint32)
+        found, signed = levels.rank_rows(keys, places)
+        distinct, counts = np.unique(original, return_counts=True)
+        assert np.array_equal(original[places], keys)
+        assert np.array_equal(found.keys, distinct)
+        assert np.array_equal(found.below, np.append(0, np.cumsum(counts)))
+        assert np.array_equal(signed, (keys[:, None] > keys).sum(1) - (keys[:, None] < keys).sum(1))
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
 @pytest.mark.parametrize("ranges", [1, 2, 3, 500])
 def test_each_key_finds_its_range(ranges, dtype):
     for seed in range(10):
         keys = crowded_keys(seed, 2000, dtype)
-        cuts = np.unique(keys[: ranges - 1])
+        cuts = np.unique(np.maximum(keys[: ranges - 1], 1))
         buckets, sizes = np.empty(len(keys), np.uint16), np.zeros((len(cuts) + 1, 1), np.int64)
         assign_buckets(keys, np.zeros(len(keys), np.uint8), guide_to(cuts), buckets, sizes)
         assert np.array_equal(buckets, np.searchsorted(cuts, keys, "right"))
@@ -76,6 +92,7 @@ def test_each_key_finds_its_range(ranges, dtype):
     st.lists(
         st.one_of(
             st.lists(st.integers(-(2**63), 2**63 - 1)).map(lambda ids: pa.array(ids, pa.int64())),
+            st.lists(st.integers(-600, 1500)).map(lambda ids: pa.array(ids, pa.int64())),
             st.lists(st.integers(0, 2**64 - 1)).map(lambda ids: pa.array(ids, pa.uint64())),
             st.lists(st.text("07-1é", min_size=1, max_size=20)).map(
                 lambda ids: pa.array(ids, pa.string())

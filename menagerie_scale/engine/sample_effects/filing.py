@@ -22,8 +22,8 @@ from menagerie_scale.engine.refine import refined
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
+from menagerie_scale.kernels.levels import rank_rows
 from menagerie_scale.kernels.pairs import probes_of, references_of, reversed_pairs
-from menagerie_scale.kernels.ranks import signed_ranks
 from menagerie_scale.kernels.sort import sort_rows
 from menagerie_scale.runtime import report_rows
 from menagerie_scale.runtime.scratch import require_space
@@ -134,8 +134,8 @@ def _ranked(step: Step, scores: int) -> Columns:
     which = 0 if step.kinds.genuine else 1
     rows = step.load(*step.block.layout)[which]
     keys = rows["key"].copy()
-    order, ranks = _sorted_places(keys), np.empty(len(keys), np.int32)
-    signed_ranks(keys, ranks)
+    order = np.arange(len(keys), dtype=np.uint32)
+    _, ranks = rank_rows(keys, order)
     rows["value"] = np.empty(len(keys))
     rows["value"][order] = ranks
     rows["value"] += 2 * step.below[which] + step.within[which] - scores

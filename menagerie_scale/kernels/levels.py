@@ -1,0 +1,97 @@
+"""Exact ranks within one key range: by counting where the keys are dense, else by sorting.
+
+A key's signed rank is the number of keys below it less the number above.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from menagerie_scale.kernels.jit import Array, kernel, summing_kernel
+from menagerie_scale.kernels.sort import extent, sort_rows
+
+_MOST_CELLS_A_ROW = 2
+LEAST_COUNTED_ROWS = 1 << 16
+"""Fewer sort in no time, and sums taken in sorted order repeat to the last bit."""
+
+
+class Levels(NamedTuple):
+    """The distinct keys, ascending."""
+
+    keys: Array
+    below: Array
+    """The rows below each key, and then all the rows."""
+
+    @property
+    def signed_ranks(self) -> Array:
+        ranks: Array = self.below[:-1] + (self.below[1:] - self.below[-1])
+        return ranks
+
+
+def rank_rows(keys: Array, payload: Array) -> tuple[Levels, Array]:
+    """The levels, and each row's signed rank. Keys and payload may be reordered, together."""
+    rows, ranks = len(keys), np.empty(len(keys), np.int32)
+    lowest, highest, shared_low_bits = extent(keys)
+    cells = ((highest - lowest) >> shared_low_bits) + 1
+    if rows >= LEAST_COUNTED_ROWS and cells <= _MOST_CELLS_A_ROW * rows:
+        levels = _room_for(min(cells, rows), keys)
+        origin, shift = np.uint64(lowest), np.uint64(shared_low_bits)
+        found = _rank_by_counting(keys, origin, shift, np.zeros(cells, np.int32), ranks, *levels)
+    else:
+        sort_rows(keys, payload)
+        levels = _room_for(rows, keys)
+        found = _rank_sorted(keys, ranks, *levels)
+    levels.below[found] = rows
+    return Levels(levels.keys[:found], levels.below[: found + 1]), ranks
+
+
+def _room_for(levels: int, keys: Array) -> Levels:
+    """One to spare, since the kernels write a level before they know that it is one."""
+    return Levels(np.empty(levels + 1, keys.dtype), np.empty(levels + 1, np.int32))
+
+
+@kernel
+def _rank_by_counting(
+    keys: Array, lowest: Any, shift: Any, cells: Array, ranks: Array, distinct: Array, below: Array
+) -> int:
+    for i in range(len(keys)):
+        cells[(keys[i] - lowest) >> shift] += np.int32(1)
+    found, passed = np.uint64(0), 0
+    for cell in range(len(cells)):
+        count = cells[cell]
+        distinct[found], below[found] = lowest + (np.uint64(cell) << shift), passed
+        cells[cell] = 2 * passed + count - len(keys)
+        found += np.uint64(count > 0)
+        passed += count
+    for i in range(len(keys)):
+        ranks[i] = cells[(keys[i] - lowest) >> shift]
+    return int(found)
+
+
+@kernel
+def _rank_sorted(keys: Array, ranks: Array, distinct: Array, below: Array) -> int:
+    found, one = np.uint64(0), np.uint64(1)
+    previous = ~keys[0] if len(keys) else keys.dtype.type(0)
+    for i in range(len(keys)):
+        distinct[found], below[found] = keys[i], i
+        found += np.uint64(keys[i] != previous)
+        ranks[i], previous = found - one, keys[i]
+    below[found] = len(keys)
+    for i in range(len(keys)):
+        level = np.uint64(ranks[i])
+        ranks[i] = below[level] + below[level + one] - len(keys)
+    return int(found)
+
+
+@summing_kernel
+def power_sums(values: Array, below: Array, origin: float) -> tuple[float, float, float, float]:
+    """Sums over rows of the first four powers of their level's value, less the origin."""
+    first = second = third = fourth = 0.0
+    for i in range(len(values)):
+        distance = values[i] - origin
+        weighted, square = distance * (below[i + 1] - below[i]), distance * distance
+        first += weighted
+        second += weighted * distance
+        third += weighted * square
+        fourth += weighted * distance * square
+    return first, second, third, fourth
