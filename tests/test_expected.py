@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 import menagerie_scale as ms
 from tests.agreement import assert_agrees
-from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE
+from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE
 
 
 def words(path, names):
@@ -22,62 +22,43 @@ def bob(path):
     return frame[frame[PROBE] != "attack"]
 
 
-def voxceleb(path):
-    rows = pd.read_csv(path)
-    frame = pd.DataFrame({PROBE_SAMPLE: rows.com_file, REFERENCE_SAMPLE: rows.ref_file})
-    for subject, sample in ((PROBE, PROBE_SAMPLE), (REFERENCE, REFERENCE_SAMPLE)):
-        frame[subject] = frame[sample].str.replace("/.*", "", regex=True)
-    return frame.assign(score=rows.sc)
-
-
-def matrix(path):
-    square = pd.read_csv(path, index_col=0)
-    return square.rename_axis(index=PROBE, columns=REFERENCE).stack().reset_index(name="score")
-
-
-def xm2vts(folder, column):
+def xm2vts(folder):
     names = [PROBE, REFERENCE, "score3", "score4"]
     rows = pd.concat([words(folder / name, names) for name in ("gen.scores", "imp.scores")])
-    return rows[[PROBE, REFERENCE]].assign(score=rows[f"score{column}"])
+    return rows[[PROBE, REFERENCE]].assign(score=rows.score4)
 
 
-def embeddings(path, subject, metric):
+def keystrokes(path):
     table = pd.read_csv(path)
-    first, second = table[subject].to_numpy()[np.stack(np.triu_indices(len(table), 1))]
-    distances = pdist(table.filter(regex=r"^\d+$"), metric)
+    first, second = table.user.to_numpy()[np.stack(np.triu_indices(len(table), 1))]
+    distances = pdist(table.filter(regex=r"^\d+$"), "cityblock")
     return pd.DataFrame({PROBE: first, REFERENCE: second, "score": distances})
 
 
-# Each case: the reader, its arguments after the path, and the audit's options.
+XM2VTS = {"probe": 1, "reference": 2}
+
+# The options that each case needs. Its name starts with the path.
 CASES = {
-    "voxceleb1-h/scores.csv.gz": (voxceleb, [], {}),
-    "bssr1/face-C.csv": (matrix, [], {}),
-    "bssr1/face-C.csv, -1 as missing": (matrix, [], {"missing_score": -1}),
-    "bssr1/face-G.csv": (matrix, [], {}),
-    "bssr1/finger-left.csv": (matrix, [], {}),
-    "xm2vts, column 3": (xm2vts, [3], {}),
-    "xm2vts, column 4": (xm2vts, [4], {}),
-    "vera/nom-scores-dev": (bob, [], {}),
-    "bob/dev-4col.txt": (bob, [], {}),
-    "bob/scores-cmc-4col.txt": (bob, [], {}),
-    "bob/scores-nonorm-dev": (bob, [], {}),
-    "replay/scores-train-1": (bob, [], {}),
-    "megaface/embeddings.csv, euclidean": (
-        embeddings,
-        ["labels", "euclidean"],
-        {"symmetric": True},
-    ),
-    "keystroke/keypad_features.csv, manhattan": (
-        embeddings,
-        ["user", "cityblock"],
-        {"symmetric": True},
-    ),
+    "voxceleb1-h/scores.csv.gz": {
+        "probe": "com_file",
+        "reference": "ref_file",
+        "score": "sc",
+        "subject_pattern": "^[^/]+",
+    },
+    "bssr1/face-C.csv": {},
+    "bssr1/face-C.csv, -1 as missing": {"missing_score": -1},
+    "bssr1/face-G.csv": {},
+    "bssr1/finger-left.csv": {},
+    "xm2vts, column 3": XM2VTS | {"score": 3},
+    "xm2vts, column 4": XM2VTS | {"score": 4},
+    "vera/nom-scores-dev": {},
+    "bob/dev-4col.txt": {},
+    "bob/scores-cmc-4col.txt": {},
+    "bob/scores-nonorm-dev": {},
+    "replay/scores-train-1": {},
+    "megaface/embeddings.csv, euclidean": {"subject": "labels", "metric": "euclidean"},
+    "keystroke/keypad_features.csv, manhattan": {"subject": "user", "metric": "manhattan"},
 }
-
-
-def load(shared_data, case):
-    read, arguments, options = CASES[case]
-    return read(shared_data / case.split(",")[0], *arguments), options
 
 
 def leaves(tree, path=()):
@@ -114,8 +95,7 @@ def test_every_answer_has_a_case(expected):
 
 @pytest.mark.parametrize("case", CASES)
 def test_answers(shared_data, expected, case):
-    frame, options = load(shared_data, case)
-    result = ms.audit(frame, **options)
+    result = ms.audit(shared_data / case.split(",")[0], **CASES[case])
     assert_matches(asdict(result.figures), expected[case])
     # Sound data raises no alarm.
     alarms = [finding.kind for finding in result.findings if finding.changes_answer]
@@ -123,44 +103,50 @@ def test_answers(shared_data, expected, case):
 
 
 @pytest.mark.parametrize(
-    "case",
+    ("path", "read"),
     [
-        "xm2vts, column 4",
-        "vera/nom-scores-dev",
-        "bob/dev-4col.txt",
-        "bob/scores-nonorm-dev",
-        "replay/scores-train-1",
-        "keystroke/keypad_features.csv, manhattan",
+        ("xm2vts", xm2vts),
+        ("vera/nom-scores-dev", bob),
+        ("bob/dev-4col.txt", bob),
+        ("bob/scores-nonorm-dev", bob),
+        ("replay/scores-train-1", bob),
+        ("keystroke/keypad_features.csv", keystrokes),
     ],
 )
-def test_the_reference_agrees_on_every_other_figure(shared_data, case):
-    frame, options = load(shared_data, case)
-    assert_agrees(ms.audit(frame, **options), frame, **options)
+def test_the_reference_agrees_on_every_other_figure(shared_data, path, read):
+    frame, symmetric = read(shared_data / path), read is keystrokes
+    assert_agrees(ms.audit(frame, symmetric=symmetric), frame, symmetric=symmetric)
 
 
 def test_the_cmc_is_bobs(shared_data):
-    result = ms.audit(bob(shared_data / "bob/scores-cmc-4col.txt"), identification=True)
+    result = ms.audit(shared_data / "bob/scores-cmc-4col.txt", identification=True)
     assert result.identification.cmc == (0.76, 0.89, 0.96, 0.98, 1)
 
 
 def test_a_column_of_failure_markers_is_found(shared_data):
-    frame = matrix(shared_data / "bssr1/face-C.csv")
-    finding = ms.audit(frame).findings[0]
-    assert finding.subject_ids == tuple(frame[REFERENCE][frame.score == -1].unique())
-    assert "--missing-score -1:" in finding.message
+    path = shared_data / "bssr1/face-C.csv"
+    square, result = pd.read_csv(path, index_col=0), ms.audit(path)
+    assert result.findings[0].subject_ids == tuple(square.columns[(square == -1).all()])
+    assert "--missing-score -1:" in result.findings[0].message
+    correlations = [
+        r.correlation.false_accepts.r for r in (result, ms.audit(path, missing_score=-1))
+    ]
+    assert correlations == pytest.approx([0.23, 0.82], abs=0.005)
 
 
 def test_hidden_self_comparisons_are_found_and_the_advice_works(shared_data):
-    frame = bob(shared_data / "vera/full-scores-dev.gz")
-    result = ms.audit(frame)
+    path = shared_data / "vera/full-scores-dev.gz"
+    result = ms.audit(path)
     finding = findings(result)["genuine_at_best"]
     assert finding.changes_answer
     assert "--missing-score 0.5" in finding.message
     assert result.eer.value == pytest.approx(0.0125, abs=5e-5)
 
-    mended = ms.audit(frame, missing_score=0.5)
+    mended = ms.audit(path, missing_score=0.5)
     assert "genuine_at_best" not in findings(mended)
     assert mended.eer.value == pytest.approx(0.0205, abs=5e-5)
+    # What is left is one pair a finger, compared both ways.
+    assert findings(mended)["genuine_twins"].changes_answer
 
 
 @pytest.mark.parametrize("trials", [266, 532])

@@ -1,7 +1,7 @@
 """What is odd about the data, in plain words, from the state by subject alone."""
 
 from menagerie_scale.figures import Figures, Finding
-from menagerie_scale.findings import ids, rows, scores
+from menagerie_scale.findings import groups, ids, rows, scores
 from menagerie_scale.findings.evidence import Evidence
 from menagerie_scale.measurements import Measurements, RoleSums
 
@@ -16,11 +16,13 @@ _CHECKS = (
     rows.failures,
     rows.sample_ids,
     rows.genuine_both_ways,
+    rows.genuine_twins,
     rows.impostor_both_ways,
     rows.attacks,
     scores.inverted_subjects,
     scores.coarse_scores,
     rows.one_class_only,
+    groups.odd_groups,
 )
 
 

@@ -13,6 +13,11 @@ _LEADING_ZEROS = r"(^|\D)0+(\d)"
 
 def similar_ids(evidence: Evidence) -> Iterator[Finding]:
     ids = evidence.measurements.subject_ids
+    if pc.all(pc.ascii_is_decimal(ids)).as_py():
+        # Plain numbers, the usual ids, need no closer look. Ids are in order: zeros come first.
+        first = ids[:2].to_pylist()
+        if not any(text.startswith("0") and text != "0" for text in first):
+            return
     plain = pc.utf8_lower(ids)
     # Numbers padded to one width are the usual kind, and cannot differ by zeros alone.
     shortest, longest = pc.min_max(pc.binary_length(plain)).as_py().values()

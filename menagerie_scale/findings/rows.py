@@ -7,6 +7,8 @@ import numpy as np
 from menagerie_scale.figures import Finding
 from menagerie_scale.findings.evidence import Evidence, counted, percent
 
+_TWINS_ICC = 0.9
+
 
 def label_conflicts(evidence: Evidence) -> Iterator[Finding]:
     if conflicts := evidence.measurements.label_conflicts:
@@ -76,6 +78,22 @@ def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
             "directions, or repeated. The goat verdict counts each pair once; the paper's figure, "
             "the counts and the error rates use every row.",
             changes_answer=False,
+        )
+
+
+def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
+    """A matcher that is not quite symmetric hides that a pair was compared both ways."""
+    m, goats = evidence.measurements, evidence.figures.existence.goats
+    if m.sample_ids == "shared" or m.distinct_pairs or goats.verdict != "present":
+        return
+    if m.genuine.scores.max() == 2 and goats.rank_icc and goats.rank_icc > _TWINS_ICC:
+        yield Finding(
+            "genuine_twins",
+            "No subject has more than two genuine scores, and the two all but agree (the goats' "
+            f"effect is {percent(goats.rank_icc)}). If they are one pair of samples compared both "
+            "ways, the goat verdict and the named goats mean nothing: name both sample columns "
+            "(--probe-sample, --reference-sample), or keep one direction.",
+            changes_answer=True,
         )
 
 

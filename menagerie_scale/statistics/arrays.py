@@ -26,6 +26,14 @@ def sum_of_products(a: NDArray[Any], b: NDArray[Any]) -> float:
     return float(np.einsum("i,i", a, b, dtype=np.float64))
 
 
+def median_count(counts: NDArray[np.integer[Any]]) -> float:
+    """The median. Counting is several times faster than selecting, unless counts are large."""
+    if counts.max() > len(counts):
+        return float(np.median(counts))
+    middle = (len(counts) - 1) // 2, len(counts) // 2
+    return float(np.bincount(counts).cumsum().searchsorted(middle, "right").mean())
+
+
 def largest(values: Floats | Counts, limit: int) -> NDArray[np.intp]:
     """The places of the largest values, largest first, and the earliest first among equals."""
     if len(values) <= limit:

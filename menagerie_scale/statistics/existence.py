@@ -4,6 +4,8 @@
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +14,24 @@ from numpy.typing import NDArray
 from menagerie_scale.figures import ExistenceVerdict, PaperExistenceTest
 from menagerie_scale.measurements import Counts, Floats, PartnerSums, RankMoments
 from menagerie_scale.statistics import tails
-from menagerie_scale.statistics.arrays import sum_of_products
+from menagerie_scale.statistics.arrays import median_count, sum_of_products
 
 _PAPER_MIN_SCORES = 5
 _MIN_SCORES = 10
 _MIRRORED = 0.95
 
 
-class RankSums(NamedTuple):
+@dataclass(frozen=True)
+class RankSums:
     """One role's scores and sums of r by subject, with the moments of r over all of them."""
 
     scores: Counts
     rank_sum: Floats
     moments: RankMoments
+
+    @cached_property
+    def between_subjects(self) -> float:
+        return _between_subjects(self.rank_sum, self.scores)
 
 
 class ImpostorRole(NamedTuple):
@@ -50,8 +57,7 @@ _CONFOUNDED = Verdict(
 def h_statistic(ranks: RankSums) -> float | None:
     if np.count_nonzero(ranks.scores) < 2 or ranks.moments.sum_of_squares == 0:
         return None
-    between = _between_subjects(ranks.rank_sum, ranks.scores)
-    return (ranks.moments.scores - 1) * between / ranks.moments.sum_of_squares
+    return (ranks.moments.scores - 1) * ranks.between_subjects / ranks.moments.sum_of_squares
 
 
 def paper_test(ranks: RankSums, alpha: float) -> PaperExistenceTest:
@@ -60,7 +66,7 @@ def paper_test(ranks: RankSums, alpha: float) -> PaperExistenceTest:
     if h is None:
         return PaperExistenceTest(None, df, None, "untestable")
     log10_p = tails.chi_square_above(h, df)
-    if np.median(sizes) < _PAPER_MIN_SCORES:
+    if median_count(sizes) < _PAPER_MIN_SCORES:
         return PaperExistenceTest(h, df, log10_p, "untestable")
     return PaperExistenceTest(h, df, log10_p, "present" if 10**log10_p < alpha else "not found")
 
@@ -86,7 +92,7 @@ def pooled_test(ranks: RankSums, partners: NDArray[np.uint8], alpha: float) -> V
     partners = partners[ranks.scores > 0]
     if len(partners) < 3:
         return Verdict("untestable", "The only two subjects share all their impostor scores.")
-    return independent_test(ranks, alpha, 1 + 1 / float(np.median(partners)))
+    return independent_test(ranks, alpha, 1 + 1 / median_count(partners))
 
 
 def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
@@ -125,14 +131,14 @@ def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: 
 
     Otherwise a reference who happened to meet wolves would pass for a lamb, and the reverse.
     """
-    scores, rank_sum, moments = role.ranks
+    scores, rank_sum, moments = role.ranks.scores, role.ranks.rank_sum, role.ranks.moments
     # Taking away the mean of n scores costs each 1/n of its variance: 0 is left, or at least 1/2.
     freedom = scores - role.met.reciprocal_count
     informative = freedom > 0.25
     freedom, sizes = freedom[informative], scores[informative]
     if len(sizes) < 2:
         return _CONFOUNDED
-    squares = moments.sum_of_squares - _between_subjects(other.rank_sum, other.scores)
+    squares = moments.sum_of_squares - other.between_subjects
     if squares <= 1e-9 * moments.sum_of_squares:
         return Verdict("untestable", "The subject in the other role accounts for every score.")
 
@@ -172,7 +178,7 @@ def _refer(
 
     # With rare values H moves in steps; this is the correction for continuity.
     step = (moments.scores - 1) * moments.largest_gap**2 / moments.sum_of_squares
-    h -= step / float(np.median(sizes))
+    h -= step / median_count(sizes)
     df = 2 * (k - 1) ** 2 / (variance * inflation)
     # Far below one degree of freedom the law is a spike at zero, and any H looks extreme.
     log10_p = max(tails.chi_square_above(h * f / (k - 1), f) for f in {df, max(df, 1)})

@@ -34,21 +34,23 @@ class Tally(NamedTuple):
     def subjects(self) -> int:
         return int(np.count_nonzero(self.scores))
 
-    def residuals(self) -> Floats:
-        residuals: Floats = np.multiply(self.scores, -self.rate)
+    def residuals(self, rate: float) -> Floats:
+        residuals: Floats = np.multiply(self.scores, -rate)
         residuals += self.errors
         return residuals
 
 
 def fnmr_interval(genuine: Tally) -> Interval:
-    residuals, total = genuine.residuals(), genuine.total
+    total, rate = genuine.total, genuine.rate
+    residuals = genuine.residuals(rate)
     variance = sum_of_products(residuals, residuals) / total**2
-    trials = _effective_trials(genuine.rate, variance, genuine.subjects, total)
-    return clopper_pearson(genuine.rate, trials or _genuine_units(genuine))
+    trials = _effective_trials(rate, variance, genuine.subjects, total)
+    return clopper_pearson(rate, trials or _genuine_units(genuine))
 
 
 def fmr_interval(impostor: Tally) -> Interval:
-    residuals, total, rate = impostor.residuals(), impostor.total // 2, impostor.rate
+    total, rate = impostor.total // 2, impostor.rate
+    residuals = impostor.residuals(rate)
     # Each comparison's own variance is in two subjects' squares: take one away.
     variance = (sum_of_products(residuals, residuals) - total * rate * (1 - rate)) / total**2
     trials = _effective_trials(rate, variance, impostor.subjects, total)
@@ -58,8 +60,8 @@ def fmr_interval(impostor: Tally) -> Interval:
 def eer_interval(eer: float, genuine: Tally, impostor: Tally, w: float) -> Interval:
     """To first order the EER moves by w dFNMR + (1 - w) dFMR."""
     genuines, impostors, fmr = genuine.total, impostor.total // 2, impostor.rate
-    residuals = genuine.residuals() * (w / genuines)
-    residuals += impostor.residuals() * ((1 - w) / impostors)
+    residuals = genuine.residuals(genuine.rate) * (w / genuines)
+    residuals += impostor.residuals(fmr) * ((1 - w) / impostors)
     variance = sum_of_products(residuals, residuals) - (1 - w) ** 2 * fmr * (1 - fmr) / impostors
     subjects = int(np.count_nonzero(np.logical_or(genuine.scores, impostor.scores)))
     if_independent = 1 / (w**2 / genuines + (1 - w) ** 2 / impostors)

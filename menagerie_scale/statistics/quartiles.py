@@ -44,26 +44,30 @@ class _Overlap(NamedTuple):
 
 def quarters(values: Floats) -> Quarters:
     """The `low` and `high` quarter by mid-rank, so that tied subjects stay together."""
-    ordered = np.sort(values)
-    return {
-        "low": _low_quarter(values, ordered, 1),
-        "high": _low_quarter(values, -ordered[::-1], -1),
-    }
+    return {"low": _low_quarter(values, 1), "high": _low_quarter(-values, -1)}
 
 
-def _low_quarter(values: Floats, ordered: Floats, sign: int) -> Quarter:
-    """Of sign * values, which `ordered` holds in order."""
-    tie = TIE_TOLERANCE * np.abs(ordered).max(initial=0)
+def _low_quarter(values: Floats, sign: int) -> Quarter:
+    """`sign` turns the cut back."""
+    empty = Quarter(np.zeros(len(values), bool), None)
+    if len(values) == 0:
+        return empty
+    # Only values that tie with the quartile are in doubt, so only their neighbours are sorted.
+    quartile = np.partition(values, len(values) // 4)[len(values) // 4]
+    tie = TIE_TOLERANCE * max(values.max(), -values.min())
+    is_below, is_above = values < quartile - 3 * tie, values > quartile + 3 * tie
+    near, below = np.sort(values[~(is_below | is_above)]), int(np.count_nonzero(is_below))
 
-    def place(index: int) -> int:
-        below = ordered.searchsorted(ordered[index] - tie, "left")
-        return 2 * int(below + ordered.searchsorted(ordered[index] + tie, "right"))
+    def place(value: float) -> int:
+        within = near.searchsorted(value - tie, "left") + near.searchsorted(value + tie, "right")
+        return 2 * (2 * below + int(within))
 
-    size = bisect_left(range(len(ordered)), len(ordered), key=place)
-    if size == 0:
-        return Quarter(np.zeros(len(values), bool), None)
-    last, following = ordered[size - 1 : size + 1]
-    return Quarter(sign * values <= last, float(sign * (last / 2 + following / 2)))
+    size = bisect_left(near, len(values), key=place)
+    following = near[size] if size < len(near) else values[is_above].min()
+    members = values < following
+    if not members.any():
+        return empty
+    return Quarter(members, float(sign * (values[members].max() / 2 + following / 2)))
 
 
 def members(animal: str, genuine: Quarters, impostor: Quarters) -> Flags:

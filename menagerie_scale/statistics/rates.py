@@ -74,17 +74,17 @@ def _fnmr_weight(
 def error_rates(genuine: Tally, impostor: Tally, genuine_failures: Counts) -> dict[str, Any]:
     """The fields of `figures.ErrorRates`, but for the threshold."""
     false_matches, false_non_matches = int(impostor.errors.sum()) // 2, int(genuine.errors.sum())
-    attempts, interval = genuine, fnmr_interval(genuine)
+    attempts, fnmr, interval = genuine, genuine.rate, fnmr_interval(genuine)
     if genuine_failures.any():
         attempts = Tally(genuine.errors + genuine_failures, genuine.scores + genuine_failures)
     return {
         "fmr": impostor.rate,
-        "fnmr": genuine.rate,
+        "fnmr": fnmr,
         "fmr_interval": fmr_interval(impostor),
         "fnmr_interval": interval,
         "false_matches": false_matches,
         "false_non_matches": false_non_matches,
-        "fnmr_with_failures": attempts.rate,
+        "fnmr_with_failures": fnmr if attempts is genuine else attempts.rate,
         "fnmr_with_failures_interval": interval if attempts is genuine else fnmr_interval(attempts),
         "fmr_thin": false_matches < ENOUGH_ERRORS,
         "fnmr_thin": false_non_matches < ENOUGH_ERRORS,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.calibration import corners, coverage, goats, lambs
+from benchmarks.calibration import corners, coverage, goats, lambs, samples
 from benchmarks.calibration.__main__ import main
 from benchmarks.calibration.cells import Cell
 from menagerie_scale.statistics import existence
@@ -39,6 +39,22 @@ def test_designs_that_fool_the_paper(family, name):
 )
 def test_designs_that_need_a_correction(family, name, runs):
     assert not any(cell.failed for cell in family.DESIGNS[name](name, runs).values())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Goats, all pairs of 5 samples",
+        "Goats, one reference has most scores",
+        "Lambs, 4 sites with their own impostors, wolves",
+        "Lambs, impostors visit 8 sites",
+    ],
+)
+def test_samples_alone_do_not_give_subject(name):
+    row = samples.DESIGNS[name](name, 300)
+    assert not any(cell.failed for cell in row.values())
+    assert row["Present, paper"].rate > 0.5
+    assert row["Power, ours"].rate > row["False alarms, ours"].rate
 
 
 @pytest.mark.parametrize("name", ["Strong effects, 40 scores a subject", "Both ways"])

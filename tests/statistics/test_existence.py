@@ -7,6 +7,7 @@ from scipy import stats
 from benchmarks.calibration import layouts, sums
 from menagerie_scale.measurements import RankMoments
 from menagerie_scale.statistics import existence
+from menagerie_scale.statistics.arrays import median_count
 from menagerie_scale.statistics.existence import RankSums
 
 
@@ -56,6 +57,11 @@ def test_two_scores_a_subject_are_too_few_for_the_paper_only():
     verdict = existence.independent_test(ranks, 0.05)
     assert verdict.verdict == "present"
     assert "the subject or their samples" in verdict.reason
+
+
+@pytest.mark.parametrize("counts", [[3], [1, 2], [1, 1, 3, 4], [2, 1, 3], [1, 10**12, 5, 2]])
+def test_the_median_count(counts):
+    assert median_count(np.array(counts)) == np.median(counts)
 
 
 def test_rank_icc_runs_from_zero_to_one():

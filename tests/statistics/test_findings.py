@@ -112,6 +112,15 @@ def test_pairs_stored_both_ways(frame):
     assert not find(frame, "impostors_both_ways").changes_answer
 
 
+def test_one_pair_a_subject_both_ways_through_a_matcher_that_is_not_symmetric(frame):
+    two_each = frame[frame.index < 2]
+    assert "genuine_twins" not in [finding.kind for finding in ms.audit(two_each).findings]
+    one_way = frame[frame.index == 0]
+    noise = np.random.default_rng(1).normal(0, 0.1, len(one_way))
+    both_ways = pd.concat([one_way, reversed_rows(one_way).assign(score=one_way.score + noise)])
+    assert find(both_ways, "genuine_twins").changes_answer
+
+
 def test_the_wrong_polarity(frame):
     assert "--polarity similarity" in find(frame, "worse_than_chance", polarity="distance").message
 

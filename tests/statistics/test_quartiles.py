@@ -22,6 +22,18 @@ def test_subjects_who_differ_by_rounding_stay_together():
     assert quarters(values)["low"].members.sum() == 3
 
 
+@pytest.mark.parametrize("step", [1, 0.4e-12, 0.7e-12])
+def test_quarters_follow_the_definition_through_chains_of_near_ties(step):
+    rng = np.random.default_rng(0)
+    for subjects in [*range(1, 30)] * 5:
+        values = 1 + step * rng.integers(0, rng.integers(1, 20), subjects)
+        gaps, tie = values[:, None] - values, 1e-12 * values.max()
+        place = 2 * ((gaps > tie).sum(axis=1) + (gaps >= -tie).sum(axis=1))
+        found = quarters(values)
+        assert np.array_equal(found["low"].members, place < subjects)
+        assert np.array_equal(found["high"].members, place > 3 * subjects)
+
+
 def test_a_quarter_that_ties_empty_makes_its_animals_untestable():
     tests = run_tests(np.arange(40.0), np.repeat([0.0, 1], [36, 4]))
     assert [name for name, test in tests.items() if test.verdict == "untestable"] == [
