@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.figures import Figures
 from menagerie_scale.result import AuditResult, Provenance
 from menagerie_scale.saving import audit_folder, load_figures, open_subjects
-from menagerie_scale.sources.arrow import flags_of, from_strings, values_of
+from menagerie_scale.sources.arrow import from_strings
 from menagerie_scale.storage import Location
 
 Audit = AuditResult | str | os.PathLike[str]
@@ -80,12 +78,3 @@ class FinishedAudit:
 
 def _place(ids: pa.ChunkedArray, subject_id: str) -> int:
     return int(pc.index(ids, from_strings([subject_id]).cast(ids.type)[0]).as_py())
-
-
-def numbers_of(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """Booleans, integers, or floats with NaN for null."""
-    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    if pa.types.is_boolean(array.type):
-        return flags_of(array)
-    values = values_of(array)
-    return np.where(flags_of(array.is_valid()), values, np.nan) if array.null_count else values

@@ -1,9 +1,11 @@
 """What came of a comparison, for a reader who has never heard of a wolf."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from menagerie_scale.comparison.result import Comparison, FmrRange, Pair
-from menagerie_scale.wording.numbers import listing, number, plural, share
+from menagerie_scale.wording.numbers import MISSING, listing, number, plural, share
 
 FUSION_LIMITS = (
     "The overlap of errors shows whether two systems fail the same people. It does not predict a "
@@ -22,52 +24,53 @@ def span(each: FmrRange) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _winners(ranges: Sequence[FmrRange]) -> dict[str, list[FmrRange]]:
-    winners: dict[str, list[FmrRange]] = {}
-    for each in reversed(ranges):
-        if each.better is not None:
-            winners.setdefault(each.better, []).append(each)
-    return winners
+def _stretches(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
+    """Each winner and their FMRs, lowest first. Ranges that only doubt divides are told as one."""
+    decided = [each for each in reversed(ranges) if each.better is not None]
+    stretches = []
+    for name, run in groupby(decided, lambda each: each.better):
+        first, *others = run
+        whole = span(replace(first, highest_fmr=[first, *others][-1].highest_fmr))
+        is_point = first.lowest_fmr == first.highest_fmr
+        where = "some FMRs from" if others else "an FMR of" if is_point else "FMRs from"
+        stretches.append((name, f"at {where} {whole}"))
+    return stretches
 
 
 def headline(comparison: Comparison) -> str:
-    ranges, is_pair = comparison.ranges, len(comparison.systems) == 2
-    winners = _winners(ranges)
-    if not ranges:
+    which, better = ("either", "better") if len(comparison.systems) == 2 else ("any", "best")
+    if not comparison.ranges:
         return "There are too few impostor scores to rank these systems."
-    if not winners:
-        return f"These scores do not show {'either' if is_pair else 'any'} system to be the " + (
-            "better." if is_pair else "best."
-        )
-    if len(winners) > 1:
-        return (
-            f"The curves cross: which system is {'better' if is_pair else 'best'} depends on use."
-        )
-    reach = "the whole range" if len(ranges) == 1 else "part of the range"
-    return f"{next(iter(winners))} is {'better' if is_pair else 'best'} over {reach} of thresholds."
+    match _stretches(comparison.ranges):
+        case []:
+            return f"These scores do not show {which} system to be the {better}."
+        case [(name, where)]:
+            return f"{name} is {better} {where}."
+        case _:
+            return f"The curves cross: which system is {better} depends on the FMR."
 
 
-def ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
+def _ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
     def rivals(name: str | None) -> str:
         others = [other for other in names if other != name]
         return others[0] if len(others) == 1 else "the other" + "s" * (len(names) > 2)
 
     if not ranges:
         return "A DET curve needs at least 30 impostor scores."
-    sentences = [
-        f"{name} rejects fewer genuine users than {rivals(name)} where the share of impostors accepted "
-        f"(FMR) is {listing([span(each) for each in won], 'or')}."
-        for name, won in _winners(ranges).items()
-    ]
     whole = span(FmrRange(ranges[-1].lowest_fmr, ranges[0].highest_fmr, None))
+    opening = f"The scores cover false match rates (FMR: impostors accepted) from {whole}."
+    sentences = [
+        f"{name} rejects fewer genuine users than {rivals(name)} {where}."
+        for name, where in _stretches(ranges)
+    ]
     if not sentences:
-        return (
-            f"At no share of impostors accepted (FMR) from {whole} is a system shown to reject "
-            f"fewer genuine users than {rivals(None)}. That is no proof that they are equal."
+        sentences.append(
+            f"Nowhere is one system shown to reject fewer genuine users than {rivals(None)}, "
+            "which is no proof that they are equal."
         )
-    if any(each.better is None for each in ranges):
-        sentences.append(f"Elsewhere from {whole}, the difference is within the uncertainty.")
-    return " ".join(sentences)
+    elif any(each.better is None for each in ranges):
+        sentences.append("Elsewhere the difference is within the uncertainty.")
+    return " ".join([opening, *sentences])
 
 
 def _crossing(pair: Pair) -> str:
@@ -75,6 +78,10 @@ def _crossing(pair: Pair) -> str:
         places = [f"between {share(low)} and {share(high)}" for low, high in pair.crossings]
         return f" The curves cross at an FMR {listing(places)}, so no single number ranks them."
     return " The measured curves cross, but chance may explain that." * pair.measured_curves_cross
+
+
+def two_places(value: float | None) -> str:
+    return MISSING if value is None else f"{round(value, 2) + 0.0:.2f}"
 
 
 def _animals(pair: Pair) -> str:
@@ -89,14 +96,14 @@ def _animals(pair: Pair) -> str:
         how = {"above chance": f"{strength} beyond", "below chance": "less than by"}
         text = (
             f"On who is in which corner of the zoo plot, they agree "
-            f"{how.get(corners.verdict, 'about as much as by')} chance (kappa {kappa + 0.0:.2f})."
+            f"{how.get(corners.verdict, 'about as much as by')} chance (kappa {two_places(kappa)})."
         )
     if lasting:
         text += f" More people than by chance are {listing(lasting)} under both."
     if genuine is not None and impostor is not None:
         text += (
-            f" Their rankings of the subjects correlate at {genuine:.2f} for genuine scores and "
-            f"{impostor:.2f} for impostor scores, where 1 is the same order."
+            f" Their rankings of the subjects correlate at {two_places(genuine)} for genuine "
+            f"scores and {two_places(impostor)} for impostor scores, where 1 is the same order."
         )
     return text
 
@@ -113,7 +120,7 @@ def _errors(pair: Pair) -> str:
 
 def pair_conclusion(pair: Pair) -> list[str]:
     return [
-        ranking(pair.ranges, [pair.first, pair.second]) + _crossing(pair),
+        _ranking(pair.ranges, [pair.first, pair.second]) + _crossing(pair),
         _animals(pair),
         _errors(pair),
     ]
@@ -123,4 +130,4 @@ def conclusion(comparison: Comparison) -> list[str]:
     """Short paragraphs to follow the headline."""
     if len(comparison.pairs) == 1:
         return pair_conclusion(comparison.pairs[0])
-    return [ranking(comparison.ranges, [system.name for system in comparison.systems])]
+    return [_ranking(comparison.ranges, [system.name for system in comparison.systems])]

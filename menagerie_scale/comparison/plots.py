@@ -10,7 +10,7 @@ from menagerie_scale.comparison.result import Comparison, Pair, RankCorrelation
 from menagerie_scale.comparison.tables import MEASURES, short_names
 from menagerie_scale.plots import NothingToDraw, palette
 from menagerie_scale.plots.canvas import Drawing, as_percentages, drawing
-from menagerie_scale.plots.det import _frame, _label_det, deviates
+from menagerie_scale.plots.det import deviates, frame_det, label_det
 from menagerie_scale.wording.table import clipped, visible
 
 _HALF_STEP = 10 ** (1 / 40)
@@ -41,8 +41,8 @@ class ComparisonPlots:
                 ends = deviates(det.fnmr_low), deviates(det.fnmr_high)
                 axes.fill_between(x, *ends, color=colour, alpha=0.15, linewidth=0)
                 axes.plot(x, deviates(det.fnmr), line, color=colour)
-            _frame(axes, rates)
-            _label_det(axes)
+            frame_det(axes, rates)
+            label_det(axes)
             labels = [
                 clipped(name if brief == visible(name) else f"{brief} {name}", _LONGEST_LABEL)
                 for name, brief in short.items()
@@ -69,7 +69,7 @@ class ComparisonPlots:
         ]
         if not names:
             raise NothingToDraw("Too few of the shared subjects differ in their mean scores.")
-        with drawing(3.9) as figure:
+        with drawing(3.5) as figure:
             panels = figure.subplots(1, len(names), squeeze=False)[0]
             for axes, name in zip(panels, names, strict=True):
                 found = pair.correlations[name]
@@ -77,13 +77,15 @@ class ComparisonPlots:
                 shades = axes.pcolormesh(
                     edges, edges, _against_chance(found).T, cmap=_SHADES, norm=LogNorm(1 / 8, 8)
                 )
-                axes.set_title(f"{MEASURES[name]}: correlation {found.rho:.2f}")
+                axes.set_title(MEASURES[name])
                 axes.set_xlabel(f"Rank under {short[pair.first]}")
                 axes.set_ylabel(f"Rank under {short[pair.second]}")
                 axes.set_aspect("equal")
                 as_percentages(axes.xaxis)
                 as_percentages(axes.yaxis)
-            key = figure.colorbar(shades, ax=panels, shrink=0.72, label="Subjects, against chance")
+            key = figure.colorbar(
+                shades, ax=panels, shrink=0.85, label="Subjects, compared with chance"
+            )
             key.set_ticks(
                 [1 / 8, 1 / 2, 1, 2, 8], labels=["an eighth", "half", "same", "twice", "8 times"]
             )

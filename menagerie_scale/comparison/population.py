@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.figures import Figures
-from menagerie_scale.finished import FinishedAudit, numbers_of
+from menagerie_scale.finished import FinishedAudit
 from menagerie_scale.sources.arrow import flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.subject_columns import as_numpy
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 
 ROLE_OF = {"goat": "genuine", "lamb": "as_reference", "wolf": "as_probe"}
@@ -32,9 +33,11 @@ class Population:
 
     @classmethod
     def of(cls, audit: FinishedAudit) -> "Population":
-        columns = {name: numbers_of(audit.column(name)) for name in _COLUMNS}
-        corner = numbers_of(pc.index_in(audit.column("animal"), from_strings(CORNERS)))
-        columns["animal"] = np.nan_to_num(corner, nan=CORNERS.index("none")).astype(np.int8)
+        columns = {name: as_numpy(audit.column(name)) for name in _COLUMNS}
+        corner = pc.index_in(audit.column("animal"), from_strings(CORNERS))
+        columns["animal"] = np.where(
+            as_numpy(corner.is_null()), CORNERS.index("none"), as_numpy(corner.cast(pa.float32()))
+        ).astype(np.int8)
         ids = audit.column("subject_id").cast(pa.large_string()).combine_chunks()
         return cls(audit.figures, ids, columns)
 

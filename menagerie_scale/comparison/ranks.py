@@ -34,7 +34,8 @@ def _spearman(first: Floats, second: Floats) -> RankCorrelation:
     known = ~(np.isnan(first) | np.isnan(second))
     x, y = _doubled_ranks(first[known]), _doubled_ranks(second[known])
     subjects = len(x)
-    deciles = cross_table(*(r * _TENTHS // max(2 * subjects, 1) for r in (x, y)), size=_TENTHS)
+    rows, columns = (ranks * _TENTHS // max(2 * subjects, 1) for ranks in (x, y))
+    deciles = cross_table(rows, columns, _TENTHS)
     x, y = x - subjects, y - subjects
     if subjects < 3 or not (x.any() and y.any()):
         return RankCorrelation(subjects, None, None, deciles)

@@ -10,6 +10,7 @@ from menagerie_scale.comparison.conclusion import (
     conclusion,
     headline,
     pair_conclusion,
+    two_places,
 )
 from menagerie_scale.comparison.result import Comparison, Pair
 from menagerie_scale.plots import NothingToDraw
@@ -38,7 +39,7 @@ def _overview(comparison: Comparison) -> dict[str, Any]:
     else:
         corners, rejects = comparison.pairs[0].corners, comparison.pairs[0].false_rejects
         if corners.adjusted_kappa is not None:
-            kappa = tables.two_places(corners.adjusted_kappa)
+            kappa = two_places(corners.adjusted_kappa)
             tiles.append((kappa, "agreement on animals: 0 is chance, 1 is full"))
         tiles.append((f"{rejects.both:,}", "subjects whom both reject more than average"))
     return {
@@ -76,7 +77,7 @@ def _pairs(comparison: Comparison) -> list[Section]:
     def animals(pair: Pair) -> list[Block]:
         caption = (
             f"Subjects by tenths of their rank under {pair.first} and {pair.second}, from least to "
-            "most alike. A dark diagonal means the same order."
+            "most alike. A purple diagonal means the same order."
         )
         return [
             tables.corner_table(pair, short),
@@ -99,7 +100,7 @@ def _pairs(comparison: Comparison) -> list[Section]:
         Section(
             "Shared animals",
             "Someone who is the same animal under both systems points to the person or their "
-            "samples, or to systems that work alike. Someone who changes points to the matcher.",
+            "samples, or to systems that work alike. A change may be the matcher, or chance.",
             animals(comparison.pairs[0]),
         ),
         Section(

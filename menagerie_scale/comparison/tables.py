@@ -2,7 +2,7 @@
 
 import math
 
-from menagerie_scale.comparison.conclusion import span
+from menagerie_scale.comparison.conclusion import span, two_places
 from menagerie_scale.comparison.result import Comparison, ErrorOverlap, Overlap, Pair, System
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, name_cell
 from menagerie_scale.wording.numbers import MISSING, interval, number, one_in, p_value, rate
@@ -25,10 +25,6 @@ def short_names(comparison: Comparison) -> dict[str, str]:
     names = [system.name for system in comparison.systems]
     fit = max(map(len, map(visible, names))) <= _LONGEST_HEADING
     return {name: visible(name) if fit else f"#{at}" for at, name in enumerate(names, 1)}
-
-
-def two_places(value: float | None) -> str:
-    return MISSING if value is None else f"{round(value, 2) + 0.0:.2f}"
 
 
 def systems_table(comparison: Comparison) -> Table:
@@ -97,8 +93,8 @@ def fnmr_table(comparison: Comparison) -> Table:
             if round(math.log10(target), 6).is_integer()
         ],
         [
-            "A system is better only where its interval lies wholly below the others'. These "
-            "intervals are wider than an audit's: they allow for the threshold's uncertainty too."
+            "A system is better only where its interval lies wholly below the others'. The "
+            "intervals also allow for the uncertainty of the threshold."
         ],
         expendable=range(2 * len(systems), 0, -2),
     )
@@ -107,16 +103,13 @@ def fnmr_table(comparison: Comparison) -> Table:
 def ranges_table(comparison: Comparison) -> Table:
     short = short_names(comparison)
     return Table(
-        "Which is better, by range of FMR",
-        ["Between", "FMR", "Better"],
+        "Where one system is shown to be better than another",
+        ["Better", "Than", "At these FMRs"],
         [
-            [
-                f"{short[pair.first]} and {short[pair.second]}" if each is pair.ranges[0] else "",
-                span(each),
-                "not shown" if each.better is None else short[each.better],
-            ]
+            [short[name], short[other], ", ".join(spans)]
             for pair in comparison.pairs
-            for each in pair.ranges
+            for name, other in ((pair.first, pair.second), (pair.second, pair.first))
+            if (spans := [span(each) for each in reversed(pair.ranges) if each.better == name])
         ],
     )
 

@@ -19,7 +19,8 @@ _MOST_PARTIAL = 200
 def near_ids(audit: FinishedAudit, typed: str, pseudonym: Namer | None) -> list[str]:
     """Ids one slip away, and those that contain it. Only the first can be found under a key."""
     slips = {pseudonym(slip) if pseudonym else slip: slip for slip in _slips(typed)}
-    wanted, found, partial = from_strings(list(slips)), set(), 0
+    wanted, partial = from_strings(list(slips)), 0
+    found: set[str] = set()
     for (ids,) in (batch.columns for batch in audit.batches(["subject_id"])):
         found.update(slips[text] for text in ids.filter(pc.is_in(ids, wanted)).to_pylist())
         if typed and partial < _MOST_PARTIAL:

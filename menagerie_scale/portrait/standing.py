@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from menagerie_scale.finished import FinishedAudit, numbers_of
+from menagerie_scale.finished import FinishedAudit
 from menagerie_scale.portrait.result import Standing
 from menagerie_scale.statistics.arrays import TIE_TOLERANCE
+from menagerie_scale.subject_columns import as_numpy
 
 ROLES = ("genuine", "as_reference", "as_probe", "impostor")
 _COPIED = ("count", "failures", "mean", "sd", "min", "max", "mean_percentile", "errors")
@@ -41,7 +43,7 @@ def _count(audit: FinishedAudit, column: str, mean: float | None) -> tuple[int, 
     tie = TIE_TOLERANCE * abs(centre)
     scored = lower = higher = 0
     for batch in audit.batches([column]):
-        values = numbers_of(batch[column])
+        values = as_numpy(pa.chunked_array(batch.columns))
         scored += len(values) - batch[column].null_count
         lower += int(np.count_nonzero(values < centre - tie))
         higher += int(np.count_nonzero(values > centre + tie))

@@ -1,0 +1,111 @@
+"""`compare` and `subject`: `python -m benchmarks.comparing calibration|speed [SIZE...]`.
+
+`calibration` audits SIZE systems that are equally good and otherwise independent, and compares
+every two: whatever a comparison then finds is a false alarm. `speed` times both commands on the
+demo's subject table, resampled and jittered to each SIZE.
+"""
+
+import sys
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import menagerie_scale as ms
+from benchmarks.measuring import measure
+from benchmarks.report import enlarged
+from benchmarks.reporting import gib, print_heading, print_machine, print_row
+from menagerie_scale.comparison import compare
+from menagerie_scale.comparison.result import Pair
+from menagerie_scale.demo import run_demo
+
+DESIGNS = {
+    "Equal counts": {},
+    "Subject effects": {"effects": 0.7},
+    "Unequal counts": {"imbalance": 1.0},
+    "Both, and integer scores": {"effects": 0.7, "imbalance": 1.0, "step": 0.25},
+}
+
+
+def null_system(
+    seed: int, subjects: int = 500, effects: float = 0, imbalance: float = 0, step: float = 0
+) -> pd.DataFrame:
+    """The trial list is the same for every seed. The scores and the subjects' effects are not."""
+    trials, random = np.random.default_rng(0), np.random.default_rng([1, seed])
+    counts = np.ceil(8 * trials.lognormal(0, imbalance, subjects)).astype(int)
+    genuine = np.repeat(np.arange(subjects), counts)
+    probe, reference = (
+        np.append(genuine, trials.permutation(np.repeat(genuine, 15))) for _ in range(2)
+    )
+    goat, wolf, lamb = effects * random.normal(size=(3, subjects))
+    means = np.where(probe == reference, 3 + goat[probe], (wolf[probe] + lamb[reference]) / 2)
+    scores = random.normal(means)
+    scores = np.rint(scores / step) if step else scores
+    return pd.DataFrame(
+        {"probe_subject_id": probe, "reference_subject_id": reference, "score": scores}
+    )
+
+
+def alarms(pair: Pair) -> dict[str, bool]:
+    def found(verdict: str) -> bool:
+        return verdict.endswith("chance")
+
+    return {
+        "Better at any FMR": any(each.better for each in pair.ranges),
+        "Corners": found(pair.corners.verdict),
+        "Any animal": any(found(each.verdict) for each in pair.animals.values()),
+        "Genuine ranks": 10 ** (pair.correlations["genuine_mean"].log10_p or 0) < 0.05,
+        "False rejects": found(pair.false_rejects.verdict),
+        "False accepts": found(pair.false_accepts.verdict),
+    }
+
+
+def calibration(systems: int = 40) -> None:
+    for place, (name, design) in enumerate(DESIGNS.items()):
+        audits = [ms.audit(null_system(seed, **design), quiet=True) for seed in range(systems)]
+        found = pd.DataFrame(alarms(compare(*two).pairs[0]) for two in combinations(audits, 2))
+        if place == 0:
+            print_heading(f"False alarms in {len(found):,} pairs", "Design", *found.columns)
+        print_row([name, *(f"{share:.1%}" for share in found.mean())])
+
+
+def _resampled(result: ms.AuditResult, subjects: int, seed: int) -> ms.AuditResult:
+    """Without the first `seed` subjects, so that ids must be joined."""
+    large, random = enlarged(result, subjects), np.random.default_rng(seed)
+    table = large.subjects[seed:]
+    for place, name in enumerate(table.column_names):
+        if name.endswith("_mean"):
+            jittered = table[name].to_numpy() + random.normal(0, 0.01, len(table))
+            table = table.set_column(place, name, [jittered])
+    figures = replace(large.figures, counts=replace(large.counts, subjects=len(table)))
+    return ms.AuditResult(figures, table, large.provenance)
+
+
+def speed(*sizes: int) -> None:
+    print_machine()
+    print_heading("Finished audits", "Subjects", "Command", "Wall", "CPU", "Peak memory")
+    demo, _ = run_demo()
+    for subjects in sizes or (1_000_000, 10_000_000):
+        with TemporaryDirectory() as folder:
+            first, second = (Path(folder, name) for name in "ab")
+            for seed, place in enumerate((first, second)):
+                _resampled(demo, subjects, seed).save(place, report=False)
+            commands = {
+                "subject": (["subject", first, f"citizen-{subjects - 1:012}"], 0),
+                "subject, unknown id": (["subject", first, "citizen-00000000001x"], 2),
+                "compare": (["compare", first, second, "-o", Path(folder, "both")], 0),
+            }
+            for name, (arguments, status) in commands.items():
+                run = measure([sys.executable, "-m", "menagerie_scale", *arguments])
+                if run.status != status:
+                    raise RuntimeError(run.stderr)
+                times = f"{run.seconds:.1f} s", f"{run.cpu_seconds:.1f} s"
+                print_row([f"{subjects:,}", name, *times, gib(run.peak_memory)])
+
+
+if __name__ == "__main__":
+    benchmark = {"calibration": calibration, "speed": speed}[sys.argv[1]]
+    benchmark(*(int(float(size)) for size in sys.argv[2:]))
