@@ -144,6 +144,7 @@ def measure(
     most_seconds: float = float("inf"),
     most_memory: float | None = None,
     environment: Mapping[str, str] | None = None,
+    folder: Path | None = None,
 ) -> Measurement:
     """Run a command, which can import `benchmarks`, and end it if it passes a limit.
 
@@ -163,6 +164,7 @@ def measure(
             stdout=stdout,
             stderr=stderr,
             env=variables,
+            cwd=folder,
             process_group=0,
         )
         sampler = _Sampler(process.pid, helpers, scratch, most_seconds, most_memory)

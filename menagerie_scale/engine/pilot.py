@@ -43,7 +43,7 @@ def run_pilot(job: Job, source: Source, ranges: int) -> Pilot:
     chosen = [partitions[i * (len(partitions) - 1) // max(count - 1, 1)] for i in range(count)]
     rows = min(job.plan.batch_rows, _SAMPLE_ROWS // max(count, 1))
     glimpses = [task(_glimpse, *part.inputs, partition=part, rows=rows) for part in chosen]
-    keywords = {"dtype": key_type(source.score_type), "bounds": getattr(source, "id_bounds", None)}
+    keywords = {"dtype": key_type(source.score_type), "bounds": source.id_bounds}
     summary = task(
         _summarise,
         *glimpses,

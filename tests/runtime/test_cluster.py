@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import dask.dataframe as dd
 import pytest
-from distributed import Client, WorkerPlugin
+from distributed import Client, Security, WorkerPlugin
 
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
-from benchmarks.measuring import MENAGERIE
+from benchmarks.measuring import MENAGERIE, measure
 from menagerie_scale.runtime import Runtime, cluster as joining
 from tests.agreement import assert_agrees
 from tests.score_tables import trials, write_parts
@@ -132,6 +132,25 @@ def test_sources_scratch_and_output_on_s3(s3, frame, folder):
     audit_json = s3.cat("bucket/audit/audit.json").decode()
     assert json.loads(audit_json)["provenance"]["sources"][0]["name"] == "s3://bucket/scores"
     assert "sesame" not in audit_json + logs + run.stdout + run.stderr
+
+
+def test_a_cluster_that_requires_tls(frame, folder, tmp_path):
+    issued = Security.temporary()
+    (certificate := tmp_path / "certificate.pem").write_text(issued.tls_ca_file)
+    (key := tmp_path / "key.pem").write_text(issued.tls_client_key)
+    files = {"CA_FILE": certificate}
+    for role in ("SCHEDULER", "WORKER", "CLIENT"):
+        files |= {f"{role}__CERT": certificate, f"{role}__KEY": key}
+    settings = {f"DASK_DISTRIBUTED__COMM__TLS__{name}": str(file) for name, file in files.items()}
+    settings["DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION"] = "True"
+    settings["DASK_DISTRIBUTED__COMM__DEFAULT_SCHEME"] = "tls"
+    with local_cluster(1, environment=settings) as cluster:
+        assert cluster.address.startswith("tls://")
+        with pytest.raises(ms.RunError, match="TLS"):
+            ms.audit(folder, scheduler=cluster.address)
+        arguments = [folder, "--scheduler", cluster.address, "-o", tmp_path / "audit"]
+        measure([*MENAGERIE, "audit", *arguments, "--no-report"], environment=settings).checked()
+    assert_agrees(ms.load(tmp_path / "audit"), frame)
 
 
 def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_path, shrink_plan):

@@ -1,0 +1,1 @@
+"""The EER and DET curve beside the libraries that evaluators use for them."""
