@@ -10,19 +10,28 @@ from menagerie_scale.figures.samples import Side
 WORST_SAMPLES = 100
 
 
-class DisjointPairs(NamedTuple):
-    """Over the ordered pairs of one subject's scores that share no sample and no partner.
-
-    The values are ranks r. From an impostor's is taken the mean r of the partner's sample, if that
-    meets another subject too, or else of the partner, if they do.
-    """
+class PairAverages(NamedTuple):
+    """For each subject who has disjoint pairs, the averages over those pairs."""
 
     products: NDArray[np.float64]
-    """The mean product of a pair's two values, for each subject who has such a pair."""
     means: NDArray[np.float64]
-    """The mean of a pair's values, for the same subjects."""
+
+
+class DisjointPairs(NamedTuple):
+    """The ordered pairs of one subject's scores that share no sample and no partner."""
+
+    versions: tuple[PairAverages, ...]
+    """Of the ranks r and, for impostor scores, of their residuals.
+
+    A residual is r less the mean r of the partner's sample, if that meets another subject too; or
+    else of the partner, if they do.
+    """
     independent_scores: NDArray[np.float64]
     """For every subject, how many of their scores can be had without using anything twice."""
+
+    @property
+    def subjects(self) -> int:
+        return len(self.versions[0].means)
 
 
 class SampleRecord(NamedTuple):

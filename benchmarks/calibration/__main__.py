@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchmarks.calibration import corners, coverage, goats, lambs, samples
+from benchmarks.calibration import corners, coverage, goats, groups, lambs, samples
 from benchmarks.calibration.cells import Row
 
 Designs = Mapping[str, Callable[[str, int], Row]]
@@ -27,6 +27,7 @@ def main(arguments: list[str] | None = None) -> int:
         "Worms, doves, chameleons and phantoms": corners.DESIGNS,
         "Subject or sample": samples.DESIGNS,
         "Coverage of 95% intervals": coverage.DESIGNS,
+        "Groups": groups.DESIGNS,
     }
     failures = 0
     for title, designs in tables.items():

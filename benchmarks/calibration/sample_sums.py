@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.calibration.sums import count, total
 from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.sample_measurements import DisjointPairs
+from menagerie_scale.sample_measurements import DisjointPairs, PairAverages
 
 
 def genuine_pairs(subjects: Counts, samples: Counts, r: Floats, k: int) -> DisjointPairs:
@@ -15,7 +15,8 @@ def genuine_pairs(subjects: Counts, samples: Counts, r: Floats, k: int) -> Disjo
     each, busiest, used = _squares(np.tile(subjects, 2), samples.ravel(), np.tile(r, 2), k)
     both = _squares(subjects, _joint(*np.sort(samples, axis=0)), r, k)[0]
     independent = np.minimum(count(subjects, k) / np.maximum(busiest, 1), used // 2)
-    return _disjoint(_squares(subjects, subjects, r, k)[0] - each + both, independent)
+    whole = _squares(subjects, subjects, r, k)[0]
+    return DisjointPairs((_averages(whole - each + both),), independent)
 
 
 def impostor_pairs(pairs: Counts, samples: Counts, r: Floats, k: int) -> DisjointPairs:
@@ -23,12 +24,12 @@ def impostor_pairs(pairs: Counts, samples: Counts, r: Floats, k: int) -> Disjoin
     (partners, subjects), (theirs, own) = pairs, samples
     by_partner, by_sample = (_mean_and_reach(side, subjects, r) for side in (partners, theirs))
     x = r - np.select([by_sample[1] >= 2, by_partner[1] >= 2], [by_sample[0], by_partner[0]])
-    whole, each, met, both = (
-        _squares(subjects, groups, x, k)
-        for groups in (subjects, own, _joint(subjects, partners), _joint(own, partners))
-    )
+    groupings, versions = (subjects, own, _joint(subjects, partners), _joint(own, partners)), []
+    for values in (r, x):
+        whole, each, met, both = (_squares(subjects, groups, values, k) for groups in groupings)
+        versions.append(_averages(whole[0] - each[0] - met[0] + both[0]))
     independent = count(subjects, k) / np.maximum(each[1], met[1]).clip(1)
-    return _disjoint(whole[0] - each[0] - met[0] + both[0], independent)
+    return DisjointPairs(tuple(versions), independent)
 
 
 def _joint(a: Counts, b: Counts) -> Counts:
@@ -56,6 +57,6 @@ def _squares(subjects: Counts, groups: Counts, x: Floats, k: int) -> tuple[Float
     return squares, largest, count(owners[n > 0], k)
 
 
-def _disjoint(sums: Floats, independent: Floats) -> DisjointPairs:
+def _averages(sums: Floats) -> PairAverages:
     pairs, values, products = sums[:, sums[0] > 0.5]
-    return DisjointPairs(products / pairs, values / pairs, independent)
+    return PairAverages(products / pairs, values / pairs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +48,13 @@ class Design:
     def __call__(self, name: str, runs: int) -> Row:
         fewer = max(1, runs // 10)
         paper, ours, untestable, named = repeat(lambda rng: self.trial(rng, 0), name, runs)
-        power = repeat(lambda rng: self.trial(rng, 0.5), name, fewer)[1]
+        small, large = (repeat(partial(self.trial, spread=s), name, fewer)[1] for s in (0.5, 1))
         return {
             "Present, paper": Cell(paper, runs),
             "False alarms, ours": Cell(ours, runs, "false alarms"),
             "Untestable, ours": Cell(untestable, runs),
-            "Power, ours": Cell(power, fewer),
+            "Power at 0.5": Cell(small, fewer),
+            "Power at 1": Cell(large, fewer),
             "False naming": Cell(named, runs, "false alarms"),
         }
 
@@ -143,6 +145,15 @@ def _panels(sites: int, fresh: bool) -> Layout:
     return lambda _: trials
 
 
+def _anchors(sites: int) -> Layout:
+    """Each probe is used once against one reference, and once against its site's anchor."""
+    person = np.repeat(np.arange(120), 8)
+    anchor, probe = 120 + person // (120 // sites), np.tile(240 + np.arange(len(person)), 2)
+    samples = np.append(2 * person + np.arange(len(person)) % 2, 2 * anchor)
+    trials = Trials(np.stack([probe, np.append(person, anchor)]), np.stack([240 + probe, samples]))
+    return lambda _: trials
+
+
 _unequal_samples = _all_pairs(lambda rng: 1 + layouts.unequal_counts(rng, 100, 2).clip(max=25))
 _unequal = _sparse(lambda rng: layouts.unequal_counts(rng, 200, 5))
 
@@ -177,6 +188,8 @@ DESIGNS = {
     "Lambs, 4 sites with their own impostors, wolves": Design(_panels(4, fresh=True), wolves=2),
     "Lambs, impostors visit 8 sites": Design(_panels(8, fresh=False)),
     "Lambs, impostors visit 30 sites": Design(_panels(30, fresh=False)),
+    "Lambs, 4 sites with an anchor reference each": Design(_anchors(4)),
+    "Lambs, 30 sites with an anchor reference each": Design(_anchors(30)),
     "Pooled, full cross-match": Design(_cohorts(30, 2, once=True), both_ways=True),
     "Pooled, very unequal counts": Design(_unequal, both_ways=True),
 }

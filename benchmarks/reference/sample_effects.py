@@ -31,7 +31,7 @@ def audit_samples(
         rows = _credited(data, scored, own_sides)
         # A genuine score is credited to two samples, but to one subject.
         once = _credited(data, scored, ["probe"]) if is_genuine else rows
-        pairs, named = once.iloc[:0].assign(x=0.0, x_2=0.0), pd.Index([])
+        pairs, named = _all_pairs(once.iloc[:0].assign(x=0.0)), pd.Index([])
         doubled = is_genuine and not data.shared_ids and len(distinct_pairs(data)) < len(scored)
         if sides >= set(own_sides) and not doubled:
             pairs, named = (
@@ -74,7 +74,7 @@ def _credited(data: Comparisons, rows: pd.DataFrame, sides: Any) -> pd.DataFrame
 
 
 def _all_pairs(rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows[["subject", "partner", "own", "theirs", "x"]]
+    rows = rows[["subject", "partner", "own", "theirs", "r", "x"]]
     return rows.merge(rows, on="subject", suffixes=("", "_2"))
 
 
@@ -115,17 +115,20 @@ def _impostors(rows: pd.DataFrame, alpha: float) -> tuple[pd.DataFrame, pd.Index
 
 
 def _test(pairs: pd.DataFrame, variance: float, alpha: float) -> dict[str, Any]:
-    means = pairs.groupby("subject").x.mean()
-    k, centre = len(means), means.mean()
-    products = ((pairs.x - centre) * (pairs.x_2 - centre)).groupby(pairs.subject).mean()
-    if k < 10 or products.std() <= 1e-12:
-        return {"verdict": "untestable", "log10_p": None, "subject_share": None, "subjects": k}
-    covariance = products.mean() + means.var() / k
-    p = stats.norm.sf(covariance / products.sem())
+    """On the ranks `r` and on the residuals `x`, keeping the larger p."""
+    k, covariances, p = pairs.subject.nunique(), {}, 0.0
+    for name in ("r", "x"):
+        means = pairs.groupby("subject")[name].mean()
+        first, second = pairs[name] - means.mean(), pairs[f"{name}_2"] - means.mean()
+        products = (first * second).groupby(pairs.subject).mean()
+        if k < 10 or products.std() <= 1e-12:
+            return {"verdict": "untestable", "log10_p": None, "subject_share": None, "subjects": k}
+        covariances[name] = products.mean() + means.var() / k
+        p = max(p, stats.norm.sf(covariances[name] / products.sem()))
     return {
         "verdict": "subject" if p < alpha else "not shown",
         "log10_p": existence.log10(p),
-        "subject_share": float(covariance / variance),
+        "subject_share": float(covariances["r"] / variance),
         "subjects": k,
     }
 

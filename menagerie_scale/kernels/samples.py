@@ -31,8 +31,18 @@ SAMPLE = np.dtype(
 VACANT = 1
 """The `minus_blame` of a place that holds no sample."""
 
-# Columns of the table by subject. The first three are over groups of n values with sum S.
-N_BY_N, N_BY_S, S_BY_S, ROWS, TOTAL, GROUPS, LARGEST_GROUP = range(SUBJECT_COLUMNS := 7)
+# Columns of the table by subject, over groups of n rows with sum S. Those with an S, and the
+# total, take two columns each: for the ranks, and for the residuals.
+N_BY_N, N_BY_S, S_BY_S, TOTAL, ROWS, GROUPS, LARGEST_GROUP, SUBJECT_COLUMNS = (
+    0,
+    1,
+    3,
+    5,
+    7,
+    8,
+    9,
+    10,
+)
 
 
 @kernel
@@ -114,8 +124,9 @@ def survey(
     is_genuine: bool,
     baselines: Array,
     worst: Array,
+    residuals: Array,
 ) -> None:
-    """Keep the worst of these whole samples, and take each one's baseline from its ranks."""
+    """Keep the worst of these whole samples. A residual is an impostor rank less its baseline."""
     records = np.zeros(2, SAMPLE)
     sample, start = records[0], 0
     while start < len(keys):
@@ -131,15 +142,16 @@ def survey(
         if not is_genuine:
             mean = baseline(sample, baselines)
             for row in rows:
-                ranks[row] -= mean
+                residuals[row] = ranks[row] - mean
         start += len(rows)
 
 
 @kernel
-def _add_square(sums: Array, rows: float, total: float, weight: float) -> None:
+def _add_square(sums: Array, rows: float, totals: tuple[float, float], weight: float) -> None:
     sums[N_BY_N] += weight * rows * rows
-    sums[N_BY_S] += weight * rows * total
-    sums[S_BY_S] += weight * total * total
+    for i in range(2):
+        sums[N_BY_S + i] += weight * rows * totals[i]
+        sums[S_BY_S + i] += weight * totals[i] * totals[i]
 
 
 @kernel
@@ -147,40 +159,46 @@ def add_squares(
     keys: Array,
     order: Array,
     pairs: Array,
-    values: Array,
+    ranks: Array,
+    residuals: Array,
     is_last: bool,
-    cell_weight: float,
+    less_cells: bool,
     cells: Array,
     partners: Array,
     open_cells: int,
     table: Array,
 ) -> int:
-    """Add each group to its subject, and take away `cell_weight` times its cell with each partner.
+    """Add each group to its subject and, if `less_cells`, take away its part with each partner.
 
-    Unless `is_last`, the last group goes on in the next call: `cells` holds its rows and sum by
-    partner, and `partners` lists the `open_cells` in use. Returns their number.
+    Unless `is_last`, the last group goes on in the next call: `cells` holds its rows and two sums
+    by partner, and `partners` lists the `open_cells` in use. Returns their number.
     """
     half, last = np.uint64(4 * pairs.itemsize), len(keys) - 1
     for i in range(len(keys)):
-        coming = order[min(i + _LOOK_AHEAD, last)]
+        row, coming = order[i], order[min(i + _LOOK_AHEAD, last)]
         prefetch(pairs, coming)
-        prefetch(values, coming)
-        pair = pairs[order[i]]
-        partner = pair & (np.uint64(1) << half) - np.uint64(1) if cell_weight else np.uint64(0)
+        prefetch(ranks, coming)
+        prefetch(residuals, coming)
+        pair = pairs[row]
+        partner = pair & (np.uint64(1) << half) - np.uint64(1) if less_cells else np.uint64(0)
         if cells[partner, 0] == 0:
             partners[open_cells] = partner
             open_cells += 1
         cells[partner, 0] += 1
-        cells[partner, 1] += values[order[i]]
+        cells[partner, 1] += ranks[row]
+        cells[partner, 2] += residuals[row]
         if (i == last and is_last) or (i < last and keys[i + 1] != keys[i]):
-            sums, rows, total = table[pair >> half], 0.0, 0.0
+            sums, rows, totals = table[pair >> half], 0.0, (0.0, 0.0)
             for place in range(open_cells):
                 cell = cells[partners[place]]
-                _add_square(sums, cell[0], cell[1], -cell_weight)
-                rows, total, cell[0], cell[1] = rows + cell[0], total + cell[1], 0, 0
-            _add_square(sums, rows, total, 1)
+                if less_cells:
+                    _add_square(sums, cell[0], (cell[1], cell[2]), -1.0)
+                rows, totals = rows + cell[0], (totals[0] + cell[1], totals[1] + cell[2])
+                cell[0] = cell[1] = cell[2] = 0
+            _add_square(sums, rows, totals, 1.0)
+            sums[TOTAL] += totals[0]
+            sums[TOTAL + 1] += totals[1]
             sums[ROWS] += rows
-            sums[TOTAL] += total
             sums[GROUPS] += 1
             sums[LARGEST_GROUP] = max(sums[LARGEST_GROUP], rows)
             open_cells = 0

@@ -11,7 +11,12 @@ import numpy as np
 
 from menagerie_scale.figures.samples import SampleEffects, SampleTest, SampleVerdict, WorstSample
 from menagerie_scale.measurements import Measurements
-from menagerie_scale.sample_measurements import DisjointPairs, RoleSamples, SampleRecord
+from menagerie_scale.sample_measurements import (
+    DisjointPairs,
+    PairAverages,
+    RoleSamples,
+    SampleRecord,
+)
 from menagerie_scale.statistics import tails
 from menagerie_scale.statistics.arrays import TIE_TOLERANCE, Flags, in_units
 from menagerie_scale.statistics.existence import RankSums
@@ -68,23 +73,30 @@ def persistence_test(disjoint: DisjointPairs | None, animal: str, alpha: float) 
     if disjoint is None:
         ids = _IDS.get(animal, "sample ids on both sides")
         return Persistence("untestable", f"The test needs {ids}, and the scores have none.")
-    products, means, _ = disjoint
-    if (k := len(means)) < _MIN_SUBJECTS:
+    if (k := disjoint.subjects) < _MIN_SUBJECTS:
         found = f"{k or 'none'} {'has' if k < 2 else 'have'}"
         reason = f"The test needs {_MIN_SUBJECTS} subjects with {_NEEDS[animal]}; {found} that."
         return Persistence("untestable", reason)
-    # Each subject's mean product about the common mean, whose own variance is then given back.
-    centre = float(means.mean())
-    about_centre = products - 2 * centre * means + centre**2
-    covariance = float(about_centre.mean() + means.var(ddof=1) / k)
-    if (spread := float(about_centre.std(ddof=1))) <= TIE_TOLERANCE:
+    covariances, errors = np.array([_covariance(version) for version in disjoint.versions]).T
+    if errors.min() * math.sqrt(k) <= TIE_TOLERANCE:
         return Persistence("untestable", "The scores that share no sample hardly vary.")
-    log10_p = tails.normal_above(covariance * math.sqrt(k) / spread)
+    # Ranks mislead where a group of subjects shares its partners, and residuals where it shares a
+    # much-used sample. The effect must show in both.
+    log10_p, covariance = tails.normal_above((covariances / errors).min()), float(covariances[0])
     if log10_p < math.log10(alpha):
         reason = "Subjects keep their effect from one sample to the next."
         return Persistence("subject", reason, log10_p, covariance)
     reason = "Scores that share no sample are no more alike within subjects than chance explains."
     return Persistence("not shown", reason, log10_p, covariance)
+
+
+def _covariance(averages: PairAverages) -> tuple[float, float]:
+    """The estimate, and its standard error."""
+    products, means = averages
+    # Each subject's mean product about the common mean, whose own variance is then given back.
+    centre, k = means.mean(), len(means)
+    about_centre = products - 2 * centre * means + centre**2
+    return about_centre.mean() + means.var(ddof=1) / k, about_centre.std(ddof=1) / math.sqrt(k)
 
 
 def _goats(m: Measurements, samples: RoleSamples, alpha: float) -> tuple[SampleTest, Flags]:
@@ -129,7 +141,7 @@ def _figures(
         reason=test.reason,
         log10_p=test.log10_p,
         subject_share=None if test.covariance is None else test.covariance / variance,
-        subjects=len(samples.disjoint.means) if samples.disjoint else 0,
+        subjects=samples.disjoint.subjects if samples.disjoint else 0,
         named=int(np.count_nonzero(named)),
         worst_samples=tuple(_describe(m, sample, ranks) for sample in samples.worst),
     )

@@ -47,14 +47,14 @@ def test_designs_that_need_a_correction(family, name, runs):
         "Goats, all pairs of 5 samples",
         "Goats, one reference has most scores",
         "Lambs, 4 sites with their own impostors, wolves",
-        "Lambs, impostors visit 8 sites",
+        "Lambs, 4 sites with an anchor reference each",
     ],
 )
 def test_samples_alone_do_not_give_subject(name):
     row = samples.DESIGNS[name](name, 300)
     assert not any(cell.failed for cell in row.values())
     assert row["Present, paper"].rate > 0.5
-    assert row["Power, ours"].rate > row["False alarms, ours"].rate
+    assert row["Power at 1"].rate > 0.25
 
 
 @pytest.mark.parametrize("name", ["Strong effects, 40 scores a subject", "Both ways"])

@@ -34,7 +34,7 @@ from menagerie_scale.measurements import RoleSums
 from menagerie_scale.sample_measurements import DisjointPairs, RoleSamples, SampleRecord, SampleSums
 from menagerie_scale.sources.model import Source
 
-_HELD_BYTES_PER_SUBJECT = 3 * 24 + 56
+_HELD_BYTES_PER_SUBJECT = 24 + 2 * 40 + 80
 """The results for three roles, and one table while the next is summed."""
 _NONE = np.zeros(0, SAMPLE)
 
@@ -110,7 +110,7 @@ class _Passes:
         if failures:
             blocks = self._by_sample(steps, scores, SIDES)
         rekey = partial(filing.by_sample_pair, keys=self.keys)
-        by_pair = filing.file_ranked(job, steps, scores, rekey, self._narrow_exchange(scores))
+        by_pair = filing.file_ranked(job, steps, scores, rekey, self._exchange(scores, words=2))
         return worst, disjoint.genuine_pairs(job, blocks, by_pair, self.subjects, scores)
 
     def impostor(
@@ -121,7 +121,7 @@ class _Passes:
         steps, failures = (filing.steps_of(o, genuine=False) for o in (self.scored, self.failed))
         blocks = self._by_sample(steps + failures, scores, sides)
         others_have_ids = self.keys.sides != sides or sides == SIDES
-        onward = self._narrow_exchange(len(sides) * scores, 2) if others_have_ids else None
+        onward = self._exchange(len(sides) * scores, words=3, copies=2) if others_have_ids else None
         surveyed = survey(job, blocks, self.threshold, _baselines(roles, scores), onward)
         job.discard(files_of(blocks))
         worst = surveyed.worst if sides[0] in self.keys.sides else _NONE
@@ -131,15 +131,13 @@ class _Passes:
         return worst, disjoint.impostor_pairs(job, by_sample, by_pair, self.subjects, scores)
 
     def _by_sample(self, steps: list[Step], scores: int, sides: tuple[str, ...]) -> list[Block]:
-        rows, layout = len(sides) * sum(map(Step.rows, steps)), steps[0].block.layout
-        width = 24 + layout["pair"].itemsize + layout["key"].itemsize
         rekey = partial(filing.by_sample, keys=self.keys, sides=sides)
-        exchange = Exchange.planned(self.job, rows, width)
+        exchange = self._exchange(len(sides) * sum(map(Step.rows, steps)), words=4)
         return filing.file_ranked(self.job, steps, scores, rekey, exchange)
 
-    def _narrow_exchange(self, rows: int, copies: int = 1) -> Exchange:
-        """For rows of a key, a pair and a value."""
-        width = 16 + self.scored.steps[0].block.layout["pair"].itemsize
+    def _exchange(self, rows: int, words: int, copies: int = 1) -> Exchange:
+        """For rows of a pair and so many further columns."""
+        width = 8 * words + self.scored.steps[0].block.layout["pair"].itemsize
         return Exchange.planned(self.job, rows, width, copies)
 
 

@@ -14,11 +14,19 @@ from menagerie_scale.engine.refine import files_of
 from menagerie_scale.engine.sample_effects.filing import load_grouped, pieces_of
 from menagerie_scale.kernels import samples
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.samples import GROUPS, LARGEST_GROUP, ROWS, TOTAL
+from menagerie_scale.kernels.samples import (
+    GROUPS,
+    LARGEST_GROUP,
+    N_BY_N,
+    N_BY_S,
+    ROWS,
+    S_BY_S,
+    TOTAL,
+)
 from menagerie_scale.runtime import report_rows
-from menagerie_scale.sample_measurements import DisjointPairs
+from menagerie_scale.sample_measurements import DisjointPairs, PairAverages
 
-_SQUARES = slice(samples.N_BY_N, samples.S_BY_S + 1)
+_SQUARES = slice(N_BY_N, TOTAL)
 
 
 def genuine_pairs(
@@ -28,7 +36,8 @@ def genuine_pairs(
     each = _group_sums(job, by_sample, subjects)
     both = _group_sums(job, by_pair, subjects)
     independent = np.minimum(both[:, ROWS] / each[:, LARGEST_GROUP].clip(1), each[:, GROUPS] // 2)
-    return _disjoint(both, each[:, _SQUARES] - both[:, _SQUARES], independent, scores)
+    each[:, _SQUARES] -= both[:, _SQUARES]
+    return DisjointPairs((_averages(both, each, 0, scores),), independent)
 
 
 def impostor_pairs(
@@ -38,19 +47,20 @@ def impostor_pairs(
     own = _group_sums(job, by_sample, subjects, less_cells=True)
     met = _group_sums(job, by_pair, subjects)
     independent = own[:, ROWS] / np.maximum(own[:, LARGEST_GROUP], met[:, LARGEST_GROUP]).clip(1)
-    return _disjoint(own, own[:, _SQUARES] + met[:, _SQUARES], independent, scores)
+    met[:, _SQUARES] += own[:, _SQUARES]
+    return DisjointPairs(tuple(_averages(own, met, i, scores) for i in (0, 1)), independent)
 
 
-def _disjoint(table: Array, sharing: Array, independent: Array, scores: int) -> DisjointPairs:
-    rows, total = table[:, ROWS], table[:, TOTAL]
-    pairs = rows * rows - sharing[:, samples.N_BY_N]
+def _averages(whole: Array, sharing: Array, version: int, scores: int) -> PairAverages:
+    """`version` is 0 for the ranks and 1 for the residuals."""
+    rows, total = whole[:, ROWS], whole[:, TOTAL + version]
+    pairs = rows * rows - sharing[:, N_BY_N]
     # Past 2**53 the squared counts are rounded, and need not cancel to zero.
     tested = pairs > 1e-13 * rows * rows
     rows, total, pairs, scale = rows[tested], total[tested], pairs[tested], 2.0 * scores
-    return DisjointPairs(
-        products=(total * total - sharing[tested, samples.S_BY_S]) / pairs / scale**2,
-        means=(rows * total - sharing[tested, samples.N_BY_S]) / pairs / scale,
-        independent_scores=independent,
+    return PairAverages(
+        products=(total * total - sharing[tested, S_BY_S + version]) / pairs / scale**2,
+        means=(rows * total - sharing[tested, N_BY_S + version]) / pairs / scale,
     )
 
 
@@ -61,27 +71,27 @@ def _group_sums(job: Job, blocks: list[Block], subjects: int, less_cells: bool =
         blocks,
         _sum_groups,
         _merge,
-        8 * subjects * (samples.SUBJECT_COLUMNS + 3),
+        8 * subjects * (samples.SUBJECT_COLUMNS + 4),
         subjects=subjects,
-        cell_weight=float(less_cells),
+        less_cells=less_cells,
         most_rows=job.block_rows(blocks[0].layout),
     )
     job.discard(files_of(blocks))
     return table
 
 
-def _sum_groups(work: Sequence[Block], subjects: int, cell_weight: float, most_rows: int) -> Array:
+def _sum_groups(work: Sequence[Block], subjects: int, less_cells: bool, most_rows: int) -> Array:
     table = np.zeros((subjects, samples.SUBJECT_COLUMNS))
-    cells, partners = np.zeros((subjects, 2)), np.empty(subjects, np.uint32)
+    cells, partners = np.zeros((subjects, 3)), np.empty(subjects, np.uint32)
     for block in work:
         pieces, open_cells = pieces_of(block, most_rows), 0
         for piece in pieces:
-            keys, order, rows = load_grouped(piece, ("key", "pair", "value"))
-            group = keys, order, rows["pair"], rows["value"], piece is pieces[-1]
-            open_cells = samples.add_squares(
-                *group, cell_weight, cells, partners, open_cells, table
-            )
-            del keys, order, rows, group
+            keys, order, rows = load_grouped(piece)
+            # Genuine rows have no partner to allow for.
+            values = rows["rank"], rows.get("residual", rows["rank"])
+            group = keys, order, rows["pair"], *values, piece is pieces[-1]
+            open_cells = samples.add_squares(*group, less_cells, cells, partners, open_cells, table)
+            del keys, order, rows, values, group
         report_rows(block.rows())
     return table
 

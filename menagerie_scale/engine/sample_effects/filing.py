@@ -87,7 +87,7 @@ def by_sample(rows: Columns, keys: SampleKeys, sides: Sequence[str]) -> Iterator
         yield {
             "key": samples[side],
             "pair": rows["pair"] if side == PROBE else reversed_pairs(rows["pair"]),
-            "value": rows["value"],
+            "rank": rows["rank"],
             "score": rows["score"],
             "other": samples[REFERENCE if side == PROBE else PROBE],
         }
@@ -97,7 +97,7 @@ def by_sample_pair(rows: Columns, keys: SampleKeys) -> Iterator[Columns]:
     one, other = (keys.of_rows(side, rows) for side in SIDES)
     joint = np.minimum(one, other)
     mix_in(joint, np.maximum(one, other))
-    yield {"key": joint, "pair": rows["pair"], "value": rows["value"]}
+    yield {"key": joint, "pair": rows["pair"], "rank": rows["rank"]}
 
 
 def steps_of(ordering: Ordering, genuine: bool) -> list[Step]:
@@ -136,9 +136,9 @@ def _ranked(step: Step, scores: int) -> Columns:
     keys = rows["key"].copy()
     order = np.arange(len(keys), dtype=np.uint32)
     _, ranks = rank_rows(keys, order)
-    rows["value"] = np.empty(len(keys))
-    rows["value"][order] = ranks
-    rows["value"] += 2 * step.below[which] + step.within[which] - scores
+    rows["rank"] = np.empty(len(keys))
+    rows["rank"][order] = ranks
+    rows["rank"] += 2 * step.below[which] + step.within[which] - scores
     return rows
 
 
@@ -160,8 +160,8 @@ def pieces_of(block: Block, rows: int) -> list[Block]:
     return list(block.pieces(rows)) if block.is_constant else [block]
 
 
-def load_grouped(piece: Block, names: Sequence[str] | None = None) -> tuple[Array, Array, Columns]:
+def load_grouped(piece: Block) -> tuple[Array, Array, Columns]:
     """The sorted keys, where each one's row is, and the other columns."""
-    (rows,) = piece.load(ALL_KINDS, names=names)
+    (rows,) = piece.load(ALL_KINDS)
     keys = rows.pop("key")
     return keys, _sorted_places(keys), rows

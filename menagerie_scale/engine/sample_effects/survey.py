@@ -21,7 +21,7 @@ class Surveyed(NamedTuple):
     """Records of `samples.SAMPLE`, worst first."""
     by_sample: list[Run]
     by_pair: list[Run]
-    """The residuals, credited to the other side: by its sample, and by the two subjects."""
+    """Ranks and residuals, credited to the other side: by its sample, and by the two subjects."""
 
 
 def survey(
@@ -73,8 +73,12 @@ def _residuals(
     is_genuine = len(baselines) == 0
     if len(pieces) == 1:
         keys, order, rows = load_grouped(pieces[0])
-        columns = rows["pair"], rows["score"], rows["value"]
-        samples.survey(keys, order, *columns, threshold, is_genuine, baselines, worst)
+        columns = rows["pair"], rows["score"], rows["rank"]
+        rows["residual"] = np.empty(len(keys))
+        samples.survey(
+            keys, order, *columns, threshold, is_genuine, baselines, worst, rows["residual"]
+        )
+        del keys, order, columns
         yield rows
         return
 
@@ -83,20 +87,23 @@ def _residuals(
     sample["key"] = pieces[0].low
     for piece in pieces:
         _, order, rows = load_grouped(piece)
-        samples.tally(sample, order, rows["pair"], rows["score"], rows["value"], threshold)
+        samples.tally(sample, order, rows["pair"], rows["score"], rows["rank"], threshold)
     samples.keep_if_worst(sample, is_genuine, worst)
     for piece in () if is_genuine else pieces:
         (rows,) = piece.load(ALL_KINDS)
-        rows["value"] -= samples.baseline(sample, baselines)
+        rows["residual"] = rows["rank"] - samples.baseline(sample, baselines)
         yield rows
 
 
 def _for_the_other_side(rows: Columns) -> tuple[Columns, Columns]:
     scored = ~np.isnan(rows["score"])
-    kept = {"pair": reversed_pairs(rows["pair"][scored]), "value": rows["value"][scored]}
+    if not scored.all():
+        rows = {name: column[scored] for name, column in rows.items()}
+    kept = {name: rows[name] for name in ("rank", "residual")}
+    kept["pair"] = reversed_pairs(rows["pair"])
     pair_keys = np.zeros(len(kept["pair"]), np.uint64)
     mix_in(pair_keys, kept["pair"])
-    return {"key": rows["other"][scored], **kept}, {"key": pair_keys, **kept}
+    return {"key": rows["other"], **kept}, {"key": pair_keys, **kept}
 
 
 def _merge(*parts: Surveyed) -> Surveyed:
