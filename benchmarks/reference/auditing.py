@@ -44,7 +44,7 @@ def audit(
     tests = _existence(data, roles, subjects, symmetric, alpha)
     samples = None
     if sample_effects:
-        samples, stricter = audit_samples(data, roles, subjects, symmetric, cut, alpha)
+        samples, stricter = audit_samples(data, symmetric, cut, alpha)
         subjects = subjects.assign(**stricter)
 
     searched = identification or statistic in ("extreme", "rank")

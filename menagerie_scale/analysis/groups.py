@@ -11,7 +11,13 @@ from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.statistics.arrays import Flags
 from menagerie_scale.statistics.groups import fairness, group_matrix, group_rates
 from menagerie_scale.statistics.intervals import Tally
-from menagerie_scale.statistics.representation import Census, bands, judge_overlaps, strata_of
+from menagerie_scale.statistics.representation import (
+    Census,
+    Overlap,
+    bands,
+    judge_overlaps,
+    strata_of,
+)
 from menagerie_scale.statistics.roles import partners
 
 Members = dict[str, NDArray[np.intp]]
@@ -28,15 +34,16 @@ def groupings(
     """`placed` are the subjects in the zoo plot."""
     if not m.groups:
         return {}
-    censuses = dict(_censuses(roles, animals, placed, options.statistic))
-    rates, overlaps = {}, {}
+    by_animal = dict(censuses(roles, animals, placed, options.statistic))
+    rates = {}
+    overlaps: dict[tuple[str, str, str], Overlap] = {}
     for counts in m.groups:
         column, members = counts.membership.column, _members(counts.membership)
         rates[column] = _rates(counts, members, m.genuine)
         overlaps |= {
             (column, group, animal): census.overlap(places)
             for group, places in members.items()
-            for animal, census in censuses.items()
+            for animal, census in by_animal.items()
         }
     judged, found = judge_overlaps(overlaps, options.alpha), {}
     for membership, comparisons, false_matches in m.groups:
@@ -49,7 +56,7 @@ def groupings(
             fairness=fairness(known),
             fairness_without_thin=fairness(solid) if len(solid) < len(known) else None,
             animals={
-                name: {animal: judged[column, name, animal] for animal in censuses}
+                name: {animal: judged[column, name, animal] for animal in by_animal}
                 for name in names
             },
             quantiles=membership.quantiles,
@@ -75,7 +82,7 @@ def _rates(counts: GroupCounts, members: Members, genuine: RoleSums) -> dict[str
     }
 
 
-def _censuses(
+def censuses(
     roles: Mapping[str, RoleSums], animals: Mapping[str, Flags], placed: Flags, statistic: str
 ) -> Iterator[tuple[str, Census]]:
     """Each animal, in strata of the counts that bear on who is taken for one."""

@@ -5,6 +5,7 @@ equal sample ids will count. So it keeps four short lists, of which the audit la
 """
 
 import math
+from bisect import insort
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,7 @@ _Entry = tuple[float, str, str, str]
 """A score, signed so that the lowest is wanted, then the ids that break its ties."""
 
 _SORTED_ROWS = 16 * LISTED
-_ROWS_AT_ONCE = 8 * LISTED
+_ROWS_AT_ONCE = 4 * LISTED
 
 
 class GenuineEnds:
@@ -54,7 +55,9 @@ class _End:
         self.entries: list[_Entry] = []
 
     def admit(self, entries: list[_Entry]) -> None:
-        self.entries = sorted(self.entries + entries)[:LISTED]
+        for entry in entries:
+            insort(self.entries, entry)
+        del self.entries[LISTED:]
 
     def add(self, batch: Batch, rows: Array, scores: Array) -> None:
         bar = self.entries[-1][0] if len(self.entries) == LISTED else math.inf
@@ -66,20 +69,13 @@ class _End:
         columns = [batch.probe, batch.probe_sample, batch.reference_sample]
         # Where very many tie, each evenly spread sample of them rules out most of the rest.
         while len(rows) > _ROWS_AT_ONCE:
-            stride = -(-len(rows) // _ROWS_AT_ONCE)
-            self._admit_rows(columns, rows[::stride], values[::stride])
-            ahead = self._ahead_of_last(columns, rows, values)
-            ahead[::stride] = False
-            rows, values = rows[ahead], values[ahead]
-        self._admit_rows(columns, rows, values)
-
-    def _admit_rows(self, columns: list[pa.Array | None], rows: Array, values: Array) -> None:
-        places = arrow_of(rows)
-        ids = (
-            [""] * len(rows) if column is None else map(str, column.take(places).to_pylist())
-            for column in columns
-        )
-        self.admit(list(zip(values.tolist(), *ids, strict=True)))
+            if len(self.entries) == LISTED:
+                ahead = self._ahead_of_last(columns, rows, values)
+                rows, values = rows[ahead], values[ahead]
+            sample = slice(None, None, 1 + len(rows) // _ROWS_AT_ONCE)
+            self.admit(_entries(columns, rows[sample], values[sample]))
+            rows, values = np.delete(rows, sample), np.delete(values, sample)
+        self.admit(_entries(columns, rows, values))
 
     def _ahead_of_last(self, columns: list[pa.Array | None], rows: Array, values: Array) -> Array:
         last_value, *last_ids = self.entries[-1]
@@ -90,6 +86,12 @@ class _End:
             ahead[tied[before]] = True
             tied = tied[equal]
         return ahead
+
+
+def _entries(columns: list[pa.Array | None], rows: Array, values: Array) -> list[_Entry]:
+    places = rows.tolist()
+    ids = (["" if ids is None else str(ids[at].as_py()) for at in places] for ids in columns)
+    return list(zip(values.tolist(), *ids, strict=True))
 
 
 def _lowest(rows: Array, values: Array) -> tuple[Array, Array]:

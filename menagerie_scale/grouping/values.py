@@ -73,7 +73,7 @@ def _numbers(texts: pa.Array) -> Floats | None:
     commas = texts.filter(pc.match_substring(texts, ","))
     if not len(texts) or (len(commas) and _matches(commas, _MAYBE_THOUSANDS).all()):
         return None
-    return values_of(pc.replace_substring(texts, ",", ".").cast(pa.float64())) + 0.0
+    return values_of(pc.replace_substring(texts, ",", ".").cast(pa.float64()))
 
 
 def membership(values: Values, by_subject: NDArray[np.int32], quantiles: int) -> Membership:
@@ -116,7 +116,7 @@ def _ranges(
 def _written_apart(numbers: set[float]) -> dict[float, str]:
     """With six digits, or as many more as tell them apart."""
     for digits in range(6, 18):
-        written = {x: f"{x:.0f}" if x.is_integer() else f"{x:.{digits}g}" for x in numbers}
+        written = {x: str(int(x)) if x.is_integer() else f"{x:.{digits}g}" for x in numbers}
         if len(set(written.values())) == len(written):
             break
     return written

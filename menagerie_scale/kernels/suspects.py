@@ -70,7 +70,7 @@ def count_listed_pairs(keys: Array, pairs: Array, least: Any, listed: Array, cou
         first[_slot(listed[place])] = place
     for i in range(len(keys)):
         pair = _unordered(np.uint64(pairs[i]), half)
-        place = np.int64(first[_slot(pair)])
+        place = int(first[_slot(pair)])
         while place < len(listed) and listed[place] < pair:
             place += 1
         if place < len(listed) and listed[place] == pair and keys[i] >= least:

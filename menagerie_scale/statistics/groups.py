@@ -10,6 +10,8 @@ from menagerie_scale.measurements import Counts
 from menagerie_scale.statistics.intervals import Tally, fmr_interval, fnmr_interval
 from menagerie_scale.statistics.rates import ENOUGH_ERRORS, FEW_SUBJECTS
 
+_TOO_FEW = "Fewer than two groups have this rate."
+
 
 def group_rates(genuine: Tally, inside: Tally, failures: Counts, missing: bool) -> GroupRates:
     """Each is by subject of the group. `inside` tallies their impostor scores with each other."""
@@ -65,7 +67,7 @@ def fairness(groups: Mapping[str, GroupRates]) -> Fairness:
 def _disparity(rates: Mapping[str, float]) -> Disparity:
     n = len(rates)
     if n < 2:
-        return Disparity(n, *[None] * 6, reason="Fewer than two groups have this rate.")
+        return Disparity(n, None, None, None, None, None, None, _TOO_FEW)
     x = np.array(list(rates.values()))
     high, low, reason = float(x.max()), float(x.min()), None
     if low == 0:

@@ -39,7 +39,7 @@ def bands(scores: Counts) -> NDArray[np.intp]:
     A test on more subjects notices smaller differences, so there the bands are narrower.
     """
     per_doubling = max(4, math.isqrt(len(scores)) // 8)
-    return np.floor(per_doubling * np.log2(np.maximum(scores, 0.5))).astype(np.intp)
+    return np.asarray(np.floor(per_doubling * np.log2(np.maximum(scores, 0.5))), np.intp)
 
 
 def strata_of(*keys: Counts | NDArray[np.uint8]) -> NDArray[np.int32]:

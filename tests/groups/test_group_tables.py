@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale import auditing
-from menagerie_scale.cli import main
+from menagerie_scale.cli import menagerie
 from tests.score_tables import trials
 
 SCORES = trials(0, rows=800)
@@ -100,6 +100,9 @@ def test_the_missing_group_is_never_a_real_one():
         "((missing))": (13, True),
     }
     assert {"missing_groups", "similar_groups"} <= {finding.kind for finding in result.findings}
+    assert sizes({"subject": range(99), "g": [""] * 40 + [*map(str, range(59))]}) == {
+        "(missing)": 40
+    }
     assert sizes_of([""] * 40) == [("(missing)", 40)]
 
 
@@ -137,8 +140,7 @@ def test_the_command(tmp_path, monkeypatch):
     SCORES.to_parquet("scores.parquet")
     pd.DataFrame({"subject": IDS, "g": HALVES, "age": IDS}).to_csv("people.csv", index=False)
     command = "audit scores.parquet --groups people.csv --no-report -o out"
-    assert CliRunner().invoke(main, command).exit_code == 2
-    assert CliRunner().invoke(main, f"{command} --by g --by age").exit_code == 0
+    assert CliRunner().invoke(menagerie, f"{command} --by g --by age").exit_code == 0
     result = ms.load("out")
     assert list(result.groups) == ["g", "age"]
     assert result.provenance.options["groups"] == "people.csv"

@@ -1,0 +1,68 @@
+"""`python -m benchmarks.groups`: what --groups adds to an audit."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+
+from benchmarks import known_ranks, trials
+from benchmarks.reporting import gib, print_heading, print_machine, print_row
+from benchmarks.trials import COUNT
+
+MOST_ADDED = 0.25
+PROMISED_FROM_ROWS = 100_000_000
+CHOICES = ((), ("sex",), ("country",), ("sex", "country", "age"))
+
+
+def write_groups(file: Path, subjects: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    columns = {
+        "subject": rng.permutation(subjects),
+        "sex": rng.choice(["f", "m"], subjects),
+        "country": rng.choice([f"country {number}" for number in range(100)], subjects),
+        "age": rng.integers(18, 90, subjects),
+    }
+    pd.DataFrame(columns).to_csv(file, index=False)
+
+
+@click.command()
+@click.option("--rows", default="1e8", type=COUNT, metavar="N", help="Default: 1e8.")
+@click.option(
+    "--subjects", type=COUNT, metavar="N", help="Default: 20,000, or fewer in small runs."
+)
+@click.option("--memory-limit", default="2GiB", metavar="SIZE", show_default=True)
+@trials.seed_option
+@trials.repeats_option
+@trials.folder_option
+def main(
+    rows: int, subjects: int | None, memory_limit: str, seed: int, repeats: int, folder: Path | None
+) -> None:
+    """Audit the same scores without groups, and by 2 sexes, 100 countries and quartiles of age.
+
+    From 1e8 rows and the usual number of subjects, exit with 1 if groups add over 25% to the time.
+    """
+    recipe = known_ranks.Recipe(rows, subjects or trials.usual_subjects(rows), seed)
+    print_machine()
+    title = f"Groups: {rows:,} rows of {recipe.subjects:,} subjects"
+    print_heading(title, "--by", "Time", "Added", "CPU time", "Added", "Peak memory")
+    with trials.temporary_folder(folder) as work:
+        trials.apart(known_ranks.write, recipe, work / "scores")
+        trials.apart(write_groups, work / "groups.csv", recipe.subjects, seed)
+        runs = []
+        for by in CHOICES:
+            options = [f"--memory-limit={memory_limit}", *(f"--by={column}" for column in by)]
+            options += [f"--groups={work / 'groups.csv'}"] if by else []
+            audit = partial(trials.audit_trial, work / "scores", work, options)
+            runs.append(run := trials.best_of(repeats, audit).measured.checked())
+            times = (run.seconds, runs[0].seconds), (run.cpu_seconds, runs[0].cpu_seconds)
+            cells = [cell for t, plain in times for cell in (f"{t:.2f} s", f"{t / plain - 1:+.0%}")]
+            print_row([", ".join(by) or "none", *cells, gib(run.peak_memory)])
+    is_slow = max(run.seconds for run in runs) > (1 + MOST_ADDED) * runs[0].seconds
+    sys.exit(1 if is_slow and rows >= PROMISED_FROM_ROWS and subjects is None else 0)
+
+
+if __name__ == "__main__":
+    main()
