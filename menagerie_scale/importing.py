@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, ref
 from menagerie_scale.output_folder import OutputFolder, output_folder
 from menagerie_scale.runtime import Runtime, open_runtime, report_rows
 from menagerie_scale.sources import as_told, open_source
-from menagerie_scale.sources.arrow import flags_of, from_numpy
+from menagerie_scale.sources.arrow import flags_of, from_numpy, is_number
 from menagerie_scale.sources.bundles import bundled, reading_task
 from menagerie_scale.sources.combining import common_type
 from menagerie_scale.sources.dataset import MANIFEST, PART_MARK, Manifest, Part, is_manifest
@@ -127,11 +128,24 @@ def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list
     return runtime.compute("Importing", tasks, rows=rows)
 
 
+def _keeping_codes(schema: pa.Schema, batch: Batch) -> pa.Schema:
+    """Text that comes as codes spares the writer hashing each row. The file is the same."""
+    for at, field in enumerate(schema):
+        ids = getattr(batch, _COLUMNS[field.name]) if field.type == pa.string() else None
+        if isinstance(ids, pa.DictionaryArray) and 4 * len(ids.dictionary) < len(ids):
+            schema = schema.set(at, field.with_type(pa.dictionary(pa.int32(), field.type)))
+    return schema
+
+
+def _as_type(ids: pa.Array, kind: pa.DataType) -> pa.Array:
+    return (ids.dictionary_encode() if pa.types.is_dictionary(kind) else ids).cast(kind)
+
+
 def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.RecordBatch:
     columns = [
         from_numpy(batch.score)
         if field.name == "score"
-        else getattr(batch, _COLUMNS[field.name]).cast(field.type)
+        else _as_type(getattr(batch, _COLUMNS[field.name]), field.type)
         for field in schema
     ]
     set_aside.update(attacks=batch.attacks, self_comparisons=batch.self_comparisons)
@@ -164,6 +178,8 @@ def _write_part(
 ) -> Part:
     aside, rows = Counter(set_aside), 0
     batches = read(*inputs, batch_rows=_BATCH_ROWS)
+    if (first := next(batches, None)) is not None:
+        schema, batches = _keeping_codes(schema, first), chain([first], batches)
     ids = [name for name in schema.names if name != "score"]
     with folder.writing_part(number) as stream:
         sink = pa.PythonFile(stream, mode="w")
@@ -171,16 +187,16 @@ def _write_part(
             sink,
             schema,
             use_dictionary=ids,
-            dictionary_pagesize_limit=4 << 20,
+            dictionary_pagesize_limit=2 << 20,
             # Codes and scores hardly shrink, and unpacking them would slow every audit.
             compression={name: "snappy" if "sample" in name else "none" for name in schema.names},
-            write_statistics=["score"],
+            write_statistics=[field.name for field in schema if is_number(field.type)],
             write_page_checksum=True,
             store_schema=False,
         ) as writer:
             writer.add_key_value_metadata({PART_MARK: folder.token})
             for group in _row_groups(_records(batch, schema, aside) for batch in batches):
-                writer.write_table(group, row_group_size=group.num_rows)
+                writer.write_table(group.unify_dictionaries(), row_group_size=group.num_rows)
                 rows += group.num_rows
         size = stream.tell()
     return Part(folder.part_name(number), size, rows, dict(+aside))

@@ -16,7 +16,8 @@ from menagerie_scale.errors import InputError, RunError
 from menagerie_scale.storage import Location
 
 INCOMPLETE = "_incomplete"
-_PART_OR_DRAFT = re.compile(r"part-\d{6,}-[0-9a-f]{8}\.parquet|_draft-[0-9a-f]{8}-[0-9a-f]{32}")
+PART_NAME = re.compile(r"part-\d{6,}-[0-9a-f]{8}\.parquet")
+_PART_OR_DRAFT = re.compile(PART_NAME.pattern + r"|_draft-[0-9a-f]{8}-[0-9a-f]{32}")
 
 Content: TypeAlias = bytes | Callable[[Any], None]
 """A file's bytes, or a function that writes them to a stream."""

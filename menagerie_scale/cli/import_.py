@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from menagerie_scale.cli.declared import declared_options
+from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions
 from menagerie_scale.terminal import printable
 
 
-@click.command("import")
+@click.command("import", cls=HeadedCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write.")
 @declared_options(ReadOptions, MeaningOptions, RunOptions)
+@click.option("-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write.")
 def command(sources: tuple[str, ...], output: str, **options: Any) -> None:
     """Rewrite scores as Parquet that is quick to audit."""
     from menagerie_scale.importing import import_scores

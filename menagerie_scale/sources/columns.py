@@ -35,13 +35,14 @@ USUAL_NAMES: dict[str, list[frozenset[str]]] = {
     "probe": [
         _joined("probesubjectid"),
         _side(_PROBE, _SUBJECT) | _joined("realid"),
-        _joined("probe query", "- id name"),
+        _joined("probe query", "- id ids name") | _joined("probes queries"),
         _joined("test", "- id name"),
     ],
     "reference": [
         _joined("referencesubjectid"),
         _side(_REFERENCE, _SUBJECT) | _joined("claimedid"),
-        _joined(_REFERENCE, "- id name") - _joined("model template", "- id name"),
+        _joined(_REFERENCE + " references", "- id ids name")
+        - _joined("model template", "- id name"),
         _joined("model template", "- id name"),
     ],
     "score": [
@@ -97,7 +98,7 @@ def _positions(names: tuple[str, ...]) -> dict[str, list[int]]:
 
 def _called(table: Table, names: Iterable[str]) -> list[Column]:
     positions = _positions(tuple(table.names)) if table.has_header else {}
-    return [at for name in sorted(positions.keys() & names) for at in positions[name]]
+    return [*sorted(at for name in positions.keys() & names for at in positions[name])]
 
 
 def _keys_called(table: Table, names: frozenset[str]) -> list[Column]:

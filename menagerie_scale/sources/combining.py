@@ -12,6 +12,7 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.sources.arrow import decoded
 from menagerie_scale.sources.model import Batch, Origin, Source
+from menagerie_scale.sources.table import spanning
 
 _SHOWN_DESCRIPTIONS = 3
 
@@ -92,6 +93,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         subjects=distinct_ids(subjects) if len(subjects) == len(sources) else None,
         set_aside=dict(set_aside),
         symmetry_is_claimed=any(source.symmetry_is_claimed for source in sources),
+        id_bounds=spanning(source.id_bounds for source in sources),
         id_types={
             part: common_type(source.id_types[part] for source in sources)
             for part in sources[0].id_types

@@ -18,7 +18,7 @@ from menagerie_scale.sources.bundles import slices_of
 from menagerie_scale.sources.ids import ByDictionary, as_text, id_cleaner, subjects_in
 from menagerie_scale.sources.model import Batch, Partition, Source
 from menagerie_scale.sources.numbers import FloatType, Marker, float_type, floats_of
-from menagerie_scale.sources.table import BadCell, Chunk, Column, Table
+from menagerie_scale.sources.table import BadCell, Chunk, Column, Table, spanning
 
 SIDES = ("probe", "reference")
 SAMPLES = ("probe_sample", "reference_sample")
@@ -143,4 +143,13 @@ def comparisons(
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
+        id_bounds=None if subjects else _id_bounds(tables, [fields[side] for side in SIDES]),
+    )
+
+
+def _id_bounds(tables: Sequence[Table], columns: Sequence[Column]) -> tuple[int, int] | None:
+    return spanning(
+        table.integer_range(column) if isinstance(column, int) else None
+        for table in tables
+        for column in columns
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.columns import is_header_of_scores
+from menagerie_scale.sources.columns import has_usual_name, is_header_of_scores
 from menagerie_scale.sources.numbers import NO_NUMBER
 
 BLANKS = " "
@@ -137,8 +137,9 @@ def sniff(lines: list[str], options: ReadOptions, delimiter: str | None = None) 
         first_line, data = rows[titles].line, rows[titles:]
     else:
         titles, first_line, data = at, rows[at].next_line, rows[at + 1 :]
-    # A header that has more names than the rows have cells makes them ragged.
-    types = body.types + [_EMPTY] * (len(header or ()) - body.width)
+    # A header that has more or fewer names than the rows have cells makes them ragged.
+    width = len(header) if header else body.width
+    types = (body.types + [_EMPTY] * (width - body.width))[:width]
     return Dialect(
         body.delimiter,
         types,
@@ -188,6 +189,8 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
     first_cells = {row.cells[0] for row in body.all_rows[1:]}
     for at, row in enumerate(body.all_rows):
         cells = row.cells
+        if _are_misfit_labels(cells, body):
+            return at, cells  # The first row will then be refused, by its line.
         if len(cells) == body.width - 1 > 2 and not is_comment(cells):
             # A labelled matrix, whose first label comes again as that of a row.
             is_labels = labelled or (cells[0] in first_cells and cells[1] in first_cells)
@@ -207,6 +210,18 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         if body.is_like(cells):
             break
     return None
+
+
+def _are_misfit_labels(cells: list[str], body: _Body) -> bool:
+    """The top row of a matrix, with too many or too few labels."""
+    corner, *labels = cells
+    return (
+        body.width / 2 < len(cells) != body.width
+        and len(body.numeric) >= body.width - 1 > 2
+        and (not corner or has_usual_name(corner, "probe") or has_usual_name(corner, "subject"))
+        and all(labels)
+        and not any(map(_is_fraction, labels))
+    )
 
 
 def _is_fraction(cell: str) -> bool:

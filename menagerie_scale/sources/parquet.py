@@ -14,7 +14,15 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.files import File, reading
-from menagerie_scale.sources.table import SLICE_ROWS, SMALL_ROWS, Chunk, Slice, Table, row_place
+from menagerie_scale.sources.table import (
+    SLICE_ROWS,
+    SMALL_ROWS,
+    Chunk,
+    Slice,
+    Table,
+    row_place,
+    spanning,
+)
 from menagerie_scale.storage import Location
 
 _READER_BYTES = 16 << 20
@@ -107,7 +115,8 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     rows = [group.num_rows for group in groups]
     lists = [leaves[at] for at, kind in enumerate(types) if is_list(kind)]
     wide = len(types) if len(types) > _NARROW else 1
-    may_have_whole_scores = wide == 1 and not any(map(pa.types.is_floating, types))
+    # They serve integer scores, and the ids of a file large enough to repay the time.
+    needs_ranges = sum(rows) >= SMALL_ROWS or not any(map(pa.types.is_floating, types))
     return ParquetTable(
         name=file.name,
         kind="Parquet",
@@ -124,20 +133,15 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
         footer_keys=frozenset(footer.metadata or ()),
         ranges={
             at: bounds
-            for at, kind in enumerate(types if may_have_whole_scores else ())
+            for at, kind in enumerate(types if wide == 1 and needs_ranges else ())
             if pa.types.is_integer(kind) and (bounds := _range(groups, leaves[at]))
         },
     )
 
 
 def _range(groups: list[Any], leaf: int) -> tuple[int, int] | None:
-    low = high = 0
-    for group in groups:
-        statistics = group.column(leaf).statistics
-        if statistics is None or not statistics.has_min_max:
-            return None
-        low, high = min(low, statistics.min), max(high, statistics.max)
-    return low, high
+    statistics = (group.column(leaf).statistics for group in groups if group.num_rows)
+    return spanning((s.min, s.max) if s is not None and s.has_min_max else None for s in statistics)
 
 
 def _is_coded(chunk: pq.ColumnChunkMetaData) -> bool:
@@ -145,7 +149,8 @@ def _is_coded(chunk: pq.ColumnChunkMetaData) -> bool:
     if not chunk.has_dictionary_page:
         return False
     dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
-    return bool(chunk.total_uncompressed_size - dictionary_bytes < 4 * chunk.num_values)
+    is_mostly_codes = chunk.total_uncompressed_size - dictionary_bytes < 4 * chunk.num_values
+    return bool(is_mostly_codes and dictionary_bytes < 10 * _LARGEST_DICTIONARY)
 
 
 def _read(

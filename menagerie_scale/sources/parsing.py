@@ -6,11 +6,13 @@ what is not a row and can say on which line a row is wrong.
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +30,10 @@ from menagerie_scale.sources.table import BadCell, Chunk
 
 _WIDE = 256
 """Beyond this many columns, the cost of each to Arrow's CSV reader exceeds that of its cells."""
+_QUOTED_LABEL = re.compile(rb'\A"([^"]*)"')
+
+_Columns: TypeAlias = tuple[list[pa.Array], list[pa.Array]]
+"""Fields, and numbers."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +50,11 @@ class Parser:
 
     def parse(self, offset: int, block: bytes) -> Chunk:
         place = partial(self._place, offset, block)
-        regular = _single_blanks(block) if self.delimiter == BLANKS else block
-        if regular is not None:
-            with suppress(pa.ArrowInvalid, BadCell):
-                quick = self._split if self.width > _WIDE else self._read_csv
-                columns = quick(regular)
-                if columns is not None and self._has_only_rows(*columns):
-                    return Chunk(*columns, place)
+        columns = self._if_regular(block)
+        if columns is None and len(rows_alone := self._without_asides(block)) < len(block):
+            columns = self._if_regular(rows_alone)
+        if columns is not None:
+            return Chunk(*columns, place)
         wanted = [*self.fields, *self.numbers.tolist()]
         cells = [row.cells[at].encode() for row in self._rows(offset, block) for at in wanted]
         order = np.arange(len(wanted), dtype=np.int32)
@@ -60,10 +64,35 @@ class Parser:
                 *self._columns(from_bytes(cells), len(wanted), fields.tolist(), numbers), place
             )
 
-    def _read_csv(self, block: bytes) -> tuple[list[pa.Array], list[pa.Array]] | None:
+    def _if_regular(self, block: bytes) -> _Columns | None:
+        regular = _single_blanks(block) if self.delimiter == BLANKS else block
+        if regular:
+            with suppress(pa.ArrowInvalid, BadCell):
+                columns = (self._split if self.width > _WIDE else self._read_csv)(regular)
+                if columns is not None and self._has_only_rows(*columns):
+                    return columns
+        return None
+
+    def _without_asides(self, block: bytes) -> bytes:
+        """Drop blank rows, notes and repeated headers, so that the rest can be read quickly."""
+
+        def if_row(line: re.Match[bytes]) -> bytes:
+            with suppress(csv.Error):
+                rows = split_rows([line[0][1:].decode()], self.delimiter, strict=True)
+                if all(self._is_aside(row.cells) for row in rows):
+                    return b""
+            return line[0]
+
+        starts = [b"#", *(re.escape(name.encode()) for name in self.header_start[:1] if name)]
+        empty = rb'[ \t\r"%b]*(?=\n)' % re.escape(self.delimiter.encode())
+        unusual = rb'\n(?:%b|"?(?:%b)[^\n]*)' % (empty, b"|".join(starts))
+        return re.sub(unusual, if_row, b"\n" + block)[1:]
+
+    def _read_csv(self, block: bytes) -> _Columns | None:
         is_quoted = b'"' in block
         fields, numbers = list(map(str, self.fields)), list(map(str, self.numbers))
-        if is_quoted and self.delimiter != BLANKS and f'{self.delimiter} "'.encode() in block:
+        may_pad_quotes = is_quoted and self.delimiter != BLANKS and b" " in block
+        if may_pad_quotes and f'{self.delimiter} "'.encode() in block:
             return None
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),
@@ -84,30 +113,34 @@ class Parser:
         )
         # A stray quote would swallow the lines up to the next one.
         if is_quoted and (
-            table.num_rows != block.count(b"\n") + (not block.endswith(b"\n"))
-            or block.count(b'"') % 2
+            table.num_rows != _count(block, "\n") + (not block.endswith(b"\n"))
+            or _count(block, '"') % 2
         ):
             return None
         columns = {name: table[name].chunks for name in table.column_names}
         whole = {n: c[0] if len(c) == 1 else table[n].combine_chunks() for n, c in columns.items()}
         return [whole[name] for name in fields], [whole[name] for name in numbers]
 
-    def _split(self, block: bytes) -> tuple[list[pa.Array], list[pa.Array]] | None:
-        if b'"' in block:
+    def _split(self, block: bytes) -> _Columns | None:
+        lines, mark = block.removesuffix(b"\n").split(b"\n"), self.delimiter.encode()
+        if any(line.find(b'"', line.find(mark)) >= 0 for line in lines):
             return None
-        lines, mark = list(filter(None, block.splitlines())), self.delimiter.encode()
-        if self.fields == [0] and not len(self.numbers):  # Only the labels of a matrix.
-            if any(line.count(mark) != self.width - 1 for line in lines):
+        if b'"' in block:  # R quotes the labels of a matrix, and nothing else.
+            lines = [_QUOTED_LABEL.sub(rb"\1", line, 1) for line in lines]
+            if any(b'"' in line for line in lines):
                 return None
-            return [from_bytes([line[: line.index(mark)] for line in lines])], []
-        rows = pc.split_pattern(from_bytes(lines), self.delimiter)
+        if self.fields == [0] and not len(self.numbers):  # The labels alone need no splitting.
+            labels = [line[: line.find(mark)] for line in lines]
+            is_full = _count(block, self.delimiter) == len(lines) * (self.width - 1)
+            return ([from_bytes(labels)], []) if is_full else None
+        rows = pc.split_pattern(from_bytes([line.rstrip(b"\r") for line in lines]), self.delimiter)
         if (values_of(rows.value_lengths()) != self.width).any():
             return None
         return self._columns(rows.flatten(), self.width, self.fields, self.numbers)
 
     def _columns(
         self, cells: pa.Array, width: int, fields: list[int], numbers: NDArray[np.int32]
-    ) -> tuple[list[pa.Array], list[pa.Array]]:
+    ) -> _Columns:
         """From cells that lie row after row."""
         starts = np.arange(0, len(cells), width, dtype=np.int32)
         texts = [cells.take(from_numpy(starts + at)) for at in fields]
@@ -142,11 +175,9 @@ class Parser:
         lines = io.StringIO(block.decode().replace("\n\ufeff", "\n"), newline="")
         try:
             for row in split_rows(lines, self.delimiter, strict=True):
-                cells = row.cells
-                fits = len(cells) >= self.width and not any(cells[self.width :])
-                if self._is_aside(cells, fits):
+                if self._is_aside(cells := row.cells):
                     continue
-                if not fits:
+                if not self._fits(cells):
                     raise InputError(
                         f"{self.text.place(offset, row.line)}: the row has {len(cells)} "
                         f"{DELIMITERS[self.delimiter]}-separated cells, where the table has "
@@ -160,16 +191,25 @@ class Parser:
                 f"too long ({cause}). Close each quote on its line, and double those within a cell."
             ) from None
 
-    def _is_aside(self, cells: list[str], fits: bool) -> bool:
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self.width and not any(cells[self.width :])
+
+    def _is_aside(self, cells: list[str]) -> bool:
         """A note or a repeated header. An id may start with #, so a sound row is never a note."""
         first = cells[0]
         if first.startswith("#") and (first[1:2] in ("", " ", "#") or not any(cells[1:])):
-            return not fits or not any(cells[1:]) or any(is_word(cells[at]) for at in self.numbers)
+            is_row = self._fits(cells) and any(cells[1:])
+            return not is_row or any(is_word(cells[at]) for at in self.numbers)
         start = self.header_start
         return first == "\x1a" or (bool(start) and cells[: len(start)] == start)
 
     def _place(self, offset: int, block: bytes, row: int) -> str:
         return self.text.place(offset, next(islice(self._rows(offset, block), row, None)).line)
+
+
+def _count(block: bytes, character: str) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 _TAB_AS_BLANK = bytes.maketrans(b"\t", b" ")

@@ -52,7 +52,7 @@ def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
         found = usual_columns(table, part, columns.values())
         if not found and part in SIDES and options.subject_pattern:
             found = usual_columns(table, f"{part}_sample", columns.values())
-        if part not in REQUIRED:
+        if part in SAMPLES:
             found = [c for c in found if isinstance(c, str) or table.types[c] != pa.null()]
         if (column := only_column(table, found, part)) is not None:
             columns[part] = column

@@ -1,7 +1,7 @@
 """What every container (Parquet, text, a frame, an array) gives every layout: columns to read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -74,6 +74,16 @@ def _later_place(place: Callable[[int], str], start: int, row: int) -> str:
 
 def row_place(name: str, first_row: int, row: int) -> str:
     return f"{name}, row {first_row + row + 1}"
+
+
+def spanning(ranges: Iterable[tuple[int, int] | None]) -> tuple[int, int] | None:
+    """The least and greatest of all, unless one is unknown."""
+    ends: list[int] = []
+    for bounds in ranges:
+        if bounds is None:
+            return None
+        ends += bounds
+    return (min(ends), max(ends)) if ends else None
 
 
 class Slice(NamedTuple):

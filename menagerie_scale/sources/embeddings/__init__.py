@@ -16,7 +16,7 @@ from menagerie_scale.sources.columns import usual_columns
 from menagerie_scale.sources.containers import gather, open_files
 from menagerie_scale.sources.embeddings.features import Columns, holds_vectors, vector_columns
 from menagerie_scale.sources.embeddings.metrics import POLARITIES
-from menagerie_scale.sources.embeddings.staging import Recipe, stage
+from menagerie_scale.sources.embeddings.staging import Recipe, holds_single_bits, stage
 from menagerie_scale.sources.embeddings.tiles import Vectors, partitions
 from menagerie_scale.sources.grid import Axis, id_traits
 from menagerie_scale.sources.id_lists import read_ids
@@ -145,7 +145,7 @@ def _with_metric(tables: Sequence[Table], options: ReadOptions) -> ReadOptions:
     return replace(options, metric=next(iter(metrics), None))
 
 
-def _recipe(sets: list[_Set], options: ReadOptions) -> Recipe:
+def _recipe(sets: list[_Set], options: ReadOptions, runtime: Runtime) -> Recipe:
     name, metric = sets[0].tables[0].name, options.metric or "cosine"
     kinds = {kind for one in sets for kind in one.item_types}
     if options.metric is None and kinds & {pa.uint8(), pa.bool_()}:
@@ -161,10 +161,11 @@ def _recipe(sets: list[_Set], options: ReadOptions) -> Recipe:
     has_masks = any(usual_columns(one.tables[0], "mask") for one in sets)
     if has_masks and metric != "hamming" and isinstance(sets[0].tables[0], _Given):
         raise InputError(f"Masks are for metric='hamming', not {metric!r}. Leave them out.")
-    is_single = kinds <= {pa.float16(), pa.float32()}
-    return Recipe(
-        metric, sets[0].width, np.float32 if is_single else np.float64, options.missing_score
+    float_type = np.float32 if kinds <= {pa.float16(), pa.float32()} else np.float64
+    are_bits = metric == "hamming" and (
+        kinds == {pa.bool_()} or holds_single_bits(sets[0].tables, sets[0].columns, runtime)
     )
+    return Recipe(metric, sets[0].width, float_type, options.missing_score, are_bits)
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
@@ -172,7 +173,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     sets = [_Set.of(tables, options.probe_ids, options, runtime)]
     if gallery_tables := _gallery_tables(tables[0], options, runtime):
         sets.append(_Set.of(gallery_tables, options.reference_ids, options, runtime))
-    recipe = _recipe(sets, options)
+    recipe = _recipe(sets, options, runtime)
     probes, *others = (one.read(recipe, options, runtime) for one in sets)
     gallery = others[0] if others else None
     references = (gallery or probes).axis
@@ -186,7 +187,11 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         pairs = f"{probes.axis.size:,} vectors against a gallery of {references.size:,}"
         named = options.subject_pattern or all(one.columns.sample is not None for one in sets)
         sample_ids = "auto" if named else "separate"
-    notes = [f"{recipe.metric} on {pairs}, {recipe.width:,} long", sets[0].columns.description]
+    unit = "bits " if recipe.has_single_bits else ""
+    notes = [
+        f"{recipe.metric} on {pairs}, {recipe.width:,} {unit}long",
+        sets[0].columns.description,
+    ]
     return [
         Source(
             partitions(recipe.metric, probes, gallery),

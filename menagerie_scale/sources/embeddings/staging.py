@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.runtime import Runtime, report_rows
@@ -33,6 +34,7 @@ from menagerie_scale.storage import Location
 
 _CHUNK_VALUES = 1 << 18
 _VECTORS_A_TASK = 4096
+_WORDS = (pa.int8(), pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64())
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Recipe:
     """Of a vector as it is given: numbers, or the items that hold its bits."""
     float_type: FloatType
     missing: Marker
+    has_single_bits: bool
+    """Whether each number is one bit of a code, and not eight."""
 
     def vectors(self, chunk: Chunk, has_masks: bool) -> NDArray[Any]:
         if self.metric != "hamming":
@@ -57,33 +61,56 @@ class Recipe:
 
     def _bytes(self, columns: list[pa.Array]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
         """The bits, and which of them are present."""
-        first, rows = (
-            bytes_as_lists(columns[0]) if is_binary(columns[0].type) else columns[0],
-            len(columns[0]),
-        )
-        if is_list(first.type) and not pa.types.is_floating(first.type.value_type):
+        columns = [_as_numbers(column) for column in columns]
+        first, rows = columns[0], len(columns[0])
+        # Signed integers are how Python's ints arrive, whatever their range, so they are bytes.
+        is_packed = is_list(first.type) and first.type.value_type in _WORDS
+        if is_packed and not self.has_single_bits:
             values = list_values(first, self.width)
             present = flags_of(values.is_valid()).reshape(rows, -1)
-            if values.type == pa.bool_():
-                bits = flags_of(values).reshape(rows, -1)
-                return np.packbits(bits, axis=1), np.packbits(present, axis=1)
-            # Signed integers are how Python's ints arrive, whatever their range.
-            if values.type.bit_width == 8 or pa.types.is_unsigned_integer(values.type):
-                codes = values_of(values).reshape(rows, -1).view(np.uint8)
-                return codes, np.repeat(present * np.uint8(255), values.type.byte_width, axis=1)
-        columns = [c.cast(pa.uint8()) if c.type == pa.bool_() else c for c in columns]
+            codes = values_of(values).reshape(rows, -1).view(np.uint8)
+            return codes, np.repeat(present * np.uint8(255), values.type.byte_width, axis=1)
         numbers = float_rows(columns, np.float64, self.missing, self.width)
         present = ~np.isnan(numbers)
-        if (
-            wrong := present & ((numbers < 0) | (numbers > 255) | (numbers != np.rint(numbers)))
-        ).any():
+        numbers = np.where(present, numbers, 0)
+        wrong = numbers != np.rint(numbers.clip(0, 1 if self.has_single_bits else 255))
+        if wrong.any():
             row, column = np.argwhere(wrong)[0]
+            unit = "bit, as the first vectors' numbers are" if self.has_single_bits else "byte"
             raise BadCell(
                 int(row),
-                f"{numbers[row, column]:g} is not a byte. For --metric hamming, give bits packed "
-                "in bytes (as numpy.packbits does) or unsigned integers, or give booleans.",
+                f"{numbers[row, column]:g} is not a {unit}. For --metric hamming, give zeros and "
+                "ones, or bits packed in bytes (as numpy.packbits does) or unsigned integers.",
             )
-        return np.where(present, numbers, 0).astype(np.uint8), present * np.uint8(255)
+        if self.has_single_bits:
+            return np.packbits(numbers > 0, axis=1), np.packbits(present, axis=1)
+        return numbers.astype(np.uint8), present * np.uint8(255)
+
+
+def _as_numbers(column: pa.Array) -> pa.Array:
+    if is_binary(column.type):
+        return bytes_as_lists(column)
+    if is_list(column.type) and column.type.value_type == pa.bool_():
+        return column.cast(pa.large_list(pa.uint8()))
+    return column.cast(pa.uint8()) if column.type == pa.bool_() else column
+
+
+def _starts_with_bits(*inputs: Any, read: Callable[..., Iterator[Chunk]]) -> bool:
+    for chunk in read(*inputs, batch_rows=64):
+        numbers = (c.flatten() if is_list(c.type) else c for c in map(_as_numbers, chunk.numbers))
+        bounds = [bound for c in numbers for bound in pc.min_max(c).as_py().values() if bound]
+        if bounds:
+            return all(bound == 1 for bound in bounds)
+    return False
+
+
+def holds_single_bits(tables: Sequence[Table], columns: Columns, runtime: Runtime) -> bool:
+    """Whether the first codes are all zeros and ones, as packed codes never are."""
+    if is_binary(tables[0].types[columns.vector[0]]):
+        return False
+    parts = [part for table in tables for part in table.slices([], columns.vector) if part.rows]
+    first = reading_task(_starts_with_bits, parts[:1])
+    return bool(runtime.compute("Reading the first codes", [first])[0])
 
 
 class Staged(NamedTuple):

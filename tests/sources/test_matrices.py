@@ -1,0 +1,164 @@
+"""Matrices: their triangles, their diagonals and their labels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import menagerie_scale as ms
+from menagerie_scale.sources import parquet, text
+from tests.agreement import assert_agrees
+from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE
+from tests.sources.helpers import refused, rows_of, write
+
+SUBJECTS = np.repeat([f"s{n}" for n in range(8)], 4)
+SAMPLES = [f"{subject}/{n}" for n, subject in enumerate(SUBJECTS)]
+_NOISE = np.random.default_rng(0).normal(size=(32, 32))
+MIRRORED = _NOISE + _NOISE.T + 4 * np.equal.outer(SUBJECTS, SUBJECTS)
+np.fill_diagonal(MIRRORED, 20)
+
+
+def table_of(kept, names=range(1, 33)):
+    rows, columns = np.nonzero(kept)
+    ids = {PROBE: SUBJECTS[rows], REFERENCE: SUBJECTS[columns]}
+    samples = {PROBE_SAMPLE: np.take(names, rows), REFERENCE_SAMPLE: np.take(names, columns)}
+    return pd.DataFrame({**ids, **samples, "score": MIRRORED[kept]})
+
+
+def test_the_diagonal_of_one_set_of_samples_is_set_aside():
+    result = ms.audit(ms.matrix(MIRRORED, SUBJECTS))
+    assert result.counts.self_comparisons == 32
+    assert_agrees(result, table_of(np.ones((32, 32), bool)), sample_ids="shared")
+
+
+@pytest.mark.parametrize("empty", [np.nan, 0])
+@pytest.mark.parametrize(
+    "kept", [np.tri(32, dtype=bool), np.tri(32, dtype=bool).T], ids=["low", "up"]
+)
+def test_an_empty_triangle_means_symmetric(kept, empty, tmp_path):
+    source = ms.matrix(np.where(kept, MIRRORED, empty), SUBJECTS)
+    for audited in (source, ms.import_scores(source, output=tmp_path / "ds").folder):
+        assert_agrees(ms.audit(audited), table_of(kept), symmetric=True, sample_ids="shared")
+
+
+def test_a_triangle_in_text_with_its_rows_in_another_order(tmp_path):
+    kept = ~np.tri(32, dtype=bool)
+    frame = pd.DataFrame(np.where(kept, MIRRORED, np.nan), SAMPLES, SAMPLES)
+    file = write(tmp_path / "a.csv", frame.sample(frac=1, random_state=0).to_csv())
+    result = ms.audit(file, subject_pattern="^[^/]+")
+    assert_agrees(result, table_of(kept, SAMPLES), symmetric=True, sample_ids="shared")
+
+
+def test_with_one_row_a_subject_the_diagonal_is_genuine():
+    counts = ms.audit(ms.matrix(_NOISE + 5 * np.eye(32), range(32))).counts
+    assert (counts.genuine, counts.self_comparisons) == (32, 0)
+
+
+def test_a_symmetric_matrix_of_samples_needs_subjects():
+    with refused("no genuine comparisons", "--subject-pattern"):
+        ms.audit(ms.matrix(MIRRORED, SAMPLES))
+
+
+def test_symmetric_is_refused_for_both_triangles():
+    with refused("both directions"):
+        ms.audit(ms.matrix(MIRRORED, SUBJECTS), symmetric=True)
+
+
+WIDE = pd.DataFrame(
+    np.random.default_rng(1).normal(size=(12, 300)).round(4),
+    [f"r{n}" for n in range(12)],
+    [f"r{n}" for n in range(300)],
+)
+WIDE_ROWS = [(*ids, score) for ids, score in WIDE.stack().items()]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        WIDE.to_csv(),
+        WIDE.to_csv(sep=";", decimal=",", lineterminator="\r\n"),
+        WIDE.to_csv(quoting=2),
+        WIDE.to_csv(sep=" ", index_label=False),
+        "Matcher A\n\n" + WIDE.to_csv().replace("\nr7", "\n\n# later\nr7"),
+        WIDE.to_csv(index_label="probe"),
+    ],
+    ids=["plain", "semicolons", "quoted labels", "no corner", "notes", "named corner"],
+)
+def test_wide_text(content, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "RANGE_BYTES", 1)
+    assert rows_of(write(tmp_path / "a.csv", content), batch_rows=250) == WIDE_ROWS
+
+
+def test_wide_parquet_is_read_in_bands(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_READER_BYTES", 70 * 4096)
+    WIDE.to_parquet(tmp_path / "a.parquet", row_group_size=5)
+    found = rows_of(tmp_path / "a.parquet", batch_rows=1000)
+    assert found != WIDE_ROWS
+    assert sorted(found) == sorted(WIDE_ROWS)
+
+
+@pytest.mark.parametrize("columns", [12, 300])
+@pytest.mark.parametrize(("cells", "cause"), [("r7,1,", "cells"), ("r7,x", "is not a number")])
+def test_a_bad_row_is_refused_by_its_line(columns, cells, cause, tmp_path):
+    content = WIDE.iloc[:, :columns].to_csv().replace("\nr7,", f"\n{cells}")
+    with refused("a.csv, line 9:", cause):
+        ms.audit(write(tmp_path / "a.csv", content))
+
+
+@pytest.mark.parametrize("layout", ["auto", "matrix"])
+@pytest.mark.parametrize("corner", ["", "probe"])
+@pytest.mark.parametrize("labels", [10, 11, 13])
+def test_a_header_that_does_not_fit_is_refused(labels, corner, layout, tmp_path):
+    header = ",".join([corner, *WIDE.columns[:labels]])
+    file = write(tmp_path / "a.csv", header + "\n" + WIDE.iloc[:, :12].to_csv(header=False))
+    with refused("a.csv, line 2:", f"13 comma-separated cells, where the table has {labels + 1}"):
+        ms.audit(file, format=layout)
+
+
+def test_labels_that_do_not_fit_are_refused(tmp_path):
+    np.save(file := tmp_path / "a.npy", MIRRORED)
+    ids, few = (write(tmp_path / f"{n}.txt", "\n".join(SUBJECTS[:n])) for n in (32, 31))
+    with refused("31.txt", "31 ids for the 32 rows"):
+        ms.audit(file, probe_ids=few, reference_ids=ids)
+    with refused("31.txt", "31 ids for the 32 columns"):
+        ms.audit(file, probe_ids=ids, reference_ids=few)
+    with refused("a.npy", "--probe-ids FILE and --reference-ids FILE"):
+        ms.audit(file)
+    with refused("31 in 'probes', 32 in 'scores'"):
+        ms.matrix(MIRRORED, SUBJECTS[1:])
+    with refused("a.npy", "cut short"):
+        ms.audit(write(file, file.read_bytes()[:-8]), probe_ids=ids, reference_ids=ids)
+
+
+def test_a_list_of_the_wrong_length_is_refused(tmp_path):
+    frame = pd.DataFrame({"probe": ["a", "b"], "scores": [[1.0, 2.0], [3.0]]})
+    with refused("row 2", "1 numbers, where 2"):
+        ms.audit(frame, reference_ids=write(tmp_path / "ids.txt", "a\nb\n"))
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez])
+def test_objects_are_never_unpickled(save, tmp_path):
+    with open(tmp_path / "array", "wb") as stream:
+        save(stream, np.array(["a", None], object))
+    with refused("Python objects", ".astype(str)"):
+        ms.audit(tmp_path / "array")
+
+
+def bee(path, cells, kind="S", queries="."):
+    letter = "B" if cells.dtype == np.uint8 else "F"
+    header = f"{kind}2\ntargets\n{queries}\nM{letter} {len(cells)} {cells.shape[1]} xV4\x12\n"
+    return write(path, header.encode() + cells.tobytes())
+
+
+def test_an_openbr_self_similarity_matrix_of_distances(tmp_path):
+    mask = np.triu(np.where(np.equal.outer(SUBJECTS, SUBJECTS), 255, 127), 1).astype(np.uint8)
+    scores = bee(tmp_path / "a.mtx", -MIRRORED.astype("<f4"), "D")
+    with refused("a.mtx", "no a.mask"):
+        ms.audit(scores)
+    with refused("b.mask", "not a mask of shape (32, 32)"):
+        ms.audit(scores, bee(tmp_path / "b.mask", mask[1:]))
+    with refused("c.mask, row 1, column 2", "0xfe"):
+        ms.audit(scores, bee(tmp_path / "c.mask", mask & 0xFE))
+    result = ms.audit(scores, bee(tmp_path / "d.mask", mask))
+    wanted = ms.audit(table_of(mask > 0), symmetric=True)
+    assert (result.polarity, result.counts) == ("distance", wanted.counts)
+    assert result.existence.lambs.paper.h == pytest.approx(wanted.existence.lambs.paper.h)
