@@ -1,23 +1,27 @@
 """What the audit folder costs: `python -m benchmarks.report [SUBJECTS...]`.
 
 The subject table is the demo's, resampled and jittered to each size. A fresh process saves it
-without the report and then with it, so the difference includes importing Matplotlib.
+without the report, and then writes the report, which includes importing Matplotlib.
 """
 
 import json
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
 import menagerie_scale as ms
+from benchmarks.reporting import print_heading, print_machine, print_row
 
 
 def enlarged(result: ms.AuditResult, subjects: int) -> ms.AuditResult:
@@ -58,33 +62,64 @@ def seconds_until_interactive(report: Path) -> float:
     return float(milliseconds) / 1000
 
 
-def _time_saving(demo: str, subjects: int, folder: str) -> None:
-    result, seconds = enlarged(ms.load(demo), subjects), []
-    for report in (False, True):
-        shutil.rmtree(folder, ignore_errors=True)
-        start = time.perf_counter()
-        result.save(folder, report=report)
-        seconds.append(time.perf_counter() - start)
-    print(json.dumps(seconds))
+def _cost(work: Callable[[], object]) -> tuple[float, int]:
+    """CPU seconds, and the most bytes by which the process grew."""
+    pa.default_memory_pool().release_unused()
+    process, finished = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.wait(0.01):
+            sizes.append(process.memory_info().rss)
+
+    watcher, start = threading.Thread(target=watch, daemon=True), time.process_time()
+    watcher.start()
+    work()
+    finished.set()
+    return time.process_time() - start, max(sizes) - sizes[0]
+
+
+def _measure_saving(demo: str, subjects: int, folder: str) -> None:
+    result = enlarged(ms.load(demo), subjects)
+
+    def report() -> None:
+        from menagerie_scale.report import report_files
+
+        for name, write in zip(("report.html", "zoo.png"), report_files(result), strict=True):
+            with Path(folder, name).open("wb") as stream:
+                write(stream)
+
+    bare, _ = _cost(lambda: (result.save(folder, report=False), str(result)))
+    print(json.dumps([result.subjects.nbytes, bare, *_cost(report)]))
 
 
 def main(sizes: list[int]) -> None:
-    print("| Subjects | Folder without the report | The report adds | report.html | Interactive |")
-    print("|--:|--:|--:|--:|--:|")
+    print_machine("matplotlib")
+    print_heading(
+        "The audit folder",
+        *("Subjects", "Subject table", "Folder and summary, CPU", "The report, CPU"),
+        *("The report, memory", "report.html", "Interactive"),
+    )
     with TemporaryDirectory() as temporary:
         demo, folder = Path(temporary, "demo"), Path(temporary, "audit")
         command = [sys.executable, "-m", "menagerie_scale", "demo", "-o", str(demo)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         for subjects in sizes:
-            call = f"_time_saving({str(demo)!r}, {subjects}, {str(folder)!r})"
-            script = f"from benchmarks.report import _time_saving; {call}"
-            bare, whole = json.loads(subprocess.check_output([sys.executable, "-c", script]))
-            report = folder / "report.html"
-            print(
-                f"| {subjects:,} | {bare:.2f} s | {whole - bare:.1f} s "
-                f"| {report.stat().st_size / 1e6:.1f} MB "
-                f"| {seconds_until_interactive(report):.1f} s |"
+            call = f"_measure_saving({str(demo)!r}, {subjects}, {str(folder)!r})"
+            script = f"from benchmarks.report import _measure_saving; {call}"
+            table, bare, seconds, memory = json.loads(
+                subprocess.check_output([sys.executable, "-c", script])
             )
+            report = folder / "report.html"
+            print_row(
+                [
+                    *(f"{subjects:,}", f"{table / 1e6:,.0f} MB", f"{bare:.3f} s"),
+                    *(f"{seconds:.1f} s", f"{memory / 1e6:.0f} MB"),
+                    f"{report.stat().st_size / 1e6:.1f} MB",
+                    f"{seconds_until_interactive(report):.1f} s",
+                ]
+            )
+            shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

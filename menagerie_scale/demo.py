@@ -4,6 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from menagerie_scale.auditing import audit
@@ -12,25 +15,49 @@ from menagerie_scale.simulation.writing import TRUTH_FILE, simulate
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, name_cell
 from menagerie_scale.wording.table import Cell, Table, figure
 
-_SOURCE_NAME = "menagerie simulate --preset demo"
+_SECOND_ID = "{}b"
 
 
 def run_demo() -> tuple[AuditResult, Table]:
     with TemporaryDirectory(prefix="menagerie-demo-") as temporary:
-        scores = Path(temporary, "scores")
-        simulate(scores, preset="demo")
-        result = audit(scores)
-        truth = pq.ParquetFile(scores / TRUTH_FILE).read().to_pydict()
+        folder = Path(temporary, "scores")
+        simulate(folder, preset="demo")
+        scores, truth = pq.read_table(folder), pq.read_table(folder / TRUTH_FILE).to_pydict()
+    planted = dict(zip(truth["subject_id"], truth["planted"], strict=True))
+    twice = next(subject for subject, animal in planted.items() if animal == "dove")
+    planted[_SECOND_ID.format(twice)] = planted[twice]
+    result = audit(_enrolled_twice(scores, twice), groups=_glasses(planted), by=["glasses"])
     provenance = replace(
         result.provenance,
-        sources=tuple(replace(source, name=_SOURCE_NAME) for source in result.provenance.sources),
-        read_as="Simulated scores, with all seven animals planted among the subjects.",
+        options={"by": ["glasses"]},
+        sources=tuple(replace(s, name="simulated scores") for s in result.provenance.sources),
+        read_as="Simulated scores, with all seven animals planted among the subjects. Most "
+        "phantoms wear glasses, and one person is enrolled twice.",
     )
-    planted = dict(zip(truth["subject_id"], truth["planted"], strict=True))
-    return AuditResult(result.figures, result.subjects, provenance), _recovery(result, planted)
+    return AuditResult(result.figures, result.subjects, provenance), _recovery(
+        result, planted, twice
+    )
 
 
-def _recovery(result: AuditResult, planted: dict[str, str | None]) -> Table:
+def _enrolled_twice(scores: pa.Table, subject: str) -> pa.Table:
+    """Half of the subject's appearances go under a second id."""
+    random = np.random.default_rng(0)
+    for name in ("probe_subject_id", "reference_subject_id"):
+        ids = scores[name].cast(pa.string())
+        moved = pc.and_(pc.equal(ids, subject), pa.array(random.random(len(ids)) < 0.5))
+        ids = pc.if_else(moved, _SECOND_ID.format(subject), ids)
+        scores = scores.set_column(scores.column_names.index(name), name, ids)
+    return scores
+
+
+def _glasses(planted: dict[str, str | None]) -> pa.Table:
+    """As in a case study of Yager and Dunstone, section 4."""
+    chances = [0.8 if animal == "phantom" else 0.12 for animal in planted.values()]
+    worn = np.random.default_rng(1).random(len(chances)) < chances
+    return pa.table({"subject_id": list(planted), "glasses": np.where(worn, "yes", "no")})
+
+
+def _recovery(result: AuditResult, planted: dict[str, str | None], twice: str) -> Table:
     subjects, rows = result.subjects.to_pylist(), []
     for animal in (*ROLE_ANIMALS, *CORNER_ANIMALS):
         kind = animal.singular
@@ -45,6 +72,7 @@ def _recovery(result: AuditResult, planted: dict[str, str | None]) -> Table:
         rows,
         [
             "Every subject varies a little and the animals overlap (a worm is partly a goat), so "
-            "others may rightly be marked too."
+            "others may rightly be marked too.",
+            f"The person enrolled twice is {twice} and {_SECOND_ID.format(twice)}.",
         ],
     )

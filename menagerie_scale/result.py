@@ -35,6 +35,10 @@ class Provenance:
     """One line on how the input was read."""
     pseudonymized: bool = False
 
+    def __post_init__(self) -> None:
+        # Tuples become lists now, so that a result equals the one loaded from its folder.
+        object.__setattr__(self, "options", to_plain(self.options))
+
 
 @dataclass(frozen=True, init=False, repr=False, kw_only=True)
 class AuditResult(Figures):

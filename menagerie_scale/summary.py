@@ -42,7 +42,7 @@ def _blocks(result: AuditResult) -> Iterator[str]:
     if result.identification:
         yield passage("Identification", [rates.identification_text(result.identification)])
     yield from (_grouping(result, column) for column in result.groups)
-    yield tabulated(watch.short_watch_table(result, each=3))
+    yield tabulated(watch.short_watch_table(result, each=2))
     yield tabulated(suspects.short_table(result, each=2))
     yield passage("Single-number measures", [rates.measures_text(result)])
     yield _findings(result, "Also noticed", changes_answer=False)
@@ -51,7 +51,7 @@ def _blocks(result: AuditResult) -> Iterator[str]:
 
 def _grouping(result: AuditResult, column: str) -> str:
     table = groups.rates_table(result, column, most=_MOST_GROUPS)
-    words = [groups.disparity_text(result.groups[column]), groups.imbalance_text(result, column)]
+    words = [groups.disparity_text(result, column), groups.imbalance_text(result, column, most=2)]
     return tabulated(replace(table, notes=[*table.notes, *words]))
 
 
@@ -124,6 +124,6 @@ def _padded(cell: Cell, width: int, flush_right: bool) -> str:
     text, padding = cell.text, " " * (width - _width(cell.text))
     if cell.style == "heading":
         text = click.style(text, dim=True)
-    elif cell.style == "verdict" and text in ("present", "absent", "subject"):
+    elif cell.style == "verdict" and text in ("present", "absent", "subject", "above chance"):
         text = click.style(text, bold=True, fg="cyan")
     return padding + text if flush_right else text + padding

@@ -16,7 +16,7 @@ from menagerie_scale.wording.table import clipped, visible
 _HALF_STEP = 10 ** (1 / 40)
 """Half the way from one target FMR to the next."""
 _LONGEST_LABEL = 44
-_SHADES = LinearSegmentedColormap.from_list("shades", [palette.IMPOSTOR, "white", palette.GENUINE])
+_SHADES = LinearSegmentedColormap.from_list("shades", [palette.ORDINARY, "white", palette.GENUINE])
 
 
 class ComparisonPlots:

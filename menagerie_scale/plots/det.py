@@ -1,7 +1,5 @@
 """Detection error trade-off curves, on normal-deviate axes."""
 
-from collections.abc import Mapping
-from itertools import cycle
 from statistics import NormalDist
 
 import numpy as np
@@ -14,7 +12,6 @@ from menagerie_scale.measurements import Floats
 from menagerie_scale.plots import palette
 from menagerie_scale.plots.canvas import Drawing, drawing
 from menagerie_scale.wording.numbers import rate
-from menagerie_scale.wording.table import clipped
 
 _DECADES = [10.0**-power for power in range(2, 15)]
 _TICKS = [0.1, 0.5, *_DECADES, 0.9, 0.99, 0.999, 0.2, 0.05, 0.02, 0.005, 0.002, 0.8, 0.3]
@@ -58,24 +55,11 @@ def draw_det(figures: Figures) -> Drawing:
         if 0 < system.fmr < 1 and 0 < system.fnmr < 1:
             _point(axes, system, name, "D", palette.IMPOSTOR, hollow=False)
         ends = [(p.fmr_interval, p.fnmr_interval) for p in [*points, system]]
-        _frame(axes, np.hstack([rates, *(_drawable(np.array(pair)) for pair in ends)]))
-        _label_det(axes)
+        frame_det(axes, np.hstack([rates, *(_drawable(np.array(pair)) for pair in ends)]))
+        label_det(axes)
         keys = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         if keys:
             axes.legend(keys.values(), keys, title="With 95% intervals", alignment="left", loc=1)
-    return figure
-
-
-def draw_det_curves(systems: Mapping[str, Figures]) -> Drawing:
-    """Several systems together, by name."""
-    with drawing(4.4) as figure:
-        axes = figure.add_subplot()
-        curves = [det_rates(figures) for figures in systems.values()]
-        for rates, colour, line in zip(curves, cycle(palette.SERIES), cycle(["-", "--", "-."])):
-            axes.plot(*map(deviates, rates), color=colour, linestyle=line)
-        _frame(axes, np.hstack(curves))
-        _label_det(axes)
-        axes.legend(axes.lines, [clipped(name, 48) for name in systems], loc="upper right")
     return figure
 
 
@@ -84,7 +68,7 @@ def draw_open_set(found: Identification) -> Drawing:
         axes = figure.add_subplot()
         rates = open_set_rates(found)
         axes.plot(*map(deviates, rates), color=palette.GENUINE, marker="o", markersize=2.5)
-        _frame(axes, rates)
+        frame_det(axes, rates)
         axes.set_xlabel("False positive identification rate (FPIR)")
         axes.set_ylabel(f"False negative rate (FNIR) at rank {found.top}")
     return figure
@@ -100,12 +84,12 @@ def _point(
     axes.plot(x, y, marker, color=colour, markerfacecolor=face, markersize=5.5, label=label)
 
 
-def _label_det(axes: Axes) -> None:
+def label_det(axes: Axes) -> None:
     axes.set_xlabel("False match rate (FMR): impostors accepted")
     axes.set_ylabel("False non-match rate (FNMR): genuine rejected")
 
 
-def _frame(axes: Axes, rates: Floats) -> None:
+def frame_det(axes: Axes, rates: Floats) -> None:
     """Rates over one half are of no interest, unless the curve lies there."""
     fmr, fnmr = rates if rates.size else np.array([[0.001, 0.5]] * 2)
     useful = fmr <= max(0.5, np.median(fmr))

@@ -23,11 +23,11 @@ def draw_group_rates(figures: Figures, column: str) -> Drawing:
     names = largest(grouping, _MOST_ROWS)
     groups = [grouping.rates[name] for name in names]
     with drawing(1.35 + 0.24 * len(names)) as figure:
-        left, right = figure.subplots(1, 2, sharey=True)
+        left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
         _rates(left, groups, "fmr", system.fmr, palette.IMPOSTOR)
         _rates(right, groups, "fnmr", system.fnmr, palette.GENUINE)
-        left.set_title("False accepts (FMR)")
-        right.set_title("False rejects (FNMR)")
+        for axes, title in ((left, "False accepts (FMR)"), (right, "False rejects (FNMR)")):
+            axes.set_title(title + ", log scale" * (axes.get_xscale() == "log"))
         left.set_yticks(range(len(names)), map(clipped, names))
         left.set_ylim(len(names) - 0.4, -0.6)
         figure.supxlabel(
@@ -61,7 +61,7 @@ def _rates(axes: Axes, groups: list[GroupRates], kind: str, overall: float, colo
     else:
         start = 0
         axes.set_xlim(0, marks.max() * 1.05)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     as_percentages(axes.xaxis)
     if overall > 0:
         axes.axvline(overall, color=palette.MUTED, linewidth=0.9, dashes=(5, 4))
@@ -69,7 +69,8 @@ def _rates(axes: Axes, groups: list[GroupRates], kind: str, overall: float, colo
     # A logarithmic axis has no place for a rate of zero, which keeps only its interval.
     for chosen, face in ((~hollow, colour), (hollow, "white")):
         drawn = chosen & (values >= start)
-        axes.plot(values[drawn], rows[drawn], "o", color=colour, mfc=face, ms=5.5, clip_on=False)
+        (dots,) = axes.plot(values[drawn], rows[drawn], "o", color=colour, mfc=face, ms=5.5)
+        dots.set(clip_on=False, in_layout=False)
     axes.tick_params(axis="y", length=0, labelcolor=palette.INK, labelsize=9)
     axes.grid(True, axis="x")
 
@@ -80,7 +81,8 @@ def draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
     fmr = np.array(matrix.fmr, dtype=float)[np.ix_(places, places)]
     rates = fmr[fmr > 0] if (fmr > 0).any() else np.ones(1)
     # At least a decade, so that a trifling difference does not run from pale to dark.
-    norm = LogNorm(min(rates.min(), rates.max() / 10), rates.max())
+    room = max(1, np.sqrt(10 * rates.min() / rates.max()))
+    norm = LogNorm(rates.min() / room, min(1, rates.max() * room))
     labels = [clipped(name, 18) for name in names]
     slanted = max(map(len, labels)) * len(names) > 60
     with drawing(1.3 + 0.6 * slanted + min(0.36 * len(names), 4.8)) as figure:
@@ -91,19 +93,21 @@ def draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
         mesh = axes.pcolormesh(cells, cells, shown, cmap=colours, norm=norm, ec="white", lw=1)
         if len(names) <= _MOST_ANNOTATED:
             for row, at in np.argwhere(~np.isnan(fmr)):
-                ink = "white" if norm(shown[row, at]) > 0.55 else palette.INK
+                ink = "white" if norm(shown[row, at]) > 0.62 else palette.INK
                 size = 9 if len(names) <= 7 else 7.5
                 axes.text(at, row, share(fmr[row, at]), c=ink, size=size, ha="center", va="center")
         else:
             bar = figure.colorbar(mesh, ticks=LogLocator(subs=(1, 3)), aspect=30, pad=0.02)
             bar.ax.yaxis.set_minor_locator(NullLocator())
             as_percentages(bar.ax.yaxis)
-        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        axes.set_xticks(range(len(names)), labels, **slant)
+        axes.set_xticks(range(len(names)), labels)
+        for label in axes.get_xticklabels() if slanted else ():
+            label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
         axes.set_yticks(range(len(names)), labels)
         axes.set(xlabel="Reference's group", ylabel="Probe's group", ylim=cells[[-1, 0]])
         axes.tick_params(length=0, labelcolor=palette.INK)
         axes.spines[:].set(visible=True, color=palette.RULE)
         axes.set_title(f"FMR by {clipped(column)}{_which(names, grouping)}")
-        axes.set_title("Blank: no comparisons", loc="right", size=8.5, weight="normal")
+        if np.isnan(fmr).any():
+            axes.set_title("Blank: no comparisons", loc="right", size=8.5, weight="normal")
     return figure

@@ -210,7 +210,8 @@ def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
 def _density(x: Floats, y: Floats, across: Axis, up: Axis) -> NDArray[np.int64]:
     def cells(values: Floats, axis: Axis, bins: int) -> NDArray[np.intp]:
         first, last = axis.ends
-        return ((values.clip(*axis.reach) - first) * (bins / (last - first))).astype(np.intp)
+        places: Floats = (values.clip(*axis.reach) - first) * (bins / (last - first))
+        return places.astype(np.intp)
 
     height, width = _DENSITY_BINS
     counts = np.zeros(height * width, np.int64)

@@ -13,6 +13,7 @@ from menagerie_scale.figures import Figures, Finding
 from menagerie_scale.figures.samples import SampleEffects, WorstSample
 from menagerie_scale.figures.suspects import LISTED, SuspectPair, Suspects
 from menagerie_scale.pseudonyms.order import TIE_DECIMALS
+from menagerie_scale.sample_measurements import WORST_SAMPLES
 from menagerie_scale.wording.numbers import listing
 
 Lead = TypeVar("Lead", bound=Any)
@@ -22,9 +23,12 @@ def reordered_leads(figures: Figures) -> Figures:
     """The ids in `figures` are pseudonyms already."""
     emptied: list[str] = []
 
-    def settled(name: str, leads: Sequence[Lead], tie: Callable[[Lead], Any]) -> tuple[Lead, ...]:
+    def settled(
+        name: str, leads: Sequence[Lead], tie: Callable[[Lead], Any], full: int = LISTED
+    ) -> tuple[Lead, ...]:
         runs = [sorted(equals, key=_ids) for _, equals in groupby(leads, tie)]
-        if len(leads) == LISTED and len(runs) < LISTED:
+        # Scores that never tie within the list are taken not to tie across its end.
+        if len(runs) < len(leads) == full:
             runs.pop()
             emptied.extend([] if runs else [name])
         return tuple(lead for run in runs for lead in run)
@@ -36,7 +40,10 @@ def reordered_leads(figures: Figures) -> Figures:
     )
     if effects := figures.sample_effects:
         goats, lambs, wolves = (
-            replace(test, worst_samples=settled("worst samples", test.worst_samples, standing))
+            replace(
+                test,
+                worst_samples=settled("worst samples", test.worst_samples, standing, WORST_SAMPLES),
+            )
             for test, standing in (
                 (effects.goats, _genuine_standing),
                 (effects.lambs, _impostor_standing),
@@ -77,8 +84,8 @@ def _in_order(pair: SuspectPair) -> SuspectPair:
 def _withheld(lists: list[str]) -> Finding:
     return Finding(
         "withheld_ties",
-        f"At least {LISTED} of the {listing(list(dict.fromkeys(lists)))} tie for first place. They "
-        "are not listed, since the choice among them would betray the order of the real ids. An "
-        "audit without --pseudonymize lists them.",
+        f"A full list of the {listing(list(dict.fromkeys(lists)))} ties for first place. It is "
+        "withheld, since the choice among equals would betray the order of the real ids. An audit "
+        "without --pseudonymize shows it.",
         changes_answer=False,
     )

@@ -48,7 +48,7 @@ def _overview(result: AuditResult) -> dict[str, Any]:
     counts, eer = result.counts, result.eer
     return {
         "headline": headline(result),
-        "conclusion": conclusion(result) + [groups.imbalance_text(result)] * bool(result.groups),
+        "conclusion": conclusion(result) + [groups.overview_text(result)] * bool(result.groups),
         "outcome": requirements.outcome(result),
         "judgements": result.requirements,
         "scope": scope(result),

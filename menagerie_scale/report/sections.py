@@ -73,7 +73,7 @@ def _grouping(figures: Figures, plots: Plots, column: str) -> Section:
         f"Groups: {name}",
         "Does everyone fare alike at the system's one threshold?",
         [
-            groups.disparity_text(grouping),
+            groups.disparity_text(figures, column),
             groups.imbalance_text(figures, column),
             picture(plots.group_rates(column), f"Error rates by {name}. Further left is better."),
             groups.rates_table(figures, column),
@@ -89,11 +89,12 @@ def _grouping(figures: Figures, plots: Plots, column: str) -> Section:
 
 
 def _samples(figures: Figures) -> Section:
+    worst = [table for table in samples.worst_tables(figures) if table.rows]
     return Section(
         "Subject or sample",
-        "One bad capture can make anyone look like an animal, and a new one cures it. The lists "
-        "of samples are rankings, not tests: they say whom to capture again first.",
-        [samples.verdict_table(figures), *samples.worst_tables(figures)],
+        "One bad capture can make anyone look like an animal. But two scores that share no sample "
+        "and no partner can be alike only through the subject, and this test looks for that.",
+        [samples.verdict_table(figures), samples.HOW_TO_READ if worst else None, *worst],
     )
 
 

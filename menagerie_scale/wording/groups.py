@@ -1,6 +1,5 @@
 """Groups of subjects: their error rates, and the animals among them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from menagerie_scale.figures import Figures, Interval
@@ -12,7 +11,7 @@ from menagerie_scale.wording.table import Cell, Table, clipped, figure, out_of, 
 
 NO_CAUSE = "A link with a group is no proof that the group is the cause."
 _THIN_GROUP = "A thin group has 30 subjects or fewer: its intervals are approximate."
-_MOST_IN_A_SENTENCE = 3
+_ERRORS = {"fmr": "false accepts", "fnmr": "false rejects"}
 
 
 class Imbalance(NamedTuple):
@@ -24,10 +23,35 @@ class Imbalance(NamedTuple):
     test: Representation
 
 
+class Spread(NamedTuple):
+    """The two ends of one rate over the groups."""
+
+    errors: str
+    lowest: str
+    low: float
+    highest: str
+    high: float
+    overlapping: bool
+    thin: bool
+
+    def __str__(self) -> str:
+        if self.low == self.high:
+            return f"{self.errors} are {rate(self.low)} in each group"
+        return (
+            f"{self.errors} run from {rate(self.low)} for {_quoted(self.lowest)} to "
+            f"{rate(self.high)} for {_quoted(self.highest)}"
+            + (
+                ", but the two intervals overlap"
+                if self.overlapping
+                else ", on thin evidence" * self.thin
+            )
+        )
+
+
 def largest(grouping: Grouping, most: int) -> list[str]:
-    """The names of the largest groups, in the grouping's own order."""
-    kept = set(sorted(grouping.rates, key=lambda name: -grouping.rates[name].subjects)[:most])
-    return [name for name in grouping.rates if name in kept]
+    """The names of the largest groups: largest first, unless they are ranges of numbers."""
+    kept = sorted(grouping.rates, key=lambda name: -grouping.rates[name].subjects)[:most]
+    return [name for name in grouping.rates if name in kept] if grouping.quantiles else kept
 
 
 def imbalances(figures: Figures, column: str | None = None) -> list[Imbalance]:
@@ -43,18 +67,33 @@ def imbalances(figures: Figures, column: str | None = None) -> list[Imbalance]:
     return sorted(found, key=lambda each: (each.test.verdict != "over", each.test.log10_p))
 
 
-def imbalance_text(figures: Figures, column: str | None = None) -> str:
+def imbalance_text(figures: Figures, column: str | None = None, most: int = 3) -> str:
     found = imbalances(figures, column)
-    told = [each for each in found if each.test.verdict == found[0].test.verdict]
+    told = [each for each in found if each.test.verdict == found[0].test.verdict][:most]
     if not told:
         return _no_imbalance(figures, column)
     parts = [
-        f"{each.animal.name} where {clipped(each.column)} is {_quoted(each.group)} "
-        f"({each.test.observed:,}, against {number(each.test.expected, 2)} by chance)"
-        for each in told[:_MOST_IN_A_SENTENCE]
+        ("group " if column else f"{clipped(name)} ") + f"{_quoted(group)} has {test.observed:,} "
+        f"{animal.singular if test.observed == 1 else animal.name} "
+        f"where chance would give {number(test.expected, 2)}"
+        for name, group, animal, test in told
     ]
-    amount = "Unusually common" if told[0].test.verdict == "over" else "Unusually rare"
-    return f"{amount}: {listing(parts)}."
+    return f"The animals are spread unevenly: {'; '.join(parts)}."
+
+
+def overview_text(figures: Figures) -> str:
+    """For the first screen: the widest gap that intervals bear out, and the clearest imbalance."""
+    gaps = [
+        (column, spread)
+        for column, grouping in figures.groups.items()
+        for kind in _ERRORS
+        if (spread := _spread(grouping, kind)) and not (spread.overlapping or spread.thin)
+    ]
+    text = imbalance_text(figures, most=1)
+    if not gaps:
+        return text
+    column, widest = min(gaps, key=lambda gap: gap[1].low / gap[1].high)
+    return f"By {clipped(column)}, {widest}. {text}"
 
 
 def _no_imbalance(figures: Figures, column: str | None) -> str:
@@ -74,33 +113,48 @@ def _quoted(group: str) -> str:
     return f'"{clipped(group, 40)}"'
 
 
-def disparity_text(grouping: Grouping) -> str:
-    """Thin groups would take both ends by chance alone, so they count only for lack of others."""
-    return " ".join(_spreads(grouping))
-
-
-def _spreads(grouping: Grouping) -> Iterator[str]:
-    sturdy, without_thin = grouping.fairness_without_thin, False
-    for kind, errors in (("fnmr", "False rejects"), ("fmr", "False accepts")):
-        disparity: Disparity = getattr(grouping.fairness, kind)
-        if sturdy and getattr(sturdy, kind).groups > 1:
-            disparity, without_thin = getattr(sturdy, kind), True
-        if disparity.lowest is None or disparity.highest is None:
-            yield f"{errors} cannot be compared: fewer than two groups have such comparisons."
-            continue
-        ends = [grouping.rates[disparity.lowest], grouping.rates[disparity.highest]]
-        low, high = (rate(getattr(group, kind)) for group in ends)
-        if not disparity.gap:
-            yield f"{errors} are {low} in each group."
-            continue
-        below, above = (getattr(group, f"{kind}_interval") for group in ends)
-        yield (
-            f"{errors} run from {low} for {_quoted(disparity.lowest)} to {high} for "
-            f"{_quoted(disparity.highest)}"
-            + (", but the two intervals overlap." if below[1] >= above[0] else ".")
+def disparity_text(figures: Figures, column: str) -> str:
+    grouping, sentences = figures.groups[column], []
+    for kind, errors in _ERRORS.items():
+        told = str(_spread(grouping, kind) or f"{errors} cannot be compared between groups")
+        sentences.append(f"{told[0].upper()}{told[1:]}.")
+    if any(_without_thin(grouping, kind) for kind in _ERRORS):
+        worse = listing(
+            [text for kind in _ERRORS if (text := _thin_outlier(figures, column, kind))]
         )
-    if without_thin:
-        yield "Thin groups are left out of this."
+        sentences.append(f"That leaves out thin groups{f', of which {worse}' if worse else ''}.")
+    return " ".join(sentences)
+
+
+def _without_thin(grouping: Grouping, kind: str) -> Disparity | None:
+    """Thin groups would take both ends by chance alone, so they count only for lack of others."""
+    disparity: Disparity | None = getattr(grouping.fairness_without_thin, kind, None)
+    return disparity if disparity and disparity.groups > 1 else None
+
+
+def _spread(grouping: Grouping, kind: str) -> Spread | None:
+    disparity = _without_thin(grouping, kind) or getattr(grouping.fairness, kind)
+    if disparity.lowest is None or disparity.highest is None:
+        return None
+    ends = [grouping.rates[disparity.lowest], grouping.rates[disparity.highest]]
+    low, high = (getattr(group, kind) for group in ends)
+    below, above = (getattr(group, f"{kind}_interval") for group in ends)
+    doubts = below[1] >= above[0], any(group.thin for group in ends)
+    return Spread(_ERRORS[kind], disparity.lowest, low, disparity.highest, high, *doubts)
+
+
+def _thin_outlier(figures: Figures, column: str, kind: str) -> str | None:
+    """The thin group whose whole interval lies furthest above the system's, if any does."""
+    rates, name = figures.groups[column].rates, f"{kind}_interval"
+    floors = {
+        group: ends[0]
+        for group, each in rates.items()
+        if each.thin and not each.missing and (ends := getattr(each, name))
+    }
+    worst = max(floors, key=lambda group: floors[group], default=None)
+    if worst is None or floors[worst] <= getattr(figures.system_threshold, name)[1]:
+        return None
+    return f"{_quoted(worst)} has {rate(getattr(rates[worst], kind))} {_ERRORS[kind]}"
 
 
 def _interval(ends: Interval | None) -> Cell:
@@ -119,7 +173,7 @@ def rates_table(figures: Figures, column: str, most: int | None = None) -> Table
     """With `most`, it is for a terminal: only the largest groups, and no long name."""
     grouping, failures = figures.groups[column], figures.counts.missing_genuine > 0
     groups = {name: grouping.rates[name] for name in largest(grouping, most or len(grouping.rates))}
-    notes = ["A group's FMR is over pairs of its own members."]
+    notes = [] if most else ["A group's FMR is over pairs of its own members."]
     if any(group.fmr_thin or group.fnmr_thin for group in groups.values()):
         notes.append(THIN)
     if any(group.thin for group in groups.values()):
@@ -146,7 +200,7 @@ def rates_table(figures: Figures, column: str, most: int | None = None) -> Table
             ]
             for name, group in groups.items()
         ],
-        [" ".join(notes)],
+        [" ".join(notes)] if notes else [],
         sortable=len(groups) > 2,
         expendable=[4, 7, 8, 3, 6],
     )
@@ -173,12 +227,15 @@ def imbalance_table(figures: Figures, column: str) -> Table:
 
 
 def fairness_table(grouping: Grouping) -> Table:
-    summaries = {"All groups": grouping.fairness}
-    if grouping.fairness_without_thin:
-        summaries["Without thin groups"] = grouping.fairness_without_thin
+    summaries = {
+        "All groups": grouping.fairness,
+        "Without thin groups": grouping.fairness_without_thin,
+    }
     rows: list[list[Cell | str]] = []
     reasons = []
     for scope, fairness in summaries.items():
+        if not fairness or max(fairness.fmr.groups, fairness.fnmr.groups) < 2:
+            continue
         for kind, disparity in (("FMR", fairness.fmr), ("FNMR", fairness.fnmr)):
             ratios = (disparity.max_over_min, disparity.max_over_geometric_mean, disparity.gini)
             both = [figure(fairness.garbe, number), figure(fairness.fdr, lambda v: number(v, 4))]

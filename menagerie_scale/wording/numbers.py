@@ -44,6 +44,8 @@ def brief_share(value: float | None) -> str:
 
 def interval(ends: Interval) -> str:
     low, high = ends
+    # A lone subject's interval can start a dozen zeros after the point. Rounding down is safe.
+    low = 0 if low < high / 1e4 else low
     digits = 2 if high - low > high / 5 else 3
     return f"{rate(low, digits)} to {rate(high, digits)}"
 

@@ -80,7 +80,7 @@ def _rates_notes(figures: Figures, rates: list[ErrorRates]) -> list[str]:
 def identification_text(found: Identification) -> str:
     ranks = [
         ("first" if rank == 1 else f"within the top {rank}")
-        + f" {rate(found.cmc[min(rank, len(found.cmc)) - 1])} of the time"
+        + f" in {rate(found.cmc[min(rank, len(found.cmc)) - 1])} of searches"
         for rank in sorted({1, found.top, min(10, len(found.cmc))} if found.cmc else ())
     ]
     point = found.at_threshold

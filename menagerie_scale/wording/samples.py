@@ -14,6 +14,12 @@ from menagerie_scale.wording.numbers import listing, p_value, score
 from menagerie_scale.wording.table import Cell, Table, figure, identifier, out_of
 from menagerie_scale.wording.watch import ERRORS
 
+HOW_TO_READ = (
+    "The lists below are rankings, not tests. Their last two columns place the sample's scores, "
+    "and the subject's other scores, among all: 50 is ordinary, and 100 the most alike. Where the "
+    "others are ordinary, capture the sample again."
+)
+
 
 def _tests(figures: Figures) -> list[tuple[Animal, SampleTest]]:
     effects = figures.sample_effects
@@ -24,7 +30,7 @@ def sentences(figures: Figures) -> list[str]:
     """Only of animals that are present, since of the others there is nothing to explain."""
     found = []
     for verdict, meaning in (
-        ("subject", "it follows the person from sample to sample"),
+        ("subject", "the effect follows the person from sample to sample"),
         ("not shown", "single samples may explain it all"),
     ):
         names = [
@@ -55,7 +61,7 @@ def verdict_table(figures: Figures) -> Table:
             for animal, test in tests
         ],
         [
-            '"subject": the effect follows the person, so a new capture will not cure it. '
+            '"subject": the effect follows the person from sample to sample. '
             '"not shown": single samples may explain it all. "Named" counts those who are this '
             "animal whatever the sample.",
             *shared_reasons((a, test.reason) for a, test in tests if test.verdict == "untestable"),
@@ -90,11 +96,6 @@ def _worst_table(figures: Figures, animal: Animal, test: SampleTest) -> Table:
                 figure(sample.others_mean_percentile, _percentile),
             ]
             for sample in test.worst_samples
-        ],
-        [
-            "The last two columns place this sample's scores, and the subject's others, among all: "
-            "50 is ordinary, and 100 the most alike. Where the others are ordinary, replace the "
-            "sample."
         ],
         sortable=True,
     )

@@ -49,7 +49,7 @@ def pairs_table(figures: Figures) -> Table:
         "Perhaps one person enrolled twice: the most alike pairs of subjects",
         [
             *("Subject A", "Subject B", "Best score", "A's mean genuine", "B's mean genuine"),
-            *("False accepts, A with B", "A with others", "B with others"),
+            *("False accepts together", "A's with others", "B's with others"),
         ],
         [
             [

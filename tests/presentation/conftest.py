@@ -3,7 +3,13 @@ import shutil
 import pytest
 
 import menagerie_scale as ms
-from tests.presentation.systems import awkward_system, system
+from tests.presentation.systems import (
+    AWKWARD_COLUMNS,
+    awkward_groups,
+    awkward_system,
+    system,
+    with_glasses,
+)
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +25,22 @@ def distances():
 
 @pytest.fixture(scope="session")
 def awkward():
-    return ms.audit(awkward_system())
+    groups = {"groups": awkward_groups(), "by": AWKWARD_COLUMNS}
+    return ms.audit(awkward_system(), **groups, sample_effects=True)
+
+
+@pytest.fixture(scope="session")
+def explained():
+    """With every part that an option can add."""
+    scores, groups = with_glasses()
+    return ms.audit(
+        scores,
+        groups=groups,
+        by=["Glasses", "Site"],
+        sample_effects=True,
+        identification=True,
+        require=["eer<0.9", "goats!=present"],
+    )
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,8 @@ def open_report(browser, tmp_path):
 def voxceleb(shared_data):
     scores = shared_data / "voxceleb1-h" / "scores.csv.gz"
     columns = {"probe": "com_file", "reference": "ref_file", "score": "sc"}
-    return ms.audit(scores, **columns, subject_pattern="^[^/]+")
+    groups = {"groups": scores.with_name("speakers.csv"), "by": ["Gender", "Nationality"]}
+    return ms.audit(scores, **columns, **groups, subject_pattern="^[^/]+")
 
 
 def search(page, text):
@@ -85,7 +86,32 @@ def test_ids_stay_text(open_report, awkward):
     for text in AWKWARD_IDS:
         search(page, visible(text))
     assert set(map(visible, AWKWARD_IDS)) <= set(page.locator("td.id").all_text_contents())
-    expect(page.locator("main img, main b")).to_have_count(0)
+    assert set(map(visible, AWKWARD_IDS)) <= set(page.locator("td.name").all_text_contents())
+    page.select_option("#zoo-colour", index=1)
+    expect(page.locator("#zoo-legend")).to_contain_text("other groups")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1366
+    expect(page.locator("img, b")).to_have_count(0)
+
+
+def test_groups_suspects_samples_and_requirements(open_report, explained):
+    page = open_report(explained)
+    expect(page.locator(".outcome.failed")).to_contain_text("goats!=present")
+    expect(page.locator("#requirements .pill")).to_have_text(["passed", "failed"])
+    expect(page.locator("#groups-glasses svg")).to_have_count(2)
+    expect(page.locator("#groups-glasses tr:has(.pill.over)").first).to_contain_text("yes")
+    expect(page.locator("#groups-site .pill")).to_have_count(0)
+    expect(page.locator("#subject-or-sample table")).to_have_count(4)
+
+    page.select_option("#zoo-colour", "Glasses")
+    expect(page.locator("#zoo-legend button")).to_contain_text(["no", "yes"])
+    search(page, "person-008")
+    expect(page.locator("#zoo-tip")).to_contain_text("Glasses: yesSite: east")
+
+    pairs = page.locator("#suspect-identities table").first
+    assert set(pairs.locator("td.id").all_text_contents()[:2]) == {"person-010", "person-011"}
+    pairs.get_by_role("button", name="Subject A").click()
+    ids = pairs.locator("td:first-child").all_text_contents()
+    assert len(ids) == 100 and ids == sorted(ids)
 
 
 def test_zoom_sort_and_print(open_report, result):

@@ -71,9 +71,8 @@ def test_without_the_report_nothing_that_draws_is_imported_and_any_encoding_prin
         check=True,
     )
     assert b"menagerie_scale.summary" in done.stderr
-    assert not [
-        name for name in (b"matplotlib", b"menagerie_scale.report") if b" " + name in done.stderr
-    ]
+    for name in (b"matplotlib", b"pandas", b"menagerie_scale.report"):
+        assert b" " + name not in done.stderr
     assert rb"\u738b" in done.stdout and b"\x1b" not in done.stdout
 
 
@@ -103,4 +102,7 @@ def test_the_demo_finds_all_seven_animals(tmp_path):
     for line in against_truth:
         _, planted, found, _ = line.split()
         assert int(planted) / 2 < int(found) <= int(planted)
+    assert result.groups["glasses"].animals["yes"]["phantoms"].verdict == "over"
+    pair = result.suspects.impostor_pairs[0]
+    assert f"enrolled twice is {pair.subject_id} and {pair.other_subject_id}." in text
     assert text.endswith(f"Open {tmp_path}/menagerie-demo/report.html\n")

@@ -18,7 +18,8 @@ def contents(folder):
     return {str(p.relative_to(folder)): p.is_dir() or p.read_bytes() for p in folder.rglob("*")}
 
 
-def test_a_saved_audit_loads_as_it_was(result, tmp_path):
+def test_a_saved_audit_loads_as_it_was(explained, tmp_path):
+    result = explained
     result.save(tmp_path / "out", report=False)
     assert ms.load(tmp_path / "out") == result
     assert ms.load(tmp_path / "out" / "audit.json").existence.goats.verdict == "present"
@@ -51,7 +52,7 @@ def test_a_new_audit_removes_every_old_file_and_no_other(result, distances, tmp_
     result.save(tmp_path)
     result.to_csv(tmp_path / "subjects.csv")
     drawing = result.plot.concentration()
-    files = {f"concentration.{kind}": drawing.writer(kind) for kind in ("png", "pdf", "svg")}
+    files = {f"fmr-matrix-by-größe.{kind}": drawing.writer(kind) for kind in ("png", "pdf", "svg")}
     folders.publish(Location.of(tmp_path), files)
     (tmp_path / ".menagerie-unfinished-killed").mkdir()
     theirs = {"det.png": b"mine", "notes": b"x", "copy.html": contents(tmp_path)["report.html"]}
@@ -160,8 +161,10 @@ def test_an_audit_on_s3_is_replaced_like_a_local_one(result, distances, s3):
         saving.check_destination(Location.of("s3://no-such-bucket/out"), report=False)
 
 
-def test_the_manual_names_every_key_and_column(result, request):
+def test_the_manual_names_every_key_and_column(explained, request):
+    result = explained
     manual = (request.config.rootpath / "docs" / "outputs.md").read_text()
     roles = "^(genuine|as_reference|as_probe|impostor)_(?!statistic)"
-    columns = {re.sub(roles, "", name) for name in result.subjects.column_names}
+    names = (re.sub("^group_.*", "group_COLUMN", name) for name in result.subjects.column_names)
+    columns = {re.sub(roles, "", name) for name in names}
     assert [name for name in [*result.to_dict(), *columns] if f"`{name}`" not in manual] == []

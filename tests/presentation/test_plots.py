@@ -1,4 +1,5 @@
 import io
+import re
 
 import matplotlib
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.stats import norm
 import menagerie_scale as ms
 from benchmarks.report import enlarged
 from menagerie_scale.plots.zoo_layout import EXTREME_POINTS, zoo_layout
+from menagerie_scale.wording.numbers import share
 from tests.presentation.systems import cross_match, system
 from tests.score_tables import PROBE, REFERENCE
 
@@ -18,7 +20,7 @@ def assert_oriented_as_in_the_paper(result):
     layout, (axes,) = zoo_layout(result), result.plot.zoo().axes
     places = axes.transLimits.transform(np.column_stack([layout.x, layout.y]))
     assert ((places > 0) & (places < 1)).all()
-    series = {each.label: each.members for each in layout.series("animal") if each.label in SIDES}
+    series = {each.label: each.members for each in layout.series() if each.label in SIDES}
     assert len(series) >= 2
     for name, members in series.items():
         assert members.sum() == getattr(result.quartiles, name).observed
@@ -55,7 +57,7 @@ def test_a_far_outlier_is_marked_at_the_edge_and_leaves_the_rest_their_room():
     scores.loc[scores[REFERENCE] == "person-007", "score"] = -999.0
     layout = zoo_layout(ms.audit(scores))
     assert layout.x.min() == -999 and layout.across.ends[0] > -5
-    marked = layout.series("animal")[-1]
+    marked = layout.series()[-1]
     assert marked.label == "far off the scale"
     assert layout.shown.filter(marked.members)["subject_id"].to_pylist() == ["person-007"]
 
@@ -79,6 +81,48 @@ def test_figures_without_data_are_left_out(result, distances):
     assert list(distances.plot.all()) == ["zoo", "distributions", "det", "concentration"]
     with pytest.raises(ms.InputError, match="--identification"):
         distances.plot.cmc()
+
+
+def test_each_column_of_groups_has_its_figures(explained, distances):
+    assert [name for name in explained.plot.all() if name.endswith("-by-site")] == [
+        "zoo-by-site",
+        "group-rates-by-site",
+        "fmr-matrix-by-site",
+    ]
+    with pytest.raises(ms.InputError, match=r"Choose from \['Glasses', 'Site'\]"):
+        explained.plot.zoo(by="age")
+    with pytest.raises(ms.InputError, match="--groups"):
+        distances.plot.group_rates()
+
+
+def test_the_zoo_plot_colours_each_subject_by_their_group(explained):
+    layout = zoo_layout(explained)
+    for series, name in zip(layout.series("Glasses"), ["no", "yes"], strict=True):
+        assert series.label == name
+        assert set(layout.shown.filter(series.members)["group_Glasses"].to_pylist()) == {name}
+    labels = [text.get_text() for text in explained.plot.zoo("site").legends[0].get_texts()]
+    assert sorted(labels) == ["east", "no group given", "north", "south"]
+
+
+def test_group_rates_and_the_matrix_are_drawn_where_they_belong(explained):
+    grouping = explained.groups["Glasses"]
+    for axes, kind in zip(explained.plot.group_rates().axes, ["fmr", "fnmr"], strict=True):
+        dots = {y: x for line in axes.lines[1:] for x, y in line.get_xydata()}
+        assert dots == {
+            0: getattr(grouping.rates["no"], kind),
+            1: getattr(grouping.rates["yes"], kind),
+        }
+    (axes,) = explained.plot.fmr_matrix().axes
+    cells = {text.get_position(): text.get_text() for text in axes.texts}
+    assert cells[1, 0] == share(grouping.matrix.fmr[0][1]) != share(grouping.matrix.fmr[1][0])
+
+
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:Glyph")
+def test_awkward_groups_are_drawn_as_text_under_harmless_file_names(awkward):
+    for name, figure in awkward.plot.all().items():
+        assert re.fullmatch(r"[\w-]+", name)
+        if "-by-" in name:
+            figure.draw_without_rendering()
 
 
 def test_drawing_neither_heeds_nor_changes_the_users_settings(result):
@@ -114,7 +158,11 @@ def nobody_has_both():
     ],
 )
 def test_any_audit_can_be_shown(scores, tmp_path):
-    result = ms.audit(scores(), polarity="similarity", identification=True)
+    scores = scores()
+    groups = {"groups": scores[[PROBE]].assign(end=scores[PROBE].str[-1] > "0"), "by": ["end"]}
+    result = ms.audit(
+        scores, **groups, polarity="similarity", identification=True, sample_effects=True
+    )
     result.save(tmp_path)
     assert ms.load(tmp_path) == result
     assert "nan" not in str(result).split()

@@ -1,12 +1,22 @@
 import hmac
+import json
+import re
 
 import numpy as np
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale import pseudonyms
+from menagerie_scale.comparison import compare
 from menagerie_scale.pseudonyms import pseudonymize, read_key
 from menagerie_scale.pseudonyms.keys import namer
-from tests.presentation.systems import AWKWARD_IDS, awkward_system, cross_match, system
+from tests.presentation.systems import (
+    AWKWARD_IDS,
+    awkward_system,
+    cross_match,
+    system,
+    with_glasses,
+)
 from tests.score_tables import PROBE, REFERENCE
 
 
@@ -22,16 +32,27 @@ def test_a_pseudonym_is_the_documented_hash_and_keeps_its_row(result, keyfile):
 
 
 def test_no_output_holds_an_id_a_path_or_the_key(tmp_path, keyfile):
-    scores = system()
+    scores, groups = with_glasses()
+    scores = scores.reset_index(drop=True)
+    groups.to_csv(table := tmp_path / "confidential-groups.csv", index=False)
     scores.loc[scores[REFERENCE] == "person-007", "score"] = -99.0
     scores.loc[:3, PROBE] = "PERSON-009"
     scores.to_csv(source := tmp_path / "confidential.csv", index=False)
-    result = ms.audit(source, subject_pattern="(?i)person-.*", pseudonymize=keyfile)
+    options = {"groups": table, "by": ["Glasses"], "sample_effects": True}
+    result = ms.audit(source, **options, subject_pattern="(?i)person-.*", pseudonymize=keyfile)
+    assert result.suspects.genuine_comparisons[0].probe_sample_id.startswith("x")
     result.save(out := tmp_path / "out")
     result.to_csv(out / "subjects.csv")
     assert {"constant_subject", "similar_ids"} <= {f.kind for f in result.findings if f.subject_ids}
     outputs = [file.read_bytes() for file in out.iterdir()] + [str(result).encode()]
-    for secret in ("person-", "confidential", tmp_path.name, "secret.key", "a-key-for-tests"):
+    for secret in (
+        "person-",
+        "capture-",
+        "confidential",
+        tmp_path.name,
+        "secret.key",
+        "a-key-for-tests",
+    ):
         assert not any(secret.encode() in output.lower() for output in outputs)
 
 
@@ -59,6 +80,60 @@ def test_among_equals_the_pseudonyms_decide_who_is_listed(keyfile):
     assert [s.subject_id for s in hidden.watch_list.lambs] == sorted(failed + scored)[:20]
     first_failure = namer(read_key(keyfile), "subject")("person-060")
     assert not any(first_failure in finding.message for finding in hidden.findings)
+
+
+def test_a_suspect_pair_keeps_each_subjects_own_figures(explained, keyfile):
+    hidden = pseudonymize(explained, keyfile)
+    rows = {row["subject_id"]: row for row in hidden.subjects.to_pylist()}
+    assert len(hidden.suspects.impostor_pairs) > 90
+    for pair in hidden.suspects.impostor_pairs:
+        assert pair.subject_id < pair.other_subject_id
+        assert pair.genuine_mean == rows[pair.subject_id]["genuine_mean"]
+        errors = pair.false_matches + pair.other_false_matches_with_others
+        assert errors == rows[pair.other_subject_id]["impostor_errors"]
+    assert hidden.groups == explained.groups
+    assert rows[namer(read_key(keyfile), "subject")("person-008")]["group_Glasses"] == "yes"
+
+
+@pytest.mark.parametrize("kind", ["float64", "integers", "heavy ties"])
+def test_the_order_of_the_real_ids_leaves_no_trace(kind, keyfile, monkeypatch):
+    """Two audits, of ids that sort in opposite orders but hash alike, give the same lists."""
+    monkeypatch.setattr(
+        pseudonyms, "namer", lambda *key: lambda text: namer(*key)(text.partition("|")[2])
+    )
+    scores, audits = system(60, kind, samples=5), []
+    for sign in (1, -1):
+        ids = {
+            name: [f"{50_000 + sign * int(text.split('-')[1])}|{text}" for text in scores[name]]
+            for name in scores.columns.drop("score")
+        }
+        audits.append(
+            ms.audit(
+                scores.assign(**ids),
+                sample_effects=True,
+                sample_ids="separate",
+                pseudonymize=keyfile,
+            )
+        )
+    first, second = (
+        re.findall(r'"[sx][0-9a-f]{20}"', json.dumps(audit.to_dict())) for audit in audits
+    )
+    assert len(first) > 500 and first == second
+
+
+def test_a_list_that_is_all_one_tie_is_withheld_with_a_word(keyfile):
+    hidden = ms.audit(cross_match(20, 2.0, 1.0), pseudonymize=keyfile, polarity="similarity")
+    assert hidden.suspects.impostor_pairs == ()
+    assert len(hidden.suspects.genuine_comparisons) == 20
+    assert "most alike pairs of subjects ties" in hidden.findings[-1].message
+
+
+def test_two_audits_under_one_key_join(result, distances, keyfile, tmp_path):
+    for name, audit in (("a", result), ("b", distances)):
+        pseudonymize(audit, keyfile).save(tmp_path / name, report=False)
+    (pair,) = compare(tmp_path / "a", tmp_path / "b").pairs
+    assert pair.shared_subjects == 120
+    assert pair.animals["worms"].both == result.quartiles.worms.observed > 0
 
 
 @pytest.mark.parametrize(

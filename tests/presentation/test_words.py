@@ -5,7 +5,7 @@ import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.wording import numbers
-from tests.presentation.systems import AWKWARD_IDS, cross_match, system
+from tests.presentation.systems import AWKWARD_IDS, cross_match, system, with_glasses
 from tests.score_tables import REFERENCE
 
 
@@ -39,6 +39,11 @@ def test_p_values_of_any_size(log10_p, text):
     assert numbers.p_value(log10_p) == text
 
 
+def test_an_interval_that_starts_next_to_nothing_is_rounded_outwards():
+    assert numbers.interval((3e-17, 0.98)) == "0% to 98%"
+    assert numbers.interval((2e-7, 9e-6)) == "0.00002% to 0.0009%"
+
+
 def test_a_large_offset_hides_no_digit_of_a_score():
     result = ms.audit(system(30, "large offset"))
     assert numbers.score(1e9 + 1.25, result) == "1000000001.25"
@@ -53,6 +58,26 @@ def test_the_summary_fits_a_terminal_and_says_what_its_words_mean(result):
     assert "* Thin evidence" in text
     assert f"present {result.existence.goats.paper.h:.1f}" in text
     assert "goats present" in repr(result)
+
+
+def test_the_summary_explains_the_animals_and_ends_with_the_requirements(explained):
+    assert max(map(len, str(explained).splitlines())) <= 80
+    text, wearers = flowing(explained), explained.groups["Glasses"]
+    assert f'group "yes" has {wearers.animals["yes"]["phantoms"].observed} phantoms' in text
+    assert f'to {numbers.rate(wearers.rates["yes"].fnmr)} for "yes"' in text
+    assert "No animal is more common" in text[text.index("by Site") :]
+    assert "the effect follows the person" in text
+    assert "3 false accepts person-010 and person-011" in text
+    assert text.index("1 of 2 requirements is not met passed eer<0.9") < text.index("FAILED goats")
+    assert text.endswith(explained.requirements[1].reason)
+
+
+def test_a_thin_group_does_not_set_the_range_but_is_named_if_it_stands_out():
+    scores, groups = with_glasses(160)
+    groups.loc[groups.index[groups.Glasses == "yes"][:20], "Site"] = "port"
+    text = flowing(ms.audit(scores, groups=groups, by=["Site"]))
+    assert 'for "port"' not in text
+    assert 'thin groups, of which "port" has' in text
 
 
 def test_a_finding_that_changes_the_answer_comes_before_any_verdict():
@@ -90,6 +115,7 @@ def test_no_id_becomes_a_formula_and_no_two_become_one(awkward, tmp_path):
     assert len(ids) == awkward.counts.subjects
     assert set(AWKWARD_IDS) - ids == {"=1+1", "+31 20", "-5", "@SUM(A1)"}
     assert {"'=1+1", "''=1+1", "'+31 20", "'-5", "'@SUM(A1)"} <= ids
+    assert {row["group_animal"] for row in rows} == {"'=cmd|$x", "(missing)"}
     assert [float(row["impostor_min"]) for row in rows] == awkward.subjects[
         "impostor_min"
     ].to_pylist()
