@@ -18,7 +18,6 @@ import menagerie_scale as ms
 from benchmarks.measuring import measure
 from benchmarks.report import enlarged
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
-from menagerie_scale.comparison import compare
 from menagerie_scale.comparison.result import Pair
 from menagerie_scale.demo import run_demo
 
@@ -66,7 +65,7 @@ def alarms(pair: Pair) -> dict[str, bool]:
 def calibration(systems: int = 40) -> None:
     for place, (name, design) in enumerate(DESIGNS.items()):
         audits = [ms.audit(null_system(seed, **design), quiet=True) for seed in range(systems)]
-        found = pd.DataFrame(alarms(compare(*two).pairs[0]) for two in combinations(audits, 2))
+        found = pd.DataFrame(alarms(ms.compare(*two).pairs[0]) for two in combinations(audits, 2))
         if place == 0:
             print_heading(f"False alarms in {len(found):,} pairs", "Design", *found.columns)
         print_row([name, *(f"{share:.1%}" for share in found.mean())])

@@ -57,9 +57,13 @@ def band(figures: dict[str, Any]) -> pd.DataFrame:
 
 
 def better(first: pd.DataFrame, second: pd.DataFrame) -> pd.Series:
-    """By target FMR: 1 where the first band is below the second, -1 where above, else 0."""
+    """By target FMR: 1 where the first band is below the second, -1 where above, else 0.
+
+    Fewer than three targets in a row count for nothing.
+    """
     a, b = first.align(second, join="inner")
-    return (a.fnmr_high < b.fnmr_low).astype(int) - (b.fnmr_high < a.fnmr_low)
+    apart = (a.fnmr_high < b.fnmr_low).astype(int) - (b.fnmr_high < a.fnmr_low)
+    return apart.where(apart.groupby(apart.diff().ne(0).cumsum()).transform("size") >= 3, 0)
 
 
 def _chance(a: pd.Series, b: pd.Series, strata: list[pd.Series]) -> dict[str, Any]:

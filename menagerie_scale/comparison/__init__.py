@@ -54,7 +54,7 @@ def compare(
     return Comparison(
         alpha=alpha,
         pseudonymized=is_pseudonymized,
-        subjects_in_all=count_in_all(list(populations.values())),
+        subjects_in_all=count_in_all(populations) if pairs[1:] else pairs[0].shared_subjects,
         systems=tuple(systems),
         ranges=curves.fmr_ranges(systems),
         pairs=tuple(pairs),

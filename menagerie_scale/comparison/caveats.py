@@ -40,10 +40,9 @@ def audit_caveats(audits: Mapping[str, Figures]) -> Iterator[Caveat]:
         if any(point.approximate for point in figures.operating_points):
             message = f"{name} has 30 subjects or fewer, so its intervals are approximate."
             yield Caveat("few_subjects", message)
-        if urgent := [found.kind for found in figures.findings if found.changes_answer]:
-            kinds = listing([kind.replace("_", " ") for kind in dict.fromkeys(urgent)])
-            message = f"The audit of {name} has findings that affect its figures: {kinds}."
-            yield Caveat("audit_findings", message)
+        for found in figures.findings:
+            if found.changes_answer:
+                yield Caveat("audit_finding", f"From the audit of {name}: {found.message}")
 
 
 def _statistic(figures: Figures) -> str:

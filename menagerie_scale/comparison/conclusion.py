@@ -20,8 +20,7 @@ _OUTLOOKS = {
 
 
 def span(each: FmrRange) -> str:
-    low, high = share(each.lowest_fmr), share(each.highest_fmr)
-    return low if low == high else f"{low} to {high}"
+    return f"{share(each.lowest_fmr)} to {share(each.highest_fmr)}"
 
 
 def _stretches(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
@@ -31,9 +30,7 @@ def _stretches(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
     for name, run in groupby(decided, lambda each: each.better):
         first, *others = run
         whole = span(replace(first, highest_fmr=[first, *others][-1].highest_fmr))
-        is_point = first.lowest_fmr == first.highest_fmr
-        where = "some FMRs from" if others else "an FMR of" if is_point else "FMRs from"
-        stretches.append((name, f"at {where} {whole}"))
+        stretches.append((name, f"at {'some ' * bool(others)}FMRs from {whole}"))
     return stretches
 
 
@@ -52,8 +49,9 @@ def headline(comparison: Comparison) -> str:
 
 def _ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
     def rivals(name: str | None) -> str:
-        others = [other for other in names if other != name]
-        return others[0] if len(others) == 1 else "the other" + "s" * (len(names) > 2)
+        if len(names) > 2:
+            return "all the others"
+        return "the other" if name is None else names[1 - names.index(name)]
 
     if not ranges:
         return "A DET curve needs at least 30 impostor scores."
@@ -112,8 +110,8 @@ def _errors(pair: Pair) -> str:
     rejects = pair.false_rejects
     text = (
         f"{pair.first} rejects {plural(rejects.first, 'subject')} more often than its average, and "
-        f"{pair.second} {rejects.second:,}. They have {rejects.both:,} of these in common, where "
-        f"independent systems would have {number(rejects.expected, 2)}."
+        f"{pair.second} does so to {rejects.second:,}. They have {rejects.both:,} of these in "
+        f"common, where independent systems would have {number(rejects.expected, 2)}."
     )
     return f"{text} {_OUTLOOKS.get(pair.fusion, 'That is too little to say anything of fusion.')}"
 

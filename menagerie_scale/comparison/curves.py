@@ -14,6 +14,8 @@ from menagerie_scale.statistics.intervals import clopper_pearson
 
 _HIGHEST_FMR = 0.51
 _LEAST_EXPECTED_ERRORS = 3
+_SHORTEST_RUN = 3
+"""Of targets. Among so many, equal systems part at one or two, most of all where scores tie."""
 
 
 def band(figures: Figures) -> Band:
@@ -67,7 +69,11 @@ def fmr_ranges(systems: Sequence[System]) -> tuple[FmrRange, ...]:
         is_shown = all(best.det.fnmr_high[place] < other.det.fnmr_low[place] for other in others)
         return best.name if is_shown else None
 
-    runs = ((name, list(places)) for name, places in groupby(range(len(targets)), better))
+    outcomes: list[str | None] = []
+    for name, places in groupby(range(len(targets)), better):
+        length = len(list(places))
+        outcomes += [name if length >= _SHORTEST_RUN else None] * length
+    runs = ((name, list(run)) for name, run in groupby(range(len(targets)), outcomes.__getitem__))
     return tuple(FmrRange(targets[run[-1]], targets[run[0]], name) for name, run in runs)
 
 

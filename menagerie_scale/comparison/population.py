@@ -61,9 +61,9 @@ def join(first: Population, second: Population) -> tuple[Population, Population]
     return first.take(shared), second.take(values_of(places)[shared])
 
 
-def count_in_all(populations: list[Population]) -> int:
-    ids = populations[0].ids
-    for other in populations[1:]:
-        if not ids.equals(other.ids):
-            ids = ids.filter(pc.is_in(ids, other.ids))
+def count_in_all(populations: dict[str, Population]) -> int:
+    ids, *others = (population.ids for population in populations.values())
+    for other in others:
+        if not ids.equals(other):
+            ids = ids.filter(pc.is_in(ids, other))
     return len(ids)

@@ -119,7 +119,7 @@ def _method(comparison: Comparison) -> Section:
             "Each DET curve is made of the exact counts that its audit saved at 20 FMRs a decade, "
             "with failed genuine comparisons as rejections. Its band allows for errors that "
             "cluster in subjects, and for a threshold that was set on the same scores. A system "
-            "is called better only where the bands lie apart, which is a cautious rule.",
+            "is called better only where the bands lie apart at three FMRs in a row.",
             "The zoo plot places each subject by how well they match themselves and others. Worms, "
             "doves, chameleons and phantoms are those in an outer quarter on both counts. Goats "
             "match themselves poorly, lambs are easy to imitate, and wolves imitate well.",

@@ -27,6 +27,8 @@ def _blocks(comparison: Comparison) -> Iterator[str]:
     yield passage(headline(comparison), conclusion(comparison))
     yield tabulated(tables.systems_table(comparison))
     yield tabulated(tables.fnmr_table(comparison))
+    if len(names) > 2:
+        yield tabulated(tables.ranges_table(comparison))
     yield tabulated(tables.verdicts_table(comparison))
     for pair in comparison.pairs:
         if len(comparison.pairs) > 1:

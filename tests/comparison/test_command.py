@@ -7,7 +7,6 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.comparison import compare
 from menagerie_scale.pseudonyms import pseudonymize
 from tests.score_tables import PROBE, REFERENCE
 
@@ -29,7 +28,7 @@ def contents():
 
 
 def test_folders_give_what_results_give(old, new):
-    right = compare(old, new, names=["old", "new"])
+    right = ms.compare(old, new, names=["old", "new"])
     done = run("old", "new/audit.json", "--no-report")
     assert done.stdout.startswith(str(right))
     assert max(map(len, str(right).splitlines())) <= 80
@@ -73,7 +72,7 @@ def test_a_refusal_changes_nothing(arguments, message):
 def test_names_are_as_much_of_the_paths_as_tells_them_apart(old):
     for folder in ("v1/audit", "v2/audit"):
         old.save(folder, report=False)
-    names = [system.name for system in compare("v1/audit", "v2/audit/", "old", "./old").systems]
+    names = [system.name for system in ms.compare("v1/audit", "v2/audit/", "old", "./old").systems]
     assert names == ["v1/audit", "v2/audit", "old (3)", "old (4)"]
 
 
@@ -81,23 +80,23 @@ def test_a_damaged_table_is_bad_input():
     file = Path("new/subjects.parquet")
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(ms.InputError, match=r"subjects\.parquet: cannot be read"):
-        compare("old", "new")
+        ms.compare("old", "new")
 
 
 def test_strangers_are_refused_with_an_id_of_each(scores):
     strangers = ms.audit(scores.assign(**{c: scores[c].str[-3:] for c in (PROBE, REFERENCE)}))
     with pytest.raises(ms.InputError, match=r"no subject in common.*'person-000' and '000'"):
-        compare("old", strangers)
+        ms.compare("old", strangers)
 
 
 def test_pseudonyms_join_under_one_key_only(old, new, keyfile):
     hidden = pseudonymize(new, keyfile)
     with pytest.raises(ms.InputError, match="--key KEYFILE"):
-        compare("old", hidden)
+        ms.compare("old", hidden)
     with pytest.raises(ms.InputError, match="different keys"):
-        compare(pseudonymize(old, b"another key, long enough"), hidden)
-    comparison = compare("old", hidden, key=keyfile)
-    assert comparison.pairs[0].corners.table == compare(old, new).pairs[0].corners.table
+        ms.compare(pseudonymize(old, b"another key, long enough"), hidden)
+    comparison = ms.compare("old", hidden, key=keyfile)
+    assert comparison.pairs[0].corners.table == ms.compare(old, new).pairs[0].corners.table
     assert comparison.pseudonymized and comparison.pairs[0].lasting
     comparison.save("out")
     assert not any("person-" in file.read_text() for file in Path("out").iterdir())

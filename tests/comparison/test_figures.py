@@ -8,7 +8,6 @@ from scipy import stats
 import menagerie_scale as ms
 from benchmarks.comparing import alarms, null_system
 from benchmarks.reference import comparing
-from menagerie_scale.comparison import compare
 from menagerie_scale.comparison.chance import matches
 from tests.presentation.systems import cross_match
 from tests.score_tables import PROBE, REFERENCE, trials
@@ -26,7 +25,7 @@ def assert_within(right, found, path=""):
 
 def checked(*results):
     """The comparison, once it has been found equal to the reference implementation's."""
-    comparison = compare(*results)
+    comparison = ms.compare(*results)
     audits = [(result.to_dict(), result.subjects.to_pandas()) for result in results]
     (pair,) = comparison.pairs
     assert_within(comparing.compare(*audits), asdict(pair))
@@ -65,7 +64,7 @@ def test_other_people_failures_polarity_and_statistic(kind):
 
 
 def test_a_system_agrees_fully_with_its_mirror_image(scores, old):
-    (pair,) = compare(old, ms.audit(scores.assign(score=10 - scores.score))).pairs
+    (pair,) = ms.compare(old, ms.audit(scores.assign(score=10 - scores.score))).pairs
     assert pair.corners.kappa == pair.false_rejects.excess == pytest.approx(1)
     assert [each.rho for each in pair.correlations.values()] == pytest.approx([1] * 4)
     assert [each.better for each in pair.ranges] == [None] and not pair.measured_curves_cross
@@ -79,7 +78,7 @@ def test_curves_that_cross_have_a_better_system_on_each_side():
         ms.audit(frame.assign(score=random.normal(genuine * mean, np.where(genuine, sd, 1))))
         for mean, sd in ((2.5, 0.5), (4, 2))
     )
-    comparison = compare(narrow, wide, names=["narrow", "wide"])
+    comparison = ms.compare(narrow, wide, names=["narrow", "wide"])
     (pair,) = comparison.pairs
     assert [each.better for each in pair.ranges if each.better] == ["narrow", "wide"]
     # Both reject as many where (t - 2.5) / 0.5 = (t - 4) / 2.
@@ -92,13 +91,13 @@ def test_failing_on_hard_cases_does_not_make_a_system_better(scores, old):
     hard = (scores[PROBE] == scores[REFERENCE]) & (scores.score < 1.5)
     dodging = ms.audit(scores.assign(score=scores.score.mask(hard)))
     assert dodging.eer.interval[1] < old.eer.interval[0]
-    comparison = compare(old, dodging, names=["honest", "dodging"])
+    comparison = ms.compare(old, dodging, names=["honest", "dodging"])
     assert {each.better for each in comparison.ranges} == {"honest", None}
 
 
 def test_unequal_counts_are_not_taken_for_agreement():
     audits = [ms.audit(null_system(seed, subjects=3000, imbalance=1.2)) for seed in range(2)]
-    (pair,) = compare(*audits).pairs
+    (pair,) = ms.compare(*audits).pairs
     assert pair.corners.kappa > pair.corners.adjusted_kappa + 0.01
     assert not any(alarms(pair).values()) and pair.fusion == "promising"
 
@@ -119,9 +118,9 @@ def test_one_rare_animal_in_common_is_as_surprising_as_fisher_says():
 
 def test_three_audits_are_compared_in_pairs(scores, old, new):
     fewer = scores[(scores[PROBE] < "person-100") & (scores[REFERENCE] < "person-100")]
-    comparison = compare(old, new, ms.audit(fewer))
+    comparison = ms.compare(old, new, ms.audit(fewer))
     assert [pair.shared_subjects for pair in comparison.pairs] == [120, 100, 100]
-    assert comparison.pairs[0] == compare(old, new).pairs[0]
+    assert comparison.pairs[0] == ms.compare(old, new).pairs[0]
     assert comparison.subjects_in_all == 100
     assert [each.better for each in comparison.ranges] == [None]
 
@@ -129,7 +128,7 @@ def test_three_audits_are_compared_in_pairs(scores, old, new):
 @pytest.mark.parametrize("subjects", [2, 12])
 def test_audits_that_allow_no_test_say_so(subjects, tmp_path):
     tied = ms.audit(cross_match(subjects, 1, 0), polarity="similarity")
-    comparison = compare(tied, tied)
+    comparison = ms.compare(tied, tied)
     (pair,) = comparison.pairs
     assert pair.corners.verdict == pair.false_rejects.verdict == "untestable"
     assert pair.corners.kappa is pair.correlations["genuine_mean"].rho is None
@@ -141,7 +140,7 @@ def test_audits_that_allow_no_test_say_so(subjects, tmp_path):
 def test_shared_subjects_may_have_no_scores_of_a_kind_in_common(scores, old):
     others = scores.assign(**{c: "other " + scores[c] for c in (PROBE, REFERENCE)})
     others.loc[others.index[others[PROBE] != others[REFERENCE]][0], PROBE] = "person-007"
-    comparison = compare(old, ms.audit(others))
+    comparison = ms.compare(old, ms.audit(others))
     (pair,) = comparison.pairs
     assert (pair.shared_subjects, pair.corners.subjects, pair.false_rejects.subjects) == (1, 0, 0)
     assert "share 1 subject," in str(comparison)

@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import menagerie_scale as ms
-from menagerie_scale.comparison import compare
 from menagerie_scale.comparison.conclusion import headline
 from menagerie_scale.wording.table import visible
 from tests.presentation.systems import AWKWARD_IDS, awkward_system
@@ -33,7 +32,7 @@ def open_report(chromium, tmp_path):
 
 
 def test_two_systems(open_report, old, new):
-    comparison = compare(old, new, names=["old", "new"])
+    comparison = ms.compare(old, new, names=["old", "new"])
     page = open_report(comparison)
     assert page.locator("#summary h2").text_content() == headline(comparison)
     assert headline(comparison).startswith("old is better at")
@@ -44,7 +43,7 @@ def test_two_systems(open_report, old, new):
 
 def test_awkward_names_and_ids_stay_text(open_report):
     audit, names = ms.audit(awkward_system()), [AWKWARD_IDS[at] for at in (0, 4, 11)]
-    comparison = compare(audit, audit, audit, names=names)
+    comparison = ms.compare(audit, audit, audit, names=names)
     page = open_report(comparison)
     assert all(visible(name) in page.locator("#summary").text_content() for name in names)
     lasting = {each.subject_id for each in comparison.pairs[0].lasting}
