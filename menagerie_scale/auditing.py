@@ -49,14 +49,14 @@ def audit(
     with announcing, open_runtime(running) as runtime:
         source = as_told(open_source(sources, reading, runtime), reading, meaning)
         if groups:
-            groups.check(source.subjects)
+            groups.check(source.subjects, runtime.budget)
         job = Job(runtime, Plan.within(runtime.budget))
         measurements, rows = measure(
-            job, source, analysis, fmr_targets(requirements), groups.memberships if groups else None
+            job, source, analysis, fmr_targets(requirements), groups.join if groups else None
         )
     if groups:
-        # The table is no longer needed, and provenance keeps only its name.
-        groups, analysis = None, replace(analysis, groups=name_of(analysis.groups))
+        # Provenance must hold no frame.
+        analysis = replace(analysis, groups=name_of(analysis.groups))
     figures, subjects = analyse(measurements, analysis)
     figures = replace(figures, requirements=judge(requirements, figures, subjects))
 

@@ -14,12 +14,14 @@ from menagerie_scale.grouping import subject_column
 from menagerie_scale.grouping.values import NO_VALUE, membership, read_values
 from menagerie_scale.measurements import Counts, Membership
 from menagerie_scale.options import AnalysisOptions, ReadOptions
+from menagerie_scale.runtime import Budget
 from menagerie_scale.sources import read_table
 from menagerie_scale.sources.arrow import decoded, flags_of, values_of
 from menagerie_scale.sources.columns import listed, named_column, shown
 from menagerie_scale.sources.frames import open_frame
 
 _EXAMPLES = 3
+_JOIN_BYTES_PER_ROW = 130
 
 
 class _Index(NamedTuple):
@@ -72,8 +74,12 @@ class GroupTable:
         }
         self._indexes: dict[int, _Index] = {}
 
-    def check(self, subject_ids: pa.Array | None) -> None:
+    def check(self, subject_ids: pa.Array | None, budget: Budget) -> None:
         """Refuse what can be refused before the scan, given the subjects if they are known."""
+        if not budget.clustered:
+            rows = self._cells.num_rows
+            needed = 2 * self._cells.nbytes + _JOIN_BYTES_PER_ROW * rows
+            budget.require(needed, f"a table of groups with {rows:,} rows")
         if subject_ids is None:
             if (
                 at := subject_column.declared(self._table, self._subject, self._values)
@@ -84,15 +90,20 @@ class GroupTable:
         # With embeddings, --subject may be meant for their table and not for this one.
         if self._subject is not None:
             try:
-                self.memberships(ids)
+                self._memberships(ids)
                 return
             except InputError:
                 self._subject = None
-        self.memberships(ids)
+        self._memberships(ids)
 
-    def memberships(self, subject_ids: pa.Array) -> list[Membership]:
-        """Each of these subjects' group, in each column."""
+    def join(self, subject_ids: pa.Array) -> list[Membership]:
+        """Each subject's group in each column. The table then gives its memory to the audit."""
+        memberships = self._memberships(subject_ids)
+        del self._cells, self._table, self._values, self._indexes
+        pa.default_memory_pool().release_unused()
+        return memberships
 
+    def _memberships(self, subject_ids: pa.Array) -> list[Membership]:
         @cache
         def matches(at: int) -> int:
             return int(flags_of(pc.is_in(subject_ids, value_set=self._column(at))).sum())

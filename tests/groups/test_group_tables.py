@@ -128,6 +128,12 @@ def test_what_is_refused_before_the_scores_are_read(monkeypatch, groups, options
         ms.audit(SCORES, groups=groups, **{"by": "g"} | options)
 
 
+def test_a_table_too_large_for_the_memory_limit():
+    ids = np.arange(1_500_000)
+    with pytest.raises(ms.InputError, match=r"groups with 1,500,000 rows needs \d+MiB"):
+        sizes({"subject": ids, "g": ids % 2}, memory_limit="450MiB")
+
+
 def test_ids_that_fit_no_column_or_several():
     with pytest.raises(ms.InputError, match=r"none of the audit's subjects.*'0'.*'000'"):
         sizes({"subject": [f"{i:03}" for i in IDS], "g": HALVES})
