@@ -41,12 +41,14 @@ def enlarged(result: ms.AuditResult, subjects: int) -> ms.AuditResult:
     return ms.AuditResult(figures, table, result.provenance)
 
 
-def seconds_until_interactive(report: Path) -> float:
-    """From the start of loading until a search has shown its subject."""
+def seconds_until_interactive(report: Path) -> tuple[float, float]:
+    """From the start of loading until a search has shown its subject: wall, and the page's CPU."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
         page.goto(report.as_uri())
         page.wait_for_selector("#zoo-plot[data-ready]")
         milliseconds = page.evaluate(
@@ -59,7 +61,8 @@ def seconds_until_interactive(report: Path) -> float:
                 return performance.now();
             }"""
         )
-    return float(milliseconds) / 1000
+        metrics = {m["name"]: m["value"] for m in session.send("Performance.getMetrics")["metrics"]}
+    return float(milliseconds) / 1000, float(metrics["ProcessTime"])
 
 
 def _cost(work: Callable[[], object]) -> tuple[float, int]:
@@ -98,7 +101,7 @@ def main(sizes: list[int]) -> None:
     print_heading(
         "The audit folder",
         *("Subjects", "Subject table", "Folder and summary, CPU", "The report, CPU"),
-        *("The report, memory", "report.html", "Interactive"),
+        *("The report, memory", "report.html", "Interactive", "Interactive, CPU"),
     )
     with TemporaryDirectory() as temporary:
         demo, folder = Path(temporary, "demo"), Path(temporary, "audit")
@@ -116,7 +119,7 @@ def main(sizes: list[int]) -> None:
                     *(f"{subjects:,}", f"{table / 1e6:,.0f} MB", f"{bare:.3f} s"),
                     *(f"{seconds:.1f} s", f"{memory / 1e6:.0f} MB"),
                     f"{report.stat().st_size / 1e6:.1f} MB",
-                    f"{seconds_until_interactive(report):.1f} s",
+                    *(f"{each:.1f} s" for each in seconds_until_interactive(report)),
                 ]
             )
             shutil.rmtree(folder)

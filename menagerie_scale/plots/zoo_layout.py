@@ -11,6 +11,7 @@ from menagerie_scale.figures import QuartileCuts
 from menagerie_scale.figures.groups import Grouping
 from menagerie_scale.measurements import Floats
 from menagerie_scale.plots import palette
+from menagerie_scale.plots.crowd import Crowd, Ends
 from menagerie_scale.result import AuditResult
 from menagerie_scale.subject_columns import as_numpy, take
 from menagerie_scale.subject_table import GROUP_PREFIX
@@ -23,8 +24,6 @@ MOST_POINTS = 50_000
 EXTREME_POINTS = 5_000
 _MOST_ID_BYTES = 4 << 20
 """Of all the points together, which keeps a page small enough to send."""
-_DENSITY_BINS = (130, 200)
-_ROWS_AT_ONCE = 1 << 18
 _CORNER_SIDES = {"worms": (0, 1), "doves": (1, 0), "chameleons": (1, 1), "phantoms": (0, 0)}
 
 
@@ -129,32 +128,33 @@ class ZooLayout:
 
 def zoo_layout(result: AuditResult) -> ZooLayout:
     quartiles = result.quartiles
-    x, y = (as_numpy(result.subjects[f"{side}_statistic"]) for side in ("genuine", "impostor"))
-    rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-    x, y = x[rows], y[rows]
+    as_fnmr = quartiles.statistic == "errors"
+    crowd = Crowd(result.subjects, negate_across=as_fnmr)
+    reaches = crowd.reaches()
     is_rate = quartiles.statistic in ("errors", "rank")
     mirrored = result.polarity == "distance" and not is_rate
     labels, genuine_cuts = _labels(result), quartiles.genuine_cuts
-    if as_fnmr := quartiles.statistic == "errors":
-        x = 0 - x
+    if as_fnmr:
         low, high = (cut and -cut for cut in (genuine_cuts.low, genuine_cuts.high))
         genuine_cuts = QuartileCuts(low, high)
-    across = _axis(labels[0], False, x, genuine_cuts, mirrored or as_fnmr, is_rate)
-    up = _axis(labels[1], True, y, quartiles.impostor_cuts, mirrored, is_rate)
+    across = _axis(labels[0], False, reaches[0], genuine_cuts, mirrored or as_fnmr, is_rate)
+    up = _axis(labels[1], True, reaches[1], quartiles.impostor_cuts, mirrored, is_rate)
 
-    density, note = None, f"Each dot is one of {plural(len(rows), 'subject')}."
+    density, note = None, f"Each dot is one of {plural(crowd.size, 'subject')}."
     has_long_ids = result.subjects["subject_id"].nbytes > _MOST_ID_BYTES
-    if len(rows) > (EXTREME_POINTS if has_long_ids else MOST_POINTS):
-        density = _density(x, y, across, up)
-        extreme = _most_extreme(x, y)
+    if crowd.size > (EXTREME_POINTS if has_long_ids else MOST_POINTS):
+        density = crowd.density([across.ends, up.ends], reaches)
+        rows = crowd.most_extreme(EXTREME_POINTS // 4)
         note = (
-            f"Grey shows the density of all {len(rows):,} subjects. "
-            f"Dots are the {len(extreme):,} most extreme."
+            f"Grey shows the density of all {crowd.size:,} subjects. "
+            f"Dots are the {len(rows):,} most extreme."
         )
-        rows, x, y = rows[extreme], x[extreme], y[extreme]
+    else:
+        rows = crowd.rows()
     if left_out := result.counts.subjects - quartiles.subjects:
         note += f" Left out for lack of one kind of score: {left_out:,}."
     shown = take(result.subjects, rows)
+    x, y = crowd.places(shown)
     return ZooLayout(
         across, up, _corners(result, across, up), shown, x, y, density, note, result.groups
     )
@@ -172,9 +172,9 @@ def _labels(result: AuditResult) -> tuple[str, str]:
 
 
 def _axis(
-    label: str, up: bool, values: Floats, cuts: QuartileCuts, mirrored: bool, is_rate: bool
+    label: str, up: bool, reach: Ends, cuts: QuartileCuts, mirrored: bool, is_rate: bool
 ) -> Axis:
-    low, high = reach = _reach(values)
+    low, high = reach
     # Above and below, the margins hold the corners' names.
     room = max((0.11 if up else 0.05) * (high - low), 1e-12 * abs(high))
     if low == high:
@@ -182,16 +182,6 @@ def _axis(
     ends = (high + room, low - room) if mirrored else (low - room, high + room)
     title = f"{label}  (more like {'others' if up else 'themselves'} →)"
     return Axis(label, title, ends, reach, (cuts.low, cuts.high), is_rate)
-
-
-def _reach(values: Floats) -> tuple[float, float]:
-    """Of all but a very few far outliers, which would squeeze everyone else into a speck."""
-    if len(values) >= 50:
-        few = max(1, len(values) // 500)
-        low, high = np.partition(values, [few, -few - 1])[[few, -few - 1]]
-        if room := 3 * (high - low):
-            values = values[(values >= low - room) & (values <= high + room)]
-    return (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
 
 
 def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
@@ -205,32 +195,3 @@ def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
         label = f"{animal.name.title()} ({test.observed:,})"
         corners.append(Corner(label, palette.ANIMALS[animal.name], sides, box))
     return corners
-
-
-def _density(x: Floats, y: Floats, across: Axis, up: Axis) -> NDArray[np.int64]:
-    def cells(values: Floats, axis: Axis, bins: int) -> NDArray[np.intp]:
-        first, last = axis.ends
-        places: Floats = (values.clip(*axis.reach) - first) * (bins / (last - first))
-        return places.astype(np.intp)
-
-    height, width = _DENSITY_BINS
-    counts = np.zeros(height * width, np.int64)
-    for start in range(0, len(x), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        places = cells(y[part], up, height) * width + cells(x[part], across, width)
-        counts += np.bincount(places, minlength=len(counts))
-    return counts.reshape(height, width)
-
-
-def _most_extreme(x: Floats, y: Floats) -> NDArray[np.intp]:
-    """Those furthest from the centre, in standard deviations, towards each corner in turn."""
-    across, up = (((v - v.mean()) / (v.std() or 1)).astype(np.float32) for v in (x, y))
-    distance, direction = across**2 + up**2, (across > 0) + 2 * (up > 0).astype(np.int8)
-    chosen, each = [], EXTREME_POINTS // 4
-    for corner in range(4):
-        rows = np.flatnonzero(direction == corner)
-        if len(rows) > each:
-            rows = rows[np.argpartition(distance[rows], -each)[-each:]]
-        chosen.append(rows)
-    extreme: NDArray[np.intp] = np.sort(np.concatenate(chosen))
-    return extreme

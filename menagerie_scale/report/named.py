@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from menagerie_scale.result import AuditResult
-from menagerie_scale.subject_columns import as_numpy, take
+from menagerie_scale.subject_columns import Leaders, as_numpy, slices, take
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.wording.numbers import score
 from menagerie_scale.wording.table import Cell, Table, figure, identifier, out_of
@@ -14,33 +15,36 @@ _MOST_ROWS = 500
 
 
 def named_table(result: AuditResult) -> Table:
-    subjects, rates = result.subjects, result.system_threshold
-    named = np.any([as_numpy(subjects[animal.singular]) for animal in ROLE_ANIMALS], axis=0)
-    rows = np.flatnonzero(named | as_numpy(subjects["animal"].is_valid()))
-    # A false accept is counted for both of its subjects.
-    blame = sum(
-        as_numpy(subjects[column])[rows] / max(total, 1)
-        for column, total in (
-            ("genuine_errors", rates.false_non_matches),
-            ("impostor_errors", 2 * rates.false_matches),
-        )
-    )
-    worst = np.argsort(-(blame + 2 * named[rows]), kind="stable")[:_MOST_ROWS]
-    ascending = np.sort(rows[worst])
-    records = dict(zip(ascending, take(subjects, ascending).to_pylist(), strict=True))
+    worst, total = _worst(result)
+    ascending = np.sort(worst)
+    records = dict(zip(ascending, take(result.subjects, ascending).to_pylist(), strict=True))
     notes = []
-    if len(rows) > _MOST_ROWS:
-        notes = [f"These are the first {_MOST_ROWS} of {len(rows):,}. subjects.parquet has all."]
+    if total > _MOST_ROWS:
+        notes = [f"These are the first {_MOST_ROWS} of {total:,}. subjects.parquet has all."]
     return Table(
         "Named subjects first, then by share of the errors",
         [
             *("Subject", "Named", *["Whatever the sample"] * bool(result.sample_effects), "Corner"),
             *("Mean genuine", "False rejects", "Mean impostor", "False accepts"),
         ],
-        [_row(records[row], result) for row in rows[worst]],
+        [_row(records[row], result) for row in worst],
         notes,
         sortable=True,
     )
+
+
+def _worst(result: AuditResult) -> tuple[NDArray[np.intp], int]:
+    """The rows to show, and how many subjects are some animal."""
+    rates, leaders, total = result.system_threshold, Leaders(_MOST_ROWS), 0
+    for start, part in slices(result.subjects):
+        named = np.any([as_numpy(part[animal.singular]) for animal in ROLE_ANIMALS], axis=0)
+        rows = np.flatnonzero(named | as_numpy(part["animal"].is_valid()))
+        rejects = as_numpy(part["genuine_errors"])[rows] / max(rates.false_non_matches, 1)
+        # A false accept is counted for both of its subjects.
+        accepts = as_numpy(part["impostor_errors"])[rows] / max(2 * rates.false_matches, 1)
+        leaders.offer(start + rows, rejects + accepts + 2 * named[rows])
+        total += len(rows)
+    return leaders.rows, total
 
 
 def _row(subject: dict[str, Any], result: AuditResult) -> list[Cell]:

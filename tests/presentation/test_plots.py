@@ -8,7 +8,9 @@ from scipy.stats import norm
 
 import menagerie_scale as ms
 from benchmarks.report import enlarged
+from menagerie_scale import subject_columns
 from menagerie_scale.plots.zoo_layout import EXTREME_POINTS, zoo_layout
+from menagerie_scale.report.named import named_table
 from menagerie_scale.wording.numbers import share
 from tests.presentation.systems import cross_match, system
 from tests.score_tables import PROBE, REFERENCE
@@ -50,6 +52,16 @@ def test_a_crowd_is_a_density_of_all_with_the_extreme_as_points(result):
     assert layout.x.min() == np.nanmin(x)
     assert layout.shown["genuine_statistic"].to_pylist() == layout.x.tolist()
     assert "density of all" in crowd.plot.zoo().axes[0].get_title("left")
+
+
+def test_slices_change_nothing_in_the_plot_or_the_table_of_animals(result, monkeypatch):
+    crowd = enlarged(result, 60_000)
+    whole, table = zoo_layout(crowd), named_table(crowd)
+    monkeypatch.setattr(subject_columns, "_ROWS_AT_ONCE", 7001)
+    sliced = zoo_layout(crowd)
+    assert (sliced.across, sliced.up, sliced.shown) == (whole.across, whole.up, whole.shown)
+    assert (sliced.density == whole.density).all()
+    assert named_table(crowd) == table
 
 
 def test_a_far_outlier_is_marked_at_the_edge_and_leaves_the_rest_their_room():
