@@ -46,37 +46,39 @@ N_BY_N, N_BY_S, S_BY_S, TOTAL, ROWS, GROUPS, LARGEST_GROUP, SUBJECT_COLUMNS = (
 
 
 @kernel
-def tally(
-    sample: Any,
-    rows: Array,
-    pairs: Array,
-    scores: Array,
-    ranks: Array,
-    threshold: float,
+def _add_row(
+    sample: Any, subject: int, partner: int, score: float, rank: float, threshold: float
 ) -> None:
-    """Add rows to their sample's record. A failure's score is NaN."""
-    half = np.uint64(4 * pairs.itemsize)
-    for row in rows:
-        subject = np.int64(pairs[row] >> half)
-        partner = np.int64(pairs[row] & (np.uint64(1) << half) - np.uint64(1))
-        sample.subject = subject
-        if np.isnan(scores[row]):
-            sample.failures += 1
-            continue
-        sample.changes_of_partner += sample.scores > 0 and partner != sample.last_partner
-        sample.last_partner = partner
-        sample.scores += 1
-        sample.errors += (scores[row] >= threshold) != (subject == partner)
-        sample.score_sum += scores[row]
-        sample.rank_sum += ranks[row]
+    """A failure's score is NaN."""
+    sample.subject = subject
+    if np.isnan(score):
+        sample.failures += 1
+        return
+    sample.changes_of_partner += sample.scores > 0 and partner != sample.last_partner
+    sample.last_partner = partner
+    sample.scores += 1
+    sample.errors += (score >= threshold) != (subject == partner)
+    sample.score_sum += score
+    sample.rank_sum += rank
 
 
 @kernel
-def baseline(sample: Any, by_subject: Array) -> Any:
+def _split(pair: Any, half: int) -> tuple[Any, Any]:
+    return np.int64(pair) >> half, np.int64(pair) & (1 << half) - 1
+
+
+@kernel
+def tally(sample: Any, pairs: Array, scores: Array, ranks: Array, threshold: float) -> None:
+    """Add rows that are all of one sample to its record."""
+    for row in range(len(pairs)):
+        subject, partner = _split(pairs[row], 4 * pairs.itemsize)
+        _add_row(sample, subject, partner, scores[row], ranks[row], threshold)
+
+
+@kernel
+def baseline(sample: Any, of_subject: float) -> Any:
     """What to take from the ranks of those who met this sample."""
-    if sample.changes_of_partner:
-        return sample.rank_sum / sample.scores
-    return by_subject[sample.subject]
+    return sample.rank_sum / sample.scores if sample.changes_of_partner else of_subject
 
 
 @kernel
@@ -106,14 +108,6 @@ def keep_if_worst(sample: Any, is_genuine: bool, worst: Array) -> None:
 
 
 @kernel
-def _group_end(keys: Array, start: int) -> int:
-    stop = start + 1
-    while stop < len(keys) and keys[stop] == keys[start]:
-        stop += 1
-    return stop
-
-
-@kernel
 def survey(
     keys: Array,
     order: Array,
@@ -128,22 +122,25 @@ def survey(
 ) -> None:
     """Keep the worst of these whole samples. A residual is an impostor rank less its baseline."""
     records = np.zeros(2, SAMPLE)
-    sample, start = records[0], 0
-    while start < len(keys):
-        coming = order[min(start + _LOOK_AHEAD, len(keys) - 1)]
+    sample, start, last = records[0], 0, len(keys) - 1
+    for i in range(len(keys)):
+        row, coming = order[i], order[min(i + _LOOK_AHEAD, last)]
         prefetch(pairs, coming)
         prefetch(scores, coming)
         prefetch(ranks, coming)
-        rows = order[start : _group_end(keys, start)]
-        records[0] = records[1]
-        sample.key = keys[start]
-        tally(sample, rows, pairs, scores, ranks, threshold)
-        keep_if_worst(sample, is_genuine, worst)
+        prefetch(residuals, coming)
+        subject, partner = _split(pairs[row], 4 * pairs.itemsize)
+        _add_row(sample, subject, partner, scores[row], ranks[row], threshold)
+        if i < last and keys[i + 1] == keys[i]:
+            continue
+        sample.key = keys[i]
+        if -sample.errors - sample.failures <= worst[-1].minus_blame:
+            keep_if_worst(sample, is_genuine, worst)
         if not is_genuine:
-            mean = baseline(sample, baselines)
-            for row in rows:
-                residuals[row] = ranks[row] - mean
-        start += len(rows)
+            mean = baseline(sample, baselines[subject])
+            for member in range(start, i + 1):
+                residuals[order[member]] = ranks[order[member]] - mean
+        records[0], start = records[1], i + 1
 
 
 @kernel
@@ -173,14 +170,14 @@ def add_squares(
     Unless `is_last`, the last group goes on in the next call: `cells` holds its rows and two sums
     by partner, and `partners` lists the `open_cells` in use. Returns their number.
     """
-    half, last = np.uint64(4 * pairs.itemsize), len(keys) - 1
+    last = len(keys) - 1
     for i in range(len(keys)):
         row, coming = order[i], order[min(i + _LOOK_AHEAD, last)]
         prefetch(pairs, coming)
         prefetch(ranks, coming)
         prefetch(residuals, coming)
-        pair = pairs[row]
-        partner = pair & (np.uint64(1) << half) - np.uint64(1) if less_cells else np.uint64(0)
+        subject, partner = _split(pairs[row], 4 * pairs.itemsize)
+        partner = partner if less_cells else 0
         if cells[partner, 0] == 0:
             partners[open_cells] = partner
             open_cells += 1
@@ -188,7 +185,7 @@ def add_squares(
         cells[partner, 1] += ranks[row]
         cells[partner, 2] += residuals[row]
         if (i == last and is_last) or (i < last and keys[i + 1] != keys[i]):
-            sums, rows, totals = table[pair >> half], 0.0, (0.0, 0.0)
+            sums, rows, totals = table[subject], 0.0, (0.0, 0.0)
             for place in range(open_cells):
                 cell = cells[partners[place]]
                 if less_cells:

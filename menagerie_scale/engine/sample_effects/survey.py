@@ -86,12 +86,12 @@ def _residuals(
     sample = np.zeros(1, samples.SAMPLE)[0]
     sample["key"] = pieces[0].low
     for piece in pieces:
-        _, order, rows = load_grouped(piece)
-        samples.tally(sample, order, rows["pair"], rows["score"], rows["rank"], threshold)
+        (rows,) = piece.load(ALL_KINDS)
+        samples.tally(sample, rows["pair"], rows["score"], rows["rank"], threshold)
     samples.keep_if_worst(sample, is_genuine, worst)
     for piece in () if is_genuine else pieces:
         (rows,) = piece.load(ALL_KINDS)
-        rows["residual"] = rows["rank"] - samples.baseline(sample, baselines)
+        rows["residual"] = rows["rank"] - samples.baseline(sample, baselines[sample["subject"]])
         yield rows
 
 
