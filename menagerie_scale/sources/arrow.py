@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
 
 def values_of(array: pa.Array) -> NDArray[Any]:
     """A view of an integer or float array. What stands in the place of a null is arbitrary."""
@@ -60,7 +62,7 @@ def decoded(array: pa.Array) -> pa.Array:
 
 
 def is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return isinstance(kind, _LISTS)
 
 
 def is_number(kind: pa.DataType) -> bool:

@@ -55,6 +55,12 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
             f"{tables[0].name}: has {width} columns, and Bob's files have 4 or 5. Leave out "
             f"--format, and name the columns if need be. {shown(tables[0])}"
         )
+    if width == 4 and options.score is None and pa.types.is_floating(tables[0].types[2]):
+        raise InputError(
+            f"{tables[0].name}: its third column holds scores, where Bob's names a sample. Leave "
+            "out --format, and name the columns, as in: --probe 1 --reference 2 --score 3. "
+            + shown(tables[0])
+        )
     columns = _COLUMNS[width] | given_columns(tables[0], options)
     layout = f", as Bob's {width} columns"
     return [

@@ -8,7 +8,7 @@ from itertools import product
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions, flag_name
-from menagerie_scale.sources.table import Column, Table
+from menagerie_scale.sources.table import Column, Table, outer_columns
 
 _SHOWN_COLUMNS = 12
 
@@ -77,9 +77,9 @@ def has_usual_name(name: str, part: str) -> bool:
     return any(simplified(name) in tier for tier in USUAL_NAMES[part])
 
 
-def is_header_of_scores(cells: Iterable[str], options: ReadOptions, least: int = 2) -> bool:
+def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int = 2) -> bool:
     """Whether a row names enough of the three columns that a score table needs."""
-    names = set(map(simplified, cells))
+    names = {simplified(cells[at]) for at in outer_columns(len(cells))}
     named = 0
     for part in ("probe", "reference", "score"):
         given = simplified(getattr(options, part) or "0")
@@ -91,8 +91,8 @@ def is_header_of_scores(cells: Iterable[str], options: ReadOptions, least: int =
 @lru_cache(maxsize=4)  # The files of a folder share their names, of which there may be a million.
 def _positions(names: tuple[str, ...]) -> dict[str, list[int]]:
     positions: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        positions.setdefault(simplified(name), []).append(position)
+    for position in outer_columns(len(names)):
+        positions.setdefault(simplified(names[position]), []).append(position)
     return positions
 
 

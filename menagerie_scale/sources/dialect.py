@@ -12,12 +12,14 @@ import pyarrow as pa
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.columns import has_usual_name, is_header_of_scores
 from menagerie_scale.sources.numbers import NO_NUMBER
+from menagerie_scale.sources.table import outer_columns
 
 BLANKS = " "
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", BLANKS: "blank"}
 
 _NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?((\d[\d.,'\s]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)")
 _INTEGER = re.compile(r"[-+]?\d+")
+_LIST_CELL = re.compile(r"\[\s*(?:[-+\d.]|nan)[^\],\s]*[,\s][^\]]*\]")
 _ABSENT = frozenset(word.lower() for word in NO_NUMBER)
 _COMMENT_MARKS = ("#", "%", "//")
 
@@ -83,13 +85,15 @@ class _Body:
         self.width = max({len(cells) for cells in later}, key=lambda width: (widths[width], width))
         self.rows = [cells for cells in later if len(cells) == self.width]
         self.share = len(self.rows) / len(later)
-        self.types = [_type_of(column) for column in zip(*self.rows, strict=True)]
-        self.numeric = [at for at, kind in enumerate(self.types) if kind is not _TEXT]
+        seen = {at: _type_of([row[at] for row in self.rows]) for at in outer_columns(self.width)}
+        self.types = [seen.get(at, _REAL) for at in range(self.width)]
+        self.numeric = [at for at, kind in seen.items() if kind is not _TEXT and kind is not _LIST]
+        self.kinds = set(seen.values())
 
     @property
     def merit(self) -> tuple[bool, ...]:
-        has_numbers = any(kind is _WHOLE or kind is _REAL for kind in self.types)
-        has_scores = self.width > 2 and any(kind is _REAL for kind in self.types)
+        has_numbers = bool(self.kinds & {_WHOLE, _REAL, _LIST})
+        has_scores = _LIST in self.kinds or (self.width > 2 and _REAL in self.kinds)
         return self.width > 1, self.share > 0.6, has_numbers, has_scores, self.share > 0.9
 
     def under_numbers(self, cells: list[str]) -> list[str]:
@@ -108,6 +112,7 @@ class _Body:
 
 
 _TEXT, _WHOLE, _REAL, _EMPTY = pa.string(), pa.int64(), pa.float64(), pa.null()
+_LIST = pa.list_(_REAL)
 
 
 def _type_of(cells: Sequence[str]) -> pa.DataType:
@@ -115,6 +120,8 @@ def _type_of(cells: Sequence[str]) -> pa.DataType:
     numbers = [cell for cell in present if is_number(cell)]
     if not present:
         return _EMPTY
+    if all(map(_LIST_CELL.fullmatch, present)):
+        return _LIST
     if 2 * len(numbers) < len(present):
         return _TEXT
     return _WHOLE if all(map(_INTEGER.fullmatch, numbers)) else _REAL
@@ -217,7 +224,8 @@ def _are_misfit_labels(cells: list[str], body: _Body) -> bool:
     corner, *labels = cells
     return (
         body.width / 2 < len(cells) != body.width
-        and len(body.numeric) >= body.width - 1 > 2
+        and body.width > 3
+        and not any(kind is _TEXT for kind in body.types[1:])
         and (not corner or has_usual_name(corner, "probe") or has_usual_name(corner, "subject"))
         and all(labels)
         and not any(map(_is_fraction, labels))
@@ -235,13 +243,13 @@ def _is_header(row: Row, body: _Body) -> bool:
         return False
     counted = [cell for cell in row.cells if cell.isdecimal()]
     is_numbered = any(counted == [str(n + k) for k in range(len(counted))] for n in (0, 1))
-    over_reals = any(body.types[at] is _REAL for at in body.numeric)
+    over_reals = _REAL in body.kinds
     if is_numbered and (len(counted) >= 6 or (len(counted) >= 3 and over_reals)):
         return True
     if not row.cells[0]:
         return body.width > 3 or not numbers
-    if all(kind is _TEXT or kind is _EMPTY for kind in body.types):
-        return not any(map(is_number, row.cells))
+    if body.kinds <= {_TEXT, _EMPTY, _LIST}:
+        return not any(is_number(cell) or _LIST_CELL.fullmatch(cell) for cell in row.cells)
     # A word among one or two numbers is more likely a bad score than a name.
     has_names = any(map(is_word, over_numbers)) and not 0 < len(numbers) < 3
     return has_names and not body.repeats(row)

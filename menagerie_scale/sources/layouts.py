@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from types import ModuleType
 
-from menagerie_scale.options import ReadOptions
+from menagerie_scale.errors import InputError
+from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources import bee, bob, embeddings, matrix, score_table, true_pairs
 from menagerie_scale.sources.model import Source
@@ -19,6 +20,24 @@ _LAYOUTS: dict[str, ModuleType] = {
 }
 # Each of these also has `recognises`. The first to recognise the tables wins.
 _RECOGNISABLE = (bob, score_table, embeddings, matrix)
+# The options that only some layouts use.
+_USERS: dict[str, tuple[ModuleType, ...]] = {
+    **dict.fromkeys(["metric", "features", "gallery"], (embeddings,)),
+    **dict.fromkeys(["probe_ids", "reference_ids"], (bee, embeddings, matrix)),
+    **dict.fromkeys(["reference", "reference_sample"], (bob, score_table)),
+}
+
+
+def _refuse_unused(options: ReadOptions, groups: list[tuple[ModuleType, list[Table]]]) -> None:
+    for keyword, users in _USERS.items():
+        is_unused = groups and not any(layout in users for layout, _ in groups)
+        if is_unused and getattr(options, keyword) is not None:
+            layout, tables = groups[0]
+            name = next(name for name, module in _LAYOUTS.items() if module is layout)
+            raise InputError(
+                f"{tables[0].name}: is read as --format {name}, which has no use for "
+                f"{flag_name(keyword)}. Leave that out, or name another format."
+            )
 
 
 def _layout_of(tables: Sequence[Table], options: ReadOptions) -> ModuleType:
@@ -35,6 +54,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     for table in tables:
         alike.setdefault((table.layout, tuple(table.names), *table.keys), []).append(table)
     groups = [(_layout_of(group, options), group) for group in alike.values()]
+    _refuse_unused(options, groups)
     # Vectors are compared across all the files, so those cannot be planned apart.
     vectors = [table for layout, group in groups if layout is embeddings for table in group]
     groups = [(layout, group) for layout, group in groups if layout is not embeddings]

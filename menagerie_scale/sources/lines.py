@@ -38,12 +38,7 @@ class TextFile:
         text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), compression)
         with closing(text._pieces(0, _HEAD_BYTES)) as pieces:
             head = next(pieces, b"")
-        if b"\0" in head:
-            raise InputError(
-                f"{file.name}, line {head[: head.index(0)].count(10) + 1}: a zero byte shows that "
-                f"this is not {text.encoding} text. If it is UTF-16, give --encoding utf-16; "
-                "otherwise save it as CSV or Parquet."
-            )
+        text._refuse_zeros(0, head)
         return replace(text, ends_lines_with_cr=b"\r" in head[:-1] and b"\n" not in head)
 
     @property
@@ -104,7 +99,16 @@ class TextFile:
         if length:
             yield b"".join(waiting)
 
+    def _refuse_zeros(self, offset: int, block: bytes) -> None:
+        if (at := block.find(0)) >= 0:
+            raise InputError(
+                f"{self.place(offset + at)}: a zero byte shows that this is not {self.encoding} "
+                "text, or is damaged. If it is UTF-16, give --encoding utf-16; otherwise save it "
+                "as CSV or Parquet."
+            )
+
     def _checked(self, offset: int, block: bytes) -> bytes:
+        self._refuse_zeros(offset, block)
         try:
             if not block.isascii():
                 block.decode()

@@ -18,7 +18,13 @@ from menagerie_scale.sources.arrays import ArrayTable, described, id_array, numb
 from menagerie_scale.sources.arrow import is_list, values_of
 from menagerie_scale.sources.columns import usual_columns
 from menagerie_scale.sources.grid import Axis, Tile, grid_batches, id_traits
-from menagerie_scale.sources.matrix_labels import Columns, column_labels, matrix_columns, row_labels
+from menagerie_scale.sources.matrix_labels import (
+    Columns,
+    column_labels,
+    matrix_columns,
+    refuse_margins,
+    row_labels,
+)
 from menagerie_scale.sources.model import Batch, Partition, Source
 from menagerie_scale.sources.numbers import Marker, float_type
 from menagerie_scale.sources.table import Table
@@ -119,6 +125,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     columns = matrix_columns(first, options)
     counts, labels, samples = row_labels(tables, columns, options, runtime)
     headings = column_labels(tables, columns, options, runtime)
+    refuse_margins(tables[-1].name, labels, headings)
     are_whole_matrices = first.column_ids is not None or (
         len(labels) == len(tables) * len(headings)
         and _places(labels[: len(headings)], headings) is not None

@@ -17,6 +17,7 @@ from menagerie_scale.sources.numbers import list_width
 from menagerie_scale.sources.table import Chunk, Column, Table, located_in
 
 _INDEX_NAMES = ("", "index", "indexlevel0", "unnamed0")
+_MARGINS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 class Columns(NamedTuple):
@@ -136,3 +137,14 @@ def column_labels(
         )
     with located_in(f"{table.name}, column of scores"):
         return joined_ids([clean_ids(labels, "its label")])
+
+
+def refuse_margins(name: str, rows: pa.Array, columns: pa.Array) -> None:
+    """The totals of a spreadsheet or a pivot table would pass for one more subject."""
+    last = {"row": str(rows[-1].as_py()), "column": str(columns[-1].as_py())}
+    for side, label in last.items():
+        if simplified(label) in _MARGINS or set(last.values()) == {"All"}:
+            raise InputError(
+                f"{name}: the last {side} is called {label!r}, so it seems to sum up the others. "
+                "Remove it or, if it is a subject, rename it."
+            )

@@ -84,6 +84,18 @@ def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Arr
     raise BadCell(row, f"{word!r} is not a number. {remedy}")
 
 
+def parse_lists(text: pa.Array, missing: Marker) -> pa.Array:
+    """Cells such as "[0.1, 0.2]" or "[0.1 0.2]", as pandas writes lists. An empty one is null."""
+    inner = pc.utf8_trim(pc.replace_substring(text, ",", " "), "[] \t\r\n")
+    words = pc.ascii_split_whitespace(inner)
+    try:
+        values = parse_numbers(words.flatten(), missing, Notation())
+    except BadCell as bad:
+        raise BadCell(words.value_parent_indices()[bad.row].as_py(), bad.problem) from None
+    is_empty = from_numpy(values_of(pc.binary_length(inner)) == 0)
+    return pa.ListArray.from_arrays(words.offsets, values, mask=is_empty)
+
+
 def _with_decimal_point(text: pa.Array, decimal: str, is_stated: bool) -> pa.Array:
     group = "," if decimal == "." else "."
     separator = f"[{group}' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
@@ -112,7 +124,7 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
             marked = values == missing  # Floats are compared in their own precision.
         failed = marked if failed is None else failed | marked
     if values.dtype == dtype:
-        return values if failed is None else cast(Floats, np.where(failed, dtype("nan"), values))
+        return cast(Floats, values if failed is None else np.where(failed, dtype("nan"), values))
     if failed is not None:
         values = np.where(failed, 0, values)
     _refuse_rounding(values, dtype)

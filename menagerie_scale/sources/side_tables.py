@@ -35,7 +35,11 @@ def read_table(source: Any, options: ReadOptions) -> pa.Table:
 def _as_strings(table: Table) -> pa.Table:
     if not table.has_header:
         raise InputError(f"{table.name}: has no header. Add a first row that names the columns.")
-    columns = [at for at, kind in enumerate(table.types) if not pa.types.is_nested(kind)]
+    columns = [
+        at
+        for at, kind in enumerate(table.types)
+        if not pa.types.is_nested(kind) and (table.names[at] or kind != pa.null())
+    ]
     names = [table.title(at) for at in columns]
     empty = from_strings([""])
     batches = []

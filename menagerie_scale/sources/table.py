@@ -17,6 +17,7 @@ SLICE_ROWS = 1_000_000
 """Values that are worth a task of their own."""
 SMALL_ROWS = 1 << 14
 """With fewer, the fixed costs of reading outweigh those of the rows."""
+_EDGE = 2048
 
 Column: TypeAlias = int | str
 """A position from 0, or the key of a hive folder."""
@@ -84,6 +85,11 @@ def spanning(ranges: Iterable[tuple[int, int] | None]) -> tuple[int, int] | None
             return None
         ends += bounds
     return (min(ends), max(ends)) if ends else None
+
+
+def outer_columns(width: int) -> Sequence[int]:
+    """Those worth inspecting: in a very wide table, all but the outer ones are just numbers."""
+    return range(width) if width <= 2 * _EDGE else [*range(_EDGE), *range(width - _EDGE, width)]
 
 
 class Slice(NamedTuple):

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,10 +12,11 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
+from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.dialect import DELIMITERS, Dialect, is_number, sniff
 from menagerie_scale.sources.files import File
 from menagerie_scale.sources.lines import TextFile
-from menagerie_scale.sources.numbers import Notation
+from menagerie_scale.sources.numbers import Marker, Notation, parse_lists
 from menagerie_scale.sources.parsing import Parser
 from menagerie_scale.sources.table import Chunk, Column, Slice, Table
 from menagerie_scale.storage import Location
@@ -43,6 +44,10 @@ class TextTable(Table):
         text, dialect, size = self.text, self.dialect, self.text.file.size
         if not dialect.rows:
             return []
+        if len(numbers) == 1 and is_list(self.types[numbers[0]]):
+            missing = self.options.missing_score
+            parts = self.stored_slices([*fields, *numbers], [])
+            return [part._replace(read=partial(_with_lists, part.read, missing)) for part in parts]
         parser = Parser(
             text,
             dialect.delimiter,
@@ -105,6 +110,15 @@ def _read(
     ) as blocks:
         for offset, block in blocks:
             yield from parser.parse(offset, block).pieces(batch_rows)
+
+
+def _with_lists(
+    read: Callable[..., Iterator[Chunk]], missing: Marker, *, batch_rows: int
+) -> Iterator[Chunk]:
+    for chunk in read(batch_rows=batch_rows):
+        with chunk.located():
+            lists = parse_lists(chunk.fields[-1], missing)
+        yield Chunk(chunk.fields[:-1], [lists], chunk.place)
 
 
 def _head(text: TextFile) -> list[str]:

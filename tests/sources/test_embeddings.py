@@ -131,11 +131,16 @@ def _parquet(folder):
     return write_parts(frame, folder / "parts", 4), {}
 
 
+def _lists_in_text(folder):
+    frame = pd.DataFrame({"subject": SUBJECTS, "age": 30, "embedding": VECTORS.tolist()})
+    return write(folder / "a.csv", frame.to_csv(index=False)), {}
+
+
 def _dask(folder):
     return ms.embeddings(da.from_array(VECTORS, (17, 5)), SUBJECTS), {}
 
 
-@pytest.mark.parametrize("make", [_npy, _npz, _csv, _bare_text, _parquet, _dask])
+@pytest.mark.parametrize("make", [_npy, _npz, _csv, _bare_text, _parquet, _lists_in_text, _dask])
 def test_the_same_audit_from_each_container(make, tmp_path):
     source, options = make(tmp_path)
     wanted = ms.audit(ms.embeddings(VECTORS, SUBJECTS))
@@ -151,6 +156,14 @@ def test_a_gallery_in_a_file(tmp_path):
     found = ms.audit(tmp_path / "probes.npz", gallery=tmp_path / "gallery.npz")
     scores = OBVIOUSLY["cosine"](VECTORS[10:], VECTORS[:10])
     assert_same_audit(found, ms.audit(ms.matrix(scores, SUBJECTS[10:], SUBJECTS[:10])))
+
+
+def test_arrays_printed_in_cells(tmp_path):
+    content = 'subject,vector\na,"[1. 0.\n 2.]"\nb,"[ 3. -1.  2.]"\nc,\n'
+    found = rows_of(write(tmp_path / "a.csv", content), metric="dot")
+    assert found == [("a", "b", 7), ("a", "c", None), ("b", "c", None)]
+    with refused("a.csv, line 6", "'...' is not a number"):
+        rows_of(write(tmp_path / "a.csv", content + "d,[1. ... 2.]\n"))
 
 
 def test_blas_gets_its_threads_back():

@@ -88,6 +88,15 @@ def test_wide_text(content, tmp_path, monkeypatch):
     assert rows_of(write(tmp_path / "a.csv", content), batch_rows=250) == WIDE_ROWS
 
 
+def test_a_row_too_wide_to_inspect_is_still_checked_whole(tmp_path):
+    frame = pd.DataFrame(np.eye(3, 5000) / 2).add_prefix("r").add_prefix("r", axis=0)
+    assert rows_of(write(tmp_path / "a.csv", frame.to_csv()), batch_rows=9999) == [
+        (*ids, score) for ids, score in frame.stack().items()
+    ]
+    with refused("line 2: in column 2502, 'x'"):
+        rows_of(write(tmp_path / "a.csv", frame.assign(r2500="x").to_csv()))
+
+
 def test_wide_parquet_is_read_in_bands(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_READER_BYTES", 70 * 4096)
     WIDE.to_parquet(tmp_path / "a.parquet", row_group_size=5)
@@ -162,3 +171,10 @@ def test_an_openbr_self_similarity_matrix_of_distances(tmp_path):
     wanted = ms.audit(table_of(mask > 0), symmetric=True)
     assert (result.polarity, result.counts) == ("distance", wanted.counts)
     assert result.existence.lambs.paper.h == pytest.approx(wanted.existence.lambs.paper.h)
+
+
+@pytest.mark.parametrize("side", ["row", "column"])
+def test_a_spreadsheets_totals_are_not_a_subject(side, tmp_path):
+    frame = WIDE.assign(Total=WIDE.sum(axis=1))
+    with refused(f"the last {side} is called 'Total'"):
+        ms.audit(write(tmp_path / "a.csv", (frame.T if side == "row" else frame).to_csv()))

@@ -141,3 +141,9 @@ def test_a_pattern_picks_the_subject(pattern):
 def test_what_is_no_table_is_refused():
     with refused("ndarray", "ms.matrix"):
         ms.audit(np.eye(3))
+
+
+@pytest.mark.parametrize("option", [{"gallery": "more.npz"}, {"probe_ids": "ids.txt"}])
+def test_an_option_that_would_do_nothing_is_refused(option):
+    with refused("--format table", "has no use for"):
+        ms.audit(FRAME, **option)

@@ -89,3 +89,8 @@ def test_the_speakers_table_is_tab_separated(shared_data):
     table = read_table(shared_data / "voxceleb1-h/speakers.csv", ReadOptions())
     assert table.column_names == ["VoxCeleb1 ID", "Gender", "Nationality", "Set"]
     assert "New Zealand" in table["Nationality"].to_pylist()
+
+
+def test_xm2vts_is_not_read_as_bobs_even_when_asked(shared_data):
+    with refused("third column holds scores", "--probe 1 --reference 2 --score 3"):
+        ms.audit(shared_data / "xm2vts", format="bob")

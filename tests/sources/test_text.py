@@ -112,6 +112,7 @@ def test_another_encoding_must_be_named(encoding, tmp_path):
         ("s01,s02,high", "'high' is not a number"),
         ('s01,s02,"1,5"', "--decimal"),
         (",s02,1.5", "the id in column 'probe' is empty"),
+        ("\0\0s01,s02,1.5", "a zero byte"),
         ("s01, ,1.5", "the id in column 'reference' is empty"),
         ('"s01,s02,1.5', "quotes"),
     ],

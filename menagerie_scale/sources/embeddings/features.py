@@ -43,6 +43,8 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
         sample = named_column(table, "probe_sample", options.probe_sample)
     if options.subject is not None:
         subject: Column | None = named_column(table, "subject", options.subject)
+    elif options.label is not None:
+        subject = named_column(table, "label", options.label)
     else:
         subject = only_column(table, usual_columns(table, "subject", [sample]), "subject")
     if subject is None and options.subject_pattern:
@@ -105,9 +107,9 @@ def _likely_features(table: Table, free: list[int]) -> list[int]:
         ]
     numbered = [at for at in free if names[at][-1:].isdecimal()]
     numeric = [at for at in free if is_number(types[at]) or types[at] == pa.bool_()]
-    if not numeric:
+    if len(numeric) < 2:
         raise InputError(
-            f"{table.name}: has no columns of numbers. Name the vector's with --features. "
+            f"{table.name}: has too few columns of numbers. Name the vector's with --features. "
             f"{shown(table)}"
         )
     is_family = len(numbered) > len(numeric) / 2
