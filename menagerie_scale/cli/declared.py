@@ -46,7 +46,8 @@ def declared_options(*groups: type[Options]) -> Callable[[Command], Command]:
                 flag_name(declared.name),
                 cls=DeclaredOption,
                 heading=group.__doc__ or "Options",
-                is_flag=default is False,
+                # Not False, which makes the value optional and so a negative number an option.
+                is_flag=default is False or None,
                 multiple=default == (),
                 metavar="|".join(about["choices"]) or about["metavar"],
                 help=about["help"] + shown,
