@@ -20,7 +20,7 @@ from menagerie_scale.statistics.representation import Census, judge_overlaps
 from menagerie_scale.statistics.roles import partners
 
 _SEPARATION, _THRESHOLD = 4.0, 2.0
-_PHANTOM_SHIFT = 0.1
+_PHANTOM_SHIFT = 0.2
 
 
 class System(NamedTuple):
@@ -57,7 +57,7 @@ class Design:
             return [*(bool({"over", "under"} & set(v)) for v in alarms), *self.covered(system)]
 
         def power(rng: Generator) -> list[float]:
-            system = self.simulate(rng, _PHANTOM_SHIFT)
+            system = self.simulate(rng, _PHANTOM_SHIFT + self.effects / 2)
             counted = dict(censuses(*_audit(system), "mean"))
             return [_verdicts(system, counted)[0, "phantoms"] == "over"]
 
