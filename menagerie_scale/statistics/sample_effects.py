@@ -25,7 +25,7 @@ from menagerie_scale.statistics.naming import name_subjects
 _MIN_SUBJECTS = 10
 
 _NEEDS = {
-    "goats": "two genuine scores with no sample in common, which takes four samples",
+    "goats": "two genuine scores that use four samples between them",
     "lambs": "two reference samples that meet different subjects",
     "wolves": "two probe samples that meet different subjects",
     "pooled": "two samples that meet different subjects",
@@ -72,10 +72,9 @@ def persistence_test(disjoint: DisjointPairs | None, animal: str, alpha: float) 
     """Is the mean product within subjects larger than that between them?"""
     if disjoint is None:
         ids = _IDS.get(animal, "sample ids on both sides")
-        return Persistence("untestable", f"The test needs {ids}, and the scores have none.")
+        return Persistence("untestable", f"The test needs {ids}, which the scores lack.")
     if (k := disjoint.subjects) < _MIN_SUBJECTS:
-        found = f"{k or 'none'} {'has' if k < 2 else 'have'}"
-        reason = f"The test needs {_MIN_SUBJECTS} subjects with {_NEEDS[animal]}; {found} that."
+        reason = f"The test needs {_MIN_SUBJECTS} subjects with {_NEEDS[animal]}. It found {k}."
         return Persistence("untestable", reason)
     covariances, errors = np.array([_covariance(version) for version in disjoint.versions]).T
     if errors.min() * math.sqrt(k) <= TIE_TOLERANCE:
