@@ -26,10 +26,10 @@ def run_demo() -> tuple[AuditResult, Table]:
     planted = dict(zip(truth["subject_id"], truth["planted"], strict=True))
     twice = next(subject for subject, animal in planted.items() if animal == "dove")
     planted[_SECOND_ID.format(twice)] = planted[twice]
-    result = audit(_enrolled_twice(scores, twice), groups=_glasses(planted), by=["glasses"])
+    result = audit(_enrolled_twice(scores, twice), groups=_glasses(planted), by=["eyewear"])
     provenance = replace(
         result.provenance,
-        options={"by": ["glasses"]},
+        options={"by": ["eyewear"]},
         sources=tuple(replace(s, name="simulated scores") for s in result.provenance.sources),
         read_as="Simulated scores, with all seven animals planted among the subjects. Most "
         "phantoms wear glasses, and one person is enrolled twice.",
@@ -54,7 +54,7 @@ def _glasses(planted: dict[str, str | None]) -> pa.Table:
     """As in a case study of Yager and Dunstone, section 4."""
     chances = [0.8 if animal == "phantom" else 0.12 for animal in planted.values()]
     worn = np.random.default_rng(1).random(len(chances)) < chances
-    return pa.table({"subject_id": list(planted), "glasses": np.where(worn, "yes", "no")})
+    return pa.table({"subject_id": list(planted), "eyewear": np.where(worn, "glasses", "none")})
 
 
 def _recovery(result: AuditResult, planted: dict[str, str | None], twice: str) -> Table:

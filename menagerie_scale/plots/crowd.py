@@ -59,19 +59,22 @@ class Crowd:
             counts += np.bincount(up * width + across, minlength=len(counts))
         return counts.reshape(height, width)
 
-    def most_extreme(self, each: int) -> NDArray[np.intp]:
-        """The rows furthest from the centre, in standard deviations, towards each corner."""
+    def most_extreme(self, most: int) -> NDArray[np.intp]:
+        """The rows furthest from the centre, in standard deviations, in each of eight directions.
+
+        With fewer directions, a far cloud of goats would leave worms and phantoms no dots.
+        """
         centre = sum(places.sum(axis=1, keepdims=True) for _, places in self._parts()) / self.size
         squares = sum(((places - centre) ** 2).sum(axis=1) for _, places in self._parts())
-        weights = np.reciprocal(np.where(squares, squares, 1.0))
-        corners = [Leaders(each) for _ in range(4)]
+        spread = np.sqrt(np.where(squares, squares, 1.0))[:, None]
+        sectors = [Leaders(most // 8) for _ in range(8)]
         for rows, places in self._parts():
-            across, up = places - centre
-            distance = weights[0] * across**2 + weights[1] * up**2
-            direction = (across > 0) + 2 * (up > 0).view(np.int8)
-            for corner, leaders in enumerate(corners):
-                leaders.offer(rows, np.where(direction == corner, distance, -np.inf))
-        return np.sort(np.concatenate([leaders.rows for leaders in corners]))
+            across, up = (places - centre) / spread
+            distance = across**2 + up**2
+            direction = np.rint(np.arctan2(up, across) * (4 / np.pi)).astype(np.int8) % 8
+            for sector, leaders in enumerate(sectors):
+                leaders.offer(rows, np.where(direction == sector, distance, -np.inf))
+        return np.sort(np.concatenate([leaders.rows for leaders in sectors]))
 
 
 def _reach(lowest: Floats, highest: Floats) -> Ends:

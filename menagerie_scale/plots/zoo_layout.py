@@ -144,10 +144,10 @@ def zoo_layout(result: AuditResult) -> ZooLayout:
     has_long_ids = result.subjects["subject_id"].nbytes > _MOST_ID_BYTES
     if crowd.size > (EXTREME_POINTS if has_long_ids else MOST_POINTS):
         density = crowd.density([across.ends, up.ends], reaches)
-        rows = crowd.most_extreme(EXTREME_POINTS // 4)
+        rows = crowd.most_extreme(EXTREME_POINTS)
         note = (
             f"Grey shows the density of all {crowd.size:,} subjects. "
-            f"Dots are the {len(rows):,} most extreme."
+            f"Dots are the {len(rows):,} most extreme, all round."
         )
     else:
         rows = crowd.rows()

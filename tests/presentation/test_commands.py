@@ -102,7 +102,7 @@ def test_the_demo_finds_all_seven_animals(tmp_path):
     for line in against_truth:
         _, planted, found, _ = line.split()
         assert int(planted) / 2 < int(found) <= int(planted)
-    assert result.groups["glasses"].animals["yes"]["phantoms"].verdict == "over"
+    assert result.groups["eyewear"].animals["glasses"]["phantoms"].verdict == "over"
     pair = result.suspects.impostor_pairs[0]
     assert f"enrolled twice is {pair.subject_id} and {pair.other_subject_id}." in text
     assert text.endswith(f"Open {tmp_path}/menagerie-demo/report.html\n")

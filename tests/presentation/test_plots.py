@@ -50,6 +50,7 @@ def test_a_crowd_is_a_density_of_all_with_the_extreme_as_points(result):
     assert layout.density.sum() == np.isfinite(x).sum()
     assert len(layout.shown) == EXTREME_POINTS
     assert layout.x.min() == np.nanmin(x)
+    assert set(SIDES) <= {series.label for series in layout.series()}
     assert layout.shown["genuine_statistic"].to_pylist() == layout.x.tolist()
     assert "density of all" in crowd.plot.zoo().axes[0].get_title("left")
 
