@@ -80,7 +80,7 @@ class SubjectCoder:
     @property
     def nbytes(self) -> int:
         arrays = [self._slots, self._hashes, self._offsets, self._data]
-        return sum(part.nbytes for part in (*arrays, *self._integers.values()))
+        return sum(a.nbytes for a in arrays) + sum(c.nbytes for c in self._integers.values())
 
     @property
     def hashes(self) -> Array:
@@ -107,11 +107,12 @@ class SubjectCoder:
 
     def _code_dictionary(self, column: pa.Array, codes: Array) -> None:
         indices, table = integers_of(column.indices), self._table_for(column.dictionary)
-        if hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes):
+        is_fresh = table[indices[0]] == UNKNOWN
+        if is_fresh or hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes):
             # Only values that rows use: a dictionary may list subjects who are not in the data.
-            is_new = np.zeros(len(table), np.bool_)
-            is_new[indices[codes == UNKNOWN]] = True
-            new = np.flatnonzero(is_new)
+            is_used = np.zeros(len(table), np.bool_)
+            hashing.mark(indices, is_used)
+            new = np.flatnonzero(is_used & (table == UNKNOWN))
             table[new] = self.codes(column.dictionary.take(arrow_of(new)))
             hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes)
 

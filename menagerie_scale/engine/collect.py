@@ -25,6 +25,8 @@ PEAK_BYTES_PER_SUBJECT = 480
 """When the sums, one task's table and the subject table are all in memory."""
 HELD_BYTES_PER_SUBJECT = 220
 """The sums alone."""
+_SAMPLE_BYTES_PER_SUBJECT = 104
+"""More at the peak, for what is measured by sample."""
 
 _WORD = 8
 
@@ -47,9 +49,10 @@ def collect(job: Job, source: Source, sample_columns: tuple[str, ...]) -> Collec
     # Sizes allow for the wider pair of codes, since the number of subjects is not yet known.
     key_bytes, plan = np.dtype(source.score_type).itemsize, job.plan
     width, pair_width = key_bytes + _WORD * (1 + len(sample_columns)), key_bytes + 3 * _WORD
+    require_room = partial(_require_room, job, _SAMPLE_BYTES_PER_SUBJECT * bool(sample_columns))
     pilot = run_pilot(job, source, plan.fan_out(rows, width))
     if source.subjects is not None:
-        _require_room(job, len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
+        require_room(len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
 
     streams = {SCORES: Stream(pilot.cuts, plan.run_rows(rows, width, len(pilot.cuts)))}
     genuine_rows = int(rows * pilot.genuine_share) if compares_samples else 0
@@ -71,7 +74,7 @@ def collect(job: Job, source: Source, sample_columns: tuple[str, ...]) -> Collec
         sample_columns,
     )
     scanned = scan(job, source, orders, pilot.seed)
-    ids, runs = merge_dictionaries(job, pilot.seed, scanned.chapters, partial(_require_room, job))
+    ids, runs = merge_dictionaries(job, pilot.seed, scanned.chapters, require_room)
     ranges = {
         name: ranges_of(job.scratch, runs.get(name, []), stream.cuts)
         for name, stream in streams.items()
@@ -86,10 +89,10 @@ def collect(job: Job, source: Source, sample_columns: tuple[str, ...]) -> Collec
     )
 
 
-def _require_room(job: Job, subjects: int, bytes_per_id: float) -> None:
+def _require_room(job: Job, more_bytes: int, subjects: int, bytes_per_id: float) -> None:
     if subjects > MOST_SUBJECTS:
         raise InputError(f"{subjects:,} subjects are more than the limit of {MOST_SUBJECTS:,}.")
-    tables = int(subjects * (PEAK_BYTES_PER_SUBJECT + 2 * bytes_per_id))
+    tables = int(subjects * (PEAK_BYTES_PER_SUBJECT + more_bytes + 2 * bytes_per_id))
     budget, purpose = job.runtime.budget, f"an audit of about {subjects:,} subjects"
     if tables + job.plan.row_memory > budget.data_bytes:
         # A higher limit also raises the memory for rows, up to a ceiling.

@@ -1,5 +1,6 @@
 """Arrow id columns, as the kernels take them."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from menagerie_scale.kernels.hashing import hash_texts
 from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.sort import leading_words, sort_rows
 
 
 def _view(buffer: pa.Buffer | None, dtype: Any) -> Array:
@@ -58,4 +60,12 @@ def hashes_of(column: pa.Array) -> Array:
 
 
 def in_order(texts: pa.Array) -> pa.Array:
-    return texts.take(pc.sort_indices(texts))
+    """Distinct large_string ids, ascending. Arrow's own sort takes six times as long."""
+    if len(texts) < 2:
+        return texts
+    ends = (end.as_buffer().to_pybytes() for end in pc.min_max(texts).values())
+    words, order = np.empty(len(texts), np.uint64), np.arange(len(texts), dtype=np.uint32)
+    leading_words(*text_buffers(texts), len(os.path.commonprefix(list(ends))), words)
+    sort_rows(words, order)
+    texts = texts.take(arrow_of(order))
+    return texts.take(pc.sort_indices(texts)) if (words[1:] == words[:-1]).any() else texts

@@ -50,7 +50,7 @@ class Plan:
             batch_rows=min(1 << 18, budget.task_bytes // 2048),
             row_memory=min(most, int(ROW_SHARE * budget.task_bytes)),
             most_row_memory=most,
-            dictionary_memory=budget.task_bytes // 8,
+            dictionary_memory=budget.task_bytes // 3,
             slice_bytes=3 * MIB // 2 if budget.clustered else MIB // 16,
             waves=4 if budget.clustered else 2,
         )

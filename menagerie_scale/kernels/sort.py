@@ -21,6 +21,16 @@ def sort_rows(keys: Array, payload: Array) -> None:
 
 
 @kernel
+def leading_words(offsets: Array, data: Array, skipped: int, words: Array) -> None:
+    """Keys for texts: eight bytes of each, after the first `skipped`, padded with zeros."""
+    for i in range(len(words)):
+        word = np.uint64(0)
+        for place in range(offsets[i] + skipped, offsets[i] + skipped + 8):
+            word = word << np.uint64(8) | np.uint64(data[place] if place < offsets[i + 1] else 0)
+        words[i] = word
+
+
+@kernel
 def _sort(keys: Array, payload: Array, spare_keys: Array, spare_payload: Array) -> None:
     places = np.empty((2, 1 << _MOST_DIGIT_BITS), np.uint32)
     unsorted = [(0, len(keys))]

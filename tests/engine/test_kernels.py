@@ -5,6 +5,7 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 
 from menagerie_scale.engine.coder import SubjectCoder
+from menagerie_scale.engine.ids import in_order
 from menagerie_scale.engine.rank import _add_class, rank_moments
 from menagerie_scale.kernels import levels, ranks
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of, least_keys_reaching, scores_of
@@ -107,6 +108,12 @@ def test_ids_share_a_code_just_if_they_are_the_same_text(columns):
     known = coder.ids().to_pylist()
     assert [known[code] for code in codes] == texts
     assert sorted(known) == sorted(set(texts))
+
+
+@given(st.sampled_from(["", "subject é"]), st.sets(st.text("ab\0é", max_size=12)))
+def test_ids_are_ordered_by_their_bytes(prefix, endings):
+    ids = [prefix + ending for ending in sorted(endings, key=lambda ending: ending[::-1])]
+    assert in_order(pa.array(ids, pa.large_string())).to_pylist() == sorted(ids, key=str.encode)
 
 
 def test_rank_sums_are_exact_at_a_trillion_scores():
