@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.sources.arrow import coded, compact, from_numpy
+from menagerie_scale.sources.arrow import coded, compact, from_numpy, values_of
 from menagerie_scale.sources.combining import distinct_ids
 from menagerie_scale.sources.ids import subjects_in
 from menagerie_scale.sources.model import Batch
@@ -46,6 +46,13 @@ class Axis(NamedTuple):
     def part(self, start: int, size: int) -> "Axis":
         """Unlike a view, it is pickled without the rest."""
         return Axis(*map(compact, self.view(start, size)))
+
+    def coded_parts(self, size: int) -> Iterator["Axis"]:
+        """Parts that share one dictionary of subjects, which a task then looks up only once."""
+        subjects = self.subjects.dictionary_encode()
+        for start in range(0, self.size, size):
+            codes = values_of(subjects.indices)[start : start + size].copy()
+            yield Axis(coded(codes, subjects.dictionary), compact(self.samples.slice(start, size)))
 
 
 @dataclass(frozen=True)
@@ -113,12 +120,19 @@ def grid_batches(
             )
             chosen = slice(None) if kept is None else kept[cells].ravel()
             down, across = (codes[chosen] for codes in _codes(rows.size, columns.size))
-            if len(down):
-                yield Batch(
-                    scores[cells].ravel()[chosen],
-                    coded(down, rows.subjects),
-                    coded(across, columns.subjects),
-                    coded(down, rows.samples),
-                    coded(across, columns.samples),
-                    None if labelled_genuine is None else labelled_genuine[cells].ravel()[chosen],
-                )
+            if not len(down):
+                continue
+            if pa.types.is_dictionary(rows.subjects.type):
+                probe = np.repeat(values_of(rows.subjects.indices), columns.size)[chosen]
+                reference = np.tile(values_of(columns.subjects.indices), rows.size)[chosen]
+                dictionaries = rows.subjects.dictionary, columns.subjects.dictionary
+            else:
+                probe, reference, dictionaries = down, across, (rows.subjects, columns.subjects)
+            yield Batch(
+                scores[cells].ravel()[chosen],
+                coded(probe, dictionaries[0]),
+                coded(reference, dictionaries[1]),
+                coded(down, rows.samples),
+                coded(across, columns.samples),
+                None if labelled_genuine is None else labelled_genuine[cells].ravel()[chosen],
+            )

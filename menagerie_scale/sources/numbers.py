@@ -128,7 +128,7 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
     if failed is not None:
         values = np.where(failed, 0, values)
     _refuse_rounding(values, dtype)
-    floats = values.astype(dtype)
+    floats: Floats = values.astype(dtype)
     if failed is not None:
         floats[failed] = np.nan
     return floats

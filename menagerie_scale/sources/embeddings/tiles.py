@@ -58,9 +58,8 @@ def _blocks(vectors: Vectors) -> list[tuple[_Block, int, int]]:
     """Each block, with its size and origin."""
     step = min(BLOCK_VECTORS, max(16, _BLOCK_VALUES // vectors.staged.parts[0].shape[1]))
     blocks = []
-    for start in range(0, vectors.axis.size, step):
-        parts, origin = vectors.staged.block(start, step)
-        axis = vectors.axis.part(start, step)
+    for number, axis in enumerate(vectors.axis.coded_parts(step)):
+        parts, origin = vectors.staged.block(number * step, step)
         blocks.append((_Block(parts, axis), axis.size, origin))
     return blocks
 
