@@ -12,6 +12,7 @@ from menagerie_scale.kernels.hashing import UNKNOWN
 from menagerie_scale.kernels.jit import Array
 
 CODER_BYTES_PER_SUBJECT = 128
+_FIRST_NEW_ROWS = 1 << 14
 _ALL_BITS = np.uint64(2**64 - 1)
 
 
@@ -31,7 +32,7 @@ class _IntegerCodes:
     def __init__(self) -> None:
         self._numbers: Array = np.zeros(1 << 10, np.int64)
         self._codes: Array = np.full(1 << 10, UNKNOWN, np.int32)
-        self._filled = 0
+        self.filled = 0
         self._lowest, self._highest = math.inf, -math.inf
 
     @property
@@ -50,12 +51,12 @@ class _IntegerCodes:
 
     def add(self, numbers: Array, codes: Array) -> None:
         """The numbers are new, and have been looked up. They may repeat."""
-        self._filled += len(numbers)
-        if 2 * self._filled > len(self._codes):
+        self.filled += len(numbers)
+        if 2 * self.filled > len(self._codes):
             is_used = self._codes != UNKNOWN
             old = self._numbers[is_used], self._codes[is_used]
-            self._filled = len(old[0]) + len(numbers)
-            self._numbers = np.zeros(_power_of_two(2 * self._filled), np.int64)
+            self.filled = len(old[0]) + len(numbers)
+            self._numbers = np.zeros(_power_of_two(2 * self.filled), np.int64)
             self._codes = np.full(len(self._numbers), UNKNOWN, np.int32)
             hashing.place_integers(*old, self._numbers, self._codes)
         hashing.place_integers(numbers.astype(np.int64), codes, self._numbers, self._codes)
@@ -130,11 +131,14 @@ class SubjectCoder:
         if numbers.dtype.kind not in self._integers:
             self._integers[numbers.dtype.kind] = _IntegerCodes()
         known = self._integers[numbers.dtype.kind]
-        if known.look_up(numbers, codes):
-            rows = np.flatnonzero(codes == UNKNOWN)
-            new = numbers[rows]
-            codes[rows] = new_codes = self.codes(as_text(arrow_of(new)))
-            known.add(new, new_codes)
+        while known.look_up(numbers, codes):
+            unknown = np.flatnonzero(codes == UNKNOWN)
+            # Some at a time, since the rest may only repeat them.
+            rows = unknown[: max(_FIRST_NEW_ROWS, 2 * known.filled)]
+            codes[rows] = new_codes = self.codes(as_text(arrow_of(numbers[rows])))
+            known.add(numbers[rows], new_codes)
+            if len(rows) == len(unknown):
+                return
 
     def _code_texts(self, texts: pa.Array, codes: Array) -> None:
         (offsets, data), hashes, done = text_buffers(texts), hashes_of(texts), 0

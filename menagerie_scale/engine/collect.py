@@ -73,7 +73,7 @@ def collect(job: Job, source: Source, sample_columns: tuple[str, ...]) -> Collec
         compares_samples,
         sample_columns,
     )
-    scanned = scan(job, source, orders, pilot.seed)
+    scanned = scan(job, source, orders, pilot)
     ids, runs = merge_dictionaries(job, pilot.seed, scanned.chapters, require_room)
     ranges = {
         name: ranges_of(job.scratch, runs.get(name, []), stream.cuts)

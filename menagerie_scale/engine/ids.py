@@ -1,6 +1,5 @@
 """Arrow id columns, as the kernels take them."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -60,12 +59,13 @@ def hashes_of(column: pa.Array) -> Array:
 
 
 def in_order(texts: pa.Array) -> pa.Array:
-    """Distinct large_string ids, ascending. Arrow's own sort takes six times as long."""
+    """Distinct large_string ids, ascending. Arrow's own sort is far slower, and only breaks ties."""
     if len(texts) < 2:
         return texts
-    ends = (end.as_buffer().to_pybytes() for end in pc.min_max(texts).values())
+    first, last = (end.as_buffer().to_pybytes() for end in pc.min_max(texts).values())
+    shared = next((at for at, byte in enumerate(first) if byte != last[at]), len(first))
     words, order = np.empty(len(texts), np.uint64), np.arange(len(texts), dtype=np.uint32)
-    leading_words(*text_buffers(texts), len(os.path.commonprefix(list(ends))), words)
+    leading_words(*text_buffers(texts), shared, words)
     sort_rows(words, order)
     texts = texts.take(arrow_of(order))
     return texts.take(pc.sort_indices(texts)) if (words[1:] == words[:-1]).any() else texts

@@ -22,6 +22,8 @@ _FILL = 0.7
 _MOST_RANGES = 1024
 _CHEAP_RANGES = 256
 """Splitting into this many costs little more than into two."""
+_ROWS_TO_SET_UP = 32
+"""A further wave must do this many times the work of setting it up."""
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,13 @@ class Plan:
             return 1
         return 1 + self.levels(math.ceil(rows / fan_out), row_bytes)
 
-    def task_count(self, rows: int, least_rows: int = 0) -> int:
-        """Whole waves of tasks where each has enough to do, else fewer."""
-        worthwhile = max(1, rows // max(least_rows, self.cached_rows))
+    def task_count(self, rows: int, set_up_rows: int = 0) -> int:
+        """Whole waves of tasks, or less than one. Setting one up costs as much as so many rows."""
+        worthwhile = max(1, rows // max(set_up_rows, self.cached_rows))
         if worthwhile < self.slots:
             return worthwhile
-        return min(self.waves, worthwhile // self.slots) * self.slots
+        cheap = min(worthwhile, rows // max(_ROWS_TO_SET_UP * set_up_rows, 1))
+        return max(1, min(self.waves, cheap // self.slots)) * self.slots
 
 
 def bundles(

@@ -16,7 +16,7 @@ from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Columns, Spill
 from menagerie_scale.engine.genuine_ends import GenuineEnds
 from menagerie_scale.engine.ids import arrow_of, as_text, flags_of, hashes_of
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.pilot import batches_of
+from menagerie_scale.engine.pilot import Pilot, batches_of
 from menagerie_scale.engine.plan import bundles
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
@@ -30,6 +30,8 @@ SCORES, SAMPLE_PAIRS = "scores", "sample pairs"
 """The streams that a scan writes: every row by score, and genuine rows by their two samples."""
 
 _MOST_PARTITIONS = 256
+_SUBJECT_COST_IN_ROWS = 8
+"""Each task must learn each subject's code."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,10 @@ class Scanned:
         self.reference_samples |= other.reference_samples
 
 
-def scan(job: Job, source: Source, orders: ScanOrders, seed: pa.Array) -> Scanned:
+def scan(job: Job, source: Source, orders: ScanOrders, pilot: Pilot) -> Scanned:
     rows = sum(partition.rows for partition in source.partitions)
-    target = rows / job.plan.task_count(rows)
-    shared_seed, tasks = job.shared(seed), []
+    target = rows / job.plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.subjects_seen)
+    shared_seed, tasks = job.shared(pilot.seed), []
     for bundle in bundles(
         source.partitions,
         target,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, kernel
+from menagerie_scale.kernels.jit import CACHE_LINE, Array, kernel, prefetch
 
 _MOST_DIGIT_BITS = 12
 _INSERTION_ROWS = 32
@@ -109,6 +109,8 @@ def _move(
         place = places[value]
         places[value] = place + np.uint32(1)
         moved_keys[place], moved_payload[place] = keys[i], payload[i]
+        prefetch(moved_keys, place + np.uint32(CACHE_LINE // keys.itemsize))
+        prefetch(moved_payload, place + np.uint32(CACHE_LINE // payload.itemsize))
 
 
 @kernel

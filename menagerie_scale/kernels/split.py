@@ -10,7 +10,7 @@ from menagerie_scale.kernels.jit import CACHE_LINE, Array, kernel, prefetch
 class Guide(NamedTuple):
     """Equal cells of key space, each with the number of cuts below it.
 
-    Most cells hold no cut, so most keys find their range with no search.
+    Few cells hold more than one cut, so most keys find their range with no search.
     """
 
     last_keys: Array
@@ -25,8 +25,10 @@ def guide_to(cuts: Array) -> Guide:
     cuts = cuts.astype(np.uint64)
     # The first cut may only fence off the failures, far below all scores.
     origin, end = (int(cuts[1]), int(cuts[-1])) if len(cuts) > 1 else (0, 0)
+    # Cells as wide as the narrowest range, unless they would then crowd the cache.
+    narrowest = int(np.diff(cuts).min()) if len(cuts) > 1 else 1
     cell_bits = min(len(cuts).bit_length() + 11, 18)
-    shift = max((end - origin).bit_length() - cell_bits, 0)
+    shift = max((end - origin).bit_length() - cell_bits, narrowest.bit_length() - 1)
     cells = np.arange(((end - origin) >> shift) + 1, dtype=np.uint64)
     starts = np.uint64(origin) + (cells << np.uint64(shift))
     cuts_below = np.append(np.searchsorted(cuts, starts), len(cuts)).astype(np.uint16)
