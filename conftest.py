@@ -1,6 +1,7 @@
 """Fixtures that every test may use."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,3 +67,39 @@ def s3(monkeypatch):
     store.rm("bucket", recursive=True)
     s3fs.S3FileSystem.clear_instance_cache()
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    return program
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Save a result and open its report, which must raise no error and make no request."""
+    page, trouble = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    address = (tmp_path / "report.html").as_uri()
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("request", lambda request: request.url != address and trouble.append(request.url))
+
+    def load(result):
+        result.save(tmp_path)
+        page.goto(address)
+        return page
+
+    yield load
+    assert page.evaluate("window.injected") is None
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1366
+    page.close()
+    assert trouble == []

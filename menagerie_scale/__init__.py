@@ -13,22 +13,22 @@ if TYPE_CHECKING:
     from menagerie_scale.importing import import_scores as import_scores
     from menagerie_scale.portrait import subject as subject
     from menagerie_scale.portrait.result import Portrait as Portrait
-    from menagerie_scale.result import AuditResult as AuditResult
-    from menagerie_scale.saving import load as load
+    from menagerie_scale.results.audit import AuditResult as AuditResult
+    from menagerie_scale.results.saving import load as load
     from menagerie_scale.simulation.writing import simulate as simulate
     from menagerie_scale.sources.embeddings import embeddings as embeddings
     from menagerie_scale.sources.matrix import matrix as matrix
 
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
-    "AuditResult": "result",
+    "AuditResult": "results.audit",
     "Comparison": "comparison.result",
     "Portrait": "portrait.result",
     "audit": "auditing",
     "compare": "comparison",
     "embeddings": "sources.embeddings",
     "import_scores": "importing",
-    "load": "saving",
+    "load": "results.saving",
     "matrix": "sources.matrix",
     "simulate": "simulation.writing",
     "subject": "portrait",

@@ -22,7 +22,7 @@ from menagerie_scale.options import (
     refuse_unknown,
 )
 from menagerie_scale.requirements import fmr_targets, judge, parse_requirements
-from menagerie_scale.result import AuditResult, Provenance, SourceRecord
+from menagerie_scale.results.audit import AuditResult, Provenance, SourceRecord
 from menagerie_scale.runtime import open_runtime
 from menagerie_scale.sources import as_told, open_source
 from menagerie_scale.version import __version__

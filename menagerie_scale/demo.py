@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from menagerie_scale.auditing import audit
-from menagerie_scale.result import AuditResult
+from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.simulation.writing import TRUTH_FILE, simulate
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, name_cell
 from menagerie_scale.wording.table import Cell, Table, figure

@@ -12,17 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from menagerie_scale.arrow import flags_of, from_numpy, is_number
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, refuse_unknown
-from menagerie_scale.output_folder import OutputFolder, output_folder
 from menagerie_scale.runtime import Runtime, open_runtime, report_rows
 from menagerie_scale.sources import as_told, open_source
-from menagerie_scale.sources.arrow import flags_of, from_numpy, is_number
 from menagerie_scale.sources.bundles import bundled, reading_task
 from menagerie_scale.sources.combining import common_type
 from menagerie_scale.sources.dataset import MANIFEST, PART_MARK, Manifest, Part, is_manifest
 from menagerie_scale.sources.model import Batch, Source
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.output_folder import OutputFolder, output_folder
 
 _BATCH_ROWS = 1 << 17
 _GROUP_ROWS = 1 << 20

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import from_numpy, from_strings
 from menagerie_scale.measurements import Counts, Floats, Membership, RoleSums
-from menagerie_scale.sources.arrow import from_numpy, from_strings
 from menagerie_scale.statistics.arrays import Flags, per_score
 from menagerie_scale.statistics.roles import partners
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import click
 
-from menagerie_scale.result import AuditResult
+from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.wording import animals, groups, rates, requirements, samples, suspects, watch
 from menagerie_scale.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.wording.numbers import plural

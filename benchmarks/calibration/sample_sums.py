@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.calibration.sums import count, total
 from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.sample_measurements import DisjointPairs, PairAverages
+from menagerie_scale.measurements.samples import DisjointPairs, PairAverages
 
 
 def genuine_pairs(subjects: Counts, samples: Counts, r: Floats, k: int) -> DisjointPairs:

@@ -37,8 +37,8 @@ def command(
     Columns, format and polarity are recognized where they can be, so most audits need no option.
     """
     from menagerie_scale.auditing import audit
-    from menagerie_scale.saving import check_destination, save
-    from menagerie_scale.serial import to_json
+    from menagerie_scale.results.saving import check_destination, save
+    from menagerie_scale.results.serial import to_json
 
     with destination(output, "menagerie-audit", check_destination, report=not no_report) as folder:
         refuse_key_in(folder, options["pseudonymize"])

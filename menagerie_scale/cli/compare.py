@@ -47,7 +47,7 @@ def command(
     from menagerie_scale.comparison import compare
     from menagerie_scale.comparison.saving import check_destination, save
     from menagerie_scale.comparison.summary import styled_summary
-    from menagerie_scale.serial import to_json
+    from menagerie_scale.results.serial import to_json
 
     report = not no_report
     with destination(output, "menagerie-comparison", check_destination, report=report) as folder:

@@ -15,7 +15,7 @@ from menagerie_scale.cli.output import destination, show_saved, show_summary
 def command(output: str | None) -> None:
     """Simulate a system with planted animals, and audit it."""
     from menagerie_scale.demo import run_demo
-    from menagerie_scale.saving import check_destination, save
+    from menagerie_scale.results.saving import check_destination, save
     from menagerie_scale.summary import tabulated
 
     with destination(output, "menagerie-demo", check_destination, report=True) as folder:

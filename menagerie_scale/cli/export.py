@@ -8,8 +8,8 @@ import click
 @click.option("-o", "--output", metavar="FILE", help="Default: subjects.csv in the audit's folder.")
 def command(audit: str, output: str | None) -> None:
     """Write the subject table of a finished audit as CSV."""
-    from menagerie_scale.export import export_csv
-    from menagerie_scale.saving import SUBJECTS_CSV, audit_folder, load
+    from menagerie_scale.results.export import export_csv
+    from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder, load
     from menagerie_scale.storage import Location
     from menagerie_scale.wording.table import visible
 

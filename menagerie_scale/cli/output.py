@@ -10,7 +10,7 @@ import click
 from menagerie_scale.errors import InputError
 
 if TYPE_CHECKING:
-    from menagerie_scale.result import AuditResult
+    from menagerie_scale.results.audit import AuditResult
     from menagerie_scale.storage import Location
 
 
@@ -19,8 +19,8 @@ def destination(
     output: str | None, stem: str, check: Callable[..., None], *, report: bool
 ) -> Iterator["Location"]:
     """The folder for work that is about to start, known to be usable."""
-    from menagerie_scale.folder import first_free
     from menagerie_scale.storage import Location
+    from menagerie_scale.storage.publishing import first_free
 
     if output is None:
         with first_free(stem) as folder:
@@ -50,7 +50,7 @@ def show_summary(result: "AuditResult") -> None:
 
 
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
-    from menagerie_scale.saving import REPORT
+    from menagerie_scale.results.saving import REPORT
     from menagerie_scale.wording.table import visible
 
     advice = f"Open {folder / REPORT}" if report else f"Saved in {folder}"

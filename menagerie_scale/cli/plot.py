@@ -15,9 +15,9 @@ import click
 @click.option("-o", "--output", metavar="DIR", help="Folder for the files. Default: the audit's.")
 def command(audit: str, kind: str, output: str | None) -> None:
     """Draw the figures of a finished audit, one file each."""
-    from menagerie_scale.folder import publish
-    from menagerie_scale.saving import audit_folder, load
+    from menagerie_scale.results.saving import audit_folder, load
     from menagerie_scale.storage import Location
+    from menagerie_scale.storage.publishing import publish
     from menagerie_scale.wording.table import visible
 
     drawings = load(audit).plot.all()

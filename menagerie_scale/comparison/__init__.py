@@ -14,7 +14,7 @@ from menagerie_scale.comparison.ranks import rank_correlations
 from menagerie_scale.comparison.result import Comparison, Pair, System
 from menagerie_scale.errors import InputError
 from menagerie_scale.figures import Figures
-from menagerie_scale.finished import Audit, FinishedAudit
+from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.wording.animals import animal_rows
 
 MOST_AUDITS = 12

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from menagerie_scale.arrow import from_numpy, values_of
 from menagerie_scale.comparison.result import ChanceVerdict
 from menagerie_scale.measurements import Counts
-from menagerie_scale.sources.arrow import from_numpy, values_of
 from menagerie_scale.statistics import tails
 from menagerie_scale.statistics.arrays import Flags
 

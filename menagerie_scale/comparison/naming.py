@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.finished import FinishedAudit
+from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.storage import Location
 
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.figures import Figures
-from menagerie_scale.finished import FinishedAudit
-from menagerie_scale.sources.arrow import flags_of, from_numpy, from_strings, values_of
-from menagerie_scale.subject_columns import as_numpy
+from menagerie_scale.results.finished import FinishedAudit
+from menagerie_scale.results.subject_columns import as_numpy
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 
 ROLE_OF = {"goat": "genuine", "lamb": "as_reference", "wolf": "as_probe"}

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from menagerie_scale.figures import Interval
-from menagerie_scale.folder import MARK
-from menagerie_scale.serial import to_plain
+from menagerie_scale.results.serial import to_plain
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.publishing import MARK
 from menagerie_scale.version import __version__
 
 if TYPE_CHECKING:

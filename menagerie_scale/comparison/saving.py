@@ -4,10 +4,10 @@ import re
 
 from menagerie_scale.comparison.result import Comparison
 from menagerie_scale.errors import InputError
-from menagerie_scale.folder import Writer, check_writable, publish
-from menagerie_scale.saving import FIGURES, REPORT
-from menagerie_scale.serial import to_json
+from menagerie_scale.results.saving import FIGURES, REPORT
+from menagerie_scale.results.serial import to_json
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.publishing import Writer, check_writable, publish
 
 COMPARISON = "comparison.json"
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.engine.ids import arrow_of, as_text, hashes_of, integers_of, text_buffers
+from menagerie_scale.arrow import from_numpy, text_buffers, values_of
+from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.kernels import hashing
 from menagerie_scale.kernels.hashing import UNKNOWN
 from menagerie_scale.kernels.jit import Array
@@ -99,7 +100,7 @@ class SubjectCoder:
         if pa.types.is_dictionary(column.type):
             self._code_dictionary(column, codes)
         elif pa.types.is_integer(column.type):
-            self._code_integers(integers_of(column), codes)
+            self._code_integers(values_of(column), codes)
         else:
             self._code_texts(as_text(column), codes)
             # Every id comes this way at least once.
@@ -107,14 +108,14 @@ class SubjectCoder:
         return codes
 
     def _code_dictionary(self, column: pa.Array, codes: Array) -> None:
-        indices, table = integers_of(column.indices), self._table_for(column.dictionary)
+        indices, table = values_of(column.indices), self._table_for(column.dictionary)
         is_fresh = table[indices[0]] == UNKNOWN
         if is_fresh or hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes):
             # Only values that rows use: a dictionary may list subjects who are not in the data.
             is_used = np.zeros(len(table), np.bool_)
             hashing.mark(indices, is_used)
             new = np.flatnonzero(is_used & (table == UNKNOWN))
-            table[new] = self.codes(column.dictionary.take(arrow_of(new)))
+            table[new] = self.codes(column.dictionary.take(from_numpy(new)))
             hashing.look_up_by_low_bits(indices, table, _ALL_BITS, codes)
 
     def _table_for(self, dictionary: pa.Array) -> Array:
@@ -135,7 +136,7 @@ class SubjectCoder:
             unknown = np.flatnonzero(codes == UNKNOWN)
             # Some at a time, since the rest may only repeat them.
             rows = unknown[: max(_FIRST_NEW_ROWS, 2 * known.filled)]
-            codes[rows] = new_codes = self.codes(as_text(arrow_of(numbers[rows])))
+            codes[rows] = new_codes = self.codes(as_text(from_numpy(numbers[rows])))
             known.add(numbers[rows], new_codes)
             if len(rows) == len(unknown):
                 return

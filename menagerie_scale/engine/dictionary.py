@@ -7,9 +7,10 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import from_numpy, text_buffers, text_bytes
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.exchange import Run, unpack
-from menagerie_scale.engine.ids import arrow_of, in_order, text_buffers
+from menagerie_scale.engine.ids import in_order
 from menagerie_scale.engine.job import Job
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.pairs import pair_type, recode_pairs
@@ -61,7 +62,7 @@ def merge_dictionaries(
     """
     files = [chapter.new_ids_file for chapter in chapters if chapter.new_ids_file]
     in_use = np.unpackbits(reduce(np.bitwise_or, (chapter.seed_in_use for chapter in chapters)))
-    ids = seed if in_use.sum() == len(seed) else seed.take(arrow_of(np.flatnonzero(in_use)))
+    ids = seed if in_use.sum() == len(seed) else seed.take(from_numpy(np.flatnonzero(in_use)))
     bytes_per_id = max(chapter.bytes_per_id for chapter in chapters)
     if files:
         require_room(_estimated_subjects(chapters), bytes_per_id)
@@ -84,8 +85,8 @@ def _estimated_subjects(chapters: Sequence[Chapter]) -> int:
 
 
 def _write_ids(folder: Location, ids: pa.Array) -> str:
-    offsets, data = text_buffers(ids)
-    chunks = (np.array([len(ids)]), offsets - offsets[0], data[offsets[0] : offsets[-1]])
+    offsets, _ = text_buffers(ids)
+    chunks = (np.array([len(ids)]), offsets - offsets[0], text_bytes(ids))
     return write_scratch(folder, [chunk.data for chunk in chunks])
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from menagerie_scale.engine.exchange import GENUINE, Block, Columns, Run, Spill, ranges_of
 from menagerie_scale.engine.job import Job, added
 from menagerie_scale.engine.ordering import ByClass, Ordering, Step
-from menagerie_scale.engine.plan import bundles
 from menagerie_scale.engine.rank import rank, rank_moments
 from menagerie_scale.engine.refine import refined
 from menagerie_scale.kernels.genuine_pairs import choose_by_ids, choose_by_scores
@@ -20,6 +19,7 @@ from menagerie_scale.kernels.ranks import signed_rank_sums
 from menagerie_scale.kernels.sort import sort_rows
 from menagerie_scale.measurements import DistinctPairs
 from menagerie_scale.runtime import report_rows, task
+from menagerie_scale.runtime.bundles import bundles
 
 _AGREEMENT_IN_SD = 0.001
 _PHASE = "Finding repeated pairs"

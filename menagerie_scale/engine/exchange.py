@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from menagerie_scale.engine.plan import MOST_FILES
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.split import assign_buckets, guide_to, scatter
+from menagerie_scale.runtime.bundles import MOST_FILES
 from menagerie_scale.runtime.scratch import read_scratch, write_scratch
 from menagerie_scale.storage import Location
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.engine.ids import arrow_of, as_text, flags_of, integers_of
+from menagerie_scale.arrow import flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.engine.ids import as_text
 from menagerie_scale.figures.suspects import LISTED
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.measurements import GenuineRow
-from menagerie_scale.sources.arrow import from_strings
 from menagerie_scale.sources.model import Batch
 
 _Entry = tuple[float, str, str, str]
@@ -110,10 +110,10 @@ def _compared(column: pa.Array | None, rows: Array, other: str) -> tuple[Array, 
     """Which rows' ids come before the other as text, and which equal it."""
     if column is None or len(rows) == 0:
         return np.full(len(rows), other != ""), np.full(len(rows), other == "")
-    ids = column.take(arrow_of(rows))
+    ids = column.take(from_numpy(rows))
     if pa.types.is_dictionary(ids.type) and len(ids.dictionary) > len(ids):
         ids = as_text(ids)
     ids = ids.dictionary_encode()
-    texts, codes = as_text(ids.dictionary), integers_of(ids.indices)
+    texts, codes = as_text(ids.dictionary), values_of(ids.indices)
     bar = from_strings([other]).cast(texts.type)[0]
     return flags_of(pc.less(texts, bar)).take(codes), flags_of(pc.equal(texts, bar)).take(codes)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from menagerie_scale.engine.exchange import Layout, row_bytes
-from menagerie_scale.engine.plan import Plan, bundles
+from menagerie_scale.engine.plan import Plan
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.runtime import Runtime, Task, task, tree
+from menagerie_scale.runtime.bundles import bundles
 from menagerie_scale.storage import Location
 
 Sums = TypeVar("Sums")

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import from_numpy
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.cuts import cuts_from
-from menagerie_scale.engine.ids import arrow_of, as_text, in_order
+from menagerie_scale.engine.ids import as_text, in_order
 from menagerie_scale.engine.job import Job
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, key_type, keys_of
@@ -89,7 +90,7 @@ def _summarise(
     cuts = cuts_from(keys[keys != FAILED_KEY], ranges, FAILED_KEY + 1, np.iinfo(dtype).max)
     seed = coder.ids()
     if coder.size > _MOST_SEED_SUBJECTS:
-        seed = as_text(arrow_of(_likely_numbers(bounds, coder.size, most_bytes)))
+        seed = as_text(from_numpy(_likely_numbers(bounds, coder.size, most_bytes)))
     return Pilot(
         cuts=np.concatenate([first_score, cuts]),
         seed=in_order(seed),

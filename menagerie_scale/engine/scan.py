@@ -10,19 +10,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from menagerie_scale.arrow import flags_of, from_numpy
 from menagerie_scale.engine.coder import SubjectCoder
 from menagerie_scale.engine.dictionary import Chapter, write_chapter
 from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Columns, Spill
 from menagerie_scale.engine.genuine_ends import GenuineEnds
-from menagerie_scale.engine.ids import arrow_of, as_text, flags_of, hashes_of
+from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import Pilot, batches_of
-from menagerie_scale.engine.plan import bundles
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
 from menagerie_scale.kernels.pairs import pack_pairs, pair_type
 from menagerie_scale.runtime import report_rows, task
+from menagerie_scale.sources.bundles import bundled
 from menagerie_scale.sources.model import Batch, Partition, Source
 from menagerie_scale.storage import Location
 
@@ -76,14 +77,9 @@ def scan(job: Job, source: Source, orders: ScanOrders, pilot: Pilot) -> Scanned:
     rows = sum(partition.rows for partition in source.partitions)
     target = rows / job.plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.subjects_seen)
     shared_seed, tasks = job.shared(pilot.seed), []
-    for bundle in bundles(
-        source.partitions,
-        target,
-        lambda partition: partition.rows,
-        lambda partition: [id(partition)],
-        # A partition that Dask computes is in memory, whole, from the start of its task.
-        most_files=1 if any(part.inputs for part in source.partitions) else _MOST_PARTITIONS,
-    ):
+    # A partition that Dask computes is in memory, whole, from the start of its task.
+    most = 1 if any(partition.inputs for partition in source.partitions) else _MOST_PARTITIONS
+    for bundle in bundled(source.partitions, target, most):
         inputs = [value for partition in bundle for value in partition.inputs]
         readers = [(Partition(p.read, p.rows, origin=p.origin), len(p.inputs)) for p in bundle]
         tasks.append(task(_scan, shared_seed, *inputs, partitions=readers, orders=orders))
@@ -162,8 +158,8 @@ class _Scanner:
         """Mark the rows with equal sample ids, and file the other genuine rows by sample pair."""
         if batch.probe_sample is None or batch.reference_sample is None or len(rows) == 0:
             return
-        probe_ids = as_text(batch.probe_sample.take(arrow_of(rows)))
-        reference_ids = as_text(batch.reference_sample.take(arrow_of(rows)))
+        probe_ids = as_text(batch.probe_sample.take(from_numpy(rows)))
+        reference_ids = as_text(batch.reference_sample.take(from_numpy(rows)))
         is_equal = flags_of(pc.equal(probe_ids, reference_ids))
         kinds[rows[is_equal]] = EQUAL_IDS
         if SAMPLE_PAIRS not in self._spills:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from menagerie_scale.arrow import decoded, flags_of, values_of
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.grouping import subject_column
 from menagerie_scale.grouping.values import NO_VALUE, membership, read_values
@@ -16,7 +17,6 @@ from menagerie_scale.measurements import Counts, Membership
 from menagerie_scale.options import AnalysisOptions, ReadOptions
 from menagerie_scale.runtime import Budget
 from menagerie_scale.sources import read_table
-from menagerie_scale.sources.arrow import decoded, flags_of, values_of
 from menagerie_scale.sources.columns import listed, named_column, shown
 from menagerie_scale.sources.frames import open_frame
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import flags_of, from_numpy, values_of
 from menagerie_scale.errors import InputError
 from menagerie_scale.measurements import Floats, Membership
-from menagerie_scale.sources.arrow import flags_of, from_numpy, values_of
 from menagerie_scale.sources.columns import listed
 from menagerie_scale.statistics.arrays import Flags
 

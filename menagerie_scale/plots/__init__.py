@@ -12,7 +12,7 @@ from menagerie_scale.plots.distributions import draw_distributions
 from menagerie_scale.plots.groups import draw_fmr_matrix, draw_group_rates
 from menagerie_scale.plots.zoo import draw_zoo
 from menagerie_scale.plots.zoo_layout import ZooLayout, zoo_layout
-from menagerie_scale.result import AuditResult
+from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.sources.columns import simplified
 
 

@@ -12,8 +12,8 @@ import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from menagerie_scale.folder import MARK, Writer
 from menagerie_scale.plots.palette import INK, MUTED, RULE
+from menagerie_scale.storage.publishing import MARK, Writer
 
 _STYLE: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.measurements import Floats
-from menagerie_scale.subject_columns import Leaders, as_numpy, slices
+from menagerie_scale.results.subject_columns import Leaders, as_numpy, slices
 
 Ends = tuple[float, float]
 _DENSITY_BINS = (130, 200)

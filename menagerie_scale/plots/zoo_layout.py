@@ -12,8 +12,8 @@ from menagerie_scale.figures.groups import Grouping
 from menagerie_scale.measurements import Floats
 from menagerie_scale.plots import palette
 from menagerie_scale.plots.crowd import Crowd, Ends
-from menagerie_scale.result import AuditResult
-from menagerie_scale.subject_columns import as_numpy, take
+from menagerie_scale.results.audit import AuditResult
+from menagerie_scale.results.subject_columns import as_numpy, take
 from menagerie_scale.subject_table import GROUP_PREFIX
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, corner_tests
 from menagerie_scale.wording.numbers import plural

@@ -5,11 +5,11 @@ from typing import Any
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.figures.groups import Grouping
-from menagerie_scale.finished import Audit, FinishedAudit
 from menagerie_scale.portrait.near_ids import near_ids
 from menagerie_scale.portrait.result import Membership, Portrait
 from menagerie_scale.portrait.standing import ROLES, standing
 from menagerie_scale.pseudonyms.keys import Namer, namer, read_key
+from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.subject_table import GROUP_PREFIX
 from menagerie_scale.wording.animals import ROLE_ANIMALS
 from menagerie_scale.wording.numbers import listing

@@ -5,9 +5,9 @@ from difflib import SequenceMatcher
 
 import pyarrow.compute as pc
 
-from menagerie_scale.finished import FinishedAudit
+from menagerie_scale.arrow import from_strings
 from menagerie_scale.pseudonyms.keys import Namer
-from menagerie_scale.sources.arrow import from_strings
+from menagerie_scale.results.finished import FinishedAudit
 
 _SUGGESTED = 5
 _LONGEST_EDITED = 200

@@ -9,7 +9,7 @@ from menagerie_scale.figures import Figures, Finding
 from menagerie_scale.figures.groups import GroupRates
 from menagerie_scale.figures.samples import WorstSample
 from menagerie_scale.figures.suspects import SuspectComparison, SuspectPair
-from menagerie_scale.serial import to_plain
+from menagerie_scale.results.serial import to_plain
 
 FORMAT_VERSION = 1
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.finished import FinishedAudit
 from menagerie_scale.portrait.result import Standing
+from menagerie_scale.results.finished import FinishedAudit
+from menagerie_scale.results.subject_columns import as_numpy
 from menagerie_scale.statistics.arrays import TIE_TOLERANCE
-from menagerie_scale.subject_columns import as_numpy
 
 ROLES = ("genuine", "as_reference", "as_probe", "impostor")
 _COPIED = ("count", "failures", "mean", "sd", "min", "max", "mean_percentile", "errors")

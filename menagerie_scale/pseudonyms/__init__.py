@@ -8,12 +8,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from menagerie_scale.arrow import from_strings
 from menagerie_scale.figures import Finding
 from menagerie_scale.pseudonyms.keys import Namer, namer, read_key
 from menagerie_scale.pseudonyms.leads import reordered_leads
 from menagerie_scale.pseudonyms.order import reordered_finding, reordered_watch_list
-from menagerie_scale.result import AuditResult, Provenance
-from menagerie_scale.sources.arrow import from_strings
+from menagerie_scale.results.audit import AuditResult, Provenance
 
 __all__ = ["pseudonymize", "read_key"]
 

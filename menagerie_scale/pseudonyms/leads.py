@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from menagerie_scale.figures import Figures, Finding
 from menagerie_scale.figures.samples import SampleEffects, WorstSample
 from menagerie_scale.figures.suspects import LISTED, SuspectPair, Suspects
+from menagerie_scale.measurements.samples import WORST_SAMPLES
 from menagerie_scale.pseudonyms.order import TIE_DECIMALS
-from menagerie_scale.sample_measurements import WORST_SAMPLES
 from menagerie_scale.wording.numbers import listing
 
 Lead = TypeVar("Lead", bound=Any)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.figures import Finding, WatchedSubject, WatchList
-from menagerie_scale.subject_columns import as_numpy
+from menagerie_scale.results.subject_columns import as_numpy
 
 _QUOTED = r"'s[0-9a-f]+'"
 _FIRST_FEW = re.compile(rf" \({_QUOTED}(?:, {_QUOTED})* and [\d,]+ more\)")

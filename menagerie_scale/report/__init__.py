@@ -4,13 +4,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from menagerie_scale.folder import Writer
 from menagerie_scale.plots import Plots
 from menagerie_scale.plots.canvas import Drawing
 from menagerie_scale.report.interactive import zoo_data
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.sections import sections
-from menagerie_scale.result import AuditResult
+from menagerie_scale.results.audit import AuditResult
+from menagerie_scale.storage.publishing import Writer
 from menagerie_scale.wording import animals, groups, requirements
 from menagerie_scale.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.wording.numbers import brief_share, interval, plural, rate

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeGuard
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from menagerie_scale.folder import MARK
 from menagerie_scale.plots import palette
 from menagerie_scale.plots.canvas import Drawing
+from menagerie_scale.storage.publishing import MARK
 from menagerie_scale.version import __version__
 from menagerie_scale.wording.table import Table, visible
 

@@ -5,7 +5,7 @@ from menagerie_scale.options import flag_name
 from menagerie_scale.plots import Plots, if_drawable
 from menagerie_scale.report.named import named_table
 from menagerie_scale.report.page import Section, picture
-from menagerie_scale.result import AuditResult
+from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.wording import animals, groups, rates, requirements, samples, suspects, watch
 from menagerie_scale.wording.numbers import plural, rate
 from menagerie_scale.wording.table import Table, clipped, figure, identifier

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import values_of
 from menagerie_scale.figures import ErrorRates, Figures, Judgement
 from menagerie_scale.requirements.parsing import RateLimit, VerdictCondition
-from menagerie_scale.sources.arrow import values_of
 from menagerie_scale.statistics.intervals import Tally, fnmr_interval
 from menagerie_scale.wording.animals import corner_tests, role_tests
 from menagerie_scale.wording.numbers import plural, rate, threshold

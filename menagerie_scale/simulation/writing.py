@@ -15,12 +15,12 @@ from dask.utils import format_bytes
 
 from menagerie_scale.errors import RunError
 from menagerie_scale.options import RunOptions, refuse_unknown
-from menagerie_scale.output_folder import OutputFolder, output_folder
 from menagerie_scale.runtime import open_runtime, report_rows, task
 from menagerie_scale.simulation.options import SimulationOptions
 from menagerie_scale.simulation.population import Population
 from menagerie_scale.simulation.tables import score_rows, stretches, truth_rows
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.output_folder import OutputFolder, output_folder
 from menagerie_scale.version import __version__
 
 FORMAT_VERSION = 1

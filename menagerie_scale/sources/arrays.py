@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import compact, from_numpy, from_strings
 from menagerie_scale.errors import InputError
-from menagerie_scale.sources.arrow import compact, from_numpy, from_strings
 from menagerie_scale.sources.frames import from_series
 from menagerie_scale.sources.table import SLICE_ROWS, Chunk, Slice, Table, row_place
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime, task
 from menagerie_scale.sources.arrays import ArrayTable, described
-from menagerie_scale.sources.arrow import from_strings
 from menagerie_scale.sources.files import File
 from menagerie_scale.sources.grid import Axis, grid_batches, id_traits
 from menagerie_scale.sources.id_lists import read_ids

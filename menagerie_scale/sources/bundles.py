@@ -1,4 +1,4 @@
-"""Small pieces of work, gathered into tasks."""
+"""Small parts of a source, read as one."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import decoded
 from menagerie_scale.runtime import Task, task
-from menagerie_scale.sources.arrow import decoded
+from menagerie_scale.runtime.bundles import bundles
 from menagerie_scale.sources.model import Partition
 from menagerie_scale.sources.table import SMALL_ROWS, Chunk, Column, Slice, Table
 
@@ -35,17 +36,9 @@ def reading_task(function: Callable[..., Any], parts: Sequence[Part], **keywords
     return task(function, *inputs, read=read, **keywords)
 
 
-def bundled(parts: Iterable[Part], rows: int, most: int = _MOST_PARTS) -> list[list[Part]]:
+def bundled(parts: Iterable[Part], rows: float, most: int = _MOST_PARTS) -> list[list[Part]]:
     """Runs of neighbours that have about so many rows."""
-    bundles: list[list[Part]] = []
-    room = 0
-    for part in parts:
-        if room <= 0 or len(bundles[-1]) == most:
-            bundles.append([])
-            room = rows
-        bundles[-1].append(part)
-        room -= part.rows
-    return bundles
+    return list(bundles(parts, rows, lambda part: part.rows, lambda part: [id(part)], most))
 
 
 def slices_of(

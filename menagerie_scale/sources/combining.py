@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import decoded
 from menagerie_scale.errors import InputError
-from menagerie_scale.sources.arrow import decoded
 from menagerie_scale.sources.model import Batch, Origin, Source
 from menagerie_scale.sources.table import spanning
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import decoded, flags_of, from_numpy
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources import labels
-from menagerie_scale.sources.arrow import decoded, flags_of, from_numpy
 from menagerie_scale.sources.bundles import slices_of
 from menagerie_scale.sources.ids import ByDictionary, as_text, id_cleaner, subjects_in
 from menagerie_scale.sources.model import Batch, Partition, Source

@@ -8,7 +8,6 @@ from typing import Any
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.output_folder import PART_NAME
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources import score_table
 from menagerie_scale.sources.containers import open_files
@@ -17,6 +16,7 @@ from menagerie_scale.sources.model import Source
 from menagerie_scale.sources.parquet import ParquetTable
 from menagerie_scale.sources.table import Table
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.output_folder import PART_NAME
 from menagerie_scale.version import __version__
 
 MANIFEST = "_manifest.json"

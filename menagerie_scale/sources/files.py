@@ -16,8 +16,8 @@ from uuid import uuid4
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
-from menagerie_scale.output_folder import INCOMPLETE
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.output_folder import INCOMPLETE
 
 _NOT_SCORES = re.compile(
     r"(?i)^(readme|license|licence)(\.\w+)?$|^thumbs\.db$|^~\$|_\$folder\$$"

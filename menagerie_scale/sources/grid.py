@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import coded, compact, from_numpy, values_of
 from menagerie_scale.errors import InputError
-from menagerie_scale.sources.arrow import coded, compact, from_numpy, values_of
 from menagerie_scale.sources.combining import distinct_ids
 from menagerie_scale.sources.ids import subjects_in
 from menagerie_scale.sources.model import Batch

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.sources import npy
 from menagerie_scale.sources.arrays import to_arrow
-from menagerie_scale.sources.arrow import from_strings
 from menagerie_scale.sources.columns import has_usual_name
 from menagerie_scale.sources.files import File, find_files
 from menagerie_scale.sources.ids import clean_ids

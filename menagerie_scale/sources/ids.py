@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.sources.arrow import (
+from menagerie_scale.arrow import (
     decoded,
     flags_of,
     from_numpy,
     from_strings,
     text_buffers,
+    text_bytes,
     values_of,
 )
 from menagerie_scale.sources.table import BadCell
@@ -81,7 +82,7 @@ def as_text(array: pa.Array, title: str) -> pa.Array:
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         raise BadCell(0, f"{title} holds {array.type}. Name a column of text or numbers.") from None
     # As signed bytes, blanks and all that is not ASCII lie at or below 32.
-    if text_buffers(text)[1].min(initial=127) > 32:
+    if text_bytes(text).view(np.int8).min(initial=127) > 32:
         return text
     try:
         text.validate(full=True)
@@ -130,7 +131,7 @@ def subjects_in(samples: pa.Array, pattern: str, title: str) -> pa.Array:
 
 def _extract_in_arrow(samples: pa.Array, pattern: str) -> pa.Array | None:
     """RE2 is faster than `re` and frees the GIL. None where it might answer differently."""
-    if "{," in pattern or "[:" in pattern or text_buffers(samples)[1].min(initial=32) < 32:
+    if "{," in pattern or "[:" in pattern or text_bytes(samples).view(np.int8).min(initial=32) < 32:
         return None
     numbers = count()
     named = _PATTERN_TOKEN.sub(

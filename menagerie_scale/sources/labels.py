@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from menagerie_scale.sources.arrow import decoded, values_of
+from menagerie_scale.arrow import decoded, values_of
 from menagerie_scale.sources.ids import as_text
 from menagerie_scale.sources.table import BadCell
 

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import is_list, values_of
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources import squares
 from menagerie_scale.sources.arrays import ArrayTable, described, id_array, number_array
-from menagerie_scale.sources.arrow import is_list, values_of
 from menagerie_scale.sources.columns import usual_columns
 from menagerie_scale.sources.grid import Axis, Tile, grid_batches, id_traits
 from menagerie_scale.sources.matrix_labels import (

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import from_strings, is_list, is_number
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime, task
-from menagerie_scale.sources.arrow import from_strings, is_list, is_number
 from menagerie_scale.sources.columns import named_column, shown, simplified, usual_columns
 from menagerie_scale.sources.combining import joined_ids
 from menagerie_scale.sources.id_lists import read_ids, require_count

@@ -10,9 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.errors import InputError
-from menagerie_scale.runtime import Runtime, task
-from menagerie_scale.sources.arrow import (
+from menagerie_scale.arrow import (
     bytes_as_lists,
     decoded,
     flags_of,
@@ -23,6 +21,8 @@ from menagerie_scale.sources.arrow import (
     is_number,
     values_of,
 )
+from menagerie_scale.errors import InputError
+from menagerie_scale.runtime import Runtime, task
 from menagerie_scale.sources.ids import as_text
 from menagerie_scale.sources.table import BadCell, Chunk, Table
 

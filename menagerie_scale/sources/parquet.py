@@ -10,9 +10,9 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from menagerie_scale.arrow import is_list
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.files import File, reading
 from menagerie_scale.sources.table import (
     SLICE_ROWS,

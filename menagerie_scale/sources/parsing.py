@@ -20,8 +20,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import from_bytes, from_numpy, text_buffers, values_of
 from menagerie_scale.errors import InputError
-from menagerie_scale.sources.arrow import from_bytes, from_numpy, text_buffers, values_of
 from menagerie_scale.sources.dialect import BLANKS, DELIMITERS, Row, is_word, split_rows
 from menagerie_scale.sources.ids import as_text
 from menagerie_scale.sources.lines import TextFile

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import is_list
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime import Runtime
-from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.columns import named_column, only_column, shown, usual_columns
 from menagerie_scale.sources.comparisons import SAMPLES, SIDES, alike, comparisons
 from menagerie_scale.sources.model import Source

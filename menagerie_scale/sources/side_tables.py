@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import decoded, from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.scratch import private_folder
-from menagerie_scale.sources.arrow import decoded, from_strings
 from menagerie_scale.sources.containers import open_file
 from menagerie_scale.sources.files import find_files
 from menagerie_scale.sources.frames import open_frame

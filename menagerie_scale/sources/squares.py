@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import from_numpy
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime, report_rows, task
-from menagerie_scale.sources.arrow import from_numpy
 from menagerie_scale.sources.grid import Axis, Tile
 from menagerie_scale.sources.numbers import Floats
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import coded, from_strings
 from menagerie_scale.errors import InputError
-from menagerie_scale.sources.arrow import coded, from_strings
 
 SLICE_ROWS = 1_000_000
 """Values that are worth a task of their own."""

@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import is_list
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.arrow import is_list
 from menagerie_scale.sources.dialect import DELIMITERS, Dialect, is_number, sniff
 from menagerie_scale.sources.files import File
 from menagerie_scale.sources.lines import TextFile

@@ -7,8 +7,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from menagerie_scale.arrow import from_numpy, from_strings, is_number, values_of
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.arrow import from_numpy, from_strings, is_number, values_of
 from menagerie_scale.sources.columns import is_header_of_scores
 from menagerie_scale.sources.comparisons import comparisons
 from menagerie_scale.sources.identities import first_linked

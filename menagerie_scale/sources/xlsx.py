@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from menagerie_scale.arrow import from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.arrow import from_strings
 from menagerie_scale.sources.dialect import is_number
 from menagerie_scale.sources.files import File, spool
 from menagerie_scale.sources.lines import TextFile

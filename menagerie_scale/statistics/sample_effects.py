@@ -11,7 +11,7 @@ import numpy as np
 
 from menagerie_scale.figures.samples import SampleEffects, SampleTest, SampleVerdict, WorstSample
 from menagerie_scale.measurements import Measurements
-from menagerie_scale.sample_measurements import (
+from menagerie_scale.measurements.samples import (
     DisjointPairs,
     PairAverages,
     RoleSamples,

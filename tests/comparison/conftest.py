@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import menagerie_scale as ms
-from tests.presentation.conftest import chromium as chromium, keyfile as keyfile
+from tests.presentation.conftest import keyfile as keyfile
 from tests.presentation.systems import system
 
 

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 import menagerie_scale as ms
@@ -41,13 +39,6 @@ def explained():
         identification=True,
         require=["eer<0.9", "goats!=present"],
     )
-
-
-@pytest.fixture(scope="session")
-def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    return program
 
 
 @pytest.fixture

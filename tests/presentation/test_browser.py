@@ -1,7 +1,7 @@
 """The report, as a reader meets it."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import menagerie_scale as ms
 from benchmarks.report import enlarged
@@ -9,31 +9,14 @@ from menagerie_scale.wording.table import visible
 from tests.presentation.systems import AWKWARD_IDS
 
 
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def open_report(browser, tmp_path):
-    """Whatever the test does with the page, it must raise no error and make no request."""
-    page, trouble = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    address = (tmp_path / "report.html").as_uri()
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("request", lambda request: request.url != address and trouble.append(request.url))
-
+def open_report(open_page):
     def load(result):
-        result.save(tmp_path)
-        page.goto(address)
+        page = open_page(result)
         page.wait_for_selector("#zoo-plot[data-ready]")
         return page
 
-    yield load
-    assert page.evaluate("window.injected") is None
-    page.close()
-    assert trouble == []
+    return load
 
 
 @pytest.fixture(scope="module")

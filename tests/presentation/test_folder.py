@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale import folder as folders, saving
-from menagerie_scale.serial import from_plain, to_json
-from menagerie_scale.storage import Location
+from menagerie_scale.results import saving
+from menagerie_scale.results.serial import from_plain, to_json
+from menagerie_scale.storage import Location, publishing as folders
 
 
 def contents(folder):

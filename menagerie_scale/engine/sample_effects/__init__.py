@@ -31,7 +31,12 @@ from menagerie_scale.figures.samples import Side
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.samples import SAMPLE
 from menagerie_scale.measurements import RoleSums
-from menagerie_scale.sample_measurements import DisjointPairs, RoleSamples, SampleRecord, SampleSums
+from menagerie_scale.measurements.samples import (
+    DisjointPairs,
+    RoleSamples,
+    SampleRecord,
+    SampleSums,
+)
 from menagerie_scale.sources.model import Source
 
 _HELD_BYTES_PER_SUBJECT = 24 + 2 * 40 + 80

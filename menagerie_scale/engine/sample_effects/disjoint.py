@@ -23,8 +23,8 @@ from menagerie_scale.kernels.samples import (
     S_BY_S,
     TOTAL,
 )
+from menagerie_scale.measurements.samples import DisjointPairs, PairAverages
 from menagerie_scale.runtime import report_rows
-from menagerie_scale.sample_measurements import DisjointPairs, PairAverages
 
 _SQUARES = slice(N_BY_N, TOTAL)
 

@@ -12,8 +12,8 @@ from menagerie_scale.kernels import samples
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.pairs import reversed_pairs
+from menagerie_scale.measurements.samples import WORST_SAMPLES
 from menagerie_scale.runtime import report_rows
-from menagerie_scale.sample_measurements import WORST_SAMPLES
 
 
 class Surveyed(NamedTuple):

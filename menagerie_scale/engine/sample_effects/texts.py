@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.engine.ids import arrow_of, as_text, hashes_of
+from menagerie_scale.arrow import from_numpy
+from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import batches_of
 from menagerie_scale.engine.sample_effects.filing import SampleKeys
@@ -39,7 +40,7 @@ def find_sample_ids(
     while len(samples):
         if not partitions:
             raise RunError(f"{source.origins[0].name} changed during the audit. Run it again.")
-        hashes = hashes_of(subject_ids.take(arrow_of(samples["subject"])))
+        hashes = hashes_of(subject_ids.take(from_numpy(samples["subject"])))
         order = np.argsort(hashes)
         wanted = _Wanted(samples["key"].copy(), hashes[order], samples["subject"][order])
         keywords = {"wanted": wanted, "keys": keys, "rows": job.plan.batch_rows}
@@ -76,8 +77,8 @@ def _find_in(batch: Batch, side: str, wanted: _Wanted, keys: SampleKeys) -> Foun
     is_wanted = wanted.subject_hashes[places] == hashes[rows]
     if ids is None or not is_wanted.any():
         return {}
-    ids = ids.take(arrow_of(rows[is_wanted]))
+    ids = ids.take(from_numpy(rows[is_wanted]))
     sample_keys = keys.of(side, wanted.subjects[places[is_wanted]], hashes_of(ids))
     matches, first_rows, _ = np.intersect1d(sample_keys, wanted.keys, return_indices=True)
-    texts = as_text(ids.take(arrow_of(first_rows))).to_pylist()
+    texts = as_text(ids.take(from_numpy(first_rows))).to_pylist()
     return {key: (text, side) for key, text in zip(matches.tolist(), texts, strict=True)}

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.arrow import is_binary, is_list
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources.arrays import ArrayTable, described, id_array, number_array
-from menagerie_scale.sources.arrow import is_binary, is_list
 from menagerie_scale.sources.columns import usual_columns
 from menagerie_scale.sources.containers import gather, open_files
 from menagerie_scale.sources.embeddings.features import Columns, holds_vectors, vector_columns

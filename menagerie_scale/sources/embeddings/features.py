@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from menagerie_scale.arrow import is_binary, is_list, is_number
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.arrow import is_binary, is_list, is_number
 from menagerie_scale.sources.columns import (
     has_usual_name,
     listed,

@@ -11,9 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.runtime import Runtime, report_rows
-from menagerie_scale.runtime.scratch import write_scratch
-from menagerie_scale.sources.arrow import (
+from menagerie_scale.arrow import (
     bytes_as_lists,
     compact,
     flags_of,
@@ -21,6 +19,8 @@ from menagerie_scale.sources.arrow import (
     is_list,
     values_of,
 )
+from menagerie_scale.runtime import Runtime, report_rows
+from menagerie_scale.runtime.scratch import write_scratch
 from menagerie_scale.sources.bundles import bundled, reading_task
 from menagerie_scale.sources.combining import joined_ids
 from menagerie_scale.sources.embeddings.features import Columns

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from menagerie_scale.figures import Figures
-from menagerie_scale.folder import MARK
-from menagerie_scale.serial import to_plain
+from menagerie_scale.results.serial import to_plain
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.publishing import MARK
 
 if TYPE_CHECKING:
     from menagerie_scale.plots import Plots
@@ -62,13 +62,13 @@ class AuditResult(Figures):
 
     def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
         """Write the audit folder, replacing an earlier audit there."""
-        from menagerie_scale.saving import save
+        from menagerie_scale.results.saving import save
 
         save(self, Location.of(folder), report=report)
 
     def to_csv(self, file: str | os.PathLike[str]) -> None:
         """Write the subject table so that a spreadsheet takes no id for a formula."""
-        from menagerie_scale.export import export_csv
+        from menagerie_scale.results.export import export_csv
 
         export_csv(self.subjects, Location.of(file))
 

@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.figures import Figures
-from menagerie_scale.folder import MARK, Writer, check_writable, publish
-from menagerie_scale.result import FORMAT_VERSION, AuditResult, Provenance
-from menagerie_scale.serial import from_plain, to_json
+from menagerie_scale.results.audit import FORMAT_VERSION, AuditResult, Provenance
+from menagerie_scale.results.serial import from_plain, to_json
 from menagerie_scale.storage import Location
+from menagerie_scale.storage.publishing import MARK, Writer, check_writable, publish
 
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
 SUBJECTS_CSV = "subjects.csv"

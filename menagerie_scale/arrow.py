@@ -15,8 +15,9 @@ def values_of(array: pa.Array) -> NDArray[Any]:
     kind = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
     dtype = np.dtype(f"{kind}{array.type.byte_width}")
     if not len(array):
-        return np.empty(0, dtype)
-    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+        return _read_only(np.empty(0, dtype))
+    start = array.offset * dtype.itemsize
+    return _read_only(np.frombuffer(array.buffers()[1], dtype, len(array), start))
 
 
 def flags_of(array: pa.Array) -> NDArray[np.bool_]:
@@ -25,11 +26,24 @@ def flags_of(array: pa.Array) -> NDArray[np.bool_]:
     return flags & flags_of(array.is_valid()) if array.null_count else flags
 
 
-def text_buffers(array: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
-    """A string array's offsets, and the bytes between the first and the last of them."""
+def text_buffers(array: pa.Array) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """A string or large_string array's offsets, and the bytes into which they point."""
     _, offsets, data = array.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset)
-    return ends, np.frombuffer(data or b"", np.int8)[ends[0] : ends[-1]]
+    dtype = np.dtype(np.int64 if array.type == pa.large_string() else np.int32)
+    ends = np.frombuffer(offsets, dtype, len(array) + 1, dtype.itemsize * array.offset)
+    return _read_only(ends), _read_only(np.frombuffer(data or b"", np.uint8))
+
+
+def text_bytes(array: pa.Array) -> NDArray[np.uint8]:
+    """The strings end to end."""
+    ends, data = text_buffers(array)
+    return data[ends[0] : ends[-1]]
+
+
+def _read_only(view: NDArray[Any]) -> NDArray[Any]:
+    """Arrow's buffers are sometimes writable, and Numba would compile a kernel for each case."""
+    view.flags.writeable = False
+    return view
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:

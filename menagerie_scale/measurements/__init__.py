@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from menagerie_scale.sample_measurements import SampleSums
+from menagerie_scale.measurements.samples import SampleSums
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.signedinteger[Any]]

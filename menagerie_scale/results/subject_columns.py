@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from menagerie_scale.sources.arrow import flags_of, from_numpy, values_of
+from menagerie_scale.arrow import flags_of, from_numpy, values_of
 
 _ROWS_AT_ONCE = 1 << 16
 

@@ -1,0 +1,1 @@
+"""A finished audit: in memory, in its folder, and read back."""
