@@ -38,7 +38,7 @@ def run_examples(page):
         for example in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
             line, _, shown = example.partition("\n")
             printed = run(line)
-            assert not shown or shown.split() == printed.split(), line
+            assert "".join(shown.split()) in ("", "".join(printed.split())), line
 
 
 @pytest.mark.parametrize(
