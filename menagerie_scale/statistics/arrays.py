@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from menagerie_scale.measurements import Counts, Floats
 
 Flags = NDArray[np.bool_]
+Members = dict[str, Flags]
+"""By animal, which subjects are one."""
 
 # Sums of floats vary with row order, so statistics this close (relatively) count as equal.
 TIE_TOLERANCE = 1e-12

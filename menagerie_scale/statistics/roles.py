@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 
 from menagerie_scale.measurements import RankMoments, RoleSums
 
+Roles = dict[str, RoleSums]
+"""By the prefix of the subject table's columns."""
+
 
 def pool(a: RoleSums, b: RoleSums) -> RoleSums:
     scores = a.scores + b.scores
