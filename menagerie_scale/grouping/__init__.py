@@ -51,7 +51,8 @@ def name_of(table: Any) -> str:
 
 class GroupTable:
     def __init__(self, options: AnalysisOptions, reading: ReadOptions) -> None:
-        cells, self._name = read_table(options.groups, reading), name_of(options.groups)
+        cells = read_table(options.groups, reading, options.by)
+        self._name = name_of(options.groups)
         self._table = replace(open_frame(cells, None), name=self._name)
         if not options.by:
             raise InputError(

@@ -36,13 +36,22 @@ class Values(NamedTuple):
 
 
 def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) -> Values:
-    encoded = cells.dictionary_encode()
+    # Spellings that look the same are one group: a no-break space, or an accent stored apart.
+    encoded = pc.utf8_normalize(cells, "NFKC").dictionary_encode()
     texts = encoded.dictionary
     is_number, is_gap = _matches(texts, _NUMBER), _matches(texts, _NO_NUMBER)
     is_numeric = (is_number | is_gap).all()
     numbers = _numbers(texts.filter(from_numpy(is_number))) if is_numeric else None
     has_value = is_number if numbers is not None else values_of(pc.binary_length(texts)) > 0
     named, places = texts.filter(from_numpy(has_value)), np.full(len(texts), NO_VALUE, np.int32)
+
+    words = texts.filter(from_numpy(~is_number & ~is_gap))[:3].to_pylist()
+    if words and quantiles and is_number.sum() > max(_MOST_CODES, len(texts) / 2):
+        raise InputError(
+            f"{table_name}: column {title!r} holds numbers, but also cells such as "
+            f"{listed(words)}. Correct or empty those to have it cut into ranges, or give "
+            "--quantiles 0 to make each value a group."
+        )
 
     distinct: list[str] | Floats
     if numbers is not None and quantiles and len(numbers) > _MOST_CODES:
@@ -53,13 +62,9 @@ def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) ->
         order = sorted(range(len(names)), key=keys.__getitem__)
         distinct, places[has_value] = [names[at] for at in order], np.argsort(order)
     else:
-        words = texts.filter(from_numpy(~is_number & ~is_gap))[:3].to_pylist()
-        remedy = "Merge some of them, or give --by another column."
-        if words and is_number.mean() > 0.5:
-            remedy = f"To have its numbers cut into ranges, correct cells such as {listed(words)}."
         raise InputError(
             f"{table_name}: column {title!r} has {len(named):,} different values, and the limit "
-            f"is {MOST_GROUPS} groups. {remedy}"
+            f"is {MOST_GROUPS} groups. Merge some of them, or give --by another column."
         )
     return Values(title, distinct, places[values_of(encoded.indices)])
 

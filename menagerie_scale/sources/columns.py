@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import product
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.options import ReadOptions, flag_name
+from menagerie_scale.options import ReadOptions, flag_name, option
 from menagerie_scale.sources.table import Column, Table, outer_columns
 
 _SHOWN_COLUMNS = 12
@@ -75,6 +76,17 @@ def simplified(name: str) -> str:
 
 def has_usual_name(name: str, part: str) -> bool:
     return any(simplified(name) in tier for tier in USUAL_NAMES[part])
+
+
+@dataclass(frozen=True)
+class SideOptions(ReadOptions):
+    """For a table that holds no scores, and so is known only by the columns that are asked for."""
+
+    wanted: tuple[str, ...] = option((), "")
+
+    def are_named_in(self, cells: Sequence[str]) -> bool:
+        names = {n for n in self.wanted if not (n.isdecimal() and int(n) <= len(cells))}
+        return bool(names) and set(map(simplified, names)) <= set(map(simplified, cells))
 
 
 def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int = 2) -> bool:

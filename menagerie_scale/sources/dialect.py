@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.columns import has_usual_name, is_header_of_scores
+from menagerie_scale.sources.columns import SideOptions, has_usual_name, is_header_of_scores
 from menagerie_scale.sources.numbers import NO_NUMBER
 from menagerie_scale.sources.table import outer_columns
 
@@ -22,6 +22,7 @@ _INTEGER = re.compile(r"[-+]?\d+")
 _LIST_CELL = re.compile(r"\[\s*(?:[-+\d.]|nan)[^\],\s]*[,\s][^\]]*\]")
 _ABSENT = frozenset(word.lower() for word in NO_NUMBER)
 _COMMENT_MARKS = ("#", "%", "//")
+_MOST_FULL_TITLES = 2
 
 
 class Row(NamedTuple):
@@ -90,11 +91,16 @@ class _Body:
         self.numeric = [at for at, kind in seen.items() if kind is not _TEXT and kind is not _LIST]
         self.kinds = set(seen.values())
 
-    @property
-    def merit(self) -> tuple[bool, ...]:
+    def merit(self, options: ReadOptions) -> tuple[bool, ...]:
+        """Names count for more than numbers, which blanks would also find in "Site 1"."""
+        is_table = self.width > 1, self.share > 0.6
+        named = _named_header(self, options)
+        is_named = named is not None and len(named[1]) == self.width
+        if isinstance(options, SideOptions):
+            return *is_table, is_named, self.share > 0.9
         has_numbers = bool(self.kinds & {_WHOLE, _REAL, _LIST})
         has_scores = _LIST in self.kinds or (self.width > 2 and _REAL in self.kinds)
-        return self.width > 1, self.share > 0.6, has_numbers, has_scores, self.share > 0.9
+        return *is_table, has_numbers, is_named, has_scores, self.share > 0.9
 
     def under_numbers(self, cells: list[str]) -> list[str]:
         return [cells[at] for at in self.numeric if at < len(cells)]
@@ -136,7 +142,7 @@ def sniff(lines: list[str], options: ReadOptions, delimiter: str | None = None) 
             bodies += [_Body(rows, mark)] if rows else []
     if not bodies:
         return None
-    body = max(bodies, key=lambda body: body.merit)
+    body = max(bodies, key=lambda body: body.merit(options))
     rows = body.all_rows
     at, header = _named_header(body, options) or _other_header(body, options) or (-1, None)
     if header is None:
@@ -176,6 +182,8 @@ def _fitted(cells: list[str], body: _Body) -> list[str]:
 
 def _named_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | None:
     """A row of names that we or the user know, even in a comment."""
+    if isinstance(options, SideOptions):
+        return _side_header(body, options)
     for at, row in enumerate(body.all_rows):
         cells = row.cells
         if is_comment(cells) and len(cells) in (body.width, body.width + 1):
@@ -189,6 +197,26 @@ def _named_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         if not is_comment(cells) and not is_sentence and is_header_of_scores(cells, options):
             return at, _fitted(cells, body)
     return None
+
+
+def _side_header(body: _Body, options: SideOptions) -> tuple[int, list[str]] | None:
+    full_rows = 0
+    for at, row in enumerate(body.all_rows):
+        first, *others = row.cells
+        cells = [first.lstrip("#%/ ") or first, *others]
+        if sum(map(bool, cells)) >= max(2, body.width - 1):
+            # The name of a group, given by mistake, must not make its row the header.
+            if options.are_named_in(cells) and not _comes_again(row, body, options):
+                return at, _fitted(cells, body)
+            full_rows += not is_comment(row.cells)
+        if full_rows > _MOST_FULL_TITLES:
+            break
+    return None
+
+
+def _comes_again(row: Row, body: _Body, options: SideOptions) -> bool:
+    later = (other for other in body.all_rows if other.line > row.line)
+    return any(options.are_named_in(other.cells) for other in later if other.cells != row.cells)
 
 
 def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | None:
@@ -212,6 +240,8 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         if unnamed <= (not cells[0]) + body.width // 8 and sum(map(bool, cells)) >= min(
             2, body.width
         ):
+            if options.missing_score in body.under_numbers(cells):
+                return None
             is_header = not any(map(_is_fraction, cells)) if labelled else _is_header(row, body)
             return (at, cells) if is_header else None
         if body.is_like(cells):
@@ -262,4 +292,7 @@ def _is_title(row: Row, body: _Body) -> bool:
     if is_comment(cells):
         return True
     has_shape = len(cells) == body.width and sum(map(bool, cells)) >= max(2, body.width - 1)
-    return not (has_shape or body.repeats(row) or (len(cells) > 1 and _is_fraction(cells[-1])))
+    # The first rows of a triangle hold nothing but a score or two.
+    scores = cells[-1:] if any(map(is_word, cells)) else cells
+    has_score = len(cells) > 1 and any(map(_is_fraction, scores))
+    return not (has_shape or body.repeats(row) or has_score)

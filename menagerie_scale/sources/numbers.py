@@ -78,7 +78,7 @@ def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Arr
     word = text[row].as_py()[:80]
     remedy = (
         "Use one decimal mark throughout, and name it with --decimal point or --decimal comma."
-        if re.fullmatch(r"[-+\d]*[.,][-+\d.,eE]+", word)
+        if re.fullmatch(r"[-+\d]*[.,][\d.,]*\d([eE][-+]?\d+)?", word)
         else "Correct it or, if it marks a failed comparison, name it with --missing-score."
     )
     raise BadCell(row, f"{word!r} is not a number. {remedy}")

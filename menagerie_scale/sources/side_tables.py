@@ -1,7 +1,7 @@
 """Small tables that go with the scores, such as the groups to which subjects belong."""
 
 import os
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,21 +10,26 @@ from menagerie_scale.arrow import decoded, from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.scratch import private_folder
+from menagerie_scale.sources.columns import SideOptions
 from menagerie_scale.sources.containers import open_file
 from menagerie_scale.sources.files import find_files
 from menagerie_scale.sources.frames import open_frame
 from menagerie_scale.sources.ids import as_text
 from menagerie_scale.sources.table import Table
+from menagerie_scale.sources.text import TextTable
 
 
-def read_table(source: Any, options: ReadOptions) -> pa.Table:
-    """A file, folder or frame with a header, whole, as trimmed strings. An empty cell is ""."""
+def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> pa.Table:
+    """A file, folder or frame with a header, whole, as trimmed strings. An empty cell is "".
+
+    The names of the `wanted` columns show which row is the header, and which sheet is meant.
+    """
     if not isinstance(source, str | os.PathLike):
         return _as_strings(
             open_frame(source.compute() if hasattr(source, "dask") else source, None)
         )
     # The options that describe the scores say nothing of this table.
-    options = replace(ReadOptions(), encoding=options.encoding)
+    options = SideOptions(encoding=options.encoding, wanted=tuple(wanted))
     with private_folder(None) as scratch:
         parts = [_as_strings(open_file(f, options, scratch)) for f in find_files(source, scratch)]
     if any(part.schema != parts[0].schema for part in parts):
@@ -38,7 +43,8 @@ def _as_strings(table: Table) -> pa.Table:
     columns = [
         at
         for at, kind in enumerate(table.types)
-        if not pa.types.is_nested(kind) and (table.names[at] or kind != pa.null())
+        if (isinstance(table, TextTable) or not pa.types.is_nested(kind))
+        and (table.names[at] or kind != pa.null())
     ]
     names = [table.title(at) for at in columns]
     empty = from_strings([""])

@@ -1,6 +1,7 @@
 """Excel workbooks. A sheet holds a million rows at most, and is read by way of text in scratch."""
 
 import io
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +11,16 @@ import pyarrow.csv
 from menagerie_scale.arrow import from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
+from menagerie_scale.sources.columns import SideOptions
 from menagerie_scale.sources.dialect import is_number
 from menagerie_scale.sources.files import File, spool
 from menagerie_scale.sources.lines import TextFile
 from menagerie_scale.sources.table import Table
 from menagerie_scale.sources.text import open_text
 from menagerie_scale.storage import Location
+
+_HEAD_ROWS = 20
+_WITH_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+([eE][-+]?\d+)?")
 
 
 def recognises(file: File, start: bytes) -> bool:
@@ -33,7 +38,7 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
         ) from None
     try:
         book = fastexcel.read_excel(file.start(file.size))
-        sheet = _chosen_sheet(book, file.name, options.sheet)
+        sheet = _chosen_sheet(book, file.name, options)
         text, numbers = (
             book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()
             for dtype in ("string", "float")
@@ -44,6 +49,8 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
             "a zip archive, unpack it; otherwise save it again."
         ) from None
     columns = list(map(_in_full, text.columns, numbers.columns))
+    if options.decimal == "comma":  # It speaks of numbers typed as text. The others have points.
+        columns, options = list(map(_with_points, columns)), replace(options, decimal="point")
     stream = io.BytesIO()
     no_header = pyarrow.csv.WriteOptions(include_header=False)
     pyarrow.csv.write_csv(pa.Table.from_arrays(columns, text.column_names), stream, no_header)
@@ -65,16 +72,35 @@ def _in_full(text: pa.Array, numbers: pa.Array) -> pa.Array:
     )
 
 
-def _chosen_sheet(book: Any, name: str, given: str | None) -> str:
+def _with_points(cells: pa.Array) -> pa.Array:
+    return from_strings(
+        [
+            cell.replace(".", "").replace(",", ".") if _WITH_DECIMAL_COMMA.fullmatch(cell) else cell
+            for cell in cells.to_pylist()
+        ]
+    )
+
+
+def _chosen_sheet(book: Any, name: str, options: ReadOptions) -> str:
     names: list[str] = book.sheet_names
-    if given is not None:
+    remedy = "Choose with --sheet"
+    if (given := options.sheet) is not None:
         numbered = [sheet for at, sheet in enumerate(names, 1) if given == str(at)]
         found = [sheet for sheet in names if sheet.casefold() == given.casefold()] or numbered
         problem = f"has no sheet {given!r}"
     else:
-        sheets = {sheet: book.load_sheet(sheet, header_row=None) for sheet in names}
-        found = [sheet for sheet, cells in sheets.items() if cells.width > 1 < cells.height]
+        heads = {sheet: _head(book, sheet) for sheet in names}
+        found = [sheet for sheet, rows in heads.items() if len(rows) > 1 and len(rows[0]) > 1]
+        if isinstance(options, SideOptions):  # --sheet is for the scores.
+            found = [s for s in found if any(map(options.are_named_in, heads[s]))] or found
+            remedy = "Give --by a column that only one has, or save one by itself. Its sheets"
         problem = f"has {len(found)} sheets with a table"
+        found = found or names
     if len(found) != 1:
-        raise InputError(f"{name}: {problem}. Choose with --sheet: {', '.join(map(repr, names))}.")
+        raise InputError(f"{name}: {problem}. {remedy}: {', '.join(map(repr, names))}.")
     return found[0]
+
+
+def _head(book: Any, sheet: str) -> list[list[str]]:
+    cells = book.load_sheet(sheet, header_row=None, n_rows=_HEAD_ROWS, dtypes="string").to_arrow()
+    return [[cell or "" for cell in row.values()] for row in cells.to_pylist()]

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale import auditing
 from menagerie_scale.cli import menagerie
+from menagerie_scale.grouping import read_groups
+from menagerie_scale.options import AnalysisOptions, ReadOptions
 from tests.score_tables import trials
 
 SCORES = trials(0, rows=800)
@@ -150,3 +153,53 @@ def test_the_command(tmp_path, monkeypatch):
     result = ms.load("out")
     assert list(result.groups) == ["g", "age"]
     assert result.provenance.options["groups"] == "people.csv"
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "by"),
+    [
+        ("subject,site", "{},Site {}", "site"),
+        ("subject\tsite", "{}\tSite {}", "2"),
+        ("Subject ID;Site name", "{};Paris, {}", "site name"),
+        ("subject,age", "{},{}0 - 29", "age"),
+        ("subject,age", '{},"[{}0, 30]"', "age"),
+        ("subject height", "{} 1,{}", "height"),
+        ("subject,2020,2021", "{},{},1", "2020"),
+        ("Subjects, March 2020\nsubject,site", "{},s{}", "site"),
+        ("# subject,site", "p{},s{}", "site"),
+    ],
+)
+def test_the_header_and_the_delimiter_are_found(tmp_path, head, row, by):
+    file = tmp_path / "people.csv"
+    file.write_text("\n".join([head, *(row.format(i, 1 + (i > 9)) for i in IDS)]))
+    table = read_groups(AnalysisOptions(groups=file, by=by), ReadOptions())
+    (found,) = table.join(pa.array([f"{'p' * ('#' in head)}{i}" for i in IDS]))
+    assert found.codes.tolist() == [0] * 10 + [1] * 30
+
+
+def test_the_name_of_a_group_does_not_make_its_row_the_header(tmp_path):
+    pd.DataFrame({"subject": [f"p{i}" for i in IDS], "g": HALVES}).to_csv(
+        file := tmp_path / "people.csv", index=False
+    )
+    with pytest.raises(ms.InputError, match=r"no column 'a' for --by.*'subject', 'g'"):
+        sizes(file, by="a")
+
+
+def test_scores_and_groups_in_one_workbook(tmp_path):
+    with pd.ExcelWriter(file := tmp_path / "study.xlsx") as book:
+        SCORES.to_excel(book, sheet_name="scores", index=False)
+        pd.DataFrame({"subject": IDS, "g": HALVES}).to_excel(book, sheet_name="people", index=False)
+    result = ms.audit(file, sheet="scores", groups=file, by="g")
+    assert [group.subjects for group in result.groups["g"].rates.values()] == [10, 30]
+
+
+def test_spellings_that_look_the_same_are_one_group():
+    spellings = ["La R\xe9union", "La\xa0Re\u0301union"]
+    assert sizes_of(spellings * 20) == [(spellings[0], 40)]
+
+
+def test_a_stray_word_does_not_make_each_number_a_group():
+    ages = [*map(str, range(39)), "#DIV/0!"]
+    with pytest.raises(ms.InputError, match=r"such as '#DIV/0!'.*--quantiles 0"):
+        sizes_of(ages)
+    assert len(sizes_of(ages, quantiles=0)) == 40

@@ -231,3 +231,21 @@ def test_a_table_of_groups_is_text_in_any_form(form, tmp_path):
         "id": ["7", "8", "9"],
         "home region": ["North America", "", "East Asia"],
     }
+
+
+def test_a_header_settles_the_delimiter_where_cells_hold_blanks(tmp_path):
+    file = write(tmp_path / "a.csv", HEADER + "".join(f"P {i},P 0,{i}\n" for i in range(9)))
+    assert rows_of(file) == [(f"P {i}", "P 0", i) for i in range(9)]
+
+
+def test_a_failure_in_the_first_row_is_not_a_header(tmp_path):
+    file = write(tmp_path / "a.csv", "x,y,FTA\n" + BODY)
+    found = rows_of(file, probe=1, reference=2, score=3, missing_score="FTA")
+    assert found == [("x", "y", None), *rows_in(FRAME)]
+
+
+def test_a_decimal_comma_leaves_a_workbooks_own_numbers_alone(tmp_path, caplog):
+    frame = pd.DataFrame({"probe": "1.1", "reference": "b", "score": [1.234, "1,234", "1.000,5"]})
+    frame.assign(note=None).to_excel(file := tmp_path / "a.xlsx", index=False)
+    assert rows_of(file, decimal="comma") == [("1.1", "b", x) for x in (1.234, 1.234, 1000.5)]
+    assert not caplog.records
