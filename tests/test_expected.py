@@ -147,6 +147,8 @@ def test_hidden_self_comparisons_are_found_and_the_advice_works(shared_data):
     assert mended.eer.value == pytest.approx(0.0205, abs=5e-5)
     # What is left is one pair a finger, compared both ways.
     assert findings(mended)["genuine_twins"].changes_answer
+    for goats in (result.existence.goats, mended.existence.goats):
+        assert (goats.verdict, goats.named) == ("untestable", 0)
 
 
 @pytest.mark.parametrize("trials", [266, 532])

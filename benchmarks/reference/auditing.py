@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.reference import blame, distributions, existence, rates
-from benchmarks.reference.comparisons import Comparisons, both_ways, classify, distinct_pairs
+from benchmarks.reference import blame, distributions, doubling, existence, rates
+from benchmarks.reference.comparisons import Comparisons, both_ways, classify
 from benchmarks.reference.groups import audit_groups
 from benchmarks.reference.quartiles import quartile_tests
 from benchmarks.reference.sample_effects import audit_samples
@@ -186,16 +186,15 @@ def _existence(
     ):
         rows = roles[role]
         if animal == "goats":
-            rows = distinct_pairs(data).rename(columns={"probe": "subject"})
-            p, ranks = existence.plain_p(rows), rows.groupby("subject").r
-            named = existence.named(-ranks.mean(), ranks.size(), alpha)
+            p, icc, named = doubling.goats(data, symmetric, alpha)
         else:
+            icc = existence.rank_icc(rows)
             p = existence.pooled_p(rows) if symmetric else existence.adjusted_p(rows, alpha)
             partners = existence.partners(rows, "subject", "partner")
             named = existence.named(rows.groupby("subject").r.mean(), partners, alpha)
         subjects[column] = subjects.index.isin(named)
         tests[animal] = existence.verdict(p, alpha) | {
-            "rank_icc": existence.rank_icc(rows),
+            "rank_icc": icc,
             "subjects": rows.subject.nunique(),
             "named": len(named),
             "paper": existence.paper_test(roles[role], alpha),

@@ -50,8 +50,11 @@ def paper_test(rows: pd.DataFrame, alpha: float) -> dict[str, Any]:
 
 
 def rank_icc(rows: pd.DataFrame) -> float | None:
-    n, h = rows.groupby("subject").size(), _h(rows)
-    total, k = len(rows), len(n)
+    return _icc(_h(rows), rows.groupby("subject").size())
+
+
+def _icc(h: float | None, n: pd.Series) -> float | None:
+    total, k = int(n.sum()), len(n)
     if h is None or total == k:
         return None
     between, within = h / (k - 1), (total - 1 - h) / (total - k)
@@ -60,26 +63,42 @@ def rank_icc(rows: pd.DataFrame) -> float | None:
 
 
 def _calibrated_p(
-    h: float | None, n: pd.Series, r: pd.Series, inflation: float, residual_share: float = 1
+    h: float | None,
+    n: pd.Series,
+    r: pd.Series,
+    inflation: float,
+    residual_share: float = 1,
+    scores: int | None = None,
 ) -> float | None:
+    """`scores` is how many the ranks stand for, if not one each."""
+    scores = scores or len(r)
     total, k = int(n.sum()), len(n)
     if h is None or k < 2 or total < 10 or total == k:
         return None
     base = 2 * (k - 1) * (total - k) / (total + 1)
-    kurtosis = stats.kurtosis(r, bias=False)
+    kurtosis = (scores - 1) * ((scores + 1) * stats.kurtosis(r) + 6) / ((scores - 2) * (scores - 3))
     variance = max(
         base - g * (base / total + k**2 / total - (1 / n).sum())
         for g in (kurtosis, (kurtosis + 3) / residual_share - 3)
     )
     if variance < 1e-9 * k:
         return None
-    h -= (len(r) - 1) * np.diff(np.unique(r)).max() ** 2 / (n.median() * (r**2).sum())
+    h -= (1 - 1 / scores) * np.diff(np.unique(r)).max() ** 2 / (n.median() * (r**2).mean())
     freedom = 2 * (k - 1) ** 2 / (variance * inflation)
     return float(max(stats.chi2.sf(h * f / (k - 1), f) for f in (freedom, max(freedom, 1))))
 
 
 def plain_p(rows: pd.DataFrame, inflation: float = 1) -> float | None:
     return _calibrated_p(_h(rows), rows.groupby("subject").size(), rows.r, inflation)
+
+
+def halved_test(rows: pd.DataFrame) -> tuple[float | None, float | None]:
+    """The p-value and the rank ICC, with each score counted as half."""
+    if (h := _h(rows)) is None:
+        return None, None
+    n = (rows.groupby("subject").size() + 1) // 2
+    h *= (1 - 1 / n.sum()) / (1 - 1 / len(rows)) / 2
+    return _calibrated_p(h, n, rows.r, 1, scores=int(n.sum())), _icc(h, n)
 
 
 def pooled_p(rows: pd.DataFrame) -> float | None:
@@ -93,7 +112,7 @@ def partners(rows: pd.DataFrame, subject: str, partner: str) -> pd.Series:
     return (rows[f"{partner}_place"] % 64).groupby(rows[subject]).nunique()
 
 
-def _mirrored_share(rows: pd.DataFrame) -> float:
+def mirrored_share(rows: pd.DataFrame) -> float:
     """Near 1 where subjects' ranks add up to the same in both roles."""
     signed = pd.concat([rows.r.set_axis(rows.subject), -rows.r.set_axis(rows.partner)])
     sums = signed.groupby(level=0).agg(["sum", "size"])
@@ -105,7 +124,7 @@ def adjusted_p(rows: pd.DataFrame, alpha: float) -> float | None:
     by_partner = rows.groupby("partner").r
     if by_partner.ngroups == len(rows) or _h(rows) is None:
         return plain_p(rows)
-    if (mirrored := _mirrored_share(rows)) > 0.95:
+    if (mirrored := mirrored_share(rows)) > 0.95:
         return pooled_p(rows)
     rows = rows.assign(
         residual=rows.r - by_partner.transform("mean"),

@@ -1,5 +1,7 @@
 """Goats, lambs and wolves: whether they exist, and who they are."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,21 +9,25 @@ from menagerie_scale import figures as f
 from menagerie_scale.measurements import Measurements, RoleSums
 from menagerie_scale.statistics import existence
 from menagerie_scale.statistics.arrays import Flags, Members
+from menagerie_scale.statistics.doubling import halved, sign_of_doubling
 from menagerie_scale.statistics.existence import ImpostorRole, RankSums
 from menagerie_scale.statistics.naming import name_subjects
 from menagerie_scale.statistics.roles import counted_twice, partners
+
+_WITH_THEMSELVES = existence.Verdict(
+    "untestable",
+    "The genuine scores seem to include samples compared with themselves, which hide a goat.",
+)
+_ONE_PAIR = existence.Verdict(
+    "untestable",
+    "Each subject seems to have only one pair of samples, compared both ways.",
+)
 
 
 def goats_lambs_wolves(
     m: Measurements, impostor: RoleSums, alpha: float
 ) -> tuple[f.Existence, Members]:
-    genuine = pairs = RankSums(m.genuine.scores, m.genuine.rank_sum, m.genuine_ranks)
-    if m.distinct_pairs:
-        pairs = RankSums(
-            m.distinct_pairs.scores, m.distinct_pairs.rank_sum, m.distinct_pairs.moments
-        )
-    goat = name_subjects(-pairs.rank_sum, pairs.scores, pairs.scores, alpha)
-    goats = _existence_test(existence.independent_test(pairs, alpha), pairs, genuine, goat, alpha)
+    goats, goat = _goats(m, alpha)
 
     def test_and_name(
         verdict: existence.Verdict, ranks: RankSums, met: NDArray[np.uint8]
@@ -49,6 +55,25 @@ def goats_lambs_wolves(
         )
     named = {"goat": goat, "lamb": lamb, "wolf": wolf}
     return f.Existence(goats, lambs, wolves, m.symmetric), named
+
+
+def _goats(m: Measurements, alpha: float) -> tuple[f.ExistenceTest, Flags]:
+    stored = pairs = RankSums(m.genuine.scores, m.genuine.rank_sum, m.genuine_ranks)
+    if distinct := m.distinct_pairs:
+        pairs = RankSums(distinct.scores, distinct.rank_sum, distinct.moments)
+    sign = sign_of_doubling(m)
+    if sign is None:
+        verdict = existence.independent_test(pairs, alpha)
+        named = name_subjects(-pairs.rank_sum, pairs.scores, pairs.scores, alpha)
+    elif sign == "self-comparisons" or stored.scores.max() == 2:
+        verdict = _WITH_THEMSELVES if sign == "self-comparisons" else _ONE_PAIR
+        named = np.zeros(len(stored.scores), np.bool_)
+        return replace(_existence_test(verdict, stored, stored, named, alpha), rank_icc=None), named
+    else:
+        pairs = halved(stored)
+        verdict = existence.independent_test(pairs, alpha)
+        named = name_subjects(-stored.rank_sum, stored.scores, stored.scores // 2, alpha)
+    return _existence_test(verdict, pairs, stored, named, alpha), named
 
 
 def _existence_test(

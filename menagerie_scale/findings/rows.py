@@ -6,8 +6,14 @@ import numpy as np
 
 from menagerie_scale.figures import Finding
 from menagerie_scale.findings.evidence import Evidence, counted, percent
+from menagerie_scale.statistics.doubling import Sign, sign_of_doubling
 
-_TWINS_ICC = 0.9
+_SIGNS: dict[Sign, str] = {
+    "self-comparisons": "the counts are those of every sample compared with all, itself included",
+    "cross-match": "the counts are those of every sample compared with every other",
+    "mirrored impostors": "the impostor pairs are",
+    "twin scores": "no subject has more than two genuine scores, and the two all but agree",
+}
 
 
 def label_conflicts(evidence: Evidence) -> Iterator[Finding]:
@@ -82,18 +88,18 @@ def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
 
 
 def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
-    """A matcher that is not quite symmetric hides that a pair was compared both ways."""
-    m, goats = evidence.measurements, evidence.figures.existence.goats
-    if m.sample_ids == "shared" or m.distinct_pairs or goats.verdict != "present":
-        return
-    if m.genuine.scores.max() == 2 and goats.rank_icc and goats.rank_icc > _TWINS_ICC:
+    if sign := sign_of_doubling(evidence.measurements):
+        untested = evidence.figures.existence.goats.verdict == "untestable"
+        outcome = (
+            "That leaves no test for goats"
+            if untested
+            else "The goat verdict counts each score as half, and may miss a small effect"
+        )
         yield Finding(
             "genuine_twins",
-            "No subject has more than two genuine scores, and the two all but agree (the goats' "
-            f"effect is {percent(goats.rank_icc)}). If they are one pair of samples compared both "
-            "ways, the goat verdict and the named goats mean nothing: name both sample columns "
-            "(--probe-sample, --reference-sample), or keep one direction.",
-            changes_answer=True,
+            f"Genuine pairs seem to be stored both ways: {_SIGNS[sign]}. {outcome}. Name both "
+            "sample columns (--probe-sample, --reference-sample), or keep one direction.",
+            changes_answer=untested,
         )
 
 

@@ -18,7 +18,7 @@ from menagerie_scale.statistics.arrays import median_count, sum_of_products
 
 _PAPER_MIN_SCORES = 5
 _MIN_SCORES = 10
-_MIRRORED = 0.95
+MIRRORED = 0.95
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
     # A partner who is seen only once is just more noise in that score.
     if h_statistic(ranks) is None or other.ranks.scores.max() == 1:
         return independent_test(ranks, alpha)
-    mirrored = _mirrored_share(ranks, other.ranks)
-    if mirrored > _MIRRORED:
+    mirrored = mirrored_share(ranks, other.ranks)
+    if mirrored > MIRRORED:
         return pooled_test(ranks, role.partners, alpha)
 
     verdict = _adjusted_test(role, other.ranks, mirrored, alpha)
@@ -119,7 +119,7 @@ def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
     return verdict
 
 
-def _mirrored_share(a: RankSums, b: RankSums) -> float:
+def mirrored_share(a: RankSums, b: RankSums) -> float:
     """How far each score has a twin with the roles swapped: 1 if stored both ways, else near 0."""
     scores = a.scores + b.scores
     if_independent = np.count_nonzero(scores) * a.moments.sum_of_squares / a.moments.scores
