@@ -16,7 +16,7 @@ from menagerie_scale.arrow import flags_of, from_numpy, is_number
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, refuse_unknown
 from menagerie_scale.runtime import Runtime, open_runtime, report_rows
-from menagerie_scale.sources import as_told, open_source
+from menagerie_scale.sources import as_told, open_source, refuse_unused_subject
 from menagerie_scale.sources.bundles import bundled, reading_task
 from menagerie_scale.sources.combining import common_type
 from menagerie_scale.sources.dataset import MANIFEST, PART_MARK, Manifest, Part, is_manifest
@@ -57,6 +57,7 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
         source = as_told(
             open_source(sources, reading, runtime), reading, MeaningOptions.pick(options)
         )
+        refuse_unused_subject(source, reading)
         _refuse_foreign_manifest(Location.of(output))
         with output_folder(output, side_files=[MANIFEST]) as folder:
             runtime.require_visible([folder.marker])

@@ -75,8 +75,13 @@ class GroupTable:
         }
         self._indexes: dict[int, _Index] = {}
 
-    def check(self, subject_ids: pa.Array | None, budget: Budget) -> None:
-        """Refuse what can be refused before the scan, given the subjects if they are known."""
+    def check(
+        self, subject_ids: pa.Array | None, budget: Budget, subject_is_used: bool = True
+    ) -> None:
+        """Refuse what can be refused before the scan, given the subjects if they are known.
+
+        `subject_is_used` says that the source has a column for --subject.
+        """
         if not budget.clustered:
             rows = self._cells.num_rows
             needed = 2 * self._cells.nbytes + _JOIN_BYTES_PER_ROW * rows
@@ -89,7 +94,7 @@ class GroupTable:
             return
         ids = decoded(subject_ids).cast(pa.large_string())
         # With embeddings, --subject may be meant for their table and not for this one.
-        if self._subject is not None:
+        if self._subject is not None and subject_is_used:
             try:
                 self._memberships(ids)
                 return

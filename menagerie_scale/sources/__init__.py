@@ -12,16 +12,26 @@ from menagerie_scale.sources.containers import gather, open_files
 from menagerie_scale.sources.model import Source
 from menagerie_scale.sources.side_tables import read_table
 
-__all__ = ["as_told", "open_source", "read_table"]
+__all__ = ["as_told", "open_source", "read_table", "refuse_unused_subject"]
 
 
 def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Source:
     origins, files, tables = gather(inputs, runtime)
     runtime.require_visible([origin.location for origin in origins if origin.location])
-    imported, files = dataset.plan(files, options, runtime)
-    tables += open_files(files, options, runtime)
+    imported, others = dataset.plan(files, options, runtime)
+    dataset.refuse_mixtures(files, others, origins)
+    tables += open_files(others, options, runtime)
     dataset.refuse_orphans(tables)
     return combine(imported + layouts.plan(tables, options, runtime), origins)
+
+
+def refuse_unused_subject(source: Source, reading: ReadOptions) -> None:
+    """For a job with no table of groups, which is the other use of --subject."""
+    if reading.subject is not None and not source.uses_subject_option:
+        raise InputError(
+            f"{source.origins[0].name}: has no use for --subject, which names a column of "
+            "embeddings or of --groups. Name the subjects of scores with --probe and --reference."
+        )
 
 
 def as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:

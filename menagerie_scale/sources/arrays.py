@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.arrow import compact, from_numpy, from_strings
+from menagerie_scale.arrow import compact, from_bytes, from_numpy, from_strings
 from menagerie_scale.errors import InputError
 from menagerie_scale.sources.frames import from_series
 from menagerie_scale.sources.table import SLICE_ROWS, Chunk, Slice, Table, row_place
@@ -27,10 +27,8 @@ def to_arrow(array: Any) -> pa.Array:
     values = np.asarray(array)
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(to_arrow(values.reshape(-1)), values.shape[1])
-    if values.dtype.kind in "US":
-        return from_strings(
-            np.strings.decode(values).tolist() if values.dtype.kind == "S" else values.tolist()
-        )
+    if values.dtype.kind in "US":  # Cleaning the ids shows whether bytes are UTF-8.
+        return (from_bytes if values.dtype.kind == "S" else from_strings)(values.tolist())
     return from_numpy(values)
 
 
@@ -116,7 +114,7 @@ def _rows(array: Any, start: int, stop: int) -> Any:
     return None if _is_dask(array) else array[start:stop]
 
 
-def _arrow_type(array: Any, title: str) -> pa.DataType:
+def arrow_type(array: Any, title: str) -> pa.DataType:
     if isinstance(array, pa.Array):
         return array.type
     dtype, shape = array.dtype, array.shape
@@ -142,7 +140,7 @@ def described(name: str, kind: str, arrays: Mapping[str, Any]) -> dict[str, Any]
             f"{name}: the arrays differ in their number of rows: {lengths or 'there are none'}. "
             "Give one id for each row."
         )
-    types = [_arrow_type(array, f"{name}: {key!r}") for key, array in arrays.items()]
+    types = [arrow_type(array, f"{name}: {key!r}") for key, array in arrays.items()]
     return {
         "name": name,
         "kind": kind,

@@ -229,6 +229,12 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     matrices = [file for file in files if not file.is_mask]
     if not matrices:
         raise InputError(f"{tables[0].name}: is no OpenBR matrix of scores. Name the .mtx file.")
+    lists = options.probe_ids, options.reference_ids
+    if None in lists and any([*lists, options.subject_pattern]):
+        raise InputError(
+            f"{matrices[0].name}: its rows and columns have no names of their own. Give both "
+            "--probe-ids and --reference-ids, or neither and no --subject-pattern."
+        )
     masks = [file for file in files if file.is_mask]
     # Nothing links the subjects of two masks, so their names are kept apart.
     prefixes = [f"matrix-{at + 1}-" * (len(matrices) > 1) for at in range(len(matrices))]

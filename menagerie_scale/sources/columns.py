@@ -89,6 +89,11 @@ class SideOptions(ReadOptions):
         return bool(names) and set(map(simplified, names)) <= set(map(simplified, cells))
 
 
+def is_margin(label: str) -> bool:
+    """Whether it is what a spreadsheet calls a row or column that sums up the others."""
+    return simplified(label) in ("total", "totals", "grandtotal", "sum", "mean", "average")
+
+
 def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int = 2) -> bool:
     """Whether a row names enough of the three columns that a score table needs."""
     names = {simplified(cells[at]) for at in outer_columns(len(cells))}

@@ -12,7 +12,7 @@ from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources import score_table
 from menagerie_scale.sources.containers import open_files
 from menagerie_scale.sources.files import File, reading
-from menagerie_scale.sources.model import Source
+from menagerie_scale.sources.model import Origin, Source
 from menagerie_scale.sources.parquet import ParquetTable
 from menagerie_scale.sources.table import Table
 from menagerie_scale.storage import Location
@@ -150,6 +150,20 @@ def _as_recorded(
             score_table.plan(open_files(files, options, runtime), options, runtime)
         )
     ]
+
+
+def refuse_mixtures(
+    files: Sequence[tuple[int, File]], others: Sequence[tuple[int, File]], origins: list[Origin]
+) -> None:
+    """A dataset that was written inside its source's folder would count each score twice."""
+    loose, are_loose = dict(others), {id(file) for _, file in others}
+    for origin, file in files:
+        if origin in loose and id(file) not in are_loose:
+            raise InputError(
+                f"{origins[origin].name}: holds both the dataset {file.folder} and other files, "
+                f"such as {loose[origin].name}, from which it may have been imported. Name the "
+                "dataset or the files, or each by itself."
+            )
 
 
 def refuse_orphans(tables: Sequence[Table]) -> None:

@@ -25,6 +25,9 @@ _USERS: dict[str, tuple[ModuleType, ...]] = {
     **dict.fromkeys(["metric", "features", "gallery"], (embeddings,)),
     **dict.fromkeys(["probe_ids", "reference_ids"], (bee, embeddings, matrix)),
     **dict.fromkeys(["reference", "reference_sample"], (bob, score_table)),
+    **dict.fromkeys(["probe", "score"], (bob, matrix, score_table)),
+    "label": (bob, embeddings, score_table),
+    "probe_sample": (bob, embeddings, matrix, score_table),
 }
 
 
@@ -49,6 +52,7 @@ def _layout_of(tables: Sequence[Table], options: ReadOptions) -> ModuleType:
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
     if options.format in ("auto", "table") and true_pairs.recognises(tables):
+        _refuse_unused(options, [(score_table, list(tables))])
         return true_pairs.plan(tables, options)
     alike: dict[object, list[Table]] = {}
     for table in tables:

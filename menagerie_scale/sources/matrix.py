@@ -23,6 +23,7 @@ from menagerie_scale.sources.matrix_labels import (
     column_labels,
     matrix_columns,
     refuse_margins,
+    refuse_renamed,
     row_labels,
 )
 from menagerie_scale.sources.model import Batch, Partition, Source
@@ -126,12 +127,18 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     counts, labels, samples = row_labels(tables, columns, options, runtime)
     headings = column_labels(tables, columns, options, runtime)
     refuse_margins(tables[-1].name, labels, headings)
+    if options.reference_ids is None and options.subject_pattern is None:
+        refuse_renamed(first.name, labels, headings)
     are_whole_matrices = first.column_ids is not None or (
         len(labels) == len(tables) * len(headings)
         and _places(labels[: len(headings)], headings) is not None
     )
     if len(tables) > 1 and are_whole_matrices:  # Rather than each some of the rows of one.
-        return [source for table in tables for source in plan([table], options, runtime)]
+        return [
+            replace(source, description=f"{source.description}, one of {len(tables):,} pooled")
+            for table in tables
+            for source in plan([table], options, runtime)
+        ]
     pattern, places = options.subject_pattern, _places(labels, headings)
     probes = Axis.of(labels, samples, pattern, f"{first.name}, row")
     references = Axis.of(headings, None, pattern, f"{first.name}, column of scores")

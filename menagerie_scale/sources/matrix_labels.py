@@ -4,12 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from menagerie_scale.arrow import from_strings, is_list, is_number
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime, task
-from menagerie_scale.sources.columns import named_column, shown, simplified, usual_columns
+from menagerie_scale.sources.columns import (
+    is_margin,
+    named_column,
+    shown,
+    simplified,
+    usual_columns,
+)
 from menagerie_scale.sources.combining import joined_ids
 from menagerie_scale.sources.id_lists import read_ids, require_count
 from menagerie_scale.sources.ids import clean_ids
@@ -17,7 +24,6 @@ from menagerie_scale.sources.numbers import list_width
 from menagerie_scale.sources.table import Chunk, Column, Table, located_in
 
 _INDEX_NAMES = ("", "index", "indexlevel0", "unnamed0")
-_MARGINS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 class Columns(NamedTuple):
@@ -41,8 +47,13 @@ def matrix_columns(table: Table, options: ReadOptions) -> Columns:
         probe, sample = sample, None
     others = [at for at in range(len(table.names)) if at not in (probe, sample)]
     lists = [at for at in others if is_list(table.types[at])]
-    if lists and options.score is not None:
-        lists = [at for at in lists if at == named_column(table, "score", options.score)]
+    if options.score is not None:
+        if (score := named_column(table, "score", options.score)) not in lists:
+            raise InputError(
+                f"{table.name}: is read as a matrix, where --score can only name a column of "
+                "lists. Leave it out, or name --probe and --reference too."
+            )
+        lists = [int(score)]
     elif len(lists) > 1:
         lists = [at for at in lists if at in usual_columns(table, "score")] or lists
     if len(lists) > 1 or not others:
@@ -143,8 +154,21 @@ def refuse_margins(name: str, rows: pa.Array, columns: pa.Array) -> None:
     """The totals of a spreadsheet or a pivot table would pass for one more subject."""
     last = {"row": str(rows[-1].as_py()), "column": str(columns[-1].as_py())}
     for side, label in last.items():
-        if simplified(label) in _MARGINS or set(last.values()) == {"All"}:
+        if is_margin(label) or set(last.values()) == {"All"}:
             raise InputError(
                 f"{name}: the last {side} is called {label!r}, so it seems to sum up the others. "
                 "Remove it or, if it is a subject, rename it."
             )
+
+
+def refuse_renamed(name: str, rows: pa.Array, columns: pa.Array) -> None:
+    """pandas reads the repeated heading "a" as "a.1", which would turn genuine cells impostor."""
+    rows, columns = rows.cast(pa.string()), columns.cast(pa.string())
+    strangers = columns.filter(pc.invert(pc.is_in(columns, rows)))
+    stems = pc.replace_substring_regex(strangers, r"\.[1-9]\d*$", "")
+    renamed = strangers.filter(pc.and_(pc.is_in(stems, rows), pc.is_in(stems, columns)))
+    if len(renamed):
+        raise InputError(
+            f"{name}: the column {renamed[0].as_py()!r} seems to be a repeated label that pandas "
+            "has numbered. Restore the labels or, if they are right, give them as --reference-ids."
+        )

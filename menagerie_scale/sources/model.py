@@ -81,5 +81,7 @@ class Source:
     """What an import left out: "attacks", "self_comparisons" and "label_conflicts"."""
     id_types: Mapping[str, pa.DataType] = field(default_factory=dict)
     """By field of `Batch`, a type that holds its ids. Text holds any."""
+    uses_subject_option: bool = False
+    """Whether --subject names one of its columns, as it does for embeddings."""
     id_bounds: tuple[int, int] | None = None
     """The least and greatest subject id, where all are integers and that is cheap to know."""

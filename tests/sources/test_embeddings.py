@@ -189,3 +189,39 @@ def test_blas_gets_its_threads_back():
 def test_what_cannot_be_compared_is_refused(given, options, phrase):
     with refused(phrase):
         ms.audit(ms.embeddings(**{"vectors": VECTORS, "subjects": SUBJECTS} | given), **options)
+
+
+TABLE = pd.DataFrame(VECTORS).add_prefix("f").assign(subject=SUBJECTS)
+
+
+def test_a_gallerys_columns_are_matched_by_name(tmp_path):
+    probes = write(tmp_path / "a.csv", TABLE[10:].to_csv(index=False))
+    gallery = write(tmp_path / "b.csv", TABLE.iloc[:10, ::-1].to_csv(index=False))
+    found = [score for _, _, score in sorted(rows_of(probes, gallery=gallery, metric="dot"))]
+    assert sorted(found) == pytest.approx(np.sort(VECTORS[10:] @ VECTORS[:10].T, axis=None))
+    with refused("a.csv", "both a source and in --gallery"):
+        rows_of(probes, gallery=probes)
+
+
+def test_a_lone_numbered_column_is_no_feature_and_is_said_to_be_left_out():
+    result = ms.audit(TABLE.assign(camera2=3, md5="ab", gap=None), format="embeddings")
+    assert_same_audit(result, ms.audit(ms.embeddings(VECTORS, SUBJECTS)))
+    assert "leaving out 'camera2', 'md5', 'gap'" in result.provenance.read_as
+
+
+def test_row_numbers_without_a_header_are_not_taken_for_a_feature(tmp_path):
+    file = write(tmp_path / "a.csv", TABLE.to_csv(header=False))
+    with refused("column 1 holds whole numbers", "--features 2-13"):
+        rows_of(file, format="embeddings", subject=14)
+    assert rows_of(file, subject=14, features="2-13") == rows_of(TABLE, format="embeddings")
+
+
+def test_a_spreadsheets_total_is_not_a_vector():
+    with refused("the last row is called 'Total'"):
+        rows_of(TABLE.assign(subject=[*SUBJECTS[1:], "Total"]), format="embeddings")
+
+
+@pytest.mark.parametrize("option", ["probe", "score", "reference_ids"])
+def test_an_option_that_embeddings_have_no_use_for_is_refused(option):
+    with refused("--" + option.replace("_", "-"), "eave", "out"):
+        rows_of(TABLE, format="embeddings", **{option: "absent"})

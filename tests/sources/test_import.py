@@ -161,3 +161,17 @@ def test_on_s3_and_a_cluster(s3, tmp_path):
     s3.rm(s3.glob("bucket/dataset/part-*"))
     with refused("s3://bucket/dataset"):
         ms.audit("s3://bucket/dataset")
+
+
+def test_a_dataset_inside_its_source_is_not_read_with_it(tmp_path):
+    FRAME.to_csv(tmp_path / "scores.csv", index=False)
+    ms.import_scores(tmp_path, output=tmp_path / "dataset")
+    with refused("holds both the dataset", "scores.csv"):
+        ms.import_scores(tmp_path, output=tmp_path / "dataset")
+    assert ms.audit(tmp_path / "dataset", tmp_path / "scores.csv").counts.rows == 2 * len(FRAME)
+
+
+def test_a_subject_option_that_names_nothing_is_refused(tmp_path):
+    with refused("no use for --subject"):
+        ms.import_scores(FRAME, output=tmp_path / "dataset", subject="who")
+    assert not (tmp_path / "dataset").exists()

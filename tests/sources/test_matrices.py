@@ -178,3 +178,80 @@ def test_a_spreadsheets_totals_are_not_a_subject(side, tmp_path):
     frame = WIDE.assign(Total=WIDE.sum(axis=1))
     with refused(f"the last {side} is called 'Total'"):
         ms.audit(write(tmp_path / "a.csv", (frame.T if side == "row" else frame).to_csv()))
+
+
+def _with_list(folder, content):
+    np.save(folder / "a.npy", MIRRORED[:4, :1])
+    lists = {"probe_ids": folder / "rows", "reference_ids": write(folder / "columns", "a")}
+    if isinstance(content, str):
+        write(folder / "rows", content)
+    else:
+        with open(folder / "rows", "wb") as stream:
+            np.save(stream, content)
+    return [probe for probe, _, _ in rows_of(folder / "a.npy", **lists)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user\n007\nJo Do\nd\n",
+        "Subject,\r\nuser,\r\n007,\r\n,\r\nJo Do,\r\nd,\r\n",
+        'Rows, March\n\nid\n"user"\n007\n# a note\n"Jo Do" \nd',
+        "sep=;\nfile;Speaker ID\n1;user\n2;007\n3;Jo Do\n4;d\n",
+        ",subject\n0,user\n1,007\n2,Jo Do\n3,d\n",
+        np.array([["user"], ["007"], ["Jo Do"], ["d"]]),
+        np.array([b"user", b"007", b"Jo Do", b"d"]),
+    ],
+    ids=range(7),
+)
+def test_lists_of_ids_as_people_save_them(content, tmp_path):
+    assert _with_list(tmp_path, content) == ["user", "007", "Jo Do", "d"]
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        ("0,a\n1,b\n2,c\n3,d\n", "has several columns"),
+        ("subject\na\nb\nc\n", "3 ids for the 4 rows"),
+        ("0\na\nb\nc\nd\n", "starting with '0', 'a'"),
+        ('a\n"b\nc\nd\n', "line 2: its quotes"),
+        ("PAR1", "neither text nor .npy"),
+        (np.array([b"\xff"] * 4), "not UTF-8"),
+        (np.zeros(4, complex), "complex128"),
+        (np.eye(4), "no flat array"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_list_of_ids_is_refused(content, phrase, tmp_path):
+    with refused("rows", phrase):
+        _with_list(tmp_path, content)
+
+
+def test_the_short_first_rows_of_a_bare_triangle_are_no_titles(tmp_path):
+    kept = np.tri(32, dtype=bool)
+    content = pd.DataFrame(MIRRORED).where(kept).to_csv(header=False, index=False)
+    ids = write(tmp_path / "ids.txt", "\n".join(SUBJECTS))
+    found = rows_of(write(tmp_path / "a.csv", content), probe_ids=ids, reference_ids=ids)
+    assert [score for _, _, score in found] == MIRRORED[kept].tolist()
+
+
+def test_labels_that_pandas_has_numbered_are_refused(tmp_path):
+    file = write(tmp_path / "a.csv", pd.DataFrame(MIRRORED, SUBJECTS, SUBJECTS).to_csv())
+    with refused("'s0.1'", "pandas"):
+        ms.audit(ms.matrix(pd.read_csv(file, index_col=0)))
+
+
+def test_the_summary_says_that_whole_matrices_are_pooled(tmp_path):
+    for name in "ab":
+        write(tmp_path / name, pd.DataFrame(MIRRORED, SUBJECTS, SUBJECTS).to_csv())
+    assert "one of 2 pooled" in ms.audit(tmp_path).provenance.read_as
+
+
+@pytest.mark.parametrize("option", ["score", "label", "probe", "probe_sample"])
+def test_an_option_that_names_no_column_of_a_matrix_is_refused(option, tmp_path):
+    bee(tmp_path / "a.mask", np.full((32, 32), 127, np.uint8))
+    for source in (ms.matrix(MIRRORED, SUBJECTS), bee(tmp_path / "a.mtx", MIRRORED.astype("<f4"))):
+        with refused("--" + option.replace("_", "-")):
+            rows_of(source, **{option: "absent"})
+    with refused("Give both --probe-ids and --reference-ids"):
+        rows_of(tmp_path / "a.mtx", probe_ids="rows.txt")

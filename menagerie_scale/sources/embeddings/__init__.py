@@ -12,7 +12,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime
 from menagerie_scale.sources.arrays import ArrayTable, described, id_array, number_array
-from menagerie_scale.sources.columns import usual_columns
+from menagerie_scale.sources.columns import is_margin, simplified, usual_columns
 from menagerie_scale.sources.containers import gather, open_files
 from menagerie_scale.sources.embeddings.features import Columns, holds_vectors, vector_columns
 from menagerie_scale.sources.embeddings.metrics import POLARITIES
@@ -115,6 +115,18 @@ class _Set:
     def item_types(self) -> set[pa.DataType]:
         return {_item_type(table, at) for table in self.tables for at in self.columns.vector}
 
+    @property
+    def features(self) -> list[str]:
+        return [simplified(self.tables[0].names[at]) for at in self.columns.vector]
+
+    def in_order_of(self, other: "_Set") -> "_Set":
+        """Columns that have the same names are the same dimensions, wherever they stand."""
+        places = dict(zip(self.features, self.columns.vector, strict=True))
+        if sorted(places) != sorted(other.features) or len(places) < len(self.features):
+            return self
+        vector = [places[name] for name in other.features]
+        return replace(self, columns=self.columns._replace(vector=vector))
+
     def read(self, recipe: Recipe, options: ReadOptions, runtime: Runtime) -> Vectors:
         name = self.tables[0].name
         staged = stage(self.tables, self.columns, recipe, runtime)
@@ -125,17 +137,34 @@ class _Set:
         if self.id_list is not None:
             count, what = staged.starts[-1], f"vectors of {name}"
             subjects = read_ids(self.id_list, count, what, options.encoding, runtime.scratch)
+        if subjects is not None and is_margin(last := str(subjects[-1].as_py())):
+            raise InputError(
+                f"{self.tables[-1].name}: the last row is called {last!r}, so it seems to sum up "
+                "the others. Remove it or, if it is a subject, rename it."
+            )
         return Vectors(
             staged, Axis.of(subjects, samples, options.subject_pattern, f"{name}, vector")
         )
 
 
-def _gallery_tables(first: Table, options: ReadOptions, runtime: Runtime) -> list[Table]:
+def _gallery_tables(probes: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Table]:
+    first = probes[0]
+    if options.gallery is None and options.reference_ids is not None:
+        raise InputError(
+            f"{first.name}: is read as embeddings, where --reference-ids labels a --gallery. Give "
+            "one, or leave it out."
+        )
     if options.gallery is None:
         return [first.gallery] if isinstance(first, _Given) and first.gallery else []
     _, files, _ = gather([options.gallery], runtime)
     runtime.require_visible([files[0][1].location])
-    return open_files(files, options, runtime)
+    gallery, names = open_files(files, options, runtime), {table.name for table in probes}
+    for name in (table.name for table in gallery if table.name in names):
+        raise InputError(
+            f"{name}: is both a source and in --gallery, so each sample would be compared with "
+            "itself. Leave out --gallery to compare all pairs, or name other files."
+        )
+    return gallery
 
 
 def _with_metric(tables: Sequence[Table], options: ReadOptions) -> ReadOptions:
@@ -171,8 +200,9 @@ def _recipe(sets: list[_Set], options: ReadOptions, runtime: Runtime) -> Recipe:
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
     options = _with_metric(tables, options)
     sets = [_Set.of(tables, options.probe_ids, options, runtime)]
-    if gallery_tables := _gallery_tables(tables[0], options, runtime):
+    if gallery_tables := _gallery_tables(tables, options, runtime):
         sets.append(_Set.of(gallery_tables, options.reference_ids, options, runtime))
+        sets[1] = sets[1].in_order_of(sets[0])
     recipe = _recipe(sets, options, runtime)
     probes, *others = (one.read(recipe, options, runtime) for one in sets)
     gallery = others[0] if others else None
@@ -201,6 +231,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
             polarity=POLARITIES[recipe.metric],
             symmetric=gallery is None,
             sample_ids=sample_ids,
+            uses_subject_option=True,
             **id_traits(probes.axis, references),
         )
     ]

@@ -1,6 +1,7 @@
 """Which columns of a table are the vector, and which say whose it is."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -75,7 +76,9 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
             f"not the subject. {shown(table)}"
         )
     unused = [
-        table.title(at) for at in sorted(set(free) - set(vector)) if is_number(table.types[at])
+        table.title(at)
+        for at in sorted(set(free) - set(vector))
+        if table.names[at] or table.types[at] != pa.null()
     ]
     notes = [] if subject is None else [f"subject = {table.title(subject)}"]
     notes += [f"leaving out {listed(unused)}"] if unused and len(vector) > 1 else []
@@ -105,12 +108,28 @@ def _likely_features(table: Table, free: list[int]) -> list[int]:
             if not _NOT_FEATURES.fullmatch(simplified(names[at]))
             and not has_usual_name(names[at], "subject")
         ]
-    numbered = [at for at in free if names[at][-1:].isdecimal()]
+    stems = {at: stem for at in free if (stem := re.sub(r"\d+", "0", names[at])).endswith("0")}
+    sizes = Counter(stems.values())
+    numbered = [at for at, stem in stems.items() if sizes[stem] > 1]
     numeric = [at for at in free if is_number(types[at]) or types[at] == pa.bool_()]
     if len(numeric) < 2:
         raise InputError(
             f"{table.name}: has too few columns of numbers. Name the vector's with --features. "
             f"{shown(table)}"
         )
+    whole = [at for at in numeric if pa.types.is_integer(types[at])]
+    if not table.has_header and len(numeric) > 2 * len(whole) and _lie_at_edges(whole, numeric):
+        first, *_, last = (at + 1 for at in numeric if at not in whole)
+        raise InputError(
+            f"{table.name}: column {whole[0] + 1} holds whole numbers beside fractions, so it may "
+            f"be a label or a row number. Give --features {first}-{last} to leave it out, or "
+            f"--features {numeric[0] + 1}-{numeric[-1] + 1} to keep it."
+        )
     is_family = len(numbered) > len(numeric) / 2
     return numbered if is_family else numeric
+
+
+def _lie_at_edges(some: list[int], columns: list[int]) -> bool:
+    others = set(columns) - set(some)
+    first, last = min(others), max(others)
+    return bool(some) and not any(first < at < last for at in some)
