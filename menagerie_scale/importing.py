@@ -19,7 +19,8 @@ from menagerie_scale.runtime import Runtime, open_runtime, report_rows
 from menagerie_scale.sources import as_told, open_source, refuse_unused_subject
 from menagerie_scale.sources.bundles import bundled, reading_task
 from menagerie_scale.sources.combining import common_type
-from menagerie_scale.sources.dataset import MANIFEST, PART_MARK, Manifest, Part, is_manifest
+from menagerie_scale.sources.dataset import PART_MARK, Manifest, Part, is_manifest
+from menagerie_scale.sources.files import MANIFEST
 from menagerie_scale.sources.model import Batch, Source
 from menagerie_scale.storage import Location
 from menagerie_scale.storage.output_folder import OutputFolder, output_folder

@@ -9,9 +9,9 @@ from typing import Any
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime import Runtime
-from menagerie_scale.sources import score_table
+from menagerie_scale.sources import layouts
 from menagerie_scale.sources.containers import open_files
-from menagerie_scale.sources.files import File, reading
+from menagerie_scale.sources.files import MANIFEST, File, reading
 from menagerie_scale.sources.model import Origin, Source
 from menagerie_scale.sources.parquet import ParquetTable
 from menagerie_scale.sources.table import Table
@@ -19,7 +19,6 @@ from menagerie_scale.storage import Location
 from menagerie_scale.storage.output_folder import PART_NAME
 from menagerie_scale.version import __version__
 
-MANIFEST = "_manifest.json"
 FORMAT = "menagerie-scale dataset"
 FORMAT_VERSION = 1
 PART_MARK = b"menagerie_scale.dataset"
@@ -147,7 +146,7 @@ def _as_recorded(
             set_aside={} if at else dict(set_aside),
         )
         for at, source in enumerate(
-            score_table.plan(open_files(files, options, runtime), options, runtime)
+            layouts.plan(open_files(files, options, runtime), options, runtime)
         )
     ]
 

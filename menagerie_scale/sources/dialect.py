@@ -240,7 +240,7 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         if unnamed <= (not cells[0]) + body.width // 8 and sum(map(bool, cells)) >= min(
             2, body.width
         ):
-            if options.missing_score in body.under_numbers(cells):
+            if options.missing_score in cells[1:]:
                 return None
             is_header = not any(map(_is_fraction, cells)) if labelled else _is_header(row, body)
             return (at, cells) if is_header else None
@@ -273,12 +273,17 @@ def _is_header(row: Row, body: _Body) -> bool:
         return False
     counted = [cell for cell in row.cells if cell.isdecimal()]
     is_numbered = any(counted == [str(n + k) for k in range(len(counted))] for n in (0, 1))
-    over_reals = _REAL in body.kinds
+    # pandas numbers its columns from 0, whereas "1 2 3" is a comparison.
+    over_reals = _REAL in body.kinds and row.cells != ["1", "2", "3"]
     if is_numbered and (len(counted) >= 6 or (len(counted) >= 3 and over_reals)):
         return True
     if not row.cells[0]:
         return body.width > 3 or not numbers
     if body.kinds <= {_TEXT, _EMPTY, _LIST}:
+        # Above a column of nothing but failures, NA is one more.
+        pairs = zip(row.cells, body.types, strict=False)
+        if any(cell and kind is _EMPTY and not is_word(cell) for cell, kind in pairs):
+            return False
         return not any(is_number(cell) or _LIST_CELL.fullmatch(cell) for cell in row.cells)
     # A word among one or two numbers is more likely a bad score than a name.
     has_names = any(map(is_word, over_numbers)) and not 0 < len(numbers) < 3

@@ -19,6 +19,7 @@ from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
 from menagerie_scale.storage import Location
 from menagerie_scale.storage.output_folder import INCOMPLETE
 
+MANIFEST = "_manifest.json"
 _NOT_SCORES = re.compile(
     r"(?i)^(readme|license|licence)(\.\w+)?$|^thumbs\.db$|^~\$|_\$folder\$$"
     r"|\.(md|rst|json|ya?ml|toml|ini|html?|pdf|png|jpe?g|svg|log|crc|py|ipynb|sh)$"
@@ -109,7 +110,19 @@ def find_files(source: str | os.PathLike[str], scratch: Location) -> list[File]:
         raise InputError(f"{name}: cannot be reached ({error}). Check the URL and keys.") from None
     if not files:
         raise InputError(f"{name}: holds no score files. Check the name.")
+    _refuse_twins(files)
     return sorted(files, key=lambda file: _natural_order(file.location.path))
+
+
+def _refuse_twins(files: list[File]) -> None:
+    names = {file.name for file in files}
+    for file in files:
+        stem, suffix = os.path.splitext(file.name)
+        if suffix in (".gz", ".bz2", ".zst", ".xz") and stem in names:
+            raise InputError(
+                f"{file.name}: seems to be a compressed copy of {stem}, so each score would count "
+                "twice. Name one of them or, if they differ, each by itself."
+            )
 
 
 def _is_pipe(path: str) -> bool:
@@ -155,6 +168,13 @@ def _in_folder(folder: Location) -> Iterator[File]:
             continue
         if name == INCOMPLETE and not _is_hidden(parent[len(folder.path) :]):
             raise _unfinished(Location(folder.fs, parent))
+        if name == MANIFEST and not _is_hidden(parent[len(folder.path) :]):
+            inside = (other[len(parent) :] for other in found if other.startswith(f"{parent}/"))
+            if all(map(_is_hidden, inside)):
+                raise InputError(
+                    f"{Location(folder.fs, parent)}: the dataset has lost all its parts. Import "
+                    "the scores again, or copy the whole folder again."
+                )
         if name and not _is_hidden(path[len(folder.path) :]) and not _NOT_SCORES.search(name):
             yield _file(Location(folder.fs, path), info)
 

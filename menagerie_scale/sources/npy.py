@@ -10,9 +10,10 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
+from menagerie_scale.arrow import is_list
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources.arrays import ArrayTable, described, to_arrow
+from menagerie_scale.sources.arrays import ArrayTable, arrow_type, described, to_arrow
 from menagerie_scale.sources.columns import has_usual_name
 from menagerie_scale.sources.files import File, reading, spool
 from menagerie_scale.sources.table import Table
@@ -138,5 +139,6 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     column_ids = None
     if any(len(array.shape) == 2 for array in arrays.values()):
         for name in [name for name in arrays if has_usual_name(name, "reference")][:1]:
-            column_ids = to_arrow(arrays.pop(name)) if len(arrays[name].shape) == 1 else None
+            if not is_list(arrow_type(arrays[name], f"{file.name}: {name!r}")):
+                column_ids = to_arrow(arrays.pop(name))
     return ArrayTable(**described(file.name, "NumPy array", arrays), column_ids=column_ids)

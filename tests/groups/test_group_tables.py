@@ -10,7 +10,8 @@ import menagerie_scale as ms
 from menagerie_scale import auditing
 from menagerie_scale.cli import menagerie
 from menagerie_scale.grouping import read_groups
-from menagerie_scale.options import AnalysisOptions, ReadOptions
+from menagerie_scale.options import AnalysisOptions, ReadOptions, RunOptions
+from menagerie_scale.runtime import open_runtime
 from tests.score_tables import trials
 
 SCORES = trials(0, rows=800)
@@ -203,3 +204,10 @@ def test_a_stray_word_does_not_make_each_number_a_group():
     with pytest.raises(ms.InputError, match=r"such as '#DIV/0!'.*--quantiles 0"):
         sizes_of(ages)
     assert len(sizes_of(ages, quantiles=0)) == 40
+
+
+def test_a_subject_option_that_the_source_does_not_use_must_fit_the_table():
+    analysis = AnalysisOptions(groups={"badge": IDS, "g": HALVES}, by="g")
+    table = read_groups(analysis, ReadOptions(subject="who"))
+    with open_runtime(RunOptions()) as runtime, pytest.raises(ms.InputError, match="column 'who'"):
+        table.check(pa.array(IDS), runtime.budget, subject_is_used=False)

@@ -225,3 +225,9 @@ def test_a_spreadsheets_total_is_not_a_vector():
 def test_an_option_that_embeddings_have_no_use_for_is_refused(option):
     with refused("--" + option.replace("_", "-"), "eave", "out"):
         rows_of(TABLE, format="embeddings", **{option: "absent"})
+
+
+def test_a_folders_key_is_no_vector(tmp_path):
+    (tmp_path / "k=1").mkdir()
+    with refused("--features must name"):
+        rows_of(write(tmp_path / "k=1/a.csv", TABLE.to_csv()), features="k")

@@ -12,7 +12,7 @@ from distributed import Client
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from menagerie_scale import importing
-from menagerie_scale.sources.dataset import MANIFEST
+from menagerie_scale.sources.files import MANIFEST
 from menagerie_scale.storage.output_folder import INCOMPLETE
 from tests.score_tables import PROBE, REFERENCE, trials, write_parts
 from tests.sources.helpers import assert_same_audit, named_trials, refused, write
@@ -175,3 +175,16 @@ def test_a_subject_option_that_names_nothing_is_refused(tmp_path):
     with refused("no use for --subject"):
         ms.import_scores(FRAME, output=tmp_path / "dataset", subject="who")
     assert not (tmp_path / "dataset").exists()
+
+
+def test_an_option_that_a_dataset_would_ignore_is_refused(dataset):
+    with refused("no use for --metric"):
+        ms.audit(dataset, metric="dot")
+
+
+def test_one_of_several_datasets_that_has_lost_every_part_is_missed(dataset):
+    ms.import_scores(FRAME, output=dataset.parent / "other")
+    for part in parts(dataset):
+        part.unlink()
+    with refused("dataset", "lost all its parts"):
+        ms.audit(dataset.parent)

@@ -255,3 +255,9 @@ def test_an_option_that_names_no_column_of_a_matrix_is_refused(option, tmp_path)
             rows_of(source, **{option: "absent"})
     with refused("Give both --probe-ids and --reference-ids"):
         rows_of(tmp_path / "a.mtx", probe_ids="rows.txt")
+
+
+def test_references_that_can_be_no_ids_are_refused(tmp_path):
+    np.savez(tmp_path / "a", scores=MIRRORED, probes=SUBJECTS, references=np.zeros(32, complex))
+    with refused("'references' holds complex128"):
+        rows_of(tmp_path / "a.npz")

@@ -249,3 +249,23 @@ def test_a_decimal_comma_leaves_a_workbooks_own_numbers_alone(tmp_path, caplog):
     frame.assign(note=None).to_excel(file := tmp_path / "a.xlsx", index=False)
     assert rows_of(file, decimal="comma") == [("1.1", "b", x) for x in (1.234, 1.234, 1000.5)]
     assert not caplog.records
+
+
+@pytest.mark.parametrize(("word", "options"), [("nan", {}), ("FTA", {"missing_score": "FTA"})])
+def test_a_file_of_nothing_but_failures_keeps_its_first_row(word, options, tmp_path):
+    file = write(tmp_path / "a.txt", f"a b {word}\nc d {word}\n")
+    found = rows_of(file, probe=1, reference=2, score=3, **options)
+    assert found == [("a", "b", None), ("c", "d", None)]
+
+
+def test_a_first_row_of_1_2_3_is_a_comparison(tmp_path):
+    file = write(tmp_path / "a.txt", "1 2 3\n4 5 0.5\n")
+    assert rows_of(file, probe=1, reference=2, score=3) == [("1", "2", 3), ("4", "5", 0.5)]
+
+
+def test_a_file_beside_its_compressed_copy_is_not_counted_twice(tmp_path):
+    packed = gzip.compress(CLEAN.encode())
+    files = write(tmp_path / "a.csv", CLEAN), write(tmp_path / "a.csv.gz", packed)
+    with refused("a.csv.gz", "compressed copy"):
+        rows_of(tmp_path)
+    assert rows_of(*files) == 2 * rows_in(FRAME)

@@ -70,7 +70,8 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
         vector = found
     else:
         vector = _likely_features(table, free)
-    if subject in vector or (len(vector) > 1 and any(is_list(table.types[at]) for at in vector)):
+    has_lists = any(is_list(table.types[at]) for at in vector)
+    if not vector or subject in vector or (len(vector) > 1 and has_lists):
         raise InputError(
             f"{table.name}: --features must name one column of lists, or columns of numbers, and "
             f"not the subject. {shown(table)}"
