@@ -9,7 +9,6 @@ from menagerie_scale.findings.evidence import Evidence, counted, percent
 from menagerie_scale.statistics.doubling import Sign, sign_of_doubling
 
 _SIGNS: dict[Sign, str] = {
-    "self-comparisons": "the counts are those of every sample compared with all, itself included",
     "cross-match": "the counts are those of every sample compared with every other",
     "mirrored impostors": "the impostor pairs are",
     "twin scores": "no subject has more than two genuine scores, and the two all but agree",
@@ -88,7 +87,16 @@ def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
 
 
 def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
-    if sign := sign_of_doubling(evidence.measurements):
+    sign = sign_of_doubling(evidence.measurements)
+    if sign == "self-comparisons":
+        yield Finding(
+            "hidden_self_comparisons",
+            "The counts are those of every sample compared with all, itself included, with one "
+            "best score for each. That leaves no test for goats, and no error rate can meet a "
+            "--require. Name both sample columns, or remove those rows.",
+            changes_answer=True,
+        )
+    elif sign:
         untested = evidence.figures.existence.goats.verdict == "untestable"
         outcome = (
             "That leaves no test for goats"

@@ -1,17 +1,20 @@
 """Whether an audit shows that a requirement is met. What it cannot show has failed."""
 
+import math
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.arrow import values_of
 from menagerie_scale.figures import ErrorRates, Figures, Judgement
+from menagerie_scale.measurements import Counts
 from menagerie_scale.requirements.parsing import RateLimit, VerdictCondition
-from menagerie_scale.statistics.intervals import Tally, fnmr_interval
+from menagerie_scale.statistics.intervals import Tally, clopper_pearson, fnmr_interval
 from menagerie_scale.wording.animals import corner_tests, role_tests
 from menagerie_scale.wording.numbers import plural, rate, threshold
 
-_APPROXIMATE = "The interval is approximate: it rests on 30 subjects or fewer."
+_FEW_SUBJECTS = 30
 
 
 class _ErrorRate(NamedTuple):
@@ -19,6 +22,7 @@ class _ErrorRate(NamedTuple):
     high: float
     where: str
     notes: list[str]
+    approximate: bool
 
 
 def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
@@ -30,10 +34,20 @@ def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
         return Judgement(condition.expression, False, reason)
     passed = (test.verdict == condition.verdict) == condition.wanted
     reason = f"{condition.animal.title()} are {test.verdict}. {test.reason}"
+    subjects = tests.get(condition.animal, figures.quartiles).subjects
+    if passed and test.verdict == "not found" and subjects <= _FEW_SUBJECTS:
+        passed = False
+        reason = (
+            f"Too little data: {condition.animal} are not found, but among only {subjects} "
+            f"subjects. It takes more than {_FEW_SUBJECTS}."
+        )
     return Judgement(condition.expression, passed, reason)
 
 
 def judge_rate(asked: RateLimit, figures: Figures, subjects: pa.Table) -> Judgement:
+    if any(finding.kind == "hidden_self_comparisons" for finding in figures.findings):
+        reason = "Samples compared with themselves flatter the rates. Leave those rows out."
+        return Judgement(asked.expression, False, reason)
     if asked.rate == "eer":
         found = _equal_error(figures, subjects)
     elif asked.at_fmr is None:
@@ -42,9 +56,9 @@ def judge_rate(asked: RateLimit, figures: Figures, subjects: pa.Table) -> Judgem
         where = f" at {which} threshold ({threshold(system.threshold, figures)})"
         found = _at_threshold(asked.rate, system, where, figures)
     elif points := [p for p in figures.operating_points if p.target_fmr == asked.at_fmr]:
-        found = _at_threshold(
-            asked.rate, points[0], f" at an FMR of {_typed(asked.at_fmr)}", figures
-        )
+        where = f" at an FMR of {_typed(asked.at_fmr)}"
+        found = _at_threshold(asked.rate, points[0], where, figures)
+        found = _allowing_for_threshold(found, points[0], figures)
         if points[0].fmr_thin:
             errors = plural(points[0].false_matches, "false accept")
             found.notes.append(f"The threshold is uncertain: it rests on {errors}.")
@@ -54,7 +68,34 @@ def judge_rate(asked: RateLimit, figures: Figures, subjects: pa.Table) -> Judgem
             f"{3 / asked.at_fmr:,.0f} impostor scores, and there are {figures.counts.impostor:,}."
         )
         return Judgement(asked.expression, False, reason)
+    if found.approximate:
+        found = _with_a_trial_a_subject(found, asked.rate, subjects)
     return _against_limit(asked, found)
+
+
+def _allowing_for_threshold(found: _ErrorRate, point: ErrorRates, figures: Figures) -> _ErrorRate:
+    """The threshold was set on these scores, and the FMR may in truth need a stricter one."""
+    det, counts = figures.det, figures.counts
+    fewest = point.fmr_interval[0] * counts.impostor
+    curve = zip(det.false_matches, det.false_non_matches, strict=True)
+    rejected = next(rejects for accepts, rejects in curve if accepts <= fewest)
+    shift = (rejected - point.false_non_matches) / (counts.genuine + counts.missing_genuine)
+    return found._replace(high=min(1, found.value + math.hypot(found.high - found.value, shift)))
+
+
+def _with_a_trial_a_subject(found: _ErrorRate, name: str, subjects: pa.Table) -> _ErrorRate:
+    """A few subjects may agree by luck, which makes the usual interval far too narrow."""
+    attempts = _column(subjects, "genuine_count") + _column(subjects, "genuine_failures")
+    genuine = 1 / float(((attempts / attempts.sum()) ** 2).sum())
+    impostor = int(np.count_nonzero(_column(subjects, "impostor_count"))) // 2
+    trials = {"fmr": impostor, "eer": min(genuine, impostor)}.get(name, genuine)
+    note = f"With {_FEW_SUBJECTS} subjects or fewer, each counts as one trial."
+    high = max(found.high, clopper_pearson(found.value, trials)[1])
+    return found._replace(high=high, notes=[*found.notes, note])
+
+
+def _column(subjects: pa.Table, name: str) -> Counts:
+    return values_of(subjects[name].combine_chunks())
 
 
 def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
@@ -80,11 +121,10 @@ def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
 
 
 def _at_threshold(name: str, rates: ErrorRates, where: str, figures: Figures) -> _ErrorRate:
-    notes = [_APPROXIMATE] * rates.approximate
     if name == "fmr":
-        return _ErrorRate(rates.fmr, rates.fmr_interval[1], where, notes)
+        return _ErrorRate(rates.fmr, rates.fmr_interval[1], where, [], rates.approximate)
     high = rates.fnmr_with_failures_interval[1]
-    return _ErrorRate(rates.fnmr_with_failures, high, where, _failures(figures) + notes)
+    return _ErrorRate(rates.fnmr_with_failures, high, where, _failures(figures), rates.approximate)
 
 
 def _equal_error(figures: Figures, subjects: pa.Table) -> _ErrorRate:
@@ -93,18 +133,16 @@ def _equal_error(figures: Figures, subjects: pa.Table) -> _ErrorRate:
     The FMR there stays at the EER, so the two rates now meet at or below that figure.
     """
     eer = figures.eer
-    notes = _failures(figures) + [_APPROXIMATE] * eer.approximate
+    notes = _failures(figures)
     if not figures.counts.missing_genuine:
-        return _ErrorRate(eer.value, eer.interval[1], "", notes)
-    failures, scores = (
-        values_of(subjects[f"genuine_{name}"].combine_chunks()) for name in ("failures", "count")
-    )
+        return _ErrorRate(eer.value, eer.interval[1], "", notes, eer.approximate)
+    failures, scores = _column(subjects, "genuine_failures"), _column(subjects, "genuine_count")
     failed = Tally(failures, failures + scores)
     value, high = (
         share + (1 - share) * errors
         for share, errors in ((failed.rate, eer.value), (fnmr_interval(failed)[1], eer.interval[1]))
     )
-    return _ErrorRate(value, high, f" ({rate(eer.value)}) plus failures", notes)
+    return _ErrorRate(value, high, f" ({rate(eer.value)}) plus failures", notes, eer.approximate)
 
 
 def _failures(figures: Figures) -> list[str]:

@@ -57,7 +57,7 @@ def _cross_matched_samples(m: Measurements) -> Counts | None:
         return None
     rows = m.genuine.scores + m.genuine.failures
     for itself, root in ((0, np.floor(np.sqrt(rows)) + 1), (1, np.rint(np.sqrt(rows)))):
-        samples = root.astype(np.int64)
+        samples: Counts = root.astype(np.int64)
         genuine, impostor = samples * (samples - 1 + itself), samples * (samples.sum() - samples)
         if np.array_equal(rows, genuine) and np.array_equal(probes, impostor):
             return samples

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -43,6 +44,10 @@ def test_any_fmr_gets_an_exact_operating_point_and_failures_are_rejections(score
     table = rates.all_thresholds(data)
     right = rates.rates_at(data, table.threshold[(table.fmr <= 5e-4).idxmax()])
     value, high = right["fnmr_with_failures"], right["fnmr_with_failures_interval"][1]
+    stricter = table.threshold[(table.fmr <= right["fmr_interval"][0]).idxmax()]
+    shift = rates.rates_at(data, stricter)["fnmr_with_failures"] - value
+    assert shift > 0
+    high = value + np.hypot(high - value, shift)
     signed = scores.assign(score=sign * scores.score)
     fnmr, tmr = judged(signed, "fnmr@5e-4<0.999", f"tmr@0.05%>{1 - (value + high) / 2}")
     assert (fnmr.value, fnmr.bound) == pytest.approx((value, high))
@@ -81,6 +86,15 @@ def test_no_errors_among_few_subjects_show_no_small_rate():
     assert eer.value == 0 and not eer.passed
     assert not goats.passed and "no test for goats" in goats.reason
     assert not worms.passed and "no test for worms" in worms.reason
+
+
+def test_two_subjects_who_happen_to_agree_show_nothing():
+    probe, reference, trial = np.indices((2, 2, 1000)).reshape(3, -1)
+    scores = pd.DataFrame({PROBE: probe, REFERENCE: reference})
+    scores["score"] = trial + 980.0 * (probe == reference)
+    found = judged(scores, "eer<5%", "fnmr<5%", "fmr<5%", "fnmr@1%<5%", "goats!=present")
+    assert not any(each.passed for each in found)
+    assert all("too little data" in each.reason.lower() for each in found)
 
 
 def test_verdicts(scores):

@@ -26,7 +26,8 @@ def audited(frame):
     goats, right = result.existence.goats, reference_audit(frame)[0]["existence"]["goats"]
     for name in ("verdict", "log10_p", "rank_icc", "named"):
         assert getattr(goats, name) == pytest.approx(right[name])
-    return goats, "genuine_twins" in [finding.kind for finding in result.findings]
+    kinds = {finding.kind for finding in result.findings}
+    return goats, bool(kinds & {"genuine_twins", "hidden_self_comparisons"})
 
 
 @pytest.mark.parametrize(("samples", "itself"), [(2, None), (2, np.nan), (2, 20), (3, 20)])
@@ -58,3 +59,9 @@ def test_separate_probes_and_references_count_in_full(probes, references):
     scores = np.random.default_rng(0).normal(size=len(probe)) + 4 * (probe == reference)
     goats, told = audited(pd.DataFrame({PROBE: probe, REFERENCE: reference, "score": scores}))
     assert goats.verdict == "not found" and not told
+
+
+def test_self_comparisons_help_no_system_through_a_gate():
+    for itself, passed in ((None, True), (20, False)):
+        (found,) = ms.audit(all_with_all(3, itself=itself), require="eer<0.2").requirements
+        assert found.passed == passed
