@@ -34,9 +34,9 @@ def _blocks(result: AuditResult) -> Iterator[str]:
     )
     yield _findings(result, "Read this first", changes_answer=True)
     yield passage(headline(result), conclusion(result))
-    yield tabulated(animals.role_table(result))
+    yield _verdicts(animals.role_table(result))
     yield tabulated(samples.verdict_table(result))
-    yield tabulated(animals.corner_table(result))
+    yield _verdicts(animals.corner_table(result))
     yield passage("Tests that could not be run", animals.reasons(result, "untestable"))
     yield tabulated(rates.rates_table(result))
     if result.identification:
@@ -47,6 +47,12 @@ def _blocks(result: AuditResult) -> Iterator[str]:
     yield passage("Single-number measures", [rates.measures_text(result)])
     yield _findings(result, "Also noticed", changes_answer=False)
     yield _requirements(result)
+
+
+def _verdicts(table: Table) -> str:
+    """Notes on how to read a verdict are of no use where there is none."""
+    verdicts = {cell.text for row in table.cells for cell in row if cell.style == "verdict"}
+    return tabulated(replace(table, notes=[]) if verdicts == {"untestable"} else table)
 
 
 def _grouping(result: AuditResult, column: str) -> str:

@@ -108,6 +108,8 @@ def _animals(pair: Pair) -> str:
 
 def _errors(pair: Pair) -> str:
     rejects = pair.false_rejects
+    if not (rejects.first or rejects.second):
+        return "Neither rejects some subjects more often than others, which says nothing of fusion."
     text = (
         f"{pair.first} rejects {plural(rejects.first, 'subject')} more often than its average, and "
         f"{pair.second} does so to {rejects.second:,}. They have {rejects.both:,} of these in "

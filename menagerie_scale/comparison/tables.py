@@ -117,6 +117,10 @@ def ranges_table(comparison: Comparison) -> Table:
 def corner_table(pair: Pair, short: dict[str, str]) -> Table:
     corners = pair.corners
     names = [*map(name_cell, CORNER_ANIMALS), Cell("No corner")]
+    kappa = (
+        f" Kappa is {two_places(corners.adjusted_kappa)} (p {p_value(corners.log10_p)}): 0 is "
+        "chance, and 1 is full agreement."
+    ) * (corners.verdict != "untestable")
     return Table(
         f"Corners under {short[pair.first]} (rows) and {short[pair.second]} (columns)",
         ["", *(name.text for name in names)],
@@ -127,8 +131,7 @@ def corner_table(pair: Pair, short: dict[str, str]) -> Table:
         ],
         [
             f"{corners.agreeing:,} of {corners.subjects:,} subjects keep their place; chance would "
-            f"keep {number(corners.expected)}. Kappa is {two_places(corners.adjusted_kappa)} "
-            f"(p {p_value(corners.log10_p)}): 0 is chance, and 1 is full agreement."
+            f"keep {number(corners.expected)}.{kappa}"
         ],
     )
 

@@ -51,7 +51,7 @@ class Drawing(Figure):
     """A figure that needs neither pyplot nor a display, and shows itself in a notebook."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(_STYLE), _without_glyph_warnings():
             super().savefig(*arguments, **options)
 
     def writer(self, kind: str) -> Writer:
@@ -62,8 +62,7 @@ class Drawing(Figure):
         """For a page that holds others too. Text stays text, set in the browser's fonts."""
         stream = io.StringIO()
         settings: dict[Any, Any] = {**_STYLE, "svg.fonttype": "none", "svg.hashsalt": name}
-        with matplotlib.rc_context(settings), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+        with matplotlib.rc_context(settings), _without_glyph_warnings():
             super().savefig(stream, format="svg", dpi=150)
         svg = stream.getvalue()
         unwanted = r'<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"'
@@ -73,6 +72,14 @@ class Drawing(Figure):
         stream = io.BytesIO()
         self.savefig(stream, format="png", dpi=100)
         return stream.getvalue()
+
+
+@contextmanager
+def _without_glyph_warnings() -> Iterator[None]:
+    """The font lacks some scripts, and Matplotlib would warn of each character."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def as_percentages(axis: Axis) -> None:

@@ -8,6 +8,7 @@ from menagerie_scale.portrait.result import Portrait, Standing
 from menagerie_scale.summary import passage, tabulated
 from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.wording.numbers import listing, plural, rate, share, threshold
+from menagerie_scale.wording.watch import is_notable
 
 _FEW_SCORES = 5
 
@@ -85,10 +86,12 @@ def _corner(portrait: Portrait) -> str:
 
 
 def _watched(portrait: Portrait) -> str:
+    """Where errors are few the list is filled up with subjects who have none."""
     places = [
         f"number {place} among possible {name}"
         for name, place in portrait.watch_list.items()
         if not (name == "wolves" and portrait.audit.existence.pooled)
+        and is_notable(getattr(portrait.audit.watch_list, name)[place - 1])
     ]
     return f"On the watch list, which is only a ranking, they are {listing(places)}." * bool(places)
 

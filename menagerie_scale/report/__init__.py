@@ -11,7 +11,7 @@ from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.sections import sections
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.storage.publishing import Writer
-from menagerie_scale.wording import animals, groups, requirements
+from menagerie_scale.wording import animals, requirements
 from menagerie_scale.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.wording.numbers import brief_share, interval, plural, rate
 
@@ -48,7 +48,7 @@ def _overview(result: AuditResult) -> dict[str, Any]:
     counts, eer = result.counts, result.eer
     return {
         "headline": headline(result),
-        "conclusion": conclusion(result) + [groups.overview_text(result)] * bool(result.groups),
+        "conclusion": conclusion(result),
         "outcome": requirements.outcome(result),
         "judgements": result.requirements,
         "scope": scope(result),

@@ -167,7 +167,7 @@ def _refer(
     if k < 2:
         return Verdict("untestable", "Only one subject has such scores.")
     if h is None:
-        return Verdict("untestable", "All the scores are equal.")
+        return Verdict("untestable", "All the scores that the test uses are equal.")
     if total == k:
         return Verdict("untestable", "Each subject has only one score.")
     if total < _MIN_SCORES:

@@ -36,9 +36,10 @@ CORNERS_MEAN = (
     'A corner always has some subjects: "present" means more than chance would put there, and '
     '"absent" fewer.'
 )
-_PAPER_MEANS = (
-    '"Named" counts the subjects singled out by a test of their own. "Paper" is the test as '
-    "published, which some trial designs mislead: go by the verdict."
+_ROLE_COLUMNS = (
+    '"present": scores depend on the subject or their samples. Effect: the share of the variation '
+    "that they explain. Named: subjects singled out by a test of their own. Paper, H: the test as "
+    "published, which some designs mislead."
 )
 
 
@@ -123,7 +124,7 @@ def role_table(figures: Figures) -> Table:
             ]
             for animal, test in role_tests(figures)
         ],
-        [PRESENT_MEANS, _PAPER_MEANS, *(pooled if figures.existence.pooled else [])],
+        [_ROLE_COLUMNS, *(pooled if figures.existence.pooled else [])],
         expendable=[3, 5],
     )
 

@@ -53,6 +53,7 @@ def conclusion(figures: Figures) -> list[str]:
         [_error_rates(figures)],
         [*_roles(figures), *samples.sentences(figures), *_concentration(figures)],
         _corners(figures),
+        [groups.overview_text(figures)] if figures.groups else [],
     ]
     return [" ".join(sentences) for sentences in paragraphs if sentences]
 

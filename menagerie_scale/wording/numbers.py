@@ -84,6 +84,14 @@ def score(value: float | None, figures: Figures, digits: int = 3) -> str:
 
 
 def threshold(value: float, figures: Figures) -> str:
+    """One that only just rejects everything would round to the best score, which accepts some."""
+    shapes = figures.distributions.genuine, figures.distributions.impostor
+    if figures.polarity == "similarity":
+        side, best = ">", max(shape.max for shape in shapes)
+    else:
+        side, best = "<", min(shape.min for shape in shapes)
+    if value == math.nextafter(best, math.inf if side == ">" else -math.inf):
+        return side + score(best, figures, digits=4)
     return score(value, figures, digits=4)
 
 

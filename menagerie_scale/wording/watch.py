@@ -20,6 +20,10 @@ def _lists(figures: Figures) -> list[tuple[Animal, tuple[WatchedSubject, ...]]]:
     return [(a, getattr(figures.watch_list, a.name)) for a in distinct_roles(figures)]
 
 
+def is_notable(subject: WatchedSubject) -> bool:
+    return bool(subject.errors or subject.named or not subject.scores)
+
+
 def _errors(subject: WatchedSubject) -> Cell:
     if subject.scores:
         return out_of(subject.errors, subject.scores)
@@ -40,7 +44,7 @@ def short_watch_table(figures: Figures, each: int) -> Table:
             ]
             for animal, subjects in _lists(figures)
             for subject in subjects[:each]
-            if subject.errors or subject.named or not subject.scores
+            if is_notable(subject)
         ],
         [UNTESTED],
     )

@@ -138,6 +138,14 @@ def test_awkward_groups_are_drawn_as_text_under_harmless_file_names(awkward):
             figure.draw_without_rendering()
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_a_script_that_the_font_lacks_is_saved_quietly(result, kind):
+    figure = result.plot.concentration()
+    figure.suptitle("王小明 हिन्दी")
+    figure.savefig(io.BytesIO(), format=kind)
+
+
 def test_drawing_neither_heeds_nor_changes_the_users_settings(result):
     with matplotlib.rc_context({"text.usetex": True, "font.size": 31}):
         result.plot.concentration().savefig(io.BytesIO(), format="svg")

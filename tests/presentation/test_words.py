@@ -93,6 +93,24 @@ def test_an_untestable_system_is_not_called_fair():
     assert "Tests that could not be run" in text
 
 
+def test_the_conclusion_tells_of_the_groups_before_any_table(explained):
+    text = flowing(explained)
+    assert text.index("spread unevenly: Glasses") < text.index("Do some subjects fare worse")
+
+
+@pytest.mark.parametrize(("polarity", "shown"), [("similarity", ">3.5"), ("distance", "<3.5")])
+def test_a_threshold_past_the_best_score_is_not_shown_as_that_score(polarity, shown):
+    text = flowing(ms.audit(system(30, "all equal"), polarity=polarity))
+    assert "Equal errors 3.5 100%" in text and f"1 in 10 {shown} 0%" in text
+
+
+def test_a_flawless_system_has_no_one_to_watch_and_nothing_to_fuse():
+    result = ms.audit(cross_match(8, 1, 0))
+    assert "watch list" not in str(ms.subject(result, result.watch_list.goats[0].subject_id))
+    text = flowing(ms.compare(result, result, names=["a", "b"]))
+    assert "Kappa" not in text and "0 subjects" not in text
+
+
 def test_ids_cannot_command_the_terminal(awkward):
     text = str(awkward)
     assert not [c for c in text if c != "\n" and unicodedata.category(c) in ("Cc", "Cf")]
