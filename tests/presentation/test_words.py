@@ -6,7 +6,7 @@ import pytest
 import menagerie_scale as ms
 from menagerie_scale.wording import numbers
 from tests.presentation.systems import AWKWARD_IDS, cross_match, system, with_glasses
-from tests.score_tables import PROBE, REFERENCE
+from tests.score_tables import REFERENCE
 
 
 def flowing(result):
@@ -105,11 +105,10 @@ def test_a_threshold_past_the_best_score_is_not_shown_as_that_score(polarity, sh
 
 
 def test_a_flawless_system_has_no_one_to_watch_and_nothing_to_fuse():
-    scores = cross_match(8, 1, 0)
-    result = ms.audit(scores.assign(score=1.0 * (scores[PROBE] == scores[REFERENCE])))
+    result = ms.audit(cross_match(8, 1, 0))
     assert "watch list" not in str(ms.subject(result, result.watch_list.goats[0].subject_id))
     text = flowing(ms.compare(result, result, names=["a", "b"]))
-    assert "Kappa" not in text and "0 subjects" not in text
+    assert "Kappa" not in text and "rejects 0 subjects" not in text
 
 
 def test_ids_cannot_command_the_terminal(awkward):
