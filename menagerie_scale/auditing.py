@@ -24,7 +24,7 @@ from menagerie_scale.options import (
 from menagerie_scale.requirements import fmr_targets, judge, parse_requirements
 from menagerie_scale.results.audit import AuditResult, Provenance, SourceRecord
 from menagerie_scale.runtime import open_runtime
-from menagerie_scale.sources import as_told, open_source
+from menagerie_scale.sources import as_told, open_source, refuse_unused_subject
 from menagerie_scale.version import __version__
 
 
@@ -49,7 +49,9 @@ def audit(
     with announcing, open_runtime(running) as runtime:
         source = as_told(open_source(sources, reading, runtime), reading, meaning)
         if groups:
-            groups.check(source.subjects, runtime.budget)
+            groups.check(source.subjects, runtime.budget, source.uses_subject_option)
+        else:
+            refuse_unused_subject(source, reading)
         job = Job(runtime, Plan.within(runtime.budget))
         measurements, rows = measure(
             job, source, analysis, fmr_targets(requirements), groups.join if groups else None

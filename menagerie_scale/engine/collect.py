@@ -60,19 +60,12 @@ def collect(job: Job, source: Source, sample_columns: tuple[str, ...]) -> Collec
         cuts = even_cuts(plan.fan_out(genuine_rows, pair_width))
         streams[SAMPLE_PAIRS] = Stream(cuts, max(1, plan.block_rows(pair_width) // 3))
 
-    stored = rows * (width - (_WORD // 2 if pilot.subjects_seen <= 1 << 15 else 0))
+    stored = rows * (width - (_WORD // 2 if pilot.expected_subjects <= 1 << 15 else 0))
     rewritten = min(stored, recode_wave(job) * streams[SCORES].capacity * width)
     spare = stored if plan.levels(rows, width) > 1 or sample_columns else rewritten
     require_space(job.scratch, stored + spare + genuine_rows * (pair_width + width))
 
-    orders = ScanOrders(
-        job.scratch,
-        streams,
-        plan.batch_rows,
-        plan.dictionary_memory,
-        compares_samples,
-        sample_columns,
-    )
+    orders = ScanOrders(job.scratch, streams, plan.batch_rows, compares_samples, sample_columns)
     scanned = scan(job, source, orders, pilot)
     ids, runs = merge_dictionaries(job, pilot.seed, scanned.chapters, require_room)
     ranges = {

@@ -21,20 +21,22 @@ _MOST_PARTITIONS = 32
 _SAMPLE_ROWS = 1 << 19
 _MOST_SEED_SUBJECTS = 80_000
 """A sample that shows more subjects than this has probably missed some."""
-_MOST_NUMBERS_PER_SUBJECT_SEEN = 16
+_MOST_UNSEEN_PER_ONE_SEEN = 16
+_MOST_NUMBERS_PER_SUBJECT = 3
 
 
 class Pilot(NamedTuple):
     cuts: Array
     seed: pa.Array
     """Subject ids, in order. If they turn out to be just those used, the scan's codes are final."""
-    subjects_seen: int
+    expected_subjects: int
     genuine_share: float
 
 
 class _Glimpse(NamedTuple):
     keys: Array
     subjects: pa.Array
+    rows_by_subject: Array
     genuine: int
 
 
@@ -45,18 +47,15 @@ def run_pilot(job: Job, source: Source, ranges: int) -> Pilot:
     rows = min(job.plan.batch_rows, _SAMPLE_ROWS // max(count, 1))
     glimpses = [task(_glimpse, *part.inputs, partition=part, rows=rows) for part in chosen]
     keywords = {"dtype": key_type(source.score_type), "bounds": source.id_bounds}
-    summary = task(
-        _summarise,
-        *glimpses,
-        ranges=ranges,
-        most_bytes=job.runtime.budget.task_bytes // 2,
-        **keywords,
-    )
+    budget = job.runtime.budget
+    # On one machine, the scan makes room for a long list by using fewer threads.
+    most_bytes = (budget.task_bytes if budget.clustered else budget.data_bytes) // 2
+    summary = task(_summarise, *glimpses, ranges=ranges, most_bytes=most_bytes, **keywords)
     pilot: Pilot = job.runtime.compute("Sampling", [summary])[0]
     if source.subjects is None:
         return pilot
     seed = in_order(SubjectCoder(source.subjects).ids())
-    return pilot._replace(seed=seed, subjects_seen=len(seed))
+    return pilot._replace(seed=seed, expected_subjects=len(seed))
 
 
 def batches_of(partition: Partition, inputs: tuple[Any, ...], rows: int) -> "closing[Any]":
@@ -70,8 +69,12 @@ def _glimpse(*inputs: Any, partition: Partition, rows: int) -> _Glimpse | None:
         for batch in batches:
             if len(batch.score):
                 coder = SubjectCoder()
-                is_genuine = coder.codes(batch.probe) == coder.codes(batch.reference)
-                return _Glimpse(keys_of(batch.score), coder.ids(), int(is_genuine.sum()))
+                probes, references = coder.codes(batch.probe), coder.codes(batch.reference)
+                others = references[probes != references]
+                counts = np.bincount(np.concatenate([probes, others]))
+                return _Glimpse(
+                    keys_of(batch.score), coder.ids(), counts, len(probes) - len(others)
+                )
     return None
 
 
@@ -83,24 +86,34 @@ def _summarise(
     bounds: tuple[int, int] | None,
 ) -> Pilot:
     glimpses, coder = [glimpse for glimpse in found if glimpse], SubjectCoder()
-    for glimpse in glimpses:
-        coder.codes(glimpse.subjects)
+    codes = [coder.codes(glimpse.subjects) for glimpse in glimpses]
+    rows_by_subject = np.zeros(coder.size, np.int64)
+    for own, glimpse in zip(codes, glimpses, strict=True):
+        rows_by_subject[own] += glimpse.rows_by_subject
     keys = np.concatenate([np.empty(0, dtype), *(glimpse.keys for glimpse in glimpses)])
     first_score = np.array([FAILED_KEY + 1], dtype)
     cuts = cuts_from(keys[keys != FAILED_KEY], ranges, FAILED_KEY + 1, np.iinfo(dtype).max)
-    seed = coder.ids()
+    seed, expected = coder.ids(), coder.size
     if coder.size > _MOST_SEED_SUBJECTS:
-        seed = as_text(from_numpy(_likely_numbers(bounds, coder.size, most_bytes)))
+        expected += _unseen(rows_by_subject)
+        seed = as_text(from_numpy(_likely_numbers(bounds, expected, most_bytes)))
     return Pilot(
         cuts=np.concatenate([first_score, cuts]),
         seed=in_order(seed),
-        subjects_seen=max(coder.size, len(seed)),
+        expected_subjects=len(seed) or expected,
         genuine_share=sum(glimpse.genuine for glimpse in glimpses) / max(len(keys), 1),
     )
 
 
-def _likely_numbers(bounds: tuple[int, int] | None, seen: int, most_bytes: int) -> Array:
+def _unseen(rows_by_subject: Array) -> int:
+    """Subjects that the sample missed, from those that it nearly missed (Chao, 1984)."""
+    once, twice = (int(np.count_nonzero(rows_by_subject == rows)) for rows in (1, 2))
+    unseen = once * (once - 1) // (2 * twice + 2)
+    return min(unseen, _MOST_UNSEEN_PER_ONE_SEEN * len(rows_by_subject))
+
+
+def _likely_numbers(bounds: tuple[int, int] | None, expected: int, most_bytes: int) -> Array:
     """Every number within the bounds, if the subjects may be numbered without gaps; else none."""
     low, high = bounds or (0, -1)
-    most = min(_MOST_NUMBERS_PER_SUBJECT_SEEN * seen, most_bytes // CODER_BYTES_PER_SUBJECT)
+    most = min(_MOST_NUMBERS_PER_SUBJECT * expected, most_bytes // CODER_BYTES_PER_SUBJECT)
     return np.arange(low, high + 1) if high - low < most and high < 2**62 else np.arange(0)

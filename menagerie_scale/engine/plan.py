@@ -8,6 +8,8 @@ from menagerie_scale.runtime.budget import MIB
 
 ROW_SHARE = 0.45
 """Of a task's memory, for the rows in hand. The rest is for sums by subject."""
+DICTIONARY_COPIES = 3
+"""While a dictionary of ids doubles, it takes this many times its size."""
 
 _MOST_ROW_BYTES = 768 * MIB
 _MOST_LOCAL_ROW_BYTES = 256 * MIB
@@ -41,12 +43,13 @@ class Plan:
     @classmethod
     def within(cls, budget: Budget) -> "Plan":
         most = _MOST_ROW_BYTES if budget.clustered else _MOST_LOCAL_ROW_BYTES
+        row_memory = min(most, int(ROW_SHARE * budget.task_bytes))
         return cls(
             slots=budget.slots,
             batch_rows=min(1 << 18, budget.task_bytes // 2048),
-            row_memory=min(most, int(ROW_SHARE * budget.task_bytes)),
+            row_memory=row_memory,
             most_row_memory=most,
-            dictionary_memory=budget.task_bytes // 3,
+            dictionary_memory=(budget.task_bytes - row_memory) // DICTIONARY_COPIES,
             slice_bytes=3 * MIB // 2 if budget.clustered else MIB // 16,
             waves=4 if budget.clustered else 2,
         )

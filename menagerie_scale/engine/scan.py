@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.arrow import flags_of, from_numpy
-from menagerie_scale.engine.coder import SubjectCoder
+from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.dictionary import Chapter, write_chapter
 from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Columns, Spill
 from menagerie_scale.engine.genuine_ends import GenuineEnds
 from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import Pilot, batches_of
+from menagerie_scale.engine.plan import DICTIONARY_COPIES, Plan
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
@@ -46,7 +47,6 @@ class ScanOrders:
     folder: Location
     streams: dict[str, Stream]
     batch_rows: int
-    dictionary_memory: int
     compares_samples: bool
     """Whether to mark the genuine rows whose sample ids are equal."""
     sample_columns: tuple[str, ...]
@@ -75,24 +75,40 @@ class Scanned:
 
 def scan(job: Job, source: Source, orders: ScanOrders, pilot: Pilot) -> Scanned:
     rows = sum(partition.rows for partition in source.partitions)
-    target = rows / job.plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.subjects_seen)
+    plan = _with_room_for(pilot.expected_subjects, job)
+    target = rows / plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
+    keywords = {"orders": orders, "dictionary_memory": plan.dictionary_memory}
     shared_seed, tasks = job.shared(pilot.seed), []
     # A partition that Dask computes is in memory, whole, from the start of its task.
     most = 1 if any(partition.inputs for partition in source.partitions) else _MOST_PARTITIONS
     for bundle in bundled(source.partitions, target, most):
         inputs = [value for partition in bundle for value in partition.inputs]
         readers = [(Partition(p.read, p.rows, origin=p.origin), len(p.inputs)) for p in bundle]
-        tasks.append(task(_scan, shared_seed, *inputs, partitions=readers, orders=orders))
+        tasks.append(task(_scan, shared_seed, *inputs, partitions=readers, **keywords))
     scanned = Scanned(set_aside=Counter(source.set_aside))
-    for part in job.runtime.compute("Reading scores", tasks, rows=rows):
+    for part in job.runtime.compute("Reading scores", tasks, rows=rows, threads=plan.slots):
         scanned.absorb(part)
     return scanned
 
 
+def _with_room_for(subjects: int, job: Job) -> Plan:
+    """Fewer threads that each know every subject beat many that keep forgetting them."""
+    budget = job.runtime.budget
+    if budget.clustered:
+        return job.plan
+    threads = job.threads_for(DICTIONARY_COPIES * CODER_BYTES_PER_SUBJECT * subjects)
+    gained = (budget.data_bytes // threads - budget.task_bytes) // DICTIONARY_COPIES
+    return replace(job.plan, slots=threads, dictionary_memory=job.plan.dictionary_memory + gained)
+
+
 def _scan(
-    seed: pa.Array, *inputs: Any, partitions: Sequence[tuple[Partition, int]], orders: ScanOrders
+    seed: pa.Array,
+    *inputs: Any,
+    partitions: Sequence[tuple[Partition, int]],
+    orders: ScanOrders,
+    dictionary_memory: int,
 ) -> Scanned:
-    scanner, remaining_inputs = _Scanner(seed, orders), iter(inputs)
+    scanner, remaining_inputs = _Scanner(seed, orders, dictionary_memory), iter(inputs)
     for partition, input_count in partitions:
         own_inputs = tuple(islice(remaining_inputs, input_count))
         with batches_of(partition, own_inputs, orders.batch_rows) as batches:
@@ -104,8 +120,8 @@ def _scan(
 
 
 class _Scanner:
-    def __init__(self, seed: pa.Array, orders: ScanOrders) -> None:
-        self.scanned = Scanned()
+    def __init__(self, seed: pa.Array, orders: ScanOrders, dictionary_memory: int) -> None:
+        self.scanned, self._dictionary_memory = Scanned(), dictionary_memory
         self._seed, self._orders, self._coder = seed, orders, SubjectCoder(seed)
         self._spills = {
             name: Spill(orders.folder, stream.cuts, stream.capacity)
@@ -134,7 +150,7 @@ class _Scanner:
         self._note_samples(batch)
         self._spills[SCORES].add(columns, kinds)
         has_grown = self._coder.size > 2 * len(self._seed)
-        if has_grown and self._coder.nbytes > self._orders.dictionary_memory:
+        if has_grown and self._coder.nbytes > self._dictionary_memory:
             self.close_chapter()
             self._coder = SubjectCoder(self._seed)
 

@@ -75,9 +75,7 @@ class GroupTable:
         }
         self._indexes: dict[int, _Index] = {}
 
-    def check(
-        self, subject_ids: pa.Array | None, budget: Budget, subject_is_used: bool = True
-    ) -> None:
+    def check(self, subject_ids: pa.Array | None, budget: Budget, subject_is_used: bool) -> None:
         """Refuse what can be refused before the scan, given the subjects if they are known.
 
         `subject_is_used` says that the source has a column for --subject.

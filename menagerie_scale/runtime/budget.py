@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+import psutil
+import pyarrow as pa
+
 from menagerie_scale.errors import InputError
 
 MIB = 1 << 20
@@ -32,6 +35,12 @@ class Budget:
     @property
     def task_bytes(self) -> int:
         return self.data_bytes // self.threads
+
+    def reclaim(self) -> None:
+        """Allocators keep what each thread has freed, where the next phase may not find it."""
+        if psutil.Process().memory_info().rss > PROCESS_BYTES + self.data_bytes // 8:
+            for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+                pool.release_unused()
 
     def require(self, data_bytes: int, purpose: str) -> None:
         """Refuse a job that needs more than the limit, naming a limit that would do."""

@@ -48,6 +48,7 @@ class Runtime:
             if self.client is not None:
                 return list(cluster.compute_on(self.client, tasks, parts or tasks, phase))
             size = threads or self.budget.threads
+            self.budget.reclaim()
             with ThreadPoolExecutor(size, "menagerie", phase.adopt_thread) as pool:
                 try:
                     return list(compute(*tasks, scheduler=threaded.get, pool=pool))

@@ -4,9 +4,12 @@ import re
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.engine import scan
 from menagerie_scale.errors import redact
 from menagerie_scale.runtime.budget import MIB, local_budget
 from tests.score_tables import trials
@@ -33,6 +36,21 @@ def test_many_cores_do_not_raise_the_memory():
     budget = local_budget(1024 * MIB, threads=128)
     assert budget.threads * budget.task_bytes < 1024 * MIB
     assert budget.task_bytes >= 64 * MIB
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_many_cores_do_not_make_the_scan_forget_its_subjects(monkeypatch, text):
+    rng = np.random.default_rng(0)
+    probes, references = 7 * rng.integers(0, 400_000, (2, 600_000))
+    references[::20] = probes[::20]
+    frame = pd.DataFrame({"probe": probes, "reference": references})
+    frame = frame.astype(str) if text else frame
+    frame["score"] = rng.normal(size=len(frame)) + 3 * (probes == references)
+    chapters, write = [], scan.write_chapter
+    monkeypatch.setattr(scan, "write_chapter", lambda *given: chapters.append(1) or write(*given))
+    result = ms.audit(frame, workers=16)
+    assert len(result.subjects) == len(np.union1d(probes, references))
+    assert len(chapters) == 1
 
 
 _SLOW_PHASE = """

@@ -175,6 +175,8 @@ def test_a_subject_option_that_names_nothing_is_refused(tmp_path):
     with refused("no use for --subject"):
         ms.import_scores(FRAME, output=tmp_path / "dataset", subject="who")
     assert not (tmp_path / "dataset").exists()
+    with refused("no use for --subject"):
+        ms.audit(FRAME, subject="who")
 
 
 def test_an_option_that_a_dataset_would_ignore_is_refused(dataset):
