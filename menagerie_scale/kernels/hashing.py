@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, kernel, prefetch
+from menagerie_scale.kernels.jit import Array, kernel, prefetch, word_at
 
 UNKNOWN = -1
 _LOOK_AHEAD = 16
+_FETCHED_TEXTS = 128
+_CACHED_SLOTS = 1 << 16
 
 
 @kernel
@@ -30,13 +32,15 @@ def mix_in(hashes: Array, words: Array) -> None:
 @kernel
 def hash_texts(offsets: Array, data: Array, hashes: Array) -> None:
     for i in range(len(hashes)):
-        state, word, filled = np.uint64(offsets[i + 1] - offsets[i]), np.uint64(0), 0
-        state *= np.uint64(0x9E3779B97F4A7C15)
-        for place in range(np.uint64(offsets[i]), np.uint64(offsets[i + 1])):
-            word = word << np.uint64(8) | np.uint64(data[place])
-            filled += 1
-            if filled == 8:
-                state, word, filled = mix(state ^ word), np.uint64(0), 0
+        place, end = offsets[i], offsets[i + 1]
+        state, word = np.uint64(end - place) * np.uint64(0x9E3779B97F4A7C15), np.uint64(0)
+        if end - place >= 8:
+            word = word_at(data, end - 8)
+            while place < end - 8:
+                state, place = mix(state ^ word_at(data, place)), place + 8
+        else:
+            while place < end:
+                word, place = word << np.uint64(8) | np.uint64(data[np.uint64(place)]), place + 1
         hashes[i] = mix(state ^ word)
 
 
@@ -50,6 +54,23 @@ def place_hashes(hashes: Array, slots: Array) -> None:
         while slots[slot]:
             slot = slot + np.uint64(1) & mask
         slots[slot] = hashes[code] >> np.uint64(32) << np.uint64(32) | np.uint64(code + 1)
+
+
+@kernel
+def _fetch(hashes: Array, slots: Array, offsets: Array, data: Array, ends: Array) -> None:
+    """A hit touches a slot, then two offsets, then the text: bring each to the cache in turn."""
+    one, half, mask = np.uint64(1), np.uint64(32), np.uint64(len(slots) - 1)
+    for i in range(len(hashes)):
+        prefetch(slots, hashes[i] & mask)
+    for i in range(len(hashes)):
+        slot = hashes[i] & mask
+        while slots[slot] and slots[slot] >> half != hashes[i] >> half:
+            slot = slot + one & mask
+        ends[i] = slots[slot] & np.uint64(0xFFFFFFFF)
+        prefetch(offsets, ends[i] - one)
+    for i in range(len(hashes)):
+        prefetch(data, offsets[max(ends[i], one) - one])
+        prefetch(data, offsets[ends[i]] - 1)
 
 
 @kernel
@@ -68,25 +89,29 @@ def code_texts(
 
     The bytes are compared, so a collision of hashes never merges two ids.
     """
-    mask, half, last = np.uint64(len(slots) - 1), np.uint64(32), len(codes) - 1
-    low_half = np.uint64(0xFFFFFFFF)
+    mask, half, low_half = np.uint64(len(slots) - 1), np.uint64(32), np.uint64(0xFFFFFFFF)
+    ends = np.empty(_FETCHED_TEXTS, np.uint64)
     for i in range(len(codes)):
-        # A hit touches the slot, then the offset, then the text: fetch each in turn.
-        prefetch(slots, hashes[min(i + 3 * _LOOK_AHEAD, last)] & mask)
-        prefetch(known_offsets, slots[hashes[min(i + 2 * _LOOK_AHEAD, last)] & mask] & low_half)
-        soon = slots[hashes[min(i + _LOOK_AHEAD, last)] & mask] & low_half
-        prefetch(known_data, known_offsets[soon] - 1)
-
+        if i % _FETCHED_TEXTS == 0 and len(slots) > _CACHED_SLOTS:
+            _fetch(hashes[i : i + _FETCHED_TEXTS], slots, known_offsets, known_data, ends)
         start, length, slot = offsets[i], offsets[i + 1] - offsets[i], hashes[i] & mask
         while slots[slot]:
             if slots[slot] >> half == hashes[i] >> half:
-                code = np.int64(slots[slot] & low_half) - 1
+                after = slots[slot] & low_half
+                code = after - np.uint64(1)
                 other = known_offsets[code]
-                if known_offsets[code + 1] - other == length:
-                    difference = 0
-                    for place in range(length):
-                        mine, theirs = np.uint64(start + place), np.uint64(other + place)
-                        difference |= data[mine] ^ known_data[theirs]
+                if known_offsets[after] - other == length:
+                    difference, left = np.uint64(0), length
+                    # From the end, by words where there is one. The last may overlap another.
+                    while left > 0:
+                        if length >= 8:
+                            left = max(left - 8, 0)
+                            mine = word_at(data, start + left)
+                            difference |= mine ^ word_at(known_data, other + left)
+                        else:
+                            left -= 1
+                            mine = np.uint64(data[np.uint64(start + left)])
+                            difference |= mine ^ np.uint64(known_data[np.uint64(other + left)])
                     if difference == 0:
                         codes[i] = code
                         break

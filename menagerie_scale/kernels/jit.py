@@ -84,6 +84,19 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 """Inside a kernel: start loading `array[index]` of a contiguous one-dimensional array."""
 
+
+def _word_at(typing_context: Any, data: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(data)(context, builder, arguments[0]).data
+        address = builder.gep(start, [context.cast(builder, arguments[1], index, types.intp)])
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, index), generate
+
+
+word_at: Callable[[Any, Any], Any] = intrinsic(_word_at)
+"""Inside a kernel: `data[index : index + 8]` of an array of bytes, as one unsigned word."""
+
 Array: TypeAlias = NDArray[Any]
 """A kernel's argument. Numba compiles the kernel for each type of element that it meets."""
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 
+from menagerie_scale.engine import coder
 from menagerie_scale.engine.coder import SubjectCoder
-from menagerie_scale.engine.ids import in_order
+from menagerie_scale.engine.ids import hashes_of, in_order
 from menagerie_scale.engine.rank import _add_class, rank_moments
 from menagerie_scale.kernels import levels, ranks
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of, least_keys_reaching, scores_of
@@ -151,3 +152,15 @@ def test_rank_sums_are_exact_at_a_trillion_scores():
         exact = sum(count * rank**power for count, rank in zip(counts, signed, strict=True))
         assert found == pytest.approx(exact / (2 * total) ** power, rel=1e-12)
     assert moments.largest_gap == (counts[0] + counts[1]) / (2 * total)
+
+
+@pytest.mark.parametrize("all_collide", [False, True])
+def test_ids_that_differ_in_one_byte_anywhere_stay_apart(monkeypatch, all_collide):
+    texts = ["a" * at + "b" + "a" * (n - at - 1) for n in range(1, 27) for at in range(n)]
+    texts += ["a" * n for n in range(1, 27)]
+    assert len(set(hashes_of(pa.array(texts)))) == len(texts)
+    if all_collide:
+        monkeypatch.setattr(coder, "hashes_of", lambda ids: np.ones(len(ids), np.uint64))
+    order = np.random.default_rng(0).permutation(len(texts))
+    codes = coder.SubjectCoder(pa.array(texts)).codes(pa.array(texts).take(order))
+    assert codes.tolist() == order.tolist()
