@@ -11,6 +11,7 @@ from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
 import numpy as np
 import pandas as pd
 
@@ -18,6 +19,7 @@ import menagerie_scale as ms
 from benchmarks.measuring import measure
 from benchmarks.report import enlarged
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
+from benchmarks.trials import COUNT
 from menagerie_scale.comparison.result import Pair
 from menagerie_scale.demo import run_demo
 
@@ -62,7 +64,14 @@ def alarms(pair: Pair) -> dict[str, bool]:
     }
 
 
-def calibration(systems: int = 40) -> None:
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("systems", type=COUNT, default="40")
+def calibration(systems: int) -> None:
     for place, (name, design) in enumerate(DESIGNS.items()):
         audits = [ms.audit(null_system(seed, **design), quiet=True) for seed in range(systems)]
         found = pd.DataFrame(alarms(ms.compare(*two).pairs[0]) for two in combinations(audits, 2))
@@ -83,7 +92,9 @@ def _resampled(result: ms.AuditResult, subjects: int, seed: int) -> ms.AuditResu
     return ms.AuditResult(figures, table, large.provenance)
 
 
-def speed(*sizes: int) -> None:
+@main.command()
+@click.argument("sizes", type=COUNT, nargs=-1)
+def speed(sizes: tuple[int, ...]) -> None:
     print_machine()
     print_heading("Finished audits", "Subjects", "Command", "Wall", "CPU", "Peak memory")
     demo, _ = run_demo()
@@ -106,5 +117,4 @@ def speed(*sizes: int) -> None:
 
 
 if __name__ == "__main__":
-    benchmark = {"calibration": calibration, "speed": speed}[sys.argv[1]]
-    benchmark(*(int(float(size)) for size in sys.argv[2:]))
+    main()

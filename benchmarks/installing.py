@@ -39,7 +39,8 @@ def _use(commands: Path, work: Path, read_only: bool = False) -> None:
         subprocess.run(["chmod", "-R", "a-w", commands.parent, home], check=True)
     try:
         assert "Wolves" in run("menagerie", "demo", "-o", "demo")
-        run("menagerie", "simulate", "-o", "scores", "--rows=2e5", "--goats=20", "--sample-ids")
+        system = ["--rows=2e5", "--genuine-share=0.1", "--goats=20", "--sample-ids"]
+        run("menagerie", "simulate", "-o", "scores", *system)
         run("menagerie", "import", "scores", "-o", "dataset")
         audit = json.loads(run("menagerie", "audit", "dataset", "-o", "audit", "--json"))
         assert audit["counts"]["rows"] == 200_000

@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
 import numpy as np
 import psutil
 import pyarrow as pa
@@ -22,6 +23,7 @@ import pyarrow.compute as pc
 
 import menagerie_scale as ms
 from benchmarks.reporting import print_heading, print_machine, print_row
+from benchmarks.trials import COUNT
 
 
 def enlarged(result: ms.AuditResult, subjects: int) -> ms.AuditResult:
@@ -96,7 +98,9 @@ def _measure_saving(demo: str, subjects: int, folder: str) -> None:
     print(json.dumps([result.subjects.nbytes, bare, *_cost(report)]))
 
 
-def main(sizes: list[int]) -> None:
+@click.command(help=__doc__)
+@click.argument("sizes", type=COUNT, nargs=-1)
+def main(sizes: tuple[int, ...]) -> None:
     print_machine("matplotlib")
     print_heading(
         "The audit folder",
@@ -107,7 +111,7 @@ def main(sizes: list[int]) -> None:
         demo, folder = Path(temporary, "demo"), Path(temporary, "audit")
         command = [sys.executable, "-m", "menagerie_scale", "demo", "-o", str(demo)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        for subjects in sizes:
+        for subjects in sizes or (20_000, 1_000_000, 10_000_000):
             call = f"_measure_saving({str(demo)!r}, {subjects}, {str(folder)!r})"
             script = f"from benchmarks.report import _measure_saving; {call}"
             table, bare, seconds, memory = json.loads(
@@ -126,4 +130,4 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(float(size)) for size in sys.argv[1:]] or [20_000, 1_000_000, 10_000_000])
+    main()

@@ -2,7 +2,7 @@
 
 from menagerie_scale.figures import Figures
 from menagerie_scale.wording import groups, samples
-from menagerie_scale.wording.animals import corner_tests, role_tests
+from menagerie_scale.wording.animals import corner_tests, distinct_roles, role_tests
 from menagerie_scale.wording.numbers import listing, plural, rate, share, threshold
 
 _SLIGHT_EFFECT = 0.01
@@ -36,6 +36,8 @@ def headline(figures: Figures) -> str:
         return "The system does not work equally well for everyone."
     if groups.imbalances(figures):
         return "Some groups of subjects fare differently from others."
+    if _named_without_a_verdict(figures):
+        return "Most subjects fare much alike, but a few stand out."
     if effects:
         return "Scores differ from subject to subject, but only slightly."
     if any(test.verdict in ("present", "absent") for _, test in corner_tests(figures)):
@@ -88,10 +90,21 @@ def _roles(figures: Figures) -> list[str]:
             f"{listing(present, 'or')}."
         )
     elif len(untested) < len(tests):
-        sentences.append("Subjects' scores differ no more than chance would make them.")
+        sentences.append("As a whole, subjects' scores differ no more than chance would make them.")
+    if named := _named_without_a_verdict(figures):
+        sentences.append(f"Tested one by one, some subjects stand out: {listing(named)}.")
     if untested:
         sentences.append(f"The data allow no test for {listing(untested, 'or')}.")
     return sentences
+
+
+def _named_without_a_verdict(figures: Figures) -> list[str]:
+    """A few extreme subjects can pass their own test and hardly move the population's."""
+    return [
+        f"{test.named:,} as {animal.trait} ({animal.name})"
+        for animal, test in role_tests(figures)
+        if test.named and test.verdict != "present" and animal in distinct_roles(figures)
+    ]
 
 
 def _concentration(figures: Figures) -> list[str]:

@@ -143,3 +143,12 @@ def test_an_export_never_replaces_another_file(result, tmp_path):
     (tmp_path / "scores.csv").write_text("probe,reference,score\n")
     with pytest.raises(ms.InputError, match="did not write this"):
         result.to_csv(tmp_path / "scores.csv")
+
+
+def test_named_subjects_reach_the_conclusion_when_the_population_test_finds_nothing(tmp_path):
+    scores = ms.simulate(tmp_path / "scores", rows=200_000, goats=20, sample_ids=True).folder
+    result = ms.audit(scores)
+    goats, opening = result.existence.goats, flowing(result)
+    assert goats.verdict == "not found" and goats.named
+    assert "a few stand out" in opening and "No difference" not in opening
+    assert f"{goats.named} as hard to match (goats)" in opening
