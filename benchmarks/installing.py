@@ -46,7 +46,8 @@ def _use(commands: Path, work: Path, read_only: bool = False) -> None:
         assert audit["counts"]["rows"] == 200_000
         assert audit["existence"]["goats"]["verdict"] == "present"
         run("menagerie", "plot", "audit", "--format", "pdf")
-        run("menagerie", "compare", "demo", "audit", "-o", "comparison")
+        run("menagerie", "audit", "scores", "-o", "direct", "--no-report")
+        run("menagerie", "compare", "direct", "audit", "-o", "comparison")
         for file in ("demo/report.html", "audit/zoo.pdf", "comparison/report.html"):
             assert (here / file).stat().st_size > 1000
         assert bool(list(package.rglob("*.nbi"))) != read_only
