@@ -1,5 +1,6 @@
 """From the cells of one column to groups: one for each value, or ranges of numbers."""
 
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.arrow import flags_of, from_numpy, values_of
+from menagerie_scale.arrow import flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.errors import InputError
 from menagerie_scale.measurements import Floats, Membership
 from menagerie_scale.sources.columns import listed
@@ -35,9 +36,17 @@ class Values(NamedTuple):
     """Places in `distinct`, or `NO_VALUE`."""
 
 
+def _one_spelling(encoded: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Texts that look the same are one group: a no-break space, or an accent stored apart."""
+    if pc.all(pc.string_is_ascii(encoded.dictionary), min_count=0).as_py():
+        return encoded
+    # Arrow's own function leaves accents apart, up to version 25 at least.
+    texts = [unicodedata.normalize("NFKC", text) for text in encoded.dictionary.to_pylist()]
+    return from_strings(texts).take(encoded.indices).dictionary_encode()
+
+
 def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) -> Values:
-    # Spellings that look the same are one group: a no-break space, or an accent stored apart.
-    encoded = pc.utf8_normalize(cells, "NFKC").dictionary_encode()
+    encoded = _one_spelling(cells.dictionary_encode())
     texts = encoded.dictionary
     is_number, is_gap = _matches(texts, _NUMBER), _matches(texts, _NO_NUMBER)
     is_numeric = (is_number | is_gap).all()
