@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -119,7 +120,10 @@ def compute_on(client: Any, tasks: Sequence[Task], parts: Sequence[Task], phase:
     def advance(future: object) -> None:
         phase.rows_done += phase.rows // len(parts)
 
-    futures = client.compute([*tasks, *(task(_finished, part) for part in parts)])
+    with warnings.catch_warnings():
+        # Tables by subject travel in the graph on purpose: scattered data dies with its worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        futures = client.compute([*tasks, *(task(_finished, part) for part in parts)])
     try:
         for future in futures[len(tasks) :]:
             future.add_done_callback(advance)
