@@ -55,7 +55,7 @@ def _revisit(roles: Sequence[tuple[Array, Array]], work: Sequence[Step], edges: 
         names = ["key"] * int(first < stop) + ["pair"] * bool(roles)
         loaded = step.load(*names) if names else ByClass({}, {})
         if roles:
-            add_partner_values(loaded.impostor["pair"], *(t.view(complex) for t in tables))
+            add_partner_values(loaded.impostor["pair"], *(t.ravel().view(complex) for t in tables))
         for counts, columns, kinds in zip(below_edges, loaded, step.kinds, strict=True):
             if first < stop:
                 counts[first:stop] += _count_below(columns["key"], edge_keys[first:stop])

@@ -12,7 +12,7 @@ def choose_by_ids(keys: Array, rows: Array, checks: Array, scores: Array, chosen
     `keys` are sorted, and `rows` say where each came from. A pair is a key with all but the last
     bit of a check; that bit is the direction. `rows` is used up.
     """
-    one, settled = np.uint64(1), np.iinfo(np.uint32).max
+    one, settled = np.uint64(1), np.uint32(0xFFFFFFFF)
     for first in range(len(keys)):
         best = rows[first]
         if best == settled:

@@ -57,20 +57,22 @@ def place_hashes(hashes: Array, slots: Array) -> None:
 
 
 @kernel
-def _fetch(hashes: Array, slots: Array, offsets: Array, data: Array, ends: Array) -> None:
+def _fetch(
+    rows: range, hashes: Array, slots: Array, offsets: Array, data: Array, guesses: Array
+) -> None:
     """A hit touches a slot, then two offsets, then the text: bring each to the cache in turn."""
     one, half, mask = np.uint64(1), np.uint64(32), np.uint64(len(slots) - 1)
-    for i in range(len(hashes)):
+    for i in rows:
         prefetch(slots, hashes[i] & mask)
-    for i in range(len(hashes)):
+    for i in rows:
         slot = hashes[i] & mask
         while slots[slot] and slots[slot] >> half != hashes[i] >> half:
             slot = slot + one & mask
-        ends[i] = slots[slot] & np.uint64(0xFFFFFFFF)
-        prefetch(offsets, ends[i] - one)
-    for i in range(len(hashes)):
-        prefetch(data, offsets[max(ends[i], one) - one])
-        prefetch(data, offsets[ends[i]] - 1)
+        guesses[i] = max(slots[slot] & np.uint64(0xFFFFFFFF), one) - one
+        prefetch(offsets, guesses[i])
+    for i in rows:
+        prefetch(data, offsets[guesses[i]])
+        prefetch(data, offsets[guesses[i] + 1] - 1)
 
 
 @kernel
@@ -90,10 +92,10 @@ def code_texts(
     The bytes are compared, so a collision of hashes never merges two ids.
     """
     mask, half, low_half = np.uint64(len(slots) - 1), np.uint64(32), np.uint64(0xFFFFFFFF)
-    ends = np.empty(_FETCHED_TEXTS, np.uint64)
     for i in range(len(codes)):
         if i % _FETCHED_TEXTS == 0 and len(slots) > _CACHED_SLOTS:
-            _fetch(hashes[i : i + _FETCHED_TEXTS], slots, known_offsets, known_data, ends)
+            coming = range(i, min(i + _FETCHED_TEXTS, len(codes)))
+            _fetch(coming, hashes, slots, known_offsets, known_data, codes)
         start, length, slot = offsets[i], offsets[i + 1] - offsets[i], hashes[i] & mask
         while slots[slot]:
             if slots[slot] >> half == hashes[i] >> half:

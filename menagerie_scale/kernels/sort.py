@@ -17,7 +17,8 @@ _INSERTION_ROWS = 32
 def sort_rows(keys: Array, payload: Array) -> None:
     """Sort both by key, in place."""
     spare_keys, spare_payload = np.empty_like(keys), np.empty_like(payload)
-    _sort(keys, payload, spare_keys, spare_payload)
+    places = np.empty((2, 1 << _MOST_DIGIT_BITS), np.uint32)
+    _sort(keys, payload, spare_keys, spare_payload, places)
 
 
 @kernel
@@ -31,8 +32,9 @@ def leading_words(offsets: Array, data: Array, skipped: int, words: Array) -> No
 
 
 @kernel
-def _sort(keys: Array, payload: Array, spare_keys: Array, spare_payload: Array) -> None:
-    places = np.empty((2, 1 << _MOST_DIGIT_BITS), np.uint32)
+def _sort(
+    keys: Array, payload: Array, spare_keys: Array, spare_payload: Array, places: Array
+) -> None:
     unsorted = [(0, len(keys))]
     while unsorted:
         start, stop = unsorted.pop()

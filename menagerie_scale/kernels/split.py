@@ -42,7 +42,7 @@ def assign_buckets(keys: Array, kinds: Array, guide: Guide, buckets: Array, size
     """A row's bucket is its place in `sizes`, a table of ranges by kinds."""
     last_keys, origin, shift, cuts_below = guide
     one, last_cell = np.uint64(1), np.uint64(len(cuts_below) - 2)
-    kinds_per_range, flat_sizes = np.uint64(sizes.shape[1]), sizes.reshape(-1)
+    kinds_per_range = np.uint64(sizes.shape[1])
     for i in range(len(keys)):
         key = np.uint64(keys[i])
         cell = min((max(key, origin) - origin) >> shift, last_cell)
@@ -56,9 +56,9 @@ def assign_buckets(keys: Array, kinds: Array, guide: Guide, buckets: Array, size
                 passed = key > last_keys[middle]
                 low = middle + one if passed else low
                 high = high if passed else middle
-        bucket = low * kinds_per_range + np.uint64(kinds[i])
-        buckets[i] = bucket
-        flat_sizes[bucket] += 1
+        kind = np.uint64(kinds[i])
+        buckets[i] = low * kinds_per_range + kind
+        sizes[low, kind] += 1
 
 
 @kernel

@@ -23,15 +23,21 @@ def _slot(pair: Any) -> Any:
     return pair * np.uint64(_SPREAD) >> np.uint64(64 - _RECENT_BITS)
 
 
-@kernel
 def keep_best_pairs(keys: Array, pairs: Array, best_keys: Array, best_pairs: Array) -> None:
     """Keep the pairs with the highest keys, best first, and the lowest pair first among equals.
 
     Free places hold key 0, which no score has.
     """
-    half, last = np.uint64(4 * pairs.itemsize), len(best_keys) - 1
     # Pairs already offered, with their keys: when a few fill all rows, none needs a search.
     recent = np.zeros((1 << _RECENT_BITS, 2), np.uint64)
+    _keep_best(keys, pairs, best_keys, best_pairs, recent)
+
+
+@kernel
+def _keep_best(
+    keys: Array, pairs: Array, best_keys: Array, best_pairs: Array, recent: Array
+) -> None:
+    half, last = np.uint64(4 * pairs.itemsize), len(best_keys) - 1
     for stride in _STRIDES:
         for i in range(0, len(keys), stride):
             key = np.uint64(keys[i])

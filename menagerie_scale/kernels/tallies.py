@@ -24,13 +24,12 @@ def count_from(keys: Array, pairs: Array, least: Any, by_reference: Array, by_pr
 
 @kernel
 def add_partner_values(pairs: Array, references: Array, probes: Array) -> None:
-    """A subject's row holds their value, then the sum of their partners'.
+    """A subject's two places hold their value, then the sum of their partners'.
 
     A value is two numbers. As a complex one, both are added at once.
     """
     half, one = np.uint64(4 * pairs.itemsize), np.uint64(1)
-    mask = (one << half) - one
-    references, probes, last = references.reshape(-1), probes.reshape(-1), len(pairs) - 1
+    mask, last = (one << half) - one, len(pairs) - 1
     for i in range(len(pairs)):
         coming = pairs[np.uint64(min(i + _LOOK_AHEAD, last))]
         prefetch(references, (coming & mask) << one)
