@@ -67,11 +67,17 @@ def _offer(key: Any, pair: Any, best_keys: Array, best_pairs: Array) -> None:
     best_keys[place], best_pairs[place] = key, pair
 
 
-@kernel
 def count_listed_pairs(keys: Array, pairs: Array, least: Any, listed: Array, counts: Array) -> None:
     """Count each listed pair's rows with key >= least. `listed` ascends."""
-    half = np.uint64(4 * pairs.itemsize)
     first = np.full(1 << _RECENT_BITS, len(listed), np.int16)
+    _count_listed(keys, pairs, least, listed, counts, first)
+
+
+@kernel
+def _count_listed(
+    keys: Array, pairs: Array, least: Any, listed: Array, counts: Array, first: Array
+) -> None:
+    half = np.uint64(4 * pairs.itemsize)
     for place in range(len(listed) - 1, -1, -1):
         first[_slot(listed[place])] = place
     for i in range(len(keys)):
