@@ -6,14 +6,12 @@ import sys
 from pathlib import Path
 
 import click
-import numpy as np
-import pyarrow.parquet as pq
 
 from benchmarks import speed, trials
+from benchmarks.eer_tools.classes import write_classes
 from benchmarks.environments import environment
 from benchmarks.measuring import MENAGERIE, Measurement, measure
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
-from benchmarks.rivals import PROBE, REFERENCE
 from benchmarks.trials import COUNT
 
 TOOLS = {
@@ -22,14 +20,6 @@ TOOLS = {
     "bob_measure": "bob.measure==6.1.1",
 }
 _CONTENDER = Path(__file__).with_name("contender.py")
-
-
-def _write_classes(scores: Path, folder: Path) -> int:
-    table = pq.read_table(scores).to_pandas()
-    is_genuine = table[PROBE] == table[REFERENCE]
-    np.save(folder / "genuine.npy", table.score[is_genuine].to_numpy(float))
-    np.save(folder / "impostor.npy", table.score[~is_genuine].to_numpy(float))
-    return int(is_genuine.sum())
 
 
 @click.command()
@@ -51,7 +41,7 @@ def main(rows: int, seed: int, repeats: int, folder: Path | None) -> None:
     print_heading(f"EER and DET: {rows:,} scores", "", "Time", "Peak memory", "EER")
     with trials.temporary_folder(folder) as work:
         scores = speed.dataset(work, "scores", speed.CASES["float32"].simulation(rows, seed))
-        genuine = trials.apart(_write_classes, scores, work)
+        genuine = trials.apart(write_classes, scores, work)
         run = fastest(*MENAGERIE, "audit", scores, "-o", work / "audit", "--no-report", "--json")
         ours, agrees = json.loads(run.stdout)["eer"]["value"], True
         show(speed.LABELS[speed.PRODUCT], run, ours)
