@@ -20,8 +20,8 @@ from benchmarks.measuring import measure
 from benchmarks.report import enlarged
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
 from benchmarks.trials import COUNT
-from menagerie_scale.comparison.result import Pair
-from menagerie_scale.demo import run_demo
+from menagerie_scale.tools.compare.result import Pair
+from menagerie_scale.tools.demo import run_demo
 
 DESIGNS = {
     "Equal counts": {},

@@ -26,12 +26,11 @@ from menagerie_scale.engine.rank import rank
 from menagerie_scale.engine.revisit import revisit
 from menagerie_scale.engine.scan import SCORES, Scanned
 from menagerie_scale.engine.subject_errors import Errors, Tally, count_errors
+from menagerie_scale.io.model import Origin, Partition, Source
 from menagerie_scale.kernels.keys import keys_of
-from menagerie_scale.runtime import Budget
-from menagerie_scale.runtime.budget import WORKER_SHARE
+from menagerie_scale.runtime.budget import WORKER_SHARE, Budget
+from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.tasks import Call
-from menagerie_scale.sources.model import Origin, Partition, Source
-from menagerie_scale.storage import Location
 
 GENUINE_SHARE = 0.01
 ROWS_PER_FILE = 5_000_000

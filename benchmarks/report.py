@@ -88,7 +88,7 @@ def _measure_saving(demo: str, subjects: int, folder: str) -> None:
     result = enlarged(ms.load(demo), subjects)
 
     def report() -> None:
-        from menagerie_scale.report import report_files
+        from menagerie_scale.report.html import report_files
 
         for name, write in zip(("report.html", "zoo.png"), report_files(result), strict=True):
             with Path(folder, name).open("wb") as stream:

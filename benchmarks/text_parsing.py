@@ -17,10 +17,11 @@ from benchmarks import trials
 from benchmarks.reporting import print_heading, print_machine, print_row
 from benchmarks.rivals import PROBE, REFERENCE
 from benchmarks.trials import COUNT
+from menagerie_scale.io.model import Partition
+from menagerie_scale.io.opening import open_source
 from menagerie_scale.options import ReadOptions, RunOptions
-from menagerie_scale.runtime import open_runtime, task
-from menagerie_scale.sources import open_source
-from menagerie_scale.sources.model import Partition
+from menagerie_scale.runtime.running import open_runtime
+from menagerie_scale.runtime.tasks import task
 
 _SCHEMA = pa.schema({PROBE: pa.string(), REFERENCE: pa.string(), "score": pa.float64()})
 _SUBJECTS = 20_000

@@ -7,31 +7,31 @@ from menagerie_scale.errors import InputError, RunError
 from menagerie_scale.version import __version__
 
 if TYPE_CHECKING:
-    from menagerie_scale.auditing import audit as audit
-    from menagerie_scale.comparison import compare as compare
-    from menagerie_scale.comparison.result import Comparison as Comparison
-    from menagerie_scale.importing import import_scores as import_scores
-    from menagerie_scale.portrait import subject as subject
-    from menagerie_scale.portrait.result import Portrait as Portrait
+    from menagerie_scale.api import audit as audit
+    from menagerie_scale.io.embeddings.layout import embeddings as embeddings
+    from menagerie_scale.io.matrix.layout import matrix as matrix
     from menagerie_scale.results.audit import AuditResult as AuditResult
     from menagerie_scale.results.saving import load as load
-    from menagerie_scale.simulation.writing import simulate as simulate
-    from menagerie_scale.sources.embeddings import embeddings as embeddings
-    from menagerie_scale.sources.matrix import matrix as matrix
+    from menagerie_scale.tools.compare.comparing import compare as compare
+    from menagerie_scale.tools.compare.result import Comparison as Comparison
+    from menagerie_scale.tools.importing import import_scores as import_scores
+    from menagerie_scale.tools.simulate.writing import simulate as simulate
+    from menagerie_scale.tools.subject.describing import subject as subject
+    from menagerie_scale.tools.subject.result import Portrait as Portrait
 
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
     "AuditResult": "results.audit",
-    "Comparison": "comparison.result",
-    "Portrait": "portrait.result",
-    "audit": "auditing",
-    "compare": "comparison",
-    "embeddings": "sources.embeddings",
-    "import_scores": "importing",
+    "Comparison": "tools.compare.result",
+    "Portrait": "tools.subject.result",
+    "audit": "api",
+    "compare": "tools.compare.comparing",
+    "embeddings": "io.embeddings.layout",
+    "import_scores": "tools.importing",
     "load": "results.saving",
-    "matrix": "sources.matrix",
-    "simulate": "simulation.writing",
-    "subject": "portrait",
+    "matrix": "io.matrix.layout",
+    "simulate": "tools.simulate.writing",
+    "subject": "tools.subject.describing",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]

@@ -10,10 +10,9 @@ from scipy import special
 
 from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
-from menagerie_scale.figures import QuartileTest
-from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.statistics import quartiles
-from menagerie_scale.statistics.arrays import per_score
+from menagerie_scale.stats import quartiles
+from menagerie_scale.stats.arrays import Counts, Floats, per_score
+from menagerie_scale.stats.quartiles import QuartileTest
 
 
 class Zoo(NamedTuple):

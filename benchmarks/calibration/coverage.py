@@ -13,9 +13,9 @@ from scipy import optimize, special
 
 from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import Cell, Promise, Row, repeat
-from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.statistics.intervals import Tally, clopper_pearson, fmr_interval, fnmr_interval
-from menagerie_scale.statistics.rates import equal_error_rate
+from menagerie_scale.stats.arrays import Counts, Floats
+from menagerie_scale.stats.intervals import Tally, clopper_pearson, fmr_interval, fnmr_interval
+from menagerie_scale.stats.rates import equal_error_rate
 
 
 @dataclass(frozen=True)

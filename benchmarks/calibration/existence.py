@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from benchmarks.calibration.cells import Cell, Row, repeat
 from benchmarks.calibration.layouts import planted
-from menagerie_scale.statistics.arrays import Flags
+from menagerie_scale.stats.arrays import Flags
 
 
 class Outcome(NamedTuple):

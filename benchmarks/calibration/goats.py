@@ -11,9 +11,9 @@ from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import ALPHA, Row
 from benchmarks.calibration.existence import Outcome, measure
 from benchmarks.reference.comparisons import tell_sample_ids
-from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.statistics import existence
-from menagerie_scale.statistics.naming import name_subjects
+from menagerie_scale.stats import existence
+from menagerie_scale.stats.arrays import Counts, Floats
+from menagerie_scale.stats.naming import name_subjects
 
 SUBJECTS = 300
 _MOST_SAMPLES = 8
@@ -76,7 +76,7 @@ class Design:
         return Outcome(
             paper=existence.paper_test(stored, ALPHA).verdict,
             ours=existence.independent_test(pairs, ALPHA).verdict,
-            named=name_subjects(-pairs.rank_sum, pairs.scores, pairs.scores, ALPHA),
+            named=name_subjects(-pairs.rank_sum, pairs.n, pairs.n, ALPHA),
         )
 
 

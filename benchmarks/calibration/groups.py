@@ -9,15 +9,14 @@ from scipy import special, stats
 
 from benchmarks.calibration import layouts
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
-from menagerie_scale.analysis.groups import censuses
-from menagerie_scale.measurements import Counts, Floats, RoleSums
-from menagerie_scale.statistics import quartiles
-from menagerie_scale.statistics.arrays import Flags, per_score
-from menagerie_scale.statistics.groups import group_rates
-from menagerie_scale.statistics.intervals import Tally
-from menagerie_scale.statistics.naming import name_subjects
-from menagerie_scale.statistics.representation import Census, judge_overlaps
-from menagerie_scale.statistics.roles import partners
+from menagerie_scale.analyses.groups.analysis import censuses
+from menagerie_scale.analyses.groups.rates import group_rates
+from menagerie_scale.analyses.groups.representation import Census, judge_overlaps
+from menagerie_scale.stats import quartiles
+from menagerie_scale.stats.arrays import Counts, Flags, Floats, per_score
+from menagerie_scale.stats.intervals import Tally
+from menagerie_scale.stats.measurements import RoleSums, partners
+from menagerie_scale.stats.naming import name_subjects
 
 _SEPARATION, _THRESHOLD = 4.0, 2.0
 _PHANTOM_SHIFT = 0.2
@@ -123,10 +122,10 @@ def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Flags
         "as_probe": role(probes, references, system.impostor),
         "impostor": role(*layouts.both_ways(system.pairs), np.tile(system.impostor, 2)),
     }
-    genuine, placed = roles["genuine"], roles["impostor"].scores > 0
-    animals = {"goat": name_subjects(-genuine.rank_sum, genuine.scores, genuine.scores, ALPHA)}
+    genuine, placed = roles["genuine"], roles["impostor"].n > 0
+    animals = {"goat": name_subjects(-genuine.rank_sum, genuine.n, genuine.n, ALPHA)}
     for animal, sums in (("lamb", roles["as_reference"]), ("wolf", roles["as_probe"])):
-        animals[animal] = name_subjects(sums.rank_sum, sums.scores, partners(sums), ALPHA)
+        animals[animal] = name_subjects(sums.rank_sum, sums.n, partners(sums), ALPHA)
     axes = [quartiles.quarters(roles[side].mean[placed]) for side in ("genuine", "impostor")]
     for animal in quartiles.CORNERS:
         animals[animal] = np.zeros(k, bool)

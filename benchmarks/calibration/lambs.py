@@ -11,9 +11,9 @@ from numpy.random import Generator
 from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import ALPHA, Row
 from benchmarks.calibration.existence import Outcome, measure
-from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.statistics import existence
-from menagerie_scale.statistics.naming import name_subjects
+from menagerie_scale.stats import existence
+from menagerie_scale.stats.arrays import Counts, Floats
+from menagerie_scale.stats.naming import name_subjects
 
 Layout = Callable[[Generator], Counts]
 """Gives the subjects of the probes, over those of the references."""
@@ -51,7 +51,7 @@ class Design:
             ours = existence.pooled_test(ranks, partners, ALPHA)
         else:
             ours = existence.role_test(references, probes, ALPHA)
-        named = name_subjects(ranks.rank_sum, ranks.scores, partners, ALPHA)
+        named = name_subjects(ranks.rank_sum, ranks.n, partners, ALPHA)
         return Outcome(existence.paper_test(ranks, ALPHA).verdict, ours.verdict, named)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from menagerie_scale.measurements import Counts, Floats
+from menagerie_scale.stats.arrays import Counts, Floats
 
 
 def planted(k: int) -> np.typing.NDArray[np.bool_]:

@@ -6,8 +6,8 @@ Samples are numbered from 0 across all subjects, so that a number tells its subj
 import numpy as np
 
 from benchmarks.calibration.sums import count, total
-from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.measurements.samples import DisjointPairs, PairAverages
+from menagerie_scale.analyses.sample_effects.sums import DisjointPairs, PairAverages
+from menagerie_scale.stats.arrays import Counts, Floats
 
 
 def genuine_pairs(subjects: Counts, samples: Counts, r: Floats, k: int) -> DisjointPairs:

@@ -10,10 +10,10 @@ from numpy.random import Generator
 
 from benchmarks.calibration import layouts, sample_sums, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
-from menagerie_scale.measurements import Counts, Floats
-from menagerie_scale.statistics import existence
-from menagerie_scale.statistics.naming import name_subjects
-from menagerie_scale.statistics.sample_effects import persistence_test
+from menagerie_scale.analyses.sample_effects.persistence import persistence_test
+from menagerie_scale.stats import existence
+from menagerie_scale.stats.arrays import Counts, Floats
+from menagerie_scale.stats.naming import name_subjects
 
 
 class Trials(NamedTuple):
@@ -77,7 +77,7 @@ class Design:
         else:
             disjoint = sample_sums.impostor_pairs(subjects, samples, r, k)
         ours = persistence_test(disjoint, "goats" if is_genuine else "lambs", ALPHA).verdict
-        named = name_subjects(ranks.rank_sum, ranks.scores, disjoint.independent_scores, ALPHA)
+        named = name_subjects(ranks.rank_sum, ranks.n, disjoint.independent_scores, ALPHA)
         paper = existence.paper_test(ranks, ALPHA).verdict
         return [paper == "present", ours == "subject", ours == "untestable", bool(named.any())]
 

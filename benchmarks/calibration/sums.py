@@ -4,17 +4,16 @@ import math
 
 import numpy as np
 
-from menagerie_scale.measurements import (
+from menagerie_scale.stats.arrays import Counts, Floats
+from menagerie_scale.stats.existence import ImpostorRole, RankSums
+from menagerie_scale.stats.measurements import (
     PARTNER_MASK_BITS,
-    Counts,
     ErrorCounts,
-    Floats,
     PartnerSums,
     RankMoments,
     SubjectErrors,
 )
-from menagerie_scale.statistics.existence import ImpostorRole, RankSums
-from menagerie_scale.statistics.rates import Crossing
+from menagerie_scale.stats.rates import Crossing
 
 
 def ranks(scores: Floats) -> tuple[Floats, RankMoments]:
@@ -44,7 +43,7 @@ def impostor_roles(pairs: Counts, r: Floats, moments: RankMoments, k: int) -> li
     roles = []
     for role in (0, 1):
         subjects, partners, other = pairs[role], pairs[1 - role], by_role[1 - role]
-        reciprocal = 1 / np.maximum(other.scores, 1)
+        reciprocal = 1 / np.maximum(other.n, 1)
         values = other.rank_sum * reciprocal, reciprocal
         met = PartnerSums(*(total(subjects, value[partners], k) for value in values))
         mask = np.zeros((k, PARTNER_MASK_BITS), bool)

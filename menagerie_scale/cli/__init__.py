@@ -11,7 +11,7 @@ import click
 
 from menagerie_scale.cli.streams import forgiving
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
-from menagerie_scale.terminal import printable
+from menagerie_scale.text import printable
 from menagerie_scale.version import __version__
 
 from . import audit, compare, demo, export, import_, plot, simulate, subject

@@ -7,7 +7,7 @@ import click
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.cli.output import destination, refuse_key_in, show_saved, show_summary
 from menagerie_scale.options import AnalysisOptions, MeaningOptions, ReadOptions, RunOptions
-from menagerie_scale.terminal import printable
+from menagerie_scale.text import printable
 
 _EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
 
@@ -36,9 +36,9 @@ def command(
 
     Columns, format and polarity are recognized where they can be, so most audits need no option.
     """
-    from menagerie_scale.auditing import audit
+    from menagerie_scale.api import audit
+    from menagerie_scale.io.serial import to_json
     from menagerie_scale.results.saving import check_destination, save
-    from menagerie_scale.results.serial import to_json
 
     with destination(output, "menagerie-audit", check_destination, report=not no_report) as folder:
         refuse_key_in(folder, options["pseudonymize"])

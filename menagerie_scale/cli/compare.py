@@ -44,10 +44,10 @@ def command(
     Shows over which range of FMR each system is better, whether the same people stay animals, and
     whether the systems fail the same people.
     """
-    from menagerie_scale.comparison import compare
-    from menagerie_scale.comparison.saving import check_destination, save
-    from menagerie_scale.comparison.summary import styled_summary
-    from menagerie_scale.results.serial import to_json
+    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.tools.compare.comparing import compare
+    from menagerie_scale.tools.compare.saving import check_destination, save
+    from menagerie_scale.tools.compare.summary import styled_summary
 
     report = not no_report
     with destination(output, "menagerie-comparison", check_destination, report=report) as folder:

@@ -10,8 +10,8 @@ def command(audit: str, output: str | None) -> None:
     """Write the subject table of a finished audit as CSV."""
     from menagerie_scale.results.export import export_csv
     from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder, load
-    from menagerie_scale.storage import Location
-    from menagerie_scale.wording.table import visible
+    from menagerie_scale.runtime.location import Location
+    from menagerie_scale.text import visible
 
     file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV
     export_csv(load(audit).subjects, file)

@@ -7,7 +7,7 @@ import click
 
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions
-from menagerie_scale.terminal import printable
+from menagerie_scale.text import printable
 
 
 @click.command("import", cls=HeadedCommand)
@@ -16,7 +16,7 @@ from menagerie_scale.terminal import printable
 @click.option("-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write.")
 def command(sources: tuple[str, ...], output: str, **options: Any) -> None:
     """Rewrite scores as Parquet that is quick to audit."""
-    from menagerie_scale.importing import import_scores
+    from menagerie_scale.tools.importing import import_scores
 
     imported = import_scores(*sources, output=output, **options)
     if options["quiet"]:

@@ -11,7 +11,7 @@ from menagerie_scale.errors import InputError
 
 if TYPE_CHECKING:
     from menagerie_scale.results.audit import AuditResult
-    from menagerie_scale.storage import Location
+    from menagerie_scale.runtime.location import Location
 
 
 @contextmanager
@@ -19,8 +19,8 @@ def destination(
     output: str | None, stem: str, check: Callable[..., None], *, report: bool
 ) -> Iterator["Location"]:
     """The folder for work that is about to start, known to be usable."""
-    from menagerie_scale.storage import Location
-    from menagerie_scale.storage.publishing import first_free
+    from menagerie_scale.io.publishing import first_free
+    from menagerie_scale.runtime.location import Location
 
     if output is None:
         with first_free(stem) as folder:
@@ -44,14 +44,14 @@ def refuse_key_in(folder: "Location", keyfile: str | None) -> None:
 
 
 def show_summary(result: "AuditResult") -> None:
-    from menagerie_scale.summary import styled_summary
+    from menagerie_scale.report.summary import styled_summary
 
     click.echo(styled_summary(result) + "\n")
 
 
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
     from menagerie_scale.results.saving import REPORT
-    from menagerie_scale.wording.table import visible
+    from menagerie_scale.text import visible
 
     advice = f"Open {folder / REPORT}" if report else f"Saved in {folder}"
     click.echo(click.style(visible(advice), bold=True), err=err)

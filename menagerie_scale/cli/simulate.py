@@ -7,8 +7,8 @@ import click
 
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.options import RunOptions
-from menagerie_scale.simulation.options import SimulationOptions
-from menagerie_scale.terminal import printable
+from menagerie_scale.text import printable
+from menagerie_scale.tools.simulate.options import SimulationOptions
 
 
 @click.command("simulate", cls=HeadedCommand)
@@ -16,7 +16,7 @@ from menagerie_scale.terminal import printable
 @declared_options(SimulationOptions, RunOptions)
 def command(output: str, **options: Any) -> None:
     """Write seeded synthetic scores of any size."""
-    from menagerie_scale.simulation.writing import simulate
+    from menagerie_scale.tools.simulate.writing import simulate
 
     written = simulate(output, **options)
     if not options["quiet"]:

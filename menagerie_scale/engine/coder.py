@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.arrow import from_numpy, text_buffers, values_of
 from menagerie_scale.engine.ids import as_text, hashes_of
+from menagerie_scale.io.arrow import from_numpy, text_buffers, values_of
 from menagerie_scale.kernels import hashing
 from menagerie_scale.kernels.hashing import UNKNOWN
 from menagerie_scale.kernels.jit import Array

@@ -15,10 +15,10 @@ from menagerie_scale.engine.plan import ROW_SHARE
 from menagerie_scale.engine.refine import refined
 from menagerie_scale.engine.scan import SAMPLE_PAIRS, SCORES, Scanned, ScanOrders, Stream, scan
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.model import Source
 from menagerie_scale.kernels.keys import FAILED_KEY
 from menagerie_scale.kernels.ranks import MOST_SCORES
 from menagerie_scale.runtime.scratch import require_space
-from menagerie_scale.sources.model import Source
 
 MOST_SUBJECTS = 1 << 30
 PEAK_BYTES_PER_SUBJECT = 480

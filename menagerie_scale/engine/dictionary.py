@@ -7,16 +7,17 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.arrow import from_numpy, text_buffers, text_bytes
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.exchange import Run, unpack
 from menagerie_scale.engine.ids import in_order
 from menagerie_scale.engine.job import Job
+from menagerie_scale.io.arrow import from_numpy, text_buffers, text_bytes
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.pairs import pair_type, recode_pairs
-from menagerie_scale.runtime import report_rows, task
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.scratch import write_scratch
-from menagerie_scale.storage import Location
+from menagerie_scale.runtime.tasks import task
 
 _SKETCH_SIZE = 1 << 12
 _SKETCH_MARGIN = 1.05

@@ -17,9 +17,10 @@ from menagerie_scale.kernels.keys import scores_of
 from menagerie_scale.kernels.pairs import references_of
 from menagerie_scale.kernels.ranks import signed_rank_sums
 from menagerie_scale.kernels.sort import sort_rows
-from menagerie_scale.measurements import DistinctPairs
-from menagerie_scale.runtime import report_rows, task
 from menagerie_scale.runtime.bundles import bundles
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.runtime.tasks import task
+from menagerie_scale.stats.measurements import DistinctPairs
 
 _AGREEMENT_IN_SD = 0.001
 _PHASE = "Finding repeated pairs"
@@ -119,5 +120,5 @@ def _ranked(
     ordering = Ordering.of(job, refined(job, ranges), ByClass((GENUINE,), ()), mirrored)
     ranked = rank(job, ordering, subjects, ByClass((), ()))
     table, moments = ranked.tables[0], rank_moments(ranked.stretches.genuine)
-    rank_sum = signed_rank_sums(table) / (2 * moments.scores)
+    rank_sum = signed_rank_sums(table) / (2 * moments.n)
     return DistinctPairs(told_by, table["scores"].copy(), rank_sum, moments)

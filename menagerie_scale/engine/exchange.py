@@ -14,8 +14,8 @@ import numpy as np
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.split import assign_buckets, guide_to, scatter
 from menagerie_scale.runtime.bundles import MOST_FILES
+from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.scratch import read_scratch, write_scratch
-from menagerie_scale.storage import Location
 
 Columns: TypeAlias = dict[str, Array]
 Layout: TypeAlias = dict[str, np.dtype[Any]]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.arrow import decoded, from_numpy, text_buffers, values_of
+from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, values_of
 from menagerie_scale.kernels.hashing import hash_texts
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.sort import leading_words, sort_rows

@@ -7,9 +7,10 @@ from typing import Any, Protocol, TypeVar
 from menagerie_scale.engine.exchange import Layout, row_bytes
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.runtime import Runtime, Task, task, tree
 from menagerie_scale.runtime.bundles import bundles
-from menagerie_scale.storage import Location
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.tasks import Task, task, tree
 
 Sums = TypeVar("Sums")
 

@@ -6,21 +6,22 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.engine import distinct_pairs, shapes, suspects
+from menagerie_scale.analyses.groups.counts import count_groups
+from menagerie_scale.analyses.sample_effects.passes import measure_sample_effects
+from menagerie_scale.analyses.suspects import best_pairs as suspects
+from menagerie_scale.checks.trial import interpret
+from menagerie_scale.engine import distinct_pairs, shapes
 from menagerie_scale.engine.collect import HELD_BYTES_PER_SUBJECT, collect
-from menagerie_scale.engine.groups import count_groups
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ordering import ByClass, by_class
 from menagerie_scale.engine.rank import rank, rank_moments, role_sums
 from menagerie_scale.engine.rates import Targets, count_type, measure_rates
-from menagerie_scale.engine.reading import interpret
 from menagerie_scale.engine.revisit import revisit
-from menagerie_scale.engine.sample_effects import measure_sample_effects
 from menagerie_scale.engine.searches import measure_searches
 from menagerie_scale.engine.subject_errors import count_failures
-from menagerie_scale.measurements import Histogram, Measurements, Membership
+from menagerie_scale.io.model import Source
 from menagerie_scale.options import AnalysisOptions
-from menagerie_scale.sources.model import Source
+from menagerie_scale.stats.measurements import Histogram, Measurements, Membership
 
 
 def measure(
@@ -54,10 +55,10 @@ def measure(
         distinct = distinct_pairs.by_sample_ids(job, ordering, rows.sample_pairs, subjects)
     else:
         variance = shape.genuine.central_moments[0]
-        distinct = distinct_pairs.by_scores(job, ordering, genuine.scores, variance)
+        distinct = distinct_pairs.by_scores(job, ordering, genuine.n, variance)
 
     bins, lattice = shapes.histogram_edges(shape), shapes.lattice_edges(shape.impostor, sign)
-    edges, sums = np.union1d(bins, lattice), [(role.rank_sum, role.scores) for role in roles[1:]]
+    edges, sums = np.union1d(bins, lattice), [(role.rank_sum, role.n) for role in roles[1:]]
     revisited = revisit(job, ordering, edges, sums, pooled=source.symmetric)
     in_bins, in_lattice = (
         by_class(shapes.counts_between, (own, own), (edges, edges), revisited.below_edges, totals)

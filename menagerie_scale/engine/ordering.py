@@ -17,7 +17,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
 from menagerie_scale.kernels.levels import Levels, rank_rows
-from menagerie_scale.runtime import task
+from menagerie_scale.runtime.tasks import task
 
 Value = TypeVar("Value")
 Other = TypeVar("Other")

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.arrow import from_numpy
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.cuts import cuts_from
 from menagerie_scale.engine.ids import as_text, in_order
 from menagerie_scale.engine.job import Job
+from menagerie_scale.io.arrow import from_numpy
+from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, key_type, keys_of
-from menagerie_scale.runtime import task
-from menagerie_scale.sources.model import Batch, Partition, Source
+from menagerie_scale.runtime.tasks import task
 
 _MOST_PARTITIONS = 32
 _SAMPLE_ROWS = 1 << 19

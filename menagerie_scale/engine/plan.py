@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from menagerie_scale.runtime import Budget
-from menagerie_scale.runtime.budget import MIB
+from menagerie_scale.runtime.budget import MIB, Budget
 
 ROW_SHARE = 0.45
 """Of a task's memory, for the rows in hand. The rest is for sums by subject."""

@@ -14,8 +14,8 @@ from menagerie_scale.kernels import ranks
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
 from menagerie_scale.kernels.levels import Levels, power_sums, rank_rows
-from menagerie_scale.measurements import RankMoments, RoleSums
-from menagerie_scale.runtime import report_rows
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.stats.measurements import RankMoments, RoleSums
 
 
 class Stretch(NamedTuple):
@@ -121,7 +121,7 @@ def role_sums(table: Array, scores_in_class: int, failures: Array) -> RoleSums:
     is_empty = table["scores"] == 0
     mean = np.minimum(table["minimum"] + table["mean_over_minimum"], table["maximum"])
     return RoleSums(
-        scores=table["scores"].copy(),
+        n=table["scores"].copy(),
         mean=np.where(is_empty, np.nan, mean),
         squared_deviations=table["squared_deviations"].copy(),
         minimum=np.where(is_empty, np.nan, table["minimum"]),

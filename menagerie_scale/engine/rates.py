@@ -10,7 +10,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ordering import Ordering
 from menagerie_scale.engine.rank import Ranked
 from menagerie_scale.engine.subject_errors import Tally, count_errors
-from menagerie_scale.measurements import EqualError, ErrorCounts, RoleSums, SubjectErrors
+from menagerie_scale.stats.measurements import EqualError, ErrorCounts, RoleSums, SubjectErrors
 
 
 class Targets(NamedTuple):
@@ -36,7 +36,7 @@ class Rates(NamedTuple):
 
 def count_type(genuine: RoleSums, as_reference: RoleSums, as_probe: RoleSums) -> type:
     """The narrower type where it holds every subject's count, since subjects may be millions."""
-    most = max(genuine.scores.max(), as_reference.scores.max() + as_probe.scores.max())
+    most = max(genuine.n.max(), as_reference.n.max() + as_probe.n.max())
     return np.int32 if most < 1 << 31 else np.int64
 
 
@@ -54,7 +54,7 @@ def measure_rates(
     threshold = nearer.threshold if given_threshold is None else given_threshold
     totals = [nearer, *points.values()]
     levels = [threshold, *(total.threshold for total in totals)]
-    errors = count_errors(job, ordering, levels, roles[0].scores, count_type(*roles))
+    errors = count_errors(job, ordering, levels, roles[0].n, count_type(*roles))
     at_eer, *at_targets = map(SubjectErrors, totals, errors.false_matches, errors.false_non_matches)
     by_role = errors.by_role
     return Rates(

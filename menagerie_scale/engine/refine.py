@@ -8,8 +8,9 @@ from menagerie_scale.engine.cuts import SAMPLE_ROWS_PER_RANGE, cuts_from
 from menagerie_scale.engine.exchange import Block, Run, Spill, ranges_of, row_bytes
 from menagerie_scale.engine.job import Job
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.runtime import report_rows, task
+from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.scratch import require_space
+from menagerie_scale.runtime.tasks import task
 
 _SAMPLED_SLICES = 64
 

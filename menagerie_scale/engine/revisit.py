@@ -11,8 +11,8 @@ from menagerie_scale.kernels.jit import Array, aligned_zeros
 from menagerie_scale.kernels.keys import least_keys_reaching
 from menagerie_scale.kernels.sort import sort_rows
 from menagerie_scale.kernels.tallies import add_partner_values
-from menagerie_scale.measurements import PartnerSums
-from menagerie_scale.runtime import report_rows
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.stats.measurements import PartnerSums
 
 _EDGES_WORTH_A_SORT = 32
 

@@ -10,23 +10,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.arrow import flags_of, from_numpy
+from menagerie_scale.analyses.suspects.worst_genuine import GenuineEnds
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.dictionary import Chapter, write_chapter
 from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Columns, Spill
-from menagerie_scale.engine.genuine_ends import GenuineEnds
 from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import Pilot, batches_of
 from menagerie_scale.engine.plan import DICTIONARY_COPIES, Plan
+from menagerie_scale.io.arrow import flags_of, from_numpy
+from menagerie_scale.io.bundles import bundled
+from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
 from menagerie_scale.kernels.pairs import pack_pairs, pair_type
-from menagerie_scale.runtime import report_rows, task
-from menagerie_scale.sources.bundles import bundled
-from menagerie_scale.sources.model import Batch, Partition, Source
-from menagerie_scale.storage import Location
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.runtime.tasks import task
 
 SCORES, SAMPLE_PAIRS = "scores", "sample pairs"
 """The streams that a scan writes: every row by score, and genuine rows by their two samples."""

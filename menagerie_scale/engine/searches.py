@@ -16,9 +16,9 @@ from menagerie_scale.kernels.keys import FAILED_KEY, scores_of
 from menagerie_scale.kernels.pairs import probes_of, reversed_pairs
 from menagerie_scale.kernels.searches import SearchSums
 from menagerie_scale.kernels.sort import sort_rows
-from menagerie_scale.measurements import ProbeSums
-from menagerie_scale.runtime import report_rows
+from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.scratch import require_space
+from menagerie_scale.stats.measurements import ProbeSums
 
 
 def measure_searches(

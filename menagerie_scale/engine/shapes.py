@@ -8,7 +8,7 @@ import numpy as np
 from menagerie_scale.engine.ordering import ByClass, Landmark
 from menagerie_scale.engine.rank import Stretch, score_moments
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.measurements import QUANTILE_LEVELS, Shape
+from menagerie_scale.stats.measurements import QUANTILE_LEVELS, Shape
 
 _BINS = 200
 _MOST_LATTICE_STEPS = 10**6

@@ -11,7 +11,7 @@ from menagerie_scale.engine.ordering import ByClass, Ordering, Step
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, least_keys_reaching
 from menagerie_scale.kernels.tallies import count_from
-from menagerie_scale.runtime import report_rows
+from menagerie_scale.runtime.progress import report_rows
 
 
 class Tally(NamedTuple):

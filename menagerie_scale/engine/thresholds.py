@@ -9,8 +9,8 @@ from itertools import count
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ordering import ByClass, Landmark, Ordering, Step
 from menagerie_scale.engine.rank import Ranked
-from menagerie_scale.measurements import ErrorCounts
-from menagerie_scale.runtime import task
+from menagerie_scale.runtime.tasks import task
+from menagerie_scale.stats.measurements import ErrorCounts
 
 _STEPS_PER_DECADE = 20
 _LEAST_EXPECTED_ERRORS = 3

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.measurements import Floats
-from menagerie_scale.plots import palette
-from menagerie_scale.plots.zoo_layout import Axis, ZooLayout
-from menagerie_scale.wording.table import visible
+from menagerie_scale.report.plots import palette
+from menagerie_scale.report.plots.zoo_layout import Axis, ZooLayout
+from menagerie_scale.stats.arrays import Floats
+from menagerie_scale.text import visible
 
 _COUNTS = ("genuine_count", "genuine_errors", "impostor_count", "impostor_errors")
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from menagerie_scale.report.subject_columns import Leaders, as_numpy, slices, take
+from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
+from menagerie_scale.report.wording.numbers import score
+from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
 from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.results.subject_columns import Leaders, as_numpy, slices, take
-from menagerie_scale.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
-from menagerie_scale.wording.numbers import score
-from menagerie_scale.wording.table import Cell, Table, figure, identifier, out_of
 
 _MOST_ROWS = 500
 

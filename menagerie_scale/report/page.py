@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, TypeGuard
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from menagerie_scale.plots import palette
-from menagerie_scale.plots.canvas import Drawing
-from menagerie_scale.storage.publishing import MARK
+from menagerie_scale.io.publishing import MARK
+from menagerie_scale.report.plots import palette
+from menagerie_scale.report.plots.canvas import Drawing
+from menagerie_scale.report.wording.table import Table
+from menagerie_scale.text import visible
 from menagerie_scale.version import __version__
-from menagerie_scale.wording.table import Table, visible
 
 
 class Picture(NamedTuple):

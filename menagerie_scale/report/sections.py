@@ -1,14 +1,20 @@
 """The report below the zoo plot. A new section is one more entry in `sections`."""
 
-from menagerie_scale.figures import Figures
+from menagerie_scale.analyses.groups import view as groups
+from menagerie_scale.analyses.identification.view import identification_text
+from menagerie_scale.analyses.requirements import view as requirements
+from menagerie_scale.analyses.sample_effects import view as samples
+from menagerie_scale.analyses.suspects import view as suspects
 from menagerie_scale.options import flag_name
-from menagerie_scale.plots import Plots, if_drawable
 from menagerie_scale.report.named import named_table
 from menagerie_scale.report.page import Section, picture
+from menagerie_scale.report.plots.methods import Plots, if_drawable
+from menagerie_scale.report.wording import animals, rates, watch_list as watch
+from menagerie_scale.report.wording.numbers import rate
+from menagerie_scale.report.wording.table import Table, figure, identifier
 from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.wording import animals, groups, rates, requirements, samples, suspects, watch
-from menagerie_scale.wording.numbers import plural, rate
-from menagerie_scale.wording.table import Table, clipped, figure, identifier
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.text import clipped, plural
 
 _MOST_SOURCES = 200
 
@@ -115,7 +121,7 @@ def _identification(figures: Figures, plots: Plots) -> Section:
         "Identification",
         "Each probe is searched against the subjects that it was compared with.",
         [
-            rates.identification_text(figures.identification) if figures.identification else None,
+            identification_text(figures.identification) if figures.identification else None,
             picture(if_drawable(plots.cmc), "Cumulative match characteristic (CMC)."),
             picture(if_drawable(plots.open_set), "Open-set search. Lower left is better."),
         ],

@@ -6,38 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from menagerie_scale.figures import Figures
-from menagerie_scale.results.serial import to_plain
-from menagerie_scale.storage import Location
-from menagerie_scale.storage.publishing import MARK
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.publishing import MARK
+from menagerie_scale.io.serial import to_plain
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.stats.figures import Figures
 
 if TYPE_CHECKING:
-    from menagerie_scale.plots import Plots
+    from menagerie_scale.report.plots.methods import Plots
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class SourceRecord:
-    name: str
-    size: int | None
-    """Bytes, where it is stored."""
-    rows: int
-
-
-@dataclass(frozen=True)
-class Provenance:
-    version: str
-    options: dict[str, Any]
-    """By keyword. Each value is one that JSON can hold."""
-    sources: tuple[SourceRecord, ...]
-    read_as: str
-    """One line on how the input was read."""
-    pseudonymized: bool = False
-
-    def __post_init__(self) -> None:
-        # Tuples become lists now, so that a result equals the one loaded from its folder.
-        object.__setattr__(self, "options", to_plain(self.options))
 
 
 @dataclass(frozen=True, init=False, repr=False, kw_only=True)
@@ -75,18 +53,19 @@ class AuditResult(Figures):
     @property
     def plot(self) -> "Plots":
         """Matplotlib figures, such as `result.plot.zoo()`."""
-        from menagerie_scale.plots import Plots
+        from menagerie_scale.report.plots.methods import Plots
 
         return Plots(self)
 
     def __str__(self) -> str:
-        from menagerie_scale.summary import summary
+        from menagerie_scale.report.summary import summary
 
         return summary(self)
 
     def __repr__(self) -> str:
-        from menagerie_scale.wording.animals import animal_rows
-        from menagerie_scale.wording.numbers import plural, rate
+        from menagerie_scale.report.wording.animals import animal_rows
+        from menagerie_scale.report.wording.numbers import rate
+        from menagerie_scale.text import plural
 
         verdicts = ", ".join(f"{row.name} {row.verdict}" for row in animal_rows(self))
         return (
@@ -95,6 +74,6 @@ class AuditResult(Figures):
         )
 
     def _repr_html_(self) -> str:
-        from menagerie_scale.report import notebook_html
+        from menagerie_scale.report.html import notebook_html
 
         return notebook_html(self)

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from menagerie_scale.storage import Location
-from menagerie_scale.storage.publishing import publish
+from menagerie_scale.io.publishing import publish
+from menagerie_scale.runtime.location import Location
 
 # Apostrophes that are already there get one more, so that no two ids become one.
 _FORMULA = r"^('*[=+\-@\t\r\n])"

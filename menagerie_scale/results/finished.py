@@ -8,12 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.arrow import from_strings
 from menagerie_scale.errors import InputError
-from menagerie_scale.figures import Figures
-from menagerie_scale.results.audit import AuditResult, Provenance
+from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.results.saving import audit_folder, load_figures, open_subjects
-from menagerie_scale.storage import Location
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.stats.figures import Figures
 
 Audit = AuditResult | str | os.PathLike[str]
 

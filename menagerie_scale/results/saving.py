@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.figures import Figures
-from menagerie_scale.results.audit import FORMAT_VERSION, AuditResult, Provenance
-from menagerie_scale.results.serial import from_plain, to_json
-from menagerie_scale.storage import Location
-from menagerie_scale.storage.publishing import MARK, Writer, check_writable, publish
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.publishing import MARK, Writer, check_writable, publish
+from menagerie_scale.io.serial import from_plain, to_json
+from menagerie_scale.results.audit import FORMAT_VERSION, AuditResult
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.stats.figures import Figures
 
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
 SUBJECTS_CSV = "subjects.csv"
@@ -36,7 +37,7 @@ def check_destination(folder: Location, *, report: bool) -> None:
 def save(result: AuditResult, folder: Location, *, report: bool) -> None:
     files: dict[str, Writer] = {SUBJECTS: partial(_write_subjects, result.subjects)}
     if report:
-        from menagerie_scale.report import report_files
+        from menagerie_scale.report.html import report_files
 
         files[REPORT], files[ZOO_PLOT] = report_files(result)
     files[FIGURES] = lambda stream: stream.write(to_json(result.to_dict()).encode())

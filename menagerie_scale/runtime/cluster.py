@@ -10,9 +10,9 @@ from typing import Any
 from menagerie_scale.errors import InputError, RunError
 from menagerie_scale.options import RunOptions
 from menagerie_scale.runtime.budget import DEFAULT_MEMORY_LIMIT, WORKER_SHARE, Budget
+from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import Phase
 from menagerie_scale.runtime.tasks import Task, task
-from menagerie_scale.storage import Location
 from menagerie_scale.version import __version__
 
 _WAIT_FOR_WORKERS_SECONDS = 600

@@ -15,10 +15,10 @@ from dask.system import CPU_COUNT
 from menagerie_scale.options import RunOptions
 from menagerie_scale.runtime import cluster
 from menagerie_scale.runtime.budget import LEAST_TASK_BYTES, Budget, local_budget
+from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import watched
 from menagerie_scale.runtime.scratch import MARKER, private_folder
 from menagerie_scale.runtime.tasks import Task
-from menagerie_scale.storage import Location
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import psutil
 from dask.utils import format_bytes
 
 from menagerie_scale.errors import InputError, RunError
-from menagerie_scale.storage import Location
+from menagerie_scale.runtime.location import Location
 
 MARKER = "in-use"
 """A file that exists for as long as the job does."""

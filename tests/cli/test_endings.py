@@ -81,7 +81,7 @@ def test_no_other_failure_passes_for_a_failed_requirement(monkeypatch, kind):
     def fail(*sources, **options):
         raise kind(32, "the other end has gone")
 
-    monkeypatch.setattr("menagerie_scale.auditing.audit", fail)
+    monkeypatch.setattr("menagerie_scale.api.audit", fail)
     with pytest.raises(ms.RunError, match="has gone"):
         CliRunner().invoke(menagerie, ["audit", "scores.csv"], catch_exceptions=False)
 

@@ -8,7 +8,7 @@ from scipy import stats
 import menagerie_scale as ms
 from benchmarks.comparing import alarms, null_system
 from benchmarks.reference import comparing
-from menagerie_scale.comparison.chance import matches
+from menagerie_scale.tools.compare.chance import matches
 from tests.presentation.systems import cross_match
 from tests.score_tables import PROBE, REFERENCE, trials
 

@@ -1,8 +1,8 @@
 """The report, as a reader meets it."""
 
 import menagerie_scale as ms
-from menagerie_scale.comparison.conclusion import headline
-from menagerie_scale.wording.table import visible
+from menagerie_scale.text import visible
+from menagerie_scale.tools.compare.conclusion import headline
 from tests.presentation.systems import AWKWARD_IDS, awkward_system
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks import groups
 from benchmarks.calibration.groups import DESIGNS
-from menagerie_scale.statistics.representation import Census, strata_of
+from menagerie_scale.analyses.groups.representation import Census, strata_of
 
 
 def test_groups_with_fewer_scores_raise_no_false_alarms():

@@ -7,11 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 import menagerie_scale as ms
-from menagerie_scale import auditing
+from menagerie_scale import api as auditing
+from menagerie_scale.analyses.groups.table import read_groups
 from menagerie_scale.cli import menagerie
-from menagerie_scale.grouping import read_groups
 from menagerie_scale.options import AnalysisOptions, ReadOptions, RunOptions
-from menagerie_scale.runtime import open_runtime
+from menagerie_scale.runtime.running import open_runtime
 from tests.score_tables import trials
 
 SCORES = trials(0, rows=800)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.engine import suspects
-from menagerie_scale.engine.genuine_ends import _End
+from menagerie_scale.analyses.suspects import best_pairs as suspects
+from menagerie_scale.analyses.suspects.worst_genuine import _End
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials
 

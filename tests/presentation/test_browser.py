@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import menagerie_scale as ms
 from benchmarks.report import enlarged
-from menagerie_scale.wording.table import visible
+from menagerie_scale.text import visible
 from tests.presentation.systems import AWKWARD_IDS
 
 

@@ -70,8 +70,8 @@ def test_without_the_report_nothing_that_draws_is_imported_and_any_encoding_prin
         capture_output=True,
         check=True,
     )
-    assert b"menagerie_scale.summary" in done.stderr
-    for name in (b"matplotlib", b"pandas", b"menagerie_scale.report"):
+    assert b"menagerie_scale.report.summary" in done.stderr
+    for name in (b"matplotlib", b"pandas", b"menagerie_scale.report.html"):
         assert b" " + name not in done.stderr
     assert rb"\u738b" in done.stdout and b"\x1b" not in done.stdout
 

@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.io import publishing as folders
+from menagerie_scale.io.serial import from_plain, to_json
 from menagerie_scale.results import saving
-from menagerie_scale.results.serial import from_plain, to_json
-from menagerie_scale.storage import Location, publishing as folders
+from menagerie_scale.runtime.location import Location
 
 
 def contents(folder):

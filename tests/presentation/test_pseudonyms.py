@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale import pseudonyms
-from menagerie_scale.comparison import compare
-from menagerie_scale.pseudonyms import pseudonymize, read_key
-from menagerie_scale.pseudonyms.keys import namer
+from menagerie_scale.results.pseudonyms import replacing as pseudonyms
+from menagerie_scale.results.pseudonyms.keys import namer
+from menagerie_scale.results.pseudonyms.replacing import pseudonymize, read_key
+from menagerie_scale.tools.compare.comparing import compare
 from tests.presentation.systems import (
     AWKWARD_IDS,
     awkward_system,

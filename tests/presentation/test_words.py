@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.wording import numbers
+from menagerie_scale.report.wording import numbers
 from tests.presentation.systems import AWKWARD_IDS, cross_match, system, with_glasses
 from tests.score_tables import REFERENCE
 
@@ -117,8 +117,8 @@ def test_ids_cannot_command_the_terminal(awkward):
 
 
 def test_every_awkward_id_is_spelt_out_in_a_table(awkward):
-    from menagerie_scale.summary import tabulated
-    from menagerie_scale.wording.watch import short_watch_table
+    from menagerie_scale.report.summary import tabulated
+    from menagerie_scale.report.wording.watch_list import short_watch_table
 
     text = tabulated(short_watch_table(awkward, each=20))
     for spelt in (r"red\x1b[31m\x1b]0;title\x07", r"two\nlines", "[bold red]markup[/]"):

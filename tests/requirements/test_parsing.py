@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import menagerie_scale as ms
-from menagerie_scale.requirements.parsing import FORMS, RateLimit, VerdictCondition, parse
+from menagerie_scale.analyses.requirements.parsing import FORMS, RateLimit, VerdictCondition, parse
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from distributed import Client, Security, WorkerPlugin
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measuring import MENAGERIE, measure
-from menagerie_scale.runtime import Runtime, cluster as joining
+from menagerie_scale.runtime import cluster as joining
+from menagerie_scale.runtime.running import Runtime
 from tests.agreement import assert_agrees
 from tests.score_tables import trials, write_parts
 

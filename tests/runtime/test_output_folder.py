@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from menagerie_scale import InputError, RunError
-from menagerie_scale.storage.output_folder import INCOMPLETE, output_folder
+from menagerie_scale.io.output_folder import INCOMPLETE, output_folder
 
 SIDE_FILES = ["_about.json"]
 

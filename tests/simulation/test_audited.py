@@ -3,8 +3,8 @@
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.simulation.options import ANIMALS
-from menagerie_scale.simulation.tables import simulate_in_memory
+from menagerie_scale.tools.simulate.options import ANIMALS
+from menagerie_scale.tools.simulate.tables import simulate_in_memory
 
 NAMED = ("goat", "lamb", "wolf")
 

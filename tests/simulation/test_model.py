@@ -9,10 +9,10 @@ import pytest
 from scipy import stats
 
 from menagerie_scale import InputError
-from menagerie_scale.simulation.designs import DESIGNS
-from menagerie_scale.simulation.options import ANIMALS, SimulationOptions
-from menagerie_scale.simulation.population import Population
-from menagerie_scale.simulation.tables import simulate_in_memory
+from menagerie_scale.tools.simulate.designs import DESIGNS
+from menagerie_scale.tools.simulate.options import ANIMALS, SimulationOptions
+from menagerie_scale.tools.simulate.population import Population
+from menagerie_scale.tools.simulate.tables import simulate_in_memory
 
 PROBE, REFERENCE = "probe_subject_id", "reference_subject_id"
 SAMPLES = ["probe_sample_id", "reference_sample_id"]

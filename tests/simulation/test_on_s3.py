@@ -4,8 +4,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.simulation.tables import simulate_in_memory
-from menagerie_scale.storage.output_folder import output_folder
+from menagerie_scale.io.output_folder import output_folder
+from menagerie_scale.tools.simulate.tables import simulate_in_memory
 
 
 def test_a_simulation_is_written_replaced_and_kept_through_a_failure(s3):

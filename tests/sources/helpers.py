@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.io.opening import open_source
 from menagerie_scale.options import ReadOptions, RunOptions
-from menagerie_scale.runtime import open_runtime
-from menagerie_scale.sources import open_source
+from menagerie_scale.runtime.running import open_runtime
 from tests.score_tables import PROBE, REFERENCE, trials
 from tests.test_expected import leaves
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 import menagerie_scale as ms
-from menagerie_scale.sources.embeddings import tiles
+from menagerie_scale.io.embeddings import tiles
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, write_parts
 from tests.sources.helpers import assert_same_audit, refused, rows_of, write

@@ -11,9 +11,9 @@ from distributed import Client
 
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
-from menagerie_scale import importing
-from menagerie_scale.sources.files import MANIFEST
-from menagerie_scale.storage.output_folder import INCOMPLETE
+from menagerie_scale.io.files import MANIFEST
+from menagerie_scale.io.output_folder import INCOMPLETE
+from menagerie_scale.tools import importing
 from tests.score_tables import PROBE, REFERENCE, trials, write_parts
 from tests.sources.helpers import assert_same_audit, named_trials, refused, write
 

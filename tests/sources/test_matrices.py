@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.sources import parquet, text
+from menagerie_scale.io import parquet
+from menagerie_scale.io.text import table as text
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE
 from tests.sources.helpers import refused, rows_of, write

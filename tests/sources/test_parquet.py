@@ -7,9 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.io import ids, parquet
+from menagerie_scale.io.opening import open_source
 from menagerie_scale.options import ReadOptions, RunOptions
-from menagerie_scale.runtime import open_runtime
-from menagerie_scale.sources import ids, open_source, parquet
+from menagerie_scale.runtime.running import open_runtime
 from tests.score_tables import PROBE, REFERENCE, trials, write_parts
 from tests.sources.helpers import named_trials, refused, rows_in, rows_of, write
 

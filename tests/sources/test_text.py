@@ -13,8 +13,9 @@ from hypothesis import given, settings, strategies as st
 
 import menagerie_scale as ms
 from benchmarks.measuring import MENAGERIE
+from menagerie_scale.io.side_tables import read_table
+from menagerie_scale.io.text import lines, table as text
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.sources import lines, read_table, text
 from tests.sources.helpers import HEADER, named_trials, refused, rows_in, rows_of, write
 
 FRAME = named_trials()

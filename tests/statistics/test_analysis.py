@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies as st
 from scipy import stats
 
 import menagerie_scale as ms
-from menagerie_scale.subject_table import COLUMNS
+from menagerie_scale.results.subject_table import COLUMNS
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, REFERENCE, trials
 
@@ -98,7 +98,5 @@ def test_tiny_tables_give_strict_json_that_agrees_with_the_reference(rows, polar
 
 
 def test_the_analysis_imports_neither_pandas_nor_scipy_stats():
-    check = (
-        "import sys, menagerie_scale.analysis; print({'pandas', 'scipy.stats'} & {*sys.modules})"
-    )
+    check = "import sys, menagerie_scale.api; print({'pandas', 'scipy.stats'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

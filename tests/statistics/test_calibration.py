@@ -5,7 +5,7 @@ import pytest
 from benchmarks.calibration import corners, coverage, goats, lambs, samples
 from benchmarks.calibration.__main__ import main
 from benchmarks.calibration.cells import Cell
-from menagerie_scale.statistics import existence
+from menagerie_scale.stats import existence
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 from benchmarks.calibration import layouts, sums
-from menagerie_scale.measurements import RankMoments
-from menagerie_scale.statistics import existence
-from menagerie_scale.statistics.arrays import median_count
-from menagerie_scale.statistics.existence import RankSums
+from menagerie_scale.stats import existence
+from menagerie_scale.stats.arrays import median_count
+from menagerie_scale.stats.existence import RankSums
+from menagerie_scale.stats.measurements import RankMoments
 
 
 def ranked(sizes, scores):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from menagerie_scale.statistics.intervals import Tally, fmr_interval, fnmr_interval
+from menagerie_scale.stats.intervals import Tally, fmr_interval, fnmr_interval
 
 
 def binomial(errors, trials):

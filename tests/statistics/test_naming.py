@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from menagerie_scale.statistics.naming import name_subjects, uniform_rate
+from menagerie_scale.stats.naming import name_subjects, uniform_rate
 
 
 @pytest.mark.parametrize("t", [1e-5, 0.002, 0.1, 0.25, 0.4, 0.49, 0.5 - 1e-9])

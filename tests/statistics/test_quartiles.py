@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from menagerie_scale.statistics.quartiles import count_strata, quarters, quartile_tests
+from menagerie_scale.stats.quartiles import count_strata, quarters, quartile_tests
 
 
 def run_tests(genuine, impostor, strata=None):

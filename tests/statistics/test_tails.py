@@ -6,7 +6,7 @@ import mpmath as mp
 import pytest
 from scipy import stats
 
-from menagerie_scale.statistics import tails
+from menagerie_scale.stats import tails
 
 
 @pytest.fixture(autouse=True)

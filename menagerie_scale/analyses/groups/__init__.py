@@ -1,0 +1,1 @@
+"""Error rates and animals by group of subjects: `--groups`."""

@@ -1,0 +1,167 @@
+"""The table of --groups: checked before the scores are read, and joined to their subjects after."""
+
+import os
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.analyses.groups import subject_column
+from menagerie_scale.analyses.groups.values import NO_VALUE, membership, read_values
+from menagerie_scale.errors import InputError, redact
+from menagerie_scale.io.arrow import decoded, flags_of, values_of
+from menagerie_scale.io.columns import listed, named_column, shown
+from menagerie_scale.io.frames import open_frame
+from menagerie_scale.io.side_tables import read_table
+from menagerie_scale.options import AnalysisOptions, ReadOptions
+from menagerie_scale.runtime.budget import Budget
+from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.measurements import Membership
+
+_EXAMPLES = 3
+_JOIN_BYTES_PER_ROW = 130
+
+
+class _Index(NamedTuple):
+    ids: pa.Array
+    """Distinct."""
+    rows: Counts
+    """The first row of each."""
+
+
+def read_groups(options: AnalysisOptions, reading: ReadOptions) -> "GroupTable | None":
+    if options.groups is not None:
+        return GroupTable(options, reading)
+    if options.by:
+        raise InputError(
+            f"--by {options.by[0]} names a column of a table of subjects, but there is no such "
+            "table. Give it with --groups FILE."
+        )
+    return None
+
+
+def name_of(table: Any) -> str:
+    """For messages and provenance, which must hold neither a frame nor a password."""
+    if isinstance(table, str | os.PathLike):
+        return redact(os.fspath(table))
+    return f"the {type(table).__name__} of groups"
+
+
+class GroupTable:
+    def __init__(self, options: AnalysisOptions, reading: ReadOptions) -> None:
+        cells = read_table(options.groups, reading, options.by)
+        self._name = name_of(options.groups)
+        self._table = replace(open_frame(cells, None), name=self._name)
+        if not options.by:
+            raise InputError(
+                f"{self._name}: --groups needs --by COLUMN, once for each column to group by. "
+                f"{shown(self._table)}"
+            )
+        if not cells.num_rows:
+            raise InputError(
+                f"{self._name}: has no rows. Give a table with a row for each subject."
+            )
+        self._cells, self._subject = cells, reading.subject
+        self._quantiles = options.quantiles
+        by = dict.fromkeys(int(named_column(self._table, "by", name)) for name in options.by)
+        titles = [self._table.title(at) for at in by]
+        if len(set(titles)) < len(titles):
+            raise InputError(f"{self._name}: two --by columns have one name. Rename one of them.")
+        self._values = {
+            at: read_values(self._column(at), title, self._name, self._quantiles)
+            for at, title in zip(by, titles, strict=True)
+        }
+        self._indexes: dict[int, _Index] = {}
+
+    def check(self, subject_ids: pa.Array | None, budget: Budget, subject_is_used: bool) -> None:
+        """Refuse what can be refused before the scan, given the subjects if they are known.
+
+        `subject_is_used` says that the source has a column for --subject.
+        """
+        if not budget.clustered:
+            rows = self._cells.num_rows
+            needed = 2 * self._cells.nbytes + _JOIN_BYTES_PER_ROW * rows
+            budget.require(needed, f"a table of groups with {rows:,} rows")
+        if subject_ids is None:
+            if (
+                at := subject_column.declared(self._table, self._subject, self._values)
+            ) is not None:
+                self._index(at)
+            return
+        ids = decoded(subject_ids).cast(pa.large_string())
+        # With embeddings, --subject may be meant for their table and not for this one.
+        if self._subject is not None and subject_is_used:
+            try:
+                self._memberships(ids)
+                return
+            except InputError:
+                self._subject = None
+        self._memberships(ids)
+
+    def join(self, subject_ids: pa.Array) -> list[Membership]:
+        """Each subject's group in each column. The table then gives its memory to the audit."""
+        memberships = self._memberships(subject_ids)
+        del self._cells, self._table, self._values, self._indexes
+        pa.default_memory_pool().release_unused()
+        return memberships
+
+    def _memberships(self, subject_ids: pa.Array) -> list[Membership]:
+        @cache
+        def matches(at: int) -> int:
+            return int(flags_of(pc.is_in(subject_ids, value_set=self._column(at))).sum())
+
+        at = subject_column.declared(self._table, self._subject, self._values)
+        if at is None:
+            at = subject_column.by_contents(self._table, self._values, matches)
+        index = self._index(at)
+        places = pc.index_in(subject_ids, value_set=index.ids)
+        is_listed = flags_of(places.is_valid())
+        if not is_listed.any():
+            raise InputError(
+                f"{self._name}: none of the audit's subjects is in it. Their ids look like "
+                f"{listed(subject_ids[:_EXAMPLES].to_pylist())}, and {self._table.spoken(at)} "
+                f"holds {listed(index.ids[:_EXAMPLES].to_pylist())}. Ids are text, so 007 is not "
+                "7. Write them alike, or name the column of ids with --subject."
+            )
+        rows, found = index.rows[values_of(places)[is_listed]], []
+        for values in self._values.values():
+            by_subject = np.full(len(subject_ids), NO_VALUE, np.int32)
+            by_subject[is_listed] = values.by_row[rows]
+            found.append(membership(values, by_subject, self._quantiles))
+        return found
+
+    def _column(self, at: int) -> pa.Array:
+        return self._cells.column(at).cast(pa.large_string()).combine_chunks()
+
+    def _index(self, at: int) -> _Index:
+        if at in self._values:
+            raise InputError(
+                f"{self._name}: {self._table.spoken(at)} holds the subjects' ids, so it makes no "
+                f"groups. Give --by another column. {shown(self._table)}"
+            )
+        if at not in self._indexes:
+            encoded = self._column(at).dictionary_encode()
+            codes = values_of(encoded.indices)
+            # Codes are given in order of first appearance.
+            first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+            if len(first) < len(codes):
+                self._require_agreement(at, first[codes])
+            self._indexes[at] = _Index(encoded.dictionary, first)
+        return self._indexes[at]
+
+    def _require_agreement(self, at: int, first_rows: Counts) -> None:
+        has_id = values_of(pc.binary_length(self._column(at))) > 0
+        for column, values in self._values.items():
+            differs = (values.by_row != values.by_row[first_rows]) & has_id
+            if differs.any():
+                row = int(differs.argmax())
+                first, cells = int(first_rows[row]), self._cells.column(column)
+                raise InputError(
+                    f"{self._name}: subject {self._cells.column(at)[row].as_py()!r} is listed "
+                    f"twice with different values in {self._table.spoken(column)}: "
+                    f"{cells[first].as_py()!r} in row {first + 1} and {cells[row].as_py()!r} in "
+                    f"row {row + 1}, not counting the header. Keep one of them."
+                )

@@ -1,0 +1,1 @@
+"""Each probe as a search of the gallery: `--identification`."""

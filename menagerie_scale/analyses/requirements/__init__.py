@@ -1,0 +1,1 @@
+"""Conditions that an audit must meet: `--require`."""

@@ -1,0 +1,119 @@
+"""From the text of a --require to what it asks. The text is matched, never evaluated."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
+
+FORMS = """The forms are:
+  eer<RATE                 the equal error rate, as in 'eer<0.03'
+  fnmr@FMR<RATE            the FNMR at an FMR, as in 'fnmr@1e-4<2%'
+  tmr@FMR>RATE             1 - FNMR at an FMR, as in 'tmr@0.1%>=98%'
+  fmr<RATE, fnmr<RATE      at --threshold, or else at the EER's threshold
+  ANIMAL!=VERDICT          as in 'worms!=present'; or with ==
+An ANIMAL is goats, lambs, wolves, worms, doves, chameleons or phantoms. A VERDICT is present,
+not found or, for the last four, absent. Give each condition its own --require, in quotes."""
+
+_LONGEST = 200
+_SYMBOLS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "\N{MINUS SIGN}": "-"})
+_RATES = {name: name for name in ("eer", "fmr", "fnmr", "tmr")} | {
+    "far": "fmr",
+    "frr": "fnmr",
+    "tar": "tmr",
+}
+_ANIMALS = {
+    word: animal
+    for animal in (*ROLE_ANIMALS, *CORNER_ANIMALS)
+    for word in (animal.name, animal.singular)
+}
+_CONDITION = re.compile(
+    r"(?P<name>[a-z]+) ?(?:@ ?(?:(?:fmr|far) ?=? ?)?(?P<at>[^<>=!]+?))? ?"
+    r"(?P<operator><=|>=|==|!=|<|>|=) ?(?P<limit>[^<>=!]+)"
+)
+_DECIMAL = re.compile(r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?) ?(%?)")
+_ONE_IN = re.compile(r"1 ?(?:in|/|:) ?([1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)")
+
+
+@dataclass(frozen=True)
+class RateLimit:
+    expression: str
+    rate: str
+    """eer, fmr, fnmr or tmr."""
+    at_fmr: float | None
+    limit: float
+    inclusive: bool
+
+
+@dataclass(frozen=True)
+class VerdictCondition:
+    expression: str
+    animal: str
+    verdict: str
+    wanted: bool
+
+
+Requirement = RateLimit | VerdictCondition
+
+
+def parse(expression: str) -> Requirement:
+    try:
+        return _parse(expression)
+    except ValueError as error:
+        raise InputError(f"--require {expression[:_LONGEST]!r}: {error}. {FORMS}") from None
+
+
+def _parse(expression: str) -> Requirement:
+    if len(expression) > _LONGEST:
+        raise ValueError(f"it is over {_LONGEST} characters long")
+    text = " ".join(expression.lower().translate(_SYMBOLS).split()).strip("'\" ")
+    if not (match := _CONDITION.fullmatch(text)):
+        if not set(text) & set("<>="):
+            raise ValueError(
+                "it compares nothing (a shell takes < and > outside quotes as its own)"
+            )
+        raise ValueError("it is not one condition of a known form")
+    name, at, operator, limit = match.groups()
+    if name in _RATES:
+        return _rate_limit(expression, _RATES[name], at, operator, limit)
+    if name not in _ANIMALS:
+        raise ValueError(f"{name!r} is neither a rate nor an animal")
+    if at or operator[0] in "<>":
+        raise ValueError("an animal takes only == or !=, and a verdict")
+    animal = _ANIMALS[name]
+    verdict = re.sub(r"not[ _-]?found", "not found", limit.strip("'\""))
+    if verdict == "absent" and animal in ROLE_ANIMALS:
+        raise ValueError(f"no test shows {animal.name} to be absent: ask for {name}!=present")
+    if verdict == "untestable":
+        raise ValueError("an untestable verdict fails every condition, so none can name it")
+    if verdict not in ("present", "absent", "not found"):
+        raise ValueError(f"{limit!r} is no verdict")
+    return VerdictCondition(expression, animal.name, verdict, wanted=operator != "!=")
+
+
+def _rate_limit(expression: str, rate: str, at: str | None, operator: str, limit: str) -> RateLimit:
+    # The other way round, a slip of the finger would pass only the worst systems.
+    side, sign = ("a lower", ">") if rate == "tmr" else ("an upper", "<")
+    if operator[0] != sign:
+        raise ValueError(f"the {rate.upper()} takes {side} limit, with {sign} or {sign}=")
+    if at and rate in ("eer", "fmr"):
+        raise ValueError(f"the {rate.upper()} takes no @")
+    at_fmr = _proportion(at) if at else None
+    return RateLimit(expression, rate, at_fmr, _proportion(limit), operator.endswith("="))
+
+
+def _proportion(text: str) -> float:
+    # In decimal, so that 0.07% is the same float as 0.0007.
+    if match := _ONE_IN.fullmatch(text):
+        value = 1 / Decimal(match[1].replace(",", ""))
+    elif match := _DECIMAL.fullmatch(text):
+        value = Decimal(match[1].replace(",", ".")) / (100 if match[2] else 1)
+    else:
+        raise ValueError(f"{text!r} is no rate, such as 0.02, 2%, 1e-4 or 1 in 10,000")
+    if float(value) == 0:
+        raise ValueError("no number of scores can show a rate of 0: give a small one")
+    if value >= 1:
+        advice = f"; for a percentage, write {text}%" if value < 100 and text[-1] != "%" else ""
+        raise ValueError(f"a rate lies between 0 and 1{advice}")
+    return float(value)

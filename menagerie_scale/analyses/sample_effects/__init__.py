@@ -1,0 +1,1 @@
+"""Whether effects belong to people or to single samples: `--sample-effects`."""

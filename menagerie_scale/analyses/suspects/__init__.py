@@ -1,0 +1,1 @@
+"""People who may be enrolled twice, and samples that may be mislabelled."""

@@ -1,0 +1,1 @@
+"""What kind of trial the scores are, and what is wrong with them."""

@@ -1,0 +1,148 @@
+"""Findings about which comparisons the data holds, and what was made of them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from menagerie_scale.checks.evidence import Evidence, counted, percent
+from menagerie_scale.checks.finding import Finding
+from menagerie_scale.stats.doubling import Sign, sign_of_doubling
+
+_SIGNS: dict[Sign, str] = {
+    "cross-match": "the counts are those of every sample compared with every other",
+    "mirrored impostors": "the impostor pairs are",
+    "twin scores": "no subject has more than two genuine scores, and the two all but agree",
+}
+
+
+def label_conflicts(evidence: Evidence) -> Iterator[Finding]:
+    if conflicts := evidence.measurements.label_conflicts:
+        share = percent(conflicts / evidence.figures.counts.rows)
+        yield Finding(
+            "label_conflicts",
+            f"In {counted(conflicts, 'row')} ({share}), the label contradicts the subject ids. The "
+            "audit went by the ids. If the labels are right, the ids are not the subjects: check "
+            "--probe, --reference and --subject-pattern.",
+            changes_answer=True,
+        )
+
+
+def failures(evidence: Evidence) -> Iterator[Finding]:
+    counts, system = evidence.figures.counts, evidence.figures.system_threshold
+    if counts.missing_genuine or counts.missing_impostor:
+        message = (
+            f"{counts.missing_genuine:,} genuine and {counts.missing_impostor:,} impostor "
+            "comparisons failed, and were left out."
+        )
+        if counts.missing_genuine:
+            message += (
+                " Counting the genuine ones as rejections takes the FNMR from "
+                f"{percent(system.fnmr)} to {percent(system.fnmr_with_failures)}."
+            )
+        yield Finding("failures", message, system.fnmr_with_failures > 1.1 * system.fnmr)
+
+    genuine = evidence.measurements.genuine
+    if (failed := (genuine.n == 0) & (genuine.failures > 0)).any():
+        who, ids = evidence.examples(failed)
+        yield Finding(
+            "failed_subjects",
+            f"For {who}, every genuine comparison failed. No test can see them, so they head the "
+            "watch list.",
+            changes_answer=False,
+            subject_ids=ids,
+        )
+
+
+def sample_ids(evidence: Evidence) -> Iterator[Finding]:
+    m = evidence.measurements
+    if m.self_comparisons:
+        yield Finding(
+            "self_comparisons",
+            "Sample ids were taken as shared between probes and references, so "
+            f"{counted(m.self_comparisons, 'comparison')} of a sample with itself had to be left "
+            "out. If the two are numbered apart, give --sample-ids separate.",
+            changes_answer=False,
+        )
+    elif m.sample_ids == "separate" and m.equal_id_rows:
+        yield Finding(
+            "separate_sample_ids",
+            "Probes and references were taken as numbered separately, which keeps "
+            f"{counted(m.equal_id_rows, 'genuine comparison')} with equal sample ids. If equal ids "
+            "mean the same sample, give --sample-ids shared.",
+            changes_answer=False,
+        )
+
+
+def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
+    if pairs := evidence.measurements.distinct_pairs:
+        distinct, stored = pairs.moments.n, evidence.figures.counts.genuine
+        yield Finding(
+            "pairs_both_ways",
+            f"Going by their {pairs.told_by}, the {stored:,} genuine scores come from "
+            f"{counted(distinct, 'distinct pair')} of samples: the rest are stored in both "
+            "directions, or repeated. The goat verdict counts each pair once; the paper's figure, "
+            "the counts and the error rates use every row.",
+            changes_answer=False,
+        )
+
+
+def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
+    sign = sign_of_doubling(evidence.measurements)
+    if sign == "self-comparisons":
+        yield Finding(
+            "hidden_self_comparisons",
+            "The counts are those of every sample compared with all, itself included, with one "
+            "best score for each. That leaves no test for goats, and no error rate can meet a "
+            "--require. Name both sample columns, or remove those rows.",
+            changes_answer=True,
+        )
+    elif sign:
+        untested = evidence.figures.existence.goats.verdict == "untestable"
+        outcome = (
+            "That leaves no test for goats"
+            if untested
+            else "The goat verdict counts each score as half, and may miss a small effect"
+        )
+        yield Finding(
+            "genuine_twins",
+            f"Genuine pairs seem to be stored both ways: {_SIGNS[sign]}. {outcome}. Name both "
+            "sample columns (--probe-sample, --reference-sample), or keep one direction.",
+            changes_answer=untested,
+        )
+
+
+def impostor_both_ways(evidence: Evidence) -> Iterator[Finding]:
+    m = evidence.measurements
+    if m.symmetric or m.impostor_ranks.sum_of_squares == 0:
+        return
+    if np.array_equal(m.as_reference.n, m.as_probe.n) and np.allclose(
+        m.as_reference.rank_sum, m.as_probe.rank_sum, rtol=1e-9, atol=1e-9
+    ):
+        yield Finding(
+            "impostors_both_ways",
+            "Every subject scores the same as a probe and as a reference, as when a symmetric "
+            "matcher's pairs are stored in both directions. Lambs and wolves are then the same "
+            "subjects, and each false match is counted twice; the rates are unaffected.",
+            changes_answer=False,
+        )
+
+
+def attacks(evidence: Evidence) -> Iterator[Finding]:
+    if number := evidence.measurements.attacks:
+        yield Finding(
+            "attacks",
+            f"The audit leaves out {counted(number, 'presentation attack')}: an attack is not an "
+            "impostor comparison, and no figure here says how well the system resists one.",
+            changes_answer=False,
+        )
+
+
+def one_class_only(evidence: Evidence) -> Iterator[Finding]:
+    counts = evidence.figures.counts
+    if missing := counts.subjects - counts.subjects_with_both:
+        yield Finding(
+            "one_class_only",
+            f"The zoo plot and its four animals leave out {missing:,} of the {counts.subjects:,} "
+            "subjects, for lack of genuine or of impostor scores.",
+            changes_answer=False,
+        )

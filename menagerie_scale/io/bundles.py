@@ -1,0 +1,87 @@
+"""Small parts of a source, read as one."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, groupby, islice
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from menagerie_scale.io.arrow import decoded
+from menagerie_scale.io.model import Partition
+from menagerie_scale.io.table import SMALL_ROWS, Chunk, Column, Slice, Table
+from menagerie_scale.runtime.bundles import bundles
+from menagerie_scale.runtime.tasks import Task, task
+
+Part = TypeVar("Part", Slice, Partition)
+
+_MOST_PARTS = 256
+"""Each may open a file or two."""
+_FILES_A_CHUNK = 32
+
+
+def _chained(
+    reads: Sequence[tuple[Callable[..., Iterator[Any]], int]], *inputs: Any, batch_rows: int
+) -> Iterator[Any]:
+    remaining = iter(inputs)
+    for read, count in reads:
+        yield from read(*islice(remaining, count), batch_rows=batch_rows)
+
+
+def reading_task(function: Callable[..., Any], parts: Sequence[Part], **keywords: Any) -> Task:
+    """Call `function(*inputs, read=...)`, where `read` goes through the parts in turn."""
+    read = partial(_chained, [(part.read, len(part.inputs)) for part in parts])
+    inputs = (value for part in parts for value in part.inputs)
+    return task(function, *inputs, read=read, **keywords)
+
+
+def bundled(parts: Iterable[Part], rows: float, most: int = _MOST_PARTS) -> list[list[Part]]:
+    """Runs of neighbours that have about so many rows."""
+    return list(bundles(parts, rows, lambda part: part.rows, lambda part: [id(part)], most))
+
+
+def slices_of(
+    tables: Sequence[Table], fields: Sequence[Column], numbers: Sequence[int]
+) -> list[Slice]:
+    """Tiny local files share their chunks, since a chunk has a price however few its rows.
+
+    Remote ones stay apart, to be fetched side by side.
+    """
+    slices = [part for table in tables for part in table.slices(fields, numbers)]
+    if len(tables) < _FILES_A_CHUNK or not all(table.is_local_file for table in tables):
+        return slices
+    return [
+        Slice(partial(_joined, [p.read for p in run]), sum(p.rows for p in run), is_exact=False)
+        if len(run) > 1
+        else run[0]
+        for is_small, parts in groupby(slices, lambda part: part.rows < SMALL_ROWS)
+        for run in bundled(parts, 4 * SMALL_ROWS, _FILES_A_CHUNK if is_small else 1)
+    ]
+
+
+def _joined(reads: Sequence[Callable[..., Iterator[Chunk]]], *, batch_rows: int) -> Iterator[Chunk]:
+    waiting: list[Chunk] = []
+    rows = 0
+    for read in reads:
+        for chunk in read(batch_rows=batch_rows):
+            if waiting and rows + chunk.rows > batch_rows:
+                yield _end_to_end(waiting)
+                waiting, rows = [], 0
+            waiting.append(chunk)
+            rows += chunk.rows
+    if waiting:
+        yield _end_to_end(waiting)
+
+
+def _end_to_end(chunks: list[Chunk]) -> Chunk:
+    starts = [0, *accumulate(chunk.rows for chunk in chunks)]
+
+    def place(row: int) -> str:
+        at = bisect_right(starts, row) - 1
+        return chunks[at].place(row - starts[at])
+
+    def joined(columns: Iterable[list[pa.Array]]) -> list[pa.Array]:
+        return [pa.concat_arrays(list(map(decoded, c))) for c in zip(*columns, strict=True)]
+
+    return Chunk(joined(c.fields for c in chunks), joined(c.numbers for c in chunks), place)

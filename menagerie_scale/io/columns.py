@@ -1,0 +1,178 @@
+"""Which column plays which part: by the user's word, or by a usual name."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
+from itertools import product
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.table import Column, Table, outer_columns
+from menagerie_scale.options import ReadOptions, flag_name, option
+
+_SHOWN_COLUMNS = 12
+
+
+def _joined(*choices: str) -> frozenset[str]:
+    """Every name made of one word from each choice. A dash stands for no word."""
+    names = product(*(choice.split() for choice in choices))
+    return frozenset("".join(words).replace("-", "") for words in names)
+
+
+def _side(sides: str, words: str) -> frozenset[str]:
+    return _joined(sides, words, "- id") | _joined(words, "- id", sides)
+
+
+_PROBE = "probe query test"
+_REFERENCE = (
+    "reference ref bioref gallery enrol enroll enrolled enrolment enrollment model template"
+)
+_SUBJECT = "subject identity person user speaker client individual"
+_SAMPLE = "sample template file filename path image utterance"
+
+# For each part, its names from the surest to the least sure.
+USUAL_NAMES: dict[str, list[frozenset[str]]] = {
+    "probe": [
+        _joined("probesubjectid"),
+        _side(_PROBE, _SUBJECT) | _joined("realid"),
+        _joined("probe query", "- id ids name") | _joined("probes queries"),
+        _joined("test", "- id name"),
+    ],
+    "reference": [
+        _joined("referencesubjectid"),
+        _side(_REFERENCE, _SUBJECT) | _joined("claimedid"),
+        _joined(_REFERENCE + " references", "- id ids name")
+        - _joined("model template", "- id name"),
+        _joined("model template", "- id name"),
+    ],
+    "score": [
+        _joined("score"),
+        _joined("similarity distance dissimilarity", "- score"),
+        _joined("match matching comparison raw", "score") | _joined("scores sim dist llr"),
+    ],
+    "probe_sample": [_side(_PROBE, "sample"), _side(_PROBE, "template"), _side(_PROBE, _SAMPLE)],
+    "reference_sample": [
+        _side(_REFERENCE, "sample"),
+        _side(_REFERENCE, "template"),
+        _side(_REFERENCE, _SAMPLE),
+    ],
+    "attack": [_joined("probeattacktype")],
+    "subject": [
+        _joined(_SUBJECT + " subjects identities", "- id ids"),
+        _joined("label labels class"),
+        _joined("id ids name names y"),
+    ],
+    "sample": [_joined("sample samples", "- id ids"), _joined(_SAMPLE, "- s id")],
+    "vector": [_joined("embedding vector feature code iriscode", "- s") | _joined("x")],
+    "mask": [_joined("mask masks")],
+}
+
+
+def simplified(name: str) -> str:
+    """A name without its letter case, blanks and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def has_usual_name(name: str, part: str) -> bool:
+    return any(simplified(name) in tier for tier in USUAL_NAMES[part])
+
+
+@dataclass(frozen=True)
+class SideOptions(ReadOptions):
+    """For a table that holds no scores, and so is known only by the columns that are asked for."""
+
+    wanted: tuple[str, ...] = option((), "")
+
+    def are_named_in(self, cells: Sequence[str]) -> bool:
+        names = {n for n in self.wanted if not (n.isdecimal() and int(n) <= len(cells))}
+        return bool(names) and set(map(simplified, names)) <= set(map(simplified, cells))
+
+
+def is_margin(label: str) -> bool:
+    """Whether it is what a spreadsheet calls a row or column that sums up the others."""
+    return simplified(label) in ("total", "totals", "grandtotal", "sum", "mean", "average")
+
+
+def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int = 2) -> bool:
+    """Whether a row names enough of the three columns that a score table needs."""
+    names = {simplified(cells[at]) for at in outer_columns(len(cells))}
+    named = 0
+    for part in ("probe", "reference", "score"):
+        given = simplified(getattr(options, part) or "0")
+        usual = any(names & tier for tier in USUAL_NAMES[part])
+        named += usual or (not given.isdecimal() and given in names)
+    return named >= least
+
+
+@lru_cache(maxsize=4)  # The files of a folder share their names, of which there may be a million.
+def _positions(names: tuple[str, ...]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position in outer_columns(len(names)):
+        positions.setdefault(simplified(names[position]), []).append(position)
+    return positions
+
+
+def _called(table: Table, names: Iterable[str]) -> list[Column]:
+    positions = _positions(tuple(table.names)) if table.has_header else {}
+    return [*sorted(at for name in positions.keys() & names for at in positions[name])]
+
+
+def _keys_called(table: Table, names: frozenset[str]) -> list[Column]:
+    return [key for key in table.keys if simplified(key) in names]
+
+
+def usual_columns(table: Table, part: str, taken: Iterable[Column | None] = ()) -> list[Column]:
+    """The columns that have the surest name for a part. A stored one beats a folder's key."""
+    taken = set(taken)
+    for search, names in product((_called, _keys_called), USUAL_NAMES[part]):
+        if found := [column for column in search(table, names) if column not in taken]:
+            return found
+    return []
+
+
+def named_column(table: Table, keyword: str, given: str) -> Column:
+    """The column that an option names. A number is a position, even if it is also a name."""
+    if given.isdecimal() and 1 <= int(given) <= len(table.names):
+        return int(given) - 1
+    name = frozenset([simplified(given)])
+    found = _called(table, name) or _keys_called(table, name)
+    found = [column for column in found if table.title(column) == given] or found
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(
+            f"{table.name}: {len(found)} columns are called {given!r}. Give {flag_name(keyword)} "
+            f"the number of one. {shown(table)}"
+        )
+    close = get_close_matches(given, table.names[:1000], 1) if table.has_header else []
+    remedy = f"Did you mean {close[0]!r}?" if close else "Give a name, or a number from 1."
+    raise InputError(
+        f"{table.name}: there is no column {given!r} for {flag_name(keyword)}. {remedy} "
+        f"{shown(table)}"
+    )
+
+
+def only_column(table: Table, found: Sequence[Column], keyword: str) -> Column | None:
+    if len(found) > 1:
+        choices = " or ".join(
+            f"{flag_name(keyword)} {column + 1 if isinstance(column, int) else column} "
+            f"({table.title(column)})"
+            for column in found[:_SHOWN_COLUMNS]
+        )
+        what = keyword.replace("_", " ")
+        raise InputError(f"{table.name}: several columns could be the {what}. Choose {choices}.")
+    return found[0] if found else None
+
+
+def listed(values: Sequence[str]) -> str:
+    more = f", and {len(values) - _SHOWN_COLUMNS} more" if len(values) > _SHOWN_COLUMNS else ""
+    return ", ".join(repr(value[:60]) for value in values[:_SHOWN_COLUMNS]) + more
+
+
+def shown(table: Table) -> str:
+    """What a table holds, for a message."""
+    row = f" first row is {listed(table.first_row)}." if table.first_row else ""
+    if not table.has_header:
+        return f"It has no header, and its{row}"
+    return f"Its columns are {listed([*table.names, *table.keys])}." + (row and f" Its{row}")

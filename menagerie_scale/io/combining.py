@@ -1,0 +1,103 @@
+"""Several sources as one."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import decoded
+from menagerie_scale.io.model import Batch, Origin, Source
+from menagerie_scale.io.table import spanning
+
+_SHOWN_DESCRIPTIONS = 3
+
+
+def distinct_ids(arrays: Sequence[pa.Array]) -> pa.Array:
+    return joined_ids(arrays).unique()
+
+
+def joined_ids(arrays: Sequence[pa.Array]) -> pa.Array:
+    """Clean ids end to end, in a type that holds them all."""
+    plain = [decoded(array) for array in arrays]
+    kind = common_type(array.type for array in plain)
+    return pa.concat_arrays([array.cast(kind) for array in plain])
+
+
+def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
+    """A type that holds clean ids of all these types."""
+    first, *others = distinct = set(kinds)
+    if not others:
+        return first
+    are_integers = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in distinct)
+    return pa.int64() if are_integers else pa.string()
+
+
+def _widened(
+    read: Callable[..., Iterator[Batch]], *inputs: Any, batch_rows: int
+) -> Iterator[Batch]:
+    for batch in read(*inputs, batch_rows=batch_rows):
+        yield batch._replace(score=batch.score.astype(np.float64))
+
+
+def _agreed(sources: Sequence[Source], origins: list[Origin], name: str, trait: str) -> Any:
+    """The value on which all the sources that know one agree."""
+    having = {getattr(source, name): source for source in sources}
+    having.pop("auto", None)
+    if len(having) > 1:
+        first, second = (
+            f"{origins[source.partitions[0].origin].name} ({source.description})"
+            for source in having.values()
+        )
+        raise InputError(
+            f"{first} and {second} differ in {trait}. Make them alike, or audit them one at a time."
+        )
+    return next(iter(having), "auto")
+
+
+def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
+    sources = [source for source in sources if source.partitions]
+    if not sources:
+        names = ", ".join(origin.name for origin in origins[:_SHOWN_DESCRIPTIONS])
+        raise InputError(
+            f"{names}: there are no rows of scores. Check that this is the right file."
+        )
+    mixed = len({source.score_type for source in sources}) > 1
+    descriptions = list(dict.fromkeys(source.description for source in sources))
+    others = len(descriptions) - _SHOWN_DESCRIPTIONS
+    subjects = [source.subjects for source in sources if source.subjects is not None]
+    set_aside: Counter[str] = Counter()
+    for source in sources:
+        set_aside.update(source.set_aside)
+    agreed = partial(_agreed, sources, origins)
+    return Source(
+        [
+            replace(part, read=partial(_widened, part.read))
+            if mixed and source.score_type is np.float32
+            else part
+            for source in sources
+            for part in source.partitions
+        ],
+        origins,
+        np.float64 if mixed else sources[0].score_type,
+        "; ".join(descriptions[:_SHOWN_DESCRIPTIONS]) + (f"; {others} more" if others > 0 else ""),
+        has_probe_samples=agreed("has_probe_samples", "whether probes have sample ids"),
+        has_reference_samples=agreed("has_reference_samples", "whether references have sample ids"),
+        polarity=agreed("polarity", "polarity"),
+        symmetric=agreed("symmetric", "whether each pair is stored once"),
+        sample_ids=agreed("sample_ids", "whether equal sample ids mean the same sample"),
+        subjects=distinct_ids(subjects) if len(subjects) == len(sources) else None,
+        set_aside=dict(set_aside),
+        symmetry_is_claimed=any(source.symmetry_is_claimed for source in sources),
+        uses_subject_option=any(source.uses_subject_option for source in sources),
+        id_bounds=spanning(source.id_bounds for source in sources),
+        id_types={
+            part: common_type(source.id_types[part] for source in sources)
+            for part in sources[0].id_types
+            if all(part in source.id_types for source in sources)
+        },
+    )

@@ -1,0 +1,93 @@
+"""Whatever the user named, opened as tables."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from menagerie_scale.errors import InputError, redact
+from menagerie_scale.io import frames, npy, parquet, xlsx
+from menagerie_scale.io.files import File, find_files, spool
+from menagerie_scale.io.matrix import bee
+from menagerie_scale.io.model import Origin
+from menagerie_scale.io.table import Table
+from menagerie_scale.io.text import table as text
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.tasks import task
+
+# Each has `recognises(file, its first bytes)` and `open_table`. The first to recognise a file wins.
+_CONTAINERS = (parquet, npy, bee, xlsx, text)
+
+_FILES_A_TASK = 32
+
+
+def _flattened(inputs: Iterable[Any]) -> Iterator[Any]:
+    for item in inputs:
+        yield from _flattened(item) if isinstance(item, list | tuple) else [item]
+
+
+def gather(
+    inputs: Sequence[object], runtime: Runtime
+) -> tuple[list[Origin], list[tuple[int, File]], list[Table]]:
+    """The origins, their files (each once, with its origin), and what was given in memory."""
+    origins: list[Origin] = []
+    files: dict[str, tuple[int, File]] = {}
+    tables = []
+    for index, item in enumerate(_flattened(inputs)):
+        if isinstance(item, str | os.PathLike):
+            name, found = redact(os.fspath(item)), find_files(item, runtime.scratch)
+        elif hasattr(item, "read") and hasattr(item, "readinto"):
+            name, found = "-", [spool(item, "the stream", runtime.scratch)]
+        else:
+            table = item if isinstance(item, Table) else frames.open_frame(item, runtime)
+            table.origin = index
+            tables.append(table)
+            origins.append(Origin(table.name, None))
+            continue
+        new = [
+            file
+            for file in found
+            if files.setdefault(file.identity, entry := (index, file)) is entry
+        ]
+        size = sum(file.size for file in new)
+        origins.append(Origin(found[0].name if name == "-" else name, size, found[0].location))
+    if not origins:
+        raise InputError("There is nothing to read. Give a file, folder, glob, URL or table.")
+    return origins, list(files.values()), tables
+
+
+def open_file(file: File, options: ReadOptions, scratch: Location) -> Table:
+    if not file.size:
+        raise InputError(f"{file.name}: the file is empty. Write it again, or leave it out.")
+    container: Any = parquet
+    if options.format != "parquet" and not file.name.lower().endswith((".parquet", ".pq")):
+        start = file.start(16)
+        container = next(kind for kind in _CONTAINERS if kind.recognises(file, start))
+    table: Table = container.open_table(file, options, scratch)
+    table.keys, table.is_local_file = file.keys, file.location.is_local
+    return table
+
+
+def _open_some(*, files: Sequence[File], options: ReadOptions, scratch: Location) -> list[Table]:
+    return [open_file(file, options, scratch) for file in files]
+
+
+def open_files(
+    files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
+) -> list[Table]:
+    found = [file for _, file in files]
+    # Local footers take less time than handing them out; remote ones are mostly waiting.
+    if len(found) <= _FILES_A_TASK or all(file.location.is_local for file in found):
+        tables = _open_some(files=found, options=options, scratch=runtime.scratch)
+    else:
+        runtime.require_visible([found[0].location, found[-1].location])
+        bundles = [found[at : at + _FILES_A_TASK] for at in range(0, len(found), _FILES_A_TASK)]
+        tasks = [
+            task(_open_some, files=b, options=options, scratch=runtime.scratch) for b in bundles
+        ]
+        opened = runtime.compute("Opening files", tasks, threads=16)
+        tables = [table for bundle in opened for table in bundle]
+    for table, (origin, _) in zip(tables, files, strict=True):
+        table.origin = origin
+    return tables

@@ -1,0 +1,176 @@
+"""What `menagerie import` writes: Parquet parts of the score table, and a manifest."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io import layouts
+from menagerie_scale.io.containers import open_files
+from menagerie_scale.io.files import MANIFEST, File, reading
+from menagerie_scale.io.model import Origin, Source
+from menagerie_scale.io.output_folder import PART_NAME
+from menagerie_scale.io.parquet import ParquetTable
+from menagerie_scale.io.table import Table
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.version import __version__
+
+FORMAT = "menagerie-scale dataset"
+FORMAT_VERSION = 1
+PART_MARK = b"menagerie_scale.dataset"
+"""A key in the footer of each part, which shows that it needs a manifest."""
+
+_AGAIN = "Import the scores again, or copy the whole folder again."
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    bytes: int
+    rows: int
+    set_aside: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    polarity: str
+    symmetric: bool
+    symmetry_is_claimed: bool
+    sample_ids: str
+    read_as: str
+    sources: list[dict[str, Any]]
+    parts: list[Part]
+
+    def to_json(self) -> bytes:
+        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+        return json.dumps(head | asdict(self), indent=1).encode()
+
+
+def is_manifest(location: Location) -> bool:
+    return _content(location) is not None
+
+
+def _content(location: Location) -> dict[str, Any] | None:
+    """None unless the file is one of our manifests. Other programs use the name too."""
+    with reading(str(location)):
+        if not location.fs.isfile(location.path):
+            return None
+        text = location.fs.cat_file(location.path)
+    try:
+        content = json.loads(text)
+    except ValueError:
+        return None
+    return content if isinstance(content, dict) and content.get("format") == FORMAT else None
+
+
+def _manifest(folder: Location) -> Manifest | None:
+    location = folder / MANIFEST
+    if (content := _content(location)) is None:
+        return None
+    try:
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{location}: the dataset has format version {content['format_version']}, and this "
+                f"release reads up to {FORMAT_VERSION}. Upgrade menagerie-scale."
+            )
+        values = {name: content[name] for name in Manifest.__dataclass_fields__}
+        values["parts"] = [Part(**part) for part in content["parts"]]
+        manifest = Manifest(**values)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{location}: the manifest is damaged ({error}). {_AGAIN}") from None
+    if manifest.polarity not in ("auto", "similarity", "distance") or manifest.sample_ids not in (
+        "auto",
+        "shared",
+        "separate",
+    ):
+        raise InputError(f"{location}: the manifest is damaged. {_AGAIN}")
+    return manifest
+
+
+def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) -> None:
+    sizes = {file.location.name: file.size for file in files}
+    for name in sizes.keys() - {part.name for part in manifest.parts}:
+        raise InputError(
+            f"{folder / name}: is no part of the dataset around it. Move it elsewhere."
+        )
+    for part in manifest.parts:
+        location = folder / part.name
+        if part.name not in sizes and not location.fs.isfile(location.path):
+            raise InputError(f"{location}: the dataset has lost this part. {_AGAIN}")
+        if sizes.get(part.name, part.bytes) != part.bytes:
+            raise InputError(
+                f"{location}: has {sizes[part.name]:,} bytes, and was written with {part.bytes:,}. "
+                f"{_AGAIN}"
+            )
+
+
+def plan(
+    files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
+) -> tuple[list[Source], list[tuple[int, File]]]:
+    """The sources for those of the files that are parts of datasets, and the other files."""
+    folders: dict[tuple[int, str], list[tuple[int, File]]] = {}
+    for origin, file in files:
+        folders.setdefault((id(file.location.fs), file.folder.path), []).append((origin, file))
+    sources, claimed = [], set[int]()
+    for entries in folders.values():
+        members = [file for _, file in entries]
+        is_likely = any(PART_NAME.fullmatch(file.location.name) for file in members)
+        if is_likely and (manifest := _manifest(members[0].folder)):
+            _require_whole(members[0].folder, manifest, members)
+            sources += _as_recorded(entries, manifest, options, runtime)
+            claimed.update(map(id, members))
+    return sources, [entry for entry in files if id(entry[1]) not in claimed]
+
+
+def _as_recorded(
+    files: Sequence[tuple[int, File]], manifest: Manifest, options: ReadOptions, runtime: Runtime
+) -> list[Source]:
+    names = {file.location.name for _, file in files}
+    parts = [part for part in manifest.parts if part.name in names]
+    is_whole = len(parts) == len(manifest.parts)
+    share = "" if is_whole else f" ({len(parts)} of its {len(manifest.parts)} parts)"
+    options = replace(options, format="parquet")
+    set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
+    return [
+        replace(
+            source,
+            description=f"imported dataset{share}, from {manifest.read_as}",
+            polarity=manifest.polarity,
+            symmetric=manifest.symmetric,
+            symmetry_is_claimed=manifest.symmetry_is_claimed,
+            sample_ids=manifest.sample_ids,
+            set_aside={} if at else dict(set_aside),
+        )
+        for at, source in enumerate(
+            layouts.plan(open_files(files, options, runtime), options, runtime)
+        )
+    ]
+
+
+def refuse_mixtures(
+    files: Sequence[tuple[int, File]], others: Sequence[tuple[int, File]], origins: list[Origin]
+) -> None:
+    """A dataset that was written inside its source's folder would count each score twice."""
+    loose, are_loose = dict(others), {id(file) for _, file in others}
+    for origin, file in files:
+        if origin in loose and id(file) not in are_loose:
+            raise InputError(
+                f"{origins[origin].name}: holds both the dataset {file.folder} and other files, "
+                f"such as {loose[origin].name}, from which it may have been imported. Name the "
+                "dataset or the files, or each by itself."
+            )
+
+
+def refuse_orphans(tables: Sequence[Table]) -> None:
+    """Without its manifest, nothing shows that a dataset is whole, or what its scores mean."""
+    for table in tables:
+        is_marked = isinstance(table, ParquetTable) and PART_MARK in table.footer_keys
+        if is_marked and PART_NAME.fullmatch(table.name.rpartition("/")[2]):
+            raise InputError(
+                f"{table.name}: belongs to an imported dataset whose {MANIFEST} is missing or "
+                f"damaged. {_AGAIN}"
+            )

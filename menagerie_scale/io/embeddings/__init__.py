@@ -1,0 +1,1 @@
+"""Embeddings, which are compared as they are read."""

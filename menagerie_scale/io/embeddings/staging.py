@@ -1,0 +1,198 @@
+"""Vectors, checked and made ready once, in scratch files from which any task can take a block."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from menagerie_scale.io.arrow import (
+    bytes_as_lists,
+    compact,
+    flags_of,
+    is_binary,
+    is_list,
+    values_of,
+)
+from menagerie_scale.io.bundles import bundled, reading_task
+from menagerie_scale.io.combining import joined_ids
+from menagerie_scale.io.embeddings.features import Columns
+from menagerie_scale.io.embeddings.metrics import packed, prepared
+from menagerie_scale.io.files import File
+from menagerie_scale.io.ids import clean_ids
+from menagerie_scale.io.npy import StoredArray
+from menagerie_scale.io.numbers import FloatType, Marker, float_rows, list_values
+from menagerie_scale.io.table import BadCell, Chunk, Slice, Table
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.scratch import write_scratch
+
+_CHUNK_VALUES = 1 << 18
+_VECTORS_A_TASK = 4096
+_WORDS = (pa.int8(), pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64())
+
+
+@dataclass(frozen=True)
+class Recipe:
+    metric: str
+    width: int
+    """Of a vector as it is given: numbers, or the items that hold its bits."""
+    float_type: FloatType
+    missing: Marker
+    has_single_bits: bool
+    """Whether each number is one bit of a code, and not eight."""
+
+    def vectors(self, chunk: Chunk, has_masks: bool) -> NDArray[Any]:
+        if self.metric != "hamming":
+            rows = float_rows(chunk.numbers, self.float_type, self.missing, self.width)
+            return prepared(rows, self.metric)
+        codes, valid = self._bytes(chunk.numbers)
+        if has_masks:
+            masks, given = self._bytes(chunk.fields[-1:])
+            if masks.shape != codes.shape:
+                raise BadCell(0, "the mask is not packed as the code is. Give both one type.")
+            valid &= masks & given
+        return packed(codes, valid)
+
+    def _bytes(self, columns: list[pa.Array]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """The bits, and which of them are present."""
+        columns = [_as_numbers(column) for column in columns]
+        first, rows = columns[0], len(columns[0])
+        # Signed integers are how Python's ints arrive, whatever their range, so they are bytes.
+        is_packed = is_list(first.type) and first.type.value_type in _WORDS
+        if is_packed and not self.has_single_bits:
+            values = list_values(first, self.width)
+            present = flags_of(values.is_valid()).reshape(rows, -1)
+            codes = values_of(values).reshape(rows, -1).view(np.uint8)
+            return codes, np.repeat(present * np.uint8(255), values.type.byte_width, axis=1)
+        numbers = float_rows(columns, np.float64, self.missing, self.width)
+        present = ~np.isnan(numbers)
+        numbers = np.where(present, numbers, 0)
+        wrong = numbers != np.rint(numbers.clip(0, 1 if self.has_single_bits else 255))
+        if wrong.any():
+            row, column = np.argwhere(wrong)[0]
+            unit = "bit, as the first vectors' numbers are" if self.has_single_bits else "byte"
+            raise BadCell(
+                int(row),
+                f"{numbers[row, column]:g} is not a {unit}. For --metric hamming, give zeros and "
+                "ones, or bits packed in bytes (as numpy.packbits does) or unsigned integers.",
+            )
+        if self.has_single_bits:
+            return np.packbits(numbers > 0, axis=1), np.packbits(present, axis=1)
+        return numbers.astype(np.uint8), present * np.uint8(255)
+
+
+def _as_numbers(column: pa.Array) -> pa.Array:
+    if is_binary(column.type):
+        return bytes_as_lists(column)
+    if is_list(column.type) and column.type.value_type == pa.bool_():
+        return column.cast(pa.large_list(pa.uint8()))
+    return column.cast(pa.uint8()) if column.type == pa.bool_() else column
+
+
+def _starts_with_bits(*inputs: Any, read: Callable[..., Iterator[Chunk]]) -> bool:
+    for chunk in read(*inputs, batch_rows=64):
+        numbers = (c.flatten() if is_list(c.type) else c for c in map(_as_numbers, chunk.numbers))
+        bounds = [bound for c in numbers for bound in pc.min_max(c).as_py().values() if bound]
+        if bounds:
+            return all(bound == 1 for bound in bounds)
+    return False
+
+
+def holds_single_bits(tables: Sequence[Table], columns: Columns, runtime: Runtime) -> bool:
+    """Whether the first codes are all zeros and ones, as packed codes never are."""
+    if is_binary(tables[0].types[columns.vector[0]]):
+        return False
+    parts = [part for table in tables for part in table.slices([], columns.vector) if part.rows]
+    first = reading_task(_starts_with_bits, parts[:1])
+    return bool(runtime.compute("Reading the first codes", [first])[0])
+
+
+class Staged(NamedTuple):
+    parts: list[StoredArray]
+    starts: list[int]
+    """The first row of each part, and then the number of rows."""
+    origins: list[int]
+    ids: list[pa.Array]
+    """The subjects and the samples, of those that the table has."""
+
+    def block(self, start: int, size: int) -> tuple[list[StoredArray], int]:
+        """Some rows, and the origin of the first."""
+        first = bisect_right(self.starts, start) - 1
+        last = min(bisect_right(self.starts, start + size - 1), len(self.parts))
+        rows = [
+            self.parts[at][max(start - self.starts[at], 0) : start + size - self.starts[at]]
+            for at in range(first, last)
+        ]
+        return rows, self.origins[first]
+
+
+def _stage(
+    *inputs: Any,
+    read: Callable[..., Iterator[Chunk]],
+    titles: list[str],
+    has_masks: bool,
+    recipe: Recipe,
+    scratch: Location,
+) -> tuple[StoredArray | None, list[list[pa.Array]]]:
+    ids: list[list[pa.Array]] = []
+    rows, no_rows = 0, np.empty((0, 0))
+
+    def contents() -> Iterator[memoryview]:
+        nonlocal rows, no_rows
+        for chunk in read(*inputs, batch_rows=max(1, _CHUNK_VALUES // recipe.width)):
+            with chunk.located():
+                ids.append([compact(a) for a in map(clean_ids, chunk.fields, titles)])
+                vectors = np.ascontiguousarray(recipe.vectors(chunk, has_masks))
+            rows, no_rows = rows + len(vectors), vectors[:0].copy()
+            report_rows(len(vectors))
+            yield vectors.data.cast("B")
+
+    location = scratch / write_scratch(scratch, contents())
+    if not rows:
+        return None, []
+    shape = rows, no_rows.shape[1]
+    file = File(location, rows * no_rows.shape[1] * no_rows.itemsize, str(location))
+    return StoredArray.at(file, 0, no_rows.dtype, shape), ids
+
+
+def stage(tables: Sequence[Table], columns: Columns, recipe: Recipe, runtime: Runtime) -> Staged:
+    ids = [column for column in (columns.subject, columns.sample) if column is not None]
+    fields = ids if columns.mask is None else [*ids, columns.mask]
+    by_origin: dict[int, list[Slice]] = {}
+    for table in tables:
+        by_origin.setdefault(table.origin, []).extend(table.slices(fields, columns.vector))
+    bundles = [
+        (origin, bundle)
+        for origin, slices in by_origin.items()
+        for bundle in bundled(slices, _VECTORS_A_TASK)
+    ]
+    tasks = [
+        reading_task(
+            _stage,
+            bundle,
+            titles=[tables[0].spoken(column) for column in ids],
+            has_masks=columns.mask is not None,
+            recipe=recipe,
+            scratch=runtime.scratch,
+        )
+        for _, bundle in bundles
+    ]
+    rows = sum(part.rows for _, bundle in bundles for part in bundle)
+    results = runtime.compute("Reading the vectors", tasks, rows=rows)
+    filled = [
+        (origin, part) for (origin, _), (part, _) in zip(bundles, results, strict=True) if part
+    ]
+    chunks = [chunk for _, chunks in results for chunk in chunks]
+    return Staged(
+        [part for _, part in filled],
+        [0, *accumulate(len(part) for _, part in filled)],
+        [origin for origin, _ in filled],
+        [joined_ids(arrays) for arrays in zip(*chunks, strict=True)],
+    )

@@ -1,0 +1,94 @@
+"""The ids of an array's rows or columns, from a file of their own."""
+
+import csv
+
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io import npy
+from menagerie_scale.io.arrays import arrow_type, to_arrow
+from menagerie_scale.io.arrow import from_strings, is_list
+from menagerie_scale.io.columns import has_usual_name, listed, simplified
+from menagerie_scale.io.files import File, find_files
+from menagerie_scale.io.ids import clean_ids
+from menagerie_scale.io.table import located_in
+from menagerie_scale.io.text.dialect import split_rows
+from menagerie_scale.io.text.lines import TextFile
+from menagerie_scale.runtime.location import Location
+
+_PARTS = ("subject", "sample", "probe", "reference")
+_MOST_TITLES = 10
+_PARQUET_OR_ZIP = (b"PAR1", b"PK\x03\x04")
+
+
+def read_ids(path: str, count: int, what: str, encoding: str, scratch: Location) -> pa.Array:
+    """Exactly `count` clean ids, from text or a .npy file. `what` says what they label."""
+    file, *others = find_files(path, scratch)
+    if others:
+        raise InputError(f"{path}: matches several files. Name the one that holds the ids.")
+    start = file.start(len(npy.MAGIC))
+    if start.startswith(_PARQUET_OR_ZIP):
+        raise InputError(f"{file.name}: is neither text nor .npy. Save it with one id a line.")
+    ids = _in_array(file) if start == npy.MAGIC else _in_text(file, count, encoding)
+    with located_in(f"{file.name}, entry"):
+        ids = clean_ids(ids, "the list")
+    require_count(file.name, ids, count, what)
+    return ids
+
+
+def require_count(name: str, ids: pa.Array, count: int, what: str) -> None:
+    if len(ids) != count:
+        first = listed([str(value) for value in ids[:3].to_pylist()])
+        raise InputError(
+            f"{name}: there are {len(ids):,} ids for the {count:,} {what}"
+            + (first and f", starting with {first}")
+            + ". Give one id for each, in the same order."
+        )
+
+
+def _in_array(file: File) -> pa.Array:
+    array = npy.open_array(file)
+    if array is None or array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{file.name}: is no flat array of ids. Save them in one dimension.")
+    is_column = is_list(arrow_type(array, file.name))
+    return to_arrow(array).flatten() if is_column else to_arrow(array)
+
+
+def _in_text(file: File, count: int, encoding: str) -> pa.Array:
+    rows = _rows(file, encoding)
+    above = len(rows) - count
+    # An id may look like a name, so only the count shows a header, unless it is the plainest.
+    is_plain = bool(rows) and any(simplified(cell) in ("subject", "subjectid") for cell in rows[0])
+    header: list[str] = []
+    if is_plain or 0 < above <= _MOST_TITLES:
+        at = 0 if is_plain else above - 1
+        if any(has_usual_name(cell, part) for cell in rows[at] for part in _PARTS):
+            header, rows = rows[at], rows[at + 1 :]
+    filled = sorted({at for row in rows for at, cell in enumerate(row) if cell}) or [0]
+    named = ([at for at, name in enumerate(header) if has_usual_name(name, p)] for p in _PARTS)
+    column, *others = filled if len(filled) == 1 else next(filter(None, named), filled)
+    if others:
+        raise InputError(
+            f"{file.name}: has several columns, as in {listed(max(rows, key=len))}. Keep one, or "
+            "add a header that calls one 'subject'. If this is one id, put each in double quotes."
+        )
+    return from_strings([row[column] if column < len(row) else "" for row in rows])
+
+
+def _rows(file: File, encoding: str) -> list[list[str]]:
+    lines = [
+        line.removeprefix("\ufeff").rstrip(" \r")
+        for _, block in TextFile.of(file, encoding).blocks(1 << 20)
+        for line in block.decode().removesuffix("\n").split("\n")
+    ]
+    lines = ["" if line.startswith("# ") else line for line in lines]
+    half = sum(map(bool, lines)) / 2
+    # Blanks part nothing here, since names hold them.
+    delimiter = next((d for d in "\t;," if sum(d in line for line in lines) > half), "\0")
+    try:
+        return [row.cells for row in split_rows(lines, delimiter, strict=True)]
+    except csv.Error as error:
+        raise InputError(
+            f"{file.name}, line {error.args[0] + 1}: its quotes do not pair up, or it is too long "
+            f"({error.args[1]}). Give one id a line."
+        ) from None

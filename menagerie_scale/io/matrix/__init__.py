@@ -1,0 +1,1 @@
+"""Score matrices: one row a probe, and one column a reference."""

@@ -1,0 +1,245 @@
+"""OpenBR's BEE files: a .mtx of scores, and a .mask that says which cells are genuine."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrays import ArrayTable, described
+from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.files import File
+from menagerie_scale.io.id_lists import read_ids
+from menagerie_scale.io.matrix.grid import Axis, grid_batches, id_traits
+from menagerie_scale.io.matrix.squares import sides
+from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.npy import StoredArray
+from menagerie_scale.io.numbers import Marker
+from menagerie_scale.io.rows.identities import first_linked
+from menagerie_scale.io.table import SLICE_ROWS, Table
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.tasks import task
+
+_HEADER = re.compile(
+    rb"([SD])2\r?\n(.*)\n(.*)\nM([FB]) (\d+) (\d+) (\x78\x56\x34\x12|\x12\x34\x56\x78)\r?\n"
+)
+_GENUINE, _IMPOSTOR, _IGNORED = 0xFF, 0x7F, 0
+
+
+@dataclass(kw_only=True, repr=False)
+class _Bee(ArrayTable):
+    polarity: str
+    has_one_list: bool
+    """Whether the targets and the queries are the same samples."""
+
+    @property
+    def cells(self) -> StoredArray:
+        cells: StoredArray = self.arrays[0]
+        return cells
+
+    @property
+    def is_mask(self) -> bool:
+        return self.cells.dtype == np.uint8
+
+
+def recognises(file: File, start: bytes) -> bool:
+    return re.match(rb"[SD]2\r?\n", start) is not None
+
+
+def open_table(file: File, options: ReadOptions, scratch: Location) -> _Bee:
+    header = _HEADER.match(file.start(16 << 10))
+    if header is None:
+        raise InputError(
+            f"{file.name}: lines 1 to 4 are not the header of an OpenBR matrix (S2 or D2, the "
+            "target list, the query list, then MF or MB with the shape). Write it again."
+        )
+    kind, targets, queries, cell, rows, columns, order = header.groups()
+    dtype = np.dtype("u1" if cell == b"B" else "<f4" if order[0] == 0x78 else ">f4")
+    cells = StoredArray.at(file, header.end(), dtype, (int(rows), int(columns)))
+    return _Bee(
+        **described(file.name, "OpenBR matrix", {"cells": cells}),
+        layout="bee",
+        polarity="similarity" if kind == b"S" else "distance",
+        has_one_list=queries.strip() in (targets.strip(), b"."),
+    )
+
+
+class _Survey(NamedTuple):
+    """Of some rows of a mask. Samples are numbered with the references first."""
+
+    links: NDArray[np.intp]
+    """Pairs of samples that have one subject."""
+    used: NDArray[np.intp]
+    sides: set[int]
+    genuine_sides: set[int]
+
+
+def _survey(*, mask: StoredArray) -> _Survey:
+    cells, top = np.asarray(mask), mask.rows.start
+    height, width = cells.shape
+    used, genuine = cells != _IGNORED, cells == _GENUINE
+    if (unknown := used & ~genuine & (cells != _IMPOSTOR)).any():
+        row, column = np.argwhere(unknown)[0]
+        raise InputError(
+            f"{mask.file.name}, row {top + row + 1}, column {column + 1}: the mask holds "
+            f"0x{cells[row, column]:02x}. Use 0xff (genuine), 0x7f (impostor) or 0 (ignored)."
+        )
+    rows, columns = np.nonzero(genuine)
+    samples = np.r_[:width, width + top : width + top + height]
+    first = samples[first_linked(width + height, columns, rows + width)]
+    cell_sides = sides(np.arange(top, top + height), range(width))
+    return _Survey(
+        np.stack([samples, first])[:, samples != first],
+        samples[np.r_[used.any(axis=0), used.any(axis=1)]],
+        *({s for s in (-1, 0, 1) if (kind & (cell_sides == s)).any()} for kind in (used, genuine)),
+    )
+
+
+def _read(
+    scores: StoredArray,
+    mask: StoredArray | None,
+    probes: Axis,
+    missing: Marker,
+    references: Axis,
+    *,
+    batch_rows: int,
+) -> Iterator[Batch]:
+    step = max(1, batch_rows // references.size)
+    for top in range(0, len(scores), step):
+        values = np.asarray(scores[top : top + step], np.float32)
+        # OpenBR gives a comparison that failed the most extreme float.
+        failed = np.abs(values) == np.finfo(np.float32).max
+        failed |= values == missing if isinstance(missing, float) else False
+        marks = None if mask is None else np.asarray(mask[top : top + step])
+        flags = () if marks is None else (marks != _IGNORED, marks == _GENUINE)
+        values = np.where(failed, np.float32("nan"), values)
+        yield from grid_batches(values, probes.view(top, step), references, batch_rows, *flags)
+
+
+def _mask_for(
+    scores: _Bee, masks: list[_Bee], options: ReadOptions, runtime: Runtime
+) -> _Bee | None:
+    location = scores.cells.file.location
+    beside = replace(location, path=os.path.splitext(location.path)[0] + ".mask")
+    found = [mask for mask in masks if mask.cells.file.location.path == beside.path]
+    if not found and len(masks) == 1:
+        found = masks
+    if not found and beside.fs.isfile(beside.path):
+        file = File(beside, beside.fs.size(beside.path), str(beside))
+        found = [open_table(file, options, runtime.scratch)]
+    if not found and (options.probe_ids is None or options.reference_ids is None):
+        raise InputError(
+            f"{scores.name}: there is no {beside.name} beside it to say which cells are genuine. "
+            "Name the mask as a second source, or give --probe-ids and --reference-ids."
+        )
+    if found and (found[0].cells.shape != scores.cells.shape or not found[0].is_mask):
+        raise InputError(
+            f"{found[0].name}: is not a mask of shape {scores.cells.shape}, as {scores.name} "
+            "needs. Name the mask that belongs to these scores."
+        )
+    return found[0] if found else None
+
+
+def _axes(
+    scores: _Bee, links: list[NDArray[np.intp]], prefix: str, options: ReadOptions, runtime: Runtime
+) -> list[Axis]:
+    height, width = scores.cells.shape
+    if options.probe_ids is not None and options.reference_ids is not None:
+        lists = ((options.probe_ids, height, "rows"), (options.reference_ids, width, "columns"))
+        return [
+            Axis.of(
+                read_ids(
+                    path, count, f"{what} of {scores.name}", options.encoding, runtime.scratch
+                ),
+                None,
+                options.subject_pattern,
+                f"{path}, entry",
+            )
+            for path, count, what in lists
+        ]
+    # A subject is named after its first column or, if it has none, its first row.
+    names = from_strings(
+        [
+            f"{prefix}column-{first + 1}" if first < width else f"{prefix}row-{first - width + 1}"
+            for first in first_linked(width + height, *np.concatenate(links, axis=1)).tolist()
+        ]
+    )
+    return [Axis.of(part, None, None, scores.name) for part in (names[width:], names[:width])]
+
+
+def _source(
+    scores: _Bee, mask: _Bee | None, prefix: str, options: ReadOptions, runtime: Runtime
+) -> Source:
+    height, width = scores.cells.shape
+    step = max(1, 2 * SLICE_ROWS // width)
+    spans = [slice(top, top + step) for top in range(0, height, step)]
+    tasks = [] if mask is None else [task(_survey, mask=mask.cells[span]) for span in spans]
+    surveys: list[_Survey] = runtime.compute("Reading the mask", tasks)
+    used = {side for survey in surveys for side in survey.sides}
+    genuine = {side for survey in surveys for side in survey.genuine_sides}
+    same_samples = (
+        height == width
+        and genuine != {0}
+        and (scores.has_one_list or (mask is not None and 0 not in used))
+    )
+    links = [survey.links for survey in surveys]
+    links += [np.arange(2 * width).reshape(2, width)] if same_samples else []
+    probes, references = _axes(scores, links, prefix, options, runtime)
+    partitions = [
+        Partition(
+            partial(
+                _read,
+                scores.cells[span],
+                None if mask is None else mask.cells[span],
+                probes.part(span.start, step),
+                options.missing_score,
+                references,
+            ),
+            len(scores.cells[span]) * width,
+            origin=scores.origin,
+        )
+        for span in spans
+    ]
+    source = Source(
+        partitions,
+        [],
+        np.float32,
+        f"OpenBR matrix of {height:,} probes (rows) by {width:,} references"
+        + ("" if mask is None else f", with the mask {mask.name}"),
+        polarity=scores.polarity,
+        symmetric=same_samples and len(used - {0}) == 1,
+        sample_ids="shared" if same_samples else "auto" if options.subject_pattern else "separate",
+        **id_traits(probes, references),
+    )
+    has_unused_samples = mask is not None and height + width > len(
+        np.unique(np.concatenate([survey.used for survey in surveys]))
+    )
+    # A mask may ignore every cell of a subject.
+    return replace(source, subjects=None) if has_unused_samples else source
+
+
+def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
+    files = [table for table in tables if isinstance(table, _Bee)]
+    matrices = [file for file in files if not file.is_mask]
+    if not matrices:
+        raise InputError(f"{tables[0].name}: is no OpenBR matrix of scores. Name the .mtx file.")
+    lists = options.probe_ids, options.reference_ids
+    if None in lists and any([*lists, options.subject_pattern]):
+        raise InputError(
+            f"{matrices[0].name}: its rows and columns have no names of their own. Give both "
+            "--probe-ids and --reference-ids, or neither and no --subject-pattern."
+        )
+    masks = [file for file in files if file.is_mask]
+    # Nothing links the subjects of two masks, so their names are kept apart.
+    prefixes = [f"matrix-{at + 1}-" * (len(matrices) > 1) for at in range(len(matrices))]
+    return [
+        _source(scores, _mask_for(scores, masks, options, runtime), prefix, options, runtime)
+        for scores, prefix in zip(matrices, prefixes, strict=True)
+    ]

@@ -1,0 +1,169 @@
+"""Which of a matrix's columns are scores, and what its rows and columns are called."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import from_strings, is_list, is_number
+from menagerie_scale.io.columns import is_margin, named_column, shown, simplified, usual_columns
+from menagerie_scale.io.combining import joined_ids
+from menagerie_scale.io.id_lists import read_ids, require_count
+from menagerie_scale.io.ids import clean_ids
+from menagerie_scale.io.numbers import list_width
+from menagerie_scale.io.table import Chunk, Column, Table, located_in
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.tasks import task
+
+_INDEX_NAMES = ("", "index", "indexlevel0", "unnamed0")
+
+
+class Columns(NamedTuple):
+    probe: Column | None
+    sample: Column | None
+    scores: list[int]
+
+    @property
+    def fields(self) -> list[Column]:
+        return [column for column in (self.probe, self.sample) if column is not None]
+
+
+def matrix_columns(table: Table, options: ReadOptions) -> Columns:
+    sample = None
+    if options.probe_sample is not None:
+        sample = named_column(table, "probe_sample", options.probe_sample)
+    elif found := usual_columns(table, "probe_sample"):
+        sample = found[0]
+    probe = _probe_column(table, options, sample)
+    if probe is None:
+        probe, sample = sample, None
+    others = [at for at in range(len(table.names)) if at not in (probe, sample)]
+    lists = [at for at in others if is_list(table.types[at])]
+    if options.score is not None:
+        if (score := named_column(table, "score", options.score)) not in lists:
+            raise InputError(
+                f"{table.name}: is read as a matrix, where --score can only name a column of "
+                "lists. Leave it out, or name --probe and --reference too."
+            )
+        lists = [int(score)]
+    elif len(lists) > 1:
+        lists = [at for at in lists if at in usual_columns(table, "score")] or lists
+    if len(lists) > 1 or not others:
+        raise InputError(f"{table.name}: name the list of scores with --score. {shown(table)}")
+    # A delimiter at the end of each line makes a last column with no name and no values.
+    if table.has_header and not table.names[others[-1]] and table.types[others[-1]] == pa.null():
+        others.pop()
+    return Columns(probe, sample, lists or others)
+
+
+def _probe_column(table: Table, options: ReadOptions, sample: Column | None) -> Column | None:
+    if options.probe is not None:
+        return named_column(table, "probe", options.probe)
+    names, types = table.names, table.types
+    edges = [at for at in (0, len(names) - 1) if at != sample and not is_list(types[at])]
+    found = [
+        *(c for c in usual_columns(table, "probe") if c in edges or len(names) < 16),
+        *(at for at in edges if not is_number(types[at]) and types[at] != pa.null()),
+        *(at for at in edges if names[at] and simplified(names[at]) in _INDEX_NAMES),
+    ]
+    if not found and 0 in edges and table.has_header:
+        is_label = options.probe_ids is None and not names[0].isdecimal()
+        found = [0] if not names[0] or (is_label and pa.types.is_integer(types[0])) else []
+    return found[0] if found else None
+
+
+def _row_labels(
+    *inputs: Any, read: Callable[..., Iterator[Chunk]], titles: list[str]
+) -> tuple[int, list[list[pa.Array]]]:
+    rows, labels = 0, []
+    for chunk in read(*inputs, batch_rows=1 << 16):
+        with chunk.located():
+            labels.append(list(map(clean_ids, chunk.fields, titles)))
+        rows += chunk.rows
+    return rows, labels
+
+
+def row_labels(
+    tables: Sequence[Table], columns: Columns, options: ReadOptions, runtime: Runtime
+) -> tuple[list[int], pa.Array, pa.Array | None]:
+    """The number of rows in each slice of the tables, the rows' labels, and their sample ids."""
+    first, fields = tables[0], columns.fields
+    if not fields and options.probe_ids is None:
+        raise InputError(
+            f"{first.name}: the rows have no labels. For a score matrix, give --probe-ids FILE and "
+            "--reference-ids FILE, with one id a line. For vectors, give --format embeddings "
+            "--probe-ids FILE."
+        )
+    titles = [
+        f"column {first.title(column)!r}"
+        if first.title(column) in first.names
+        else "the row's label"
+        for column in fields
+    ]
+    slices = [part for table in tables for part in table.slices(fields or [0])]
+    if fields or not all(part.is_exact for part in slices):
+        tasks = [task(_row_labels, *part.inputs, read=part.read, titles=titles) for part in slices]
+        results = runtime.compute("Reading the labels", tasks)
+    else:
+        results = [(part.rows, []) for part in slices]
+    counts = [rows for rows, _ in results]
+    if not sum(counts):
+        raise InputError(f"{first.name}: the matrix has no rows. Check that it is the right file.")
+    chunks = [chunk for _, chunks in results for chunk in chunks]
+    labels = [joined_ids(arrays) for arrays in zip(*chunks, strict=True)]
+    if options.probe_ids is not None:
+        what = f"rows of {first.name}"
+        labels[:1] = [
+            read_ids(options.probe_ids, sum(counts), what, options.encoding, runtime.scratch)
+        ]
+    return counts, labels[0], labels[1] if len(labels) > 1 else None
+
+
+def column_labels(
+    tables: Sequence[Table], columns: Columns, options: ReadOptions, runtime: Runtime
+) -> pa.Array:
+    table, scores = tables[0], columns.scores
+    as_list = is_list(table.types[scores[0]])
+    width = list_width(tables, scores[0], runtime) if as_list else len(scores)
+    what = f"columns of {table.name}"
+    if options.reference_ids is not None:
+        return read_ids(options.reference_ids, width, what, options.encoding, runtime.scratch)
+    if table.column_ids is not None:
+        labels = table.column_ids
+        require_count(table.name, labels, width, "columns")
+    elif table.has_header and not as_list:
+        labels = from_strings([table.names[at] for at in scores])
+    else:
+        raise InputError(
+            f"{table.name}: the {width:,} columns of scores have no labels. Give --reference-ids "
+            "FILE, with one id a line or, if they are vectors, --format embeddings."
+        )
+    with located_in(f"{table.name}, column of scores"):
+        return joined_ids([clean_ids(labels, "its label")])
+
+
+def refuse_margins(name: str, rows: pa.Array, columns: pa.Array) -> None:
+    """The totals of a spreadsheet or a pivot table would pass for one more subject."""
+    last = {"row": str(rows[-1].as_py()), "column": str(columns[-1].as_py())}
+    for side, label in last.items():
+        if is_margin(label) or set(last.values()) == {"All"}:
+            raise InputError(
+                f"{name}: the last {side} is called {label!r}, so it seems to sum up the others. "
+                "Remove it or, if it is a subject, rename it."
+            )
+
+
+def refuse_renamed(name: str, rows: pa.Array, columns: pa.Array) -> None:
+    """pandas reads the repeated heading "a" as "a.1", which would turn genuine cells impostor."""
+    rows, columns = rows.cast(pa.string()), columns.cast(pa.string())
+    strangers = columns.filter(pc.invert(pc.is_in(columns, rows)))
+    stems = pc.replace_substring_regex(strangers, r"\.[1-9]\d*$", "")
+    renamed = strangers.filter(pc.and_(pc.is_in(stems, rows), pc.is_in(stems, columns)))
+    if len(renamed):
+        raise InputError(
+            f"{name}: the column {renamed[0].as_py()!r} seems to be a repeated label that pandas "
+            "has numbered. Restore the labels or, if they are right, give them as --reference-ids."
+        )

@@ -1,0 +1,87 @@
+"""What every format gives the engine: partitions that yield batches of comparisons."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from menagerie_scale.runtime.location import Location
+
+
+class Batch(NamedTuple):
+    """Some comparisons, already checked.
+
+    An id column is an integer or string array, or a dictionary of either. No row's id is null,
+    empty or surrounded by blanks. Integer 7 and text "7" are one id. A dictionary may hold
+    repeated and unused values.
+    """
+
+    score: NDArray[np.floating[Any]]
+    """In the input's units and the source's `score_type`. A failure is NaN or infinite."""
+    probe: pa.Array
+    reference: pa.Array
+    probe_sample: pa.Array | None = None
+    reference_sample: pa.Array | None = None
+    labelled_genuine: NDArray[np.bool_] | None = None
+    """What a label column claims. The ids decide; the engine counts the contradictions."""
+    attacks: int = 0
+    """Rows that the reader set aside, like `self_comparisons`. They are not in the arrays."""
+    self_comparisons: int = 0
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A part of a source that one task reads from start to end, any number of times."""
+
+    read: Callable[..., Iterator[Batch]]
+    """Picklable. Called as `read(*inputs, batch_rows=n)`; batches have at most about n rows."""
+    rows: int
+    """Exact where that is cheap to know, else a fair estimate. Only planning uses it."""
+    inputs: tuple[Any, ...] = ()
+    """Dask `Delayed` values, computed in the same graph."""
+    origin: int = 0
+    """Index into the source's `origins`."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One of the things that the user named, for provenance and messages."""
+
+    name: str
+    size: int | None
+    """Bytes, where it is stored."""
+    location: Location | None = None
+    """A file of it that each worker of a cluster must be able to see."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Everything that one audit reads."""
+
+    partitions: list[Partition]
+    origins: list[Origin]
+    score_type: type[np.float32] | type[np.float64]
+    """float32 only where it holds every score exactly."""
+    description: str
+    """One line for the summary: how the input was read."""
+    has_probe_samples: bool = False
+    has_reference_samples: bool = False
+    polarity: str = "auto"
+    """Where the format knows. The same goes for `symmetric` and `sample_ids`."""
+    symmetric: bool = False
+    symmetry_is_claimed: bool = False
+    """Only the user says so, and the engine checks it."""
+    sample_ids: str = "auto"
+    subjects: pa.Array | None = None
+    """Exactly the subject ids that occur, where they are known without reading the scores."""
+    set_aside: dict[str, int] = field(default_factory=dict)
+    """What an import left out: "attacks", "self_comparisons" and "label_conflicts"."""
+    id_types: Mapping[str, pa.DataType] = field(default_factory=dict)
+    """By field of `Batch`, a type that holds its ids. Text holds any."""
+    uses_subject_option: bool = False
+    """Whether --subject names one of its columns, as it does for embeddings."""
+    id_bounds: tuple[int, int] | None = None
+    """The least and greatest subject id, where all are integers and that is cheap to know."""

@@ -1,0 +1,144 @@
+"""NumPy's .npy and .npz files, mapped a few rows at a time. Nothing is ever unpickled."""
+
+import math
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy_format
+from numpy.typing import NDArray
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrays import ArrayTable, arrow_type, described, to_arrow
+from menagerie_scale.io.arrow import is_list
+from menagerie_scale.io.columns import has_usual_name
+from menagerie_scale.io.files import File, reading, spool
+from menagerie_scale.io.table import Table
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.location import Location
+
+MAGIC = b"\x93NUMPY"
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """Some rows of an array in a file. Slicing reads nothing."""
+
+    file: File
+    offset: int
+    stored_type: np.dtype[Any]
+    stored_shape: tuple[int, ...]
+    rows: range
+    by_columns: bool = False
+    field: str | None = None
+
+    @classmethod
+    def at(
+        cls, file: File, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...]
+    ) -> "StoredArray":
+        if (needed := offset + math.prod(shape) * dtype.itemsize) > file.size:
+            raise InputError(
+                f"{file.name}: is cut short: an array of shape {shape} needs {needed:,} bytes, and "
+                f"there are {file.size:,}. Copy or write it again."
+            )
+        return cls(file, offset, dtype, shape, range(shape[0]))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.stored_type if self.field is None else self.stored_type[self.field].base
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        inner = () if self.field is None else self.stored_type[self.field].shape
+        return len(self), *self.stored_shape[1:], *inner
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> "StoredArray":
+        return replace(self, rows=self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        with reading(self.file.name):
+            values = self._mapped() if self.file.location.is_local else self._fetched()
+        return np.asarray(values if self.field is None else values[self.field], dtype)
+
+    def _mapped(self) -> NDArray[Any]:
+        """The map ends with the rows, so that its pages do not add up as resident memory."""
+        order: Any = "F" if self.by_columns else "C"
+        path, shape = self.file.location.path, self.stored_shape
+        whole = np.memmap(path, self.stored_type, "r", self.offset, shape, order)
+        return whole[self.rows.start : self.rows.stop]
+
+    def _fetched(self) -> NDArray[Any]:
+        row_bytes = math.prod(self.stored_shape[1:]) * self.stored_type.itemsize
+        with self.file.open() as stream:
+            stream.seek(self.offset + self.rows.start * row_bytes)
+            values = np.frombuffer(stream.read(len(self) * row_bytes), self.stored_type)
+        return values.reshape(len(self), *self.stored_shape[1:])
+
+
+def open_array(file: File) -> StoredArray | None:
+    """None for a single value."""
+    with reading(file.name), file.open() as stream:
+        try:
+            major, _ = npy_format.read_magic(stream)
+            read = (
+                npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
+            )
+            shape, by_columns, dtype = read(stream)
+        except ValueError as error:
+            raise InputError(f"{file.name}: is no NumPy array ({error}). Save it again.") from None
+        offset = stream.tell()
+    if dtype.hasobject:
+        raise InputError(
+            f"{file.name}: holds Python objects, and unpickling them could run any code. Save "
+            "ids with .astype(str), and numbers with .astype(float)."
+        )
+    if by_columns and not file.location.is_local:
+        raise InputError(
+            f"{file.name}: is stored column by column, so its rows cannot be fetched. Download "
+            "it, or save numpy.ascontiguousarray of it."
+        )
+    if not shape:
+        return None
+    return replace(StoredArray.at(file, offset, dtype, shape), by_columns=by_columns)
+
+
+def recognises(file: File, start: bytes) -> bool:
+    if not start.startswith(b"PK\x03\x04"):
+        return start.startswith(MAGIC)
+    header = file.start(1024)
+    return header[30 : 30 + int.from_bytes(header[26:28], "little")].endswith(b".npy")
+
+
+def _members(file: File, scratch: Location) -> dict[str, File]:
+    try:
+        with reading(file.name), file.location.open() as stream, zipfile.ZipFile(stream) as archive:
+            return {
+                name.removesuffix(".npy"): spool(
+                    archive.open(name), f"{file.name}, {name}", scratch
+                )
+                for name in archive.namelist()
+            }
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{file.name}: is damaged or cut short ({error}). Save it again."
+        ) from None
+
+
+def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
+    members = {"array": file} if file.start(len(MAGIC)) == MAGIC else _members(file, scratch)
+    arrays: dict[str, StoredArray] = {}
+    for name, member in members.items():
+        if (array := open_array(member)) is not None:
+            fields = array.stored_type.names or ()
+            arrays |= {field: replace(array, field=field) for field in fields} or {name: array}
+    column_ids = None
+    if any(len(array.shape) == 2 for array in arrays.values()):
+        for name in [name for name in arrays if has_usual_name(name, "reference")][:1]:
+            if not is_list(arrow_type(arrays[name], f"{file.name}: {name!r}")):
+                column_ids = to_arrow(arrays.pop(name))
+    return ArrayTable(**described(file.name, "NumPy array", arrays), column_ids=column_ids)

@@ -1,0 +1,206 @@
+"""Scores as floats, with NaN for a failure, and never rounded on the way."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import (
+    bytes_as_lists,
+    decoded,
+    flags_of,
+    from_numpy,
+    from_strings,
+    is_binary,
+    is_list,
+    is_number,
+    values_of,
+)
+from menagerie_scale.io.ids import as_text
+from menagerie_scale.io.table import BadCell, Chunk, Table
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.tasks import task
+
+FloatType: TypeAlias = type[np.float32] | type[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Marker: TypeAlias = float | str | None
+"""The value of --missing-score."""
+
+NO_NUMBER = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NULL", "None", "\\N")
+"""How programs write a number that is absent."""
+
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
+
+
+def float_type(tables: Sequence[Table], columns: Sequence[int]) -> FloatType:
+    """float32 where it holds every value of the columns exactly."""
+    fits = all(_fits_float32(table, column) for table in tables for column in columns)
+    return np.float32 if fits else np.float64
+
+
+def _fits_float32(table: Table, column: int) -> bool:
+    kind = table.types[column]
+    while is_list(kind) or pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    if not is_number(kind):
+        return False
+    if pa.types.is_floating(kind):
+        return bool(kind.bit_width <= 32)
+    bounds = (0, 0) if kind.bit_width <= 16 else table.integer_range(column)
+    return bounds is not None and max(-bounds[0], bounds[1]) <= 2**24
+
+
+class Notation(NamedTuple):
+    decimal: str = "."
+    is_stated: bool = False
+    """If not, a lone 1,234 among decimal points is an error rather than a thousand and more."""
+
+
+def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Array:
+    """Strings as float64."""
+    if notation.decimal == ".":
+        with suppress(pa.ArrowInvalid):
+            return text.cast(pa.float64())
+    text = as_text(text, "the score column")
+    absent = [*NO_NUMBER, missing] if isinstance(missing, str) else NO_NUMBER
+    failed = pc.is_in(pc.utf8_lower(text), from_strings([word.lower() for word in absent]))
+    plain = pc.if_else(failed, from_strings(["nan"])[0], text)
+    plain = pc.replace_substring(plain, "\N{MINUS SIGN}", "-")
+    plain = _with_decimal_point(plain, *notation)
+    with suppress(pa.ArrowInvalid):
+        return plain.cast(pa.float64())
+    row = int(flags_of(pc.invert(pc.match_substring_regex(plain, _NUMBER))).argmax())
+    word = text[row].as_py()[:80]
+    remedy = (
+        "Use one decimal mark throughout, and name it with --decimal point or --decimal comma."
+        if re.fullmatch(r"[-+\d]*[.,][\d.,]*\d([eE][-+]?\d+)?", word)
+        else "Correct it or, if it marks a failed comparison, name it with --missing-score."
+    )
+    raise BadCell(row, f"{word!r} is not a number. {remedy}")
+
+
+def parse_lists(text: pa.Array, missing: Marker) -> pa.Array:
+    """Cells such as "[0.1, 0.2]" or "[0.1 0.2]", as pandas writes lists. An empty one is null."""
+    inner = pc.utf8_trim(pc.replace_substring(text, ",", " "), "[] \t\r\n")
+    words = pc.ascii_split_whitespace(inner)
+    try:
+        values = parse_numbers(words.flatten(), missing, Notation())
+    except BadCell as bad:
+        raise BadCell(words.value_parent_indices()[bad.row].as_py(), bad.problem) from None
+    is_empty = from_numpy(values_of(pc.binary_length(inner)) == 0)
+    return pa.ListArray.from_arrays(words.offsets, values, mask=is_empty)
+
+
+def _with_decimal_point(text: pa.Array, decimal: str, is_stated: bool) -> pa.Array:
+    group = "," if decimal == "." else "."
+    separator = f"[{group}' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+    has_separator = pc.match_substring_regex(text, separator)
+    if has_separator.true_count:
+        digits = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{decimal}]\d*)?$"
+        grouped = pc.match_substring_regex(text, digits)
+        if not is_stated:
+            grouped = pc.and_not(
+                grouped, pc.match_substring_regex(text, rf"^[+-]?\d+[{group}]\d+$")
+            )
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, separator, ""), text)
+        text = pc.replace_substring(text, group, "?")
+    return pc.replace_substring(text, decimal, ".")
+
+
+def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
+    """One column. Clean floats of the right type are not copied."""
+    array = decoded(array)
+    if not is_number(array.type):
+        array = parse_numbers(as_text(array, "the score column"), missing, Notation())
+    values = values_of(array)
+    failed = flags_of(array.is_null()) if array.null_count else None
+    if isinstance(missing, float):
+        with np.errstate(over="ignore"):
+            marked = values == missing  # Floats are compared in their own precision.
+        failed = marked if failed is None else failed | marked
+    if values.dtype == dtype:
+        return cast(Floats, values if failed is None else np.where(failed, dtype("nan"), values))
+    if failed is not None:
+        values = np.where(failed, 0, values)
+    _refuse_rounding(values, dtype)
+    floats: Floats = values.astype(dtype)
+    if failed is not None:
+        floats[failed] = np.nan
+    return floats
+
+
+def _refuse_rounding(values: NDArray[Any], dtype: FloatType) -> None:
+    if values.dtype.kind == "f":
+        if values.itemsize > np.dtype(dtype).itemsize:
+            problem = "the scores are float64, but were declared float32. Correct the declaration."
+            raise BadCell(0, problem)
+        return
+    bits = np.finfo(dtype).nmant + 1
+    if max(-int(values.min(initial=0)), int(values.max(initial=0))) > 2**bits:
+        row = int(((values > 2**bits) | (values < -(2**bits))).argmax())
+        raise BadCell(
+            row,
+            f"the score {values[row]} lies beyond 2^{bits}, where floats would merge different "
+            "scores. Rescale the scores or, if it marks a failure, name it with --missing-score.",
+        )
+
+
+def _first_width(*inputs: Any, read: Callable[..., Iterator[Chunk]]) -> int:
+    for chunk in read(*inputs, batch_rows=16):
+        lists = chunk.numbers[0]
+        lists = bytes_as_lists(lists) if is_binary(lists.type) else lists
+        if lists.null_count < len(lists):
+            return len(lists.drop_null()[0])
+    return 0
+
+
+def list_width(tables: Sequence[Table], column: int, runtime: Runtime) -> int:
+    """The length of a column's first list, which all the others must have."""
+    if width := getattr(tables[0].types[column], "list_size", 0):
+        return int(width)
+    for part in (part for table in tables for part in table.slices([], [column])):
+        first = task(_first_width, *part.inputs, read=part.read)
+        if width := runtime.compute("Reading the first row", [first])[0]:
+            return int(width)
+    raise InputError(
+        f"{tables[0].name}: {tables[0].spoken(column)} holds no numbers, or starts with an empty "
+        "list. Check that this is the right file and column."
+    )
+
+
+def list_values(lists: pa.Array, width: int) -> pa.Array:
+    """The values of lists of one length, row after row. A null list gives nulls."""
+    valid = flags_of(lists.is_valid())
+    lengths = values_of(pc.list_value_length(lists))
+    if (wrong := valid & (lengths != width)).any():
+        row = int(wrong.argmax())
+        raise BadCell(
+            row,
+            f"the row has {lengths[row]} numbers, where {width} are expected. Give every row one "
+            "number for each reference of a matrix, or each dimension of a vector.",
+        )
+    values = lists.flatten()
+    if lists.null_count:
+        present = np.repeat(valid, width)
+        places = from_numpy(np.cumsum(present) - 1)
+        values = values.take(pc.if_else(from_numpy(present), places, pa.nulls(1, pa.int64())[0]))
+    return values
+
+
+def float_rows(
+    columns: Sequence[pa.Array], dtype: FloatType, missing: Marker, width: int
+) -> Floats:
+    """Several columns, or one of lists, as a two-dimensional array."""
+    if not is_list(columns[0].type):
+        return np.stack([floats_of(column, dtype, missing) for column in columns], axis=1)
+    values = list_values(columns[0], width)
+    try:
+        return floats_of(values, dtype, missing).reshape(len(columns[0]), width)
+    except BadCell as bad:
+        raise BadCell(bad.row // width, bad.problem) from None

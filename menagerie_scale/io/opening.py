@@ -1,0 +1,48 @@
+"""From whatever the user named to one `Source`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io import dataset, layouts
+from menagerie_scale.io.combining import combine
+from menagerie_scale.io.containers import gather, open_files
+from menagerie_scale.io.model import Source
+from menagerie_scale.options import MeaningOptions, ReadOptions
+from menagerie_scale.runtime.running import Runtime
+
+
+def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Source:
+    origins, files, tables = gather(inputs, runtime)
+    runtime.require_visible([origin.location for origin in origins if origin.location])
+    imported, others = dataset.plan(files, options, runtime)
+    dataset.refuse_mixtures(files, others, origins)
+    tables += open_files(others, options, runtime)
+    dataset.refuse_orphans(tables)
+    return combine(imported + layouts.plan(tables, options, runtime), origins)
+
+
+def refuse_unused_subject(source: Source, reading: ReadOptions) -> None:
+    """For a job with no table of groups, which is the other use of --subject."""
+    if reading.subject is not None and not source.uses_subject_option:
+        raise InputError(
+            f"{source.origins[0].name}: has no use for --subject, which names a column of "
+            "embeddings or of --groups. Name the subjects of scores with --probe and --reference."
+        )
+
+
+def as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+    """Add what the user says of the scores to what their format does."""
+    if len({meaning.polarity, source.polarity} - {"auto"}) > 1:
+        raise InputError(
+            f"{source.origins[0].name}: these scores are known to be of the kind "
+            f"'{source.polarity}', which contradicts --polarity {meaning.polarity}. Leave it out."
+        )
+    return replace(
+        source,
+        polarity=source.polarity if meaning.polarity == "auto" else meaning.polarity,
+        symmetric=source.symmetric or meaning.symmetric,
+        symmetry_is_claimed=source.symmetry_is_claimed
+        or (meaning.symmetric and not source.symmetric),
+        sample_ids=source.sample_ids if reading.sample_ids == "auto" else reading.sample_ids,
+    )

@@ -1,0 +1,177 @@
+"""What every container (Parquet, text, a frame, an array) gives every layout: columns to read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import coded, from_strings
+
+SLICE_ROWS = 1_000_000
+"""Values that are worth a task of their own."""
+SMALL_ROWS = 1 << 14
+"""With fewer, the fixed costs of reading outweigh those of the rows."""
+_EDGE = 2048
+
+Column: TypeAlias = int | str
+"""A position from 0, or the key of a hive folder."""
+
+
+class BadCell(Exception):
+    """A problem in one row of a chunk, which `Chunk.located` turns into the user's message."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row, self.problem = row, problem
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows of the columns that a layout asked for, not yet checked."""
+
+    fields: list[pa.Array]
+    numbers: list[pa.Array]
+    """An array a column, or one list array that holds them all."""
+    place: Callable[[int], str]
+    """Names the file and the line or row of a row of the chunk."""
+
+    @property
+    def rows(self) -> int:
+        return len((self.fields or self.numbers)[0])
+
+    def pieces(self, rows: int) -> Iterator["Chunk"]:
+        for start in range(0, self.rows, rows):
+            yield Chunk(
+                [array.slice(start, rows) for array in self.fields],
+                [array.slice(start, rows) for array in self.numbers],
+                partial(_later_place, self.place, start),
+            )
+
+    def located(self) -> AbstractContextManager[None]:
+        return _located(self.place)
+
+
+@contextmanager
+def _located(place: Callable[[int], str]) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as bad:
+        raise InputError(f"{place(bad.row)}: {bad.problem}") from None
+
+
+def located_in(sequence: str) -> AbstractContextManager[None]:
+    """For a whole sequence, named as in "ids.txt, entry"."""
+    return _located(lambda row: f"{sequence} {row + 1}")
+
+
+def _later_place(place: Callable[[int], str], start: int, row: int) -> str:
+    return place(start + row)
+
+
+def row_place(name: str, first_row: int, row: int) -> str:
+    return f"{name}, row {first_row + row + 1}"
+
+
+def spanning(ranges: Iterable[tuple[int, int] | None]) -> tuple[int, int] | None:
+    """The least and greatest of all, unless one is unknown."""
+    ends: list[int] = []
+    for bounds in ranges:
+        if bounds is None:
+            return None
+        ends += bounds
+    return (min(ends), max(ends)) if ends else None
+
+
+def outer_columns(width: int) -> Sequence[int]:
+    """Those worth inspecting: in a very wide table, all but the outer ones are just numbers."""
+    return range(width) if width <= 2 * _EDGE else [*range(_EDGE), *range(width - _EDGE, width)]
+
+
+class Slice(NamedTuple):
+    """Rows that one task reads, as `read(*inputs, batch_rows=n)`."""
+
+    read: Callable[..., Iterator[Chunk]]
+    rows: int
+    inputs: tuple[Any, ...] = ()
+    is_exact: bool = True
+    """Whether `rows` is more than an estimate."""
+
+
+@dataclass(kw_only=True)
+class Table(ABC):
+    name: str
+    kind: str
+    """How it is stored, for the summary."""
+    names: Sequence[str]
+    types: Sequence[pa.DataType]
+    """For text, what the first rows suggest. Values are never read by these."""
+    has_header: bool = True
+    first_row: Sequence[str] = ()
+    """Of a text file, for messages."""
+    keys: dict[str, str | None] = field(default_factory=dict)
+    """From the hive folders that hold it."""
+    origin: int = 0
+    is_local_file: bool = False
+    layout: str | None = None
+    """Where the container settles it."""
+    band: int | None = None
+    """The most columns to read at once, where each costs memory."""
+    column_ids: pa.Array | None = None
+    """The references of a matrix, where the container holds them apart from its columns."""
+
+    @abstractmethod
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+        """Plan to read some columns as they are and others as numbers."""
+
+    def integer_range(self, column: int) -> tuple[int, int] | None:
+        """The least and greatest value of an integer column, where that is cheap to know."""
+        return None
+
+    def slices(self, fields: Sequence[Column], numbers: Sequence[int] = ()) -> list[Slice]:
+        stored = [column for column in fields if isinstance(column, int)]
+        keys = {at: self.keys[key] for at, key in enumerate(fields) if isinstance(key, str)}
+        if not keys:
+            return self.stored_slices(stored, numbers)
+        return [
+            part._replace(read=partial(_with_keys, part.read, keys))
+            for part in self.stored_slices(stored, numbers)
+        ]
+
+    def title(self, column: Column) -> str:
+        if isinstance(column, str):
+            return column
+        return (self.has_header and self.names[column]) or f"column {column + 1}"
+
+    def spoken(self, column: Column) -> str:
+        title = self.title(column)
+        return title if title.startswith("column ") else f"column {title!r}"
+
+    def id_type(self, column: Column) -> pa.DataType:
+        """A type that holds the column's ids once they are clean."""
+        kind = pa.string() if isinstance(column, str) else self.types[column]
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        if pa.types.is_floating(kind):
+            return pa.int64()
+        return kind if pa.types.is_integer(kind) else pa.string()
+
+    def peek(self, fields: Sequence[Column], rows: int = 4096) -> list[list[str]]:
+        """The first values of some columns, as text. Nothing is computed for a Dask collection."""
+        for part in self.slices(fields)[:1]:
+            for chunk in () if part.inputs else part.read(batch_rows=rows):
+                return [[str(value).strip() for value in c.to_pylist()] for c in chunk.fields]
+        return [[] for _ in fields]
+
+
+def _with_keys(
+    read: Callable[..., Iterator[Chunk]], keys: dict[int, str | None], *, batch_rows: int
+) -> Iterator[Chunk]:
+    for chunk in read(batch_rows=batch_rows):
+        codes = np.zeros(chunk.rows, np.int32)
+        for at, value in keys.items():
+            chunk.fields.insert(at, coded(codes, from_strings([value or ""])))
+        yield chunk

@@ -1,0 +1,1 @@
+"""Delimited text, however it is compressed and encoded."""

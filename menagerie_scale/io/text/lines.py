@@ -1,0 +1,164 @@
+"""A text file as blocks of whole lines in UTF-8, however it is compressed and encoded."""
+
+import codecs
+import lzma
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.files import File, reading
+
+LONGEST_LINE = 64 << 20
+_HEAD_BYTES = 64 << 10
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """Offsets count the bytes of the UTF-8 text."""
+
+    file: File
+    encoding: str
+    compression: str | None
+    ends_lines_with_cr: bool = False
+    line_word: str = "line"
+
+    @classmethod
+    def of(cls, file: File, encoding: str) -> "TextFile":
+        start = file.start(16)
+        compression = next(
+            (n for magic, n in _COMPRESSIONS.items() if start.startswith(magic)), None
+        )
+        if start.startswith(b"BZh") and start[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+            compression = "bz2"
+        text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), compression)
+        with closing(text._pieces(0, _HEAD_BYTES)) as pieces:
+            head = next(pieces, b"")
+        text._refuse_zeros(0, head)
+        return replace(text, ends_lines_with_cr=b"\r" in head[:-1] and b"\n" not in head)
+
+    @property
+    def can_seek(self) -> bool:
+        return self.compression is None and self.encoding == "utf-8"
+
+    def place(self, offset: int, lines_on: int = 0) -> str:
+        """Lines are counted only when a message needs one, so that ranges can be read apart."""
+        line = 1 + lines_on
+        with closing(self._pieces(0, 4 << 20)) as pieces:
+            while offset > 0 and (piece := next(pieces, b"")):
+                line += piece.count(b"\n", 0, offset)
+                offset -= len(piece)
+        return f"{self.file.name}, {self.line_word} {line}"
+
+    def blocks(
+        self, size: int, start: int = 0, stop: int | None = None, *, keep_quotes_whole: bool = False
+    ) -> Generator[tuple[int, bytes]]:
+        """The lines that begin from `start` and before `stop`, each block with its offset."""
+        offset = max(start - 1, 0)
+        within_line = start > 0
+        with closing(self._whole_lines(offset, size, keep_quotes_whole)) as blocks:
+            for block in blocks:
+                first = (block.find(b"\n") + 1 or len(block)) if within_line else 0
+                last = len(block)
+                is_last = stop is not None and offset + last >= stop
+                if stop is not None and is_last:
+                    last = block.find(b"\n", stop - offset - 1) + 1 or last
+                if first < last:
+                    yield offset + first, self._checked(offset + first, block[first:last])
+                if is_last:
+                    return
+                offset, within_line = offset + len(block), False
+
+    def _whole_lines(self, offset: int, size: int, keep_quotes_whole: bool) -> Generator[bytes]:
+        waiting: list[bytes | memoryview] = []
+        length = quotes = 0
+        pieces = self._pieces(offset, size)
+        with closing(pieces if self.can_seek else _read_ahead(pieces)) as pieces:
+            for piece in pieces:
+                end = piece.rfind(b"\n") + 1
+                if keep_quotes_whole:
+                    quotes += piece.count(b'"')
+                    odd = (quotes - piece.count(b'"', end)) % 2
+                    while end and odd:
+                        end, later = piece.rfind(b"\n", 0, end - 1) + 1, end
+                        odd ^= piece.count(b'"', end, later) % 2
+                if length + (piece.find(b"\n") if end else len(piece)) > LONGEST_LINE:
+                    raise InputError(
+                        f"{self.place(offset)}: the line is longer than the limit of "
+                        f"{LONGEST_LINE >> 20} MiB. Check its quotes and line ends, or use Parquet."
+                    )
+                if end:
+                    yield b"".join([*waiting, memoryview(piece)[:end]])
+                    offset, waiting, length = offset + length + end, [], 0
+                waiting.append(piece[end:])
+                length += len(piece) - end
+        if length:
+            yield b"".join(waiting)
+
+    def _refuse_zeros(self, offset: int, block: bytes) -> None:
+        if (at := block.find(0)) >= 0:
+            raise InputError(
+                f"{self.place(offset + at)}: a zero byte shows that this is not {self.encoding} "
+                "text, or is damaged. If it is UTF-16, give --encoding utf-16; otherwise save it "
+                "as CSV or Parquet."
+            )
+
+    def _checked(self, offset: int, block: bytes) -> bytes:
+        self._refuse_zeros(offset, block)
+        try:
+            if not block.isascii():
+                block.decode()
+        except UnicodeDecodeError as error:
+            raise self._undecodable(self.place(offset + error.start), error) from None
+        return block
+
+    def _undecodable(self, place: str, error: UnicodeDecodeError) -> InputError:
+        return InputError(
+            f"{place}: the byte 0x{error.object[error.start]:02x} is not {self.encoding} text. "
+            "Name the encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8."
+        )
+
+    def _pieces(self, offset: int, size: int) -> Generator[bytes]:
+        with closing(self._stored(offset if self.can_seek else 0, size)) as stored:
+            skip = 0 if self.can_seek else offset
+            for piece in stored if self.encoding == "utf-8" else self._recoded(stored):
+                if skip < len(piece):
+                    yield (piece.replace(b"\r", b"\n") if self.ends_lines_with_cr else piece)[skip:]
+                skip = max(skip - len(piece), 0)
+
+    def _recoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 1
+        try:
+            for piece in pieces:
+                yield (text := decoder.decode(piece)).encode()
+                lines += text.count("\n")
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError as error:
+            lines += error.object[: error.start].decode(self.encoding, "replace").count("\n")
+            raise self._undecodable(f"{self.file.name}, line {lines}", error) from None
+        except UnicodeError as error:
+            raise InputError(f"{self.file.name}, line 1: {error}. Check --encoding.") from None
+
+    def _stored(self, offset: int, size: int) -> Generator[bytes]:
+        with reading(self.file.name), self.file.open(sequential=not self.can_seek) as stream:
+            stream.seek(offset)
+            if self.compression == "xz":
+                stream = lzma.LZMAFile(stream)  # noqa: SIM115
+            elif self.compression is not None:
+                stream = pa.CompressedInputStream(stream, self.compression)
+            while piece := stream.read(size):
+                yield piece
+
+
+def _read_ahead(pieces: Generator[bytes]) -> Generator[bytes]:
+    """A compressed file is one partition, but it can be unpacked while it is being parsed."""
+    with closing(pieces), ThreadPoolExecutor(1) as pool:
+        piece = next(pieces, b"")
+        while piece:
+            coming = pool.submit(next, pieces, b"")
+            yield piece
+            piece = coming.result()

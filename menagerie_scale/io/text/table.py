@@ -1,0 +1,180 @@
+"""Delimited text. A plain file is parsed in ranges of bytes, side by side."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import is_list
+from menagerie_scale.io.files import File
+from menagerie_scale.io.numbers import Marker, Notation, parse_lists
+from menagerie_scale.io.table import Chunk, Column, Slice, Table
+from menagerie_scale.io.text.dialect import DELIMITERS, Dialect, is_number, sniff
+from menagerie_scale.io.text.lines import TextFile
+from menagerie_scale.io.text.parsing import Parser
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.location import Location
+
+MOST_COLUMNS = 2_000_000
+RANGE_BYTES = 16 << 20
+_BLOCK_BYTES = 2 << 20
+_HEAD_LINES = 120
+_HEAD_BYTES = 1 << 20
+_KEPT_CELLS = 256
+_USUAL_COMPRESSION = 5
+_PERHAPS_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(kw_only=True)
+class TextTable(Table):
+    text: TextFile
+    options: ReadOptions
+    dialect: Dialect
+    start: int
+    """The offset of the first row."""
+    row_bytes: float
+
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+        text, dialect, size = self.text, self.dialect, self.text.file.size
+        if not dialect.rows:
+            return []
+        if len(numbers) == 1 and is_list(self.types[numbers[0]]):
+            missing = self.options.missing_score
+            parts = self.stored_slices([*fields, *numbers], [])
+            return [part._replace(read=partial(_with_lists, part.read, missing)) for part in parts]
+        parser = Parser(
+            text,
+            dialect.delimiter,
+            len(self.names),
+            (dialect.header or [])[:16],
+            list(fields),
+            np.array(numbers, np.int32),
+            self._notation(numbers),
+            self.options.missing_score,
+        )
+        read = partial(_read, parser, self.row_bytes, dialect.has_line_breaks_in_cells)
+        if not text.can_seek or dialect.has_line_breaks_in_cells:
+            unpacked = size * (_USUAL_COMPRESSION if text.compression else 1)
+            rows = 1 + int(unpacked / self.row_bytes)
+            return [Slice(partial(read, self.start, None), rows, is_exact=False)]
+        count = -(-(size - self.start) // max(RANGE_BYTES, int(4 * self.row_bytes)))
+        step = -(-(size - self.start) // count)
+        return [
+            Slice(partial(read, start, start + step), 1 + int(step / self.row_bytes), (), False)
+            for start in range(self.start, size, step)
+        ]
+
+    def id_type(self, column: Column) -> pa.DataType:
+        return pa.string()
+
+    def _notation(self, numbers: Sequence[int]) -> Notation:
+        if self.options.decimal != "auto":
+            return Notation("." if self.options.decimal == "point" else ",", is_stated=True)
+        cells = (
+            row[at] for row in self.dialect.rows for at in numbers[:_KEPT_CELLS] if at < len(row)
+        )
+        marked = [cell for cell in cells if ("." in cell or "," in cell) and is_number(cell)]
+        usual = "," if self.dialect.delimiter == ";" else "."
+        for cell in marked:
+            if not _PERHAPS_GROUPED.fullmatch(cell):
+                mark = max(".,", key=cell.rfind)
+                is_grouping = cell.count(mark) > 1
+                return Notation(".,".replace(mark, "") if is_grouping else mark, is_grouping)
+        for cell in marked:
+            if usual not in cell:
+                raise InputError(
+                    f"{self.name}: the number {cell} may have a decimal mark or a thousands "
+                    "separator. Name the decimal mark: --decimal point or --decimal comma."
+                )
+        return Notation(usual)
+
+
+def _read(
+    parser: Parser,
+    row_bytes: float,
+    keep_quotes_whole: bool,
+    start: int,
+    stop: int | None,
+    *,
+    batch_rows: int,
+) -> Iterator[Chunk]:
+    size = int(min(max(0.9 * batch_rows * row_bytes, 4096), _BLOCK_BYTES))
+    with closing(
+        parser.text.blocks(size, start, stop, keep_quotes_whole=keep_quotes_whole)
+    ) as blocks:
+        for offset, block in blocks:
+            yield from parser.parse(offset, block).pieces(batch_rows)
+
+
+def _with_lists(
+    read: Callable[..., Iterator[Chunk]], missing: Marker, *, batch_rows: int
+) -> Iterator[Chunk]:
+    for chunk in read(batch_rows=batch_rows):
+        with chunk.located():
+            lists = parse_lists(chunk.fields[-1], missing)
+        yield Chunk(chunk.fields[:-1], [lists], chunk.place)
+
+
+def _head(text: TextFile) -> list[str]:
+    """The first lines with their ends, passing over any number of blank ones and comments."""
+    lines: list[str] = []
+    filled = size = 0
+    with closing(text.blocks(32 << 10)) as blocks:
+        for offset, block in blocks:
+            for at, line in enumerate(io.StringIO(block.decode(), newline="")):
+                if len(line) > MOST_COLUMNS and _cells_in(line) > MOST_COLUMNS:
+                    raise InputError(
+                        f"{text.place(offset, at)}: the row has more than the limit of "
+                        f"{MOST_COLUMNS:,} columns. Check its line ends, or use Parquet or .npy."
+                    )
+                lines.append(line)
+                filled += line.strip(' \t\r\n,;"')[:1] not in ("", "#") or len(lines) > 100_000
+                size += len(line)
+                if filled >= _HEAD_LINES or (size > _HEAD_BYTES and filled >= 4):
+                    return lines
+    return lines
+
+
+def _cells_in(line: str) -> int:
+    return 1 + (max(map(line.count, "\t;,|")) or len(line.split(None, MOST_COLUMNS)) - 1)
+
+
+def recognises(file: File, start: bytes) -> bool:
+    return True
+
+
+def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
+    return open_text(TextFile.of(file, options.encoding), options)
+
+
+def open_text(text: TextFile, options: ReadOptions, delimiter: str | None = None) -> TextTable:
+    lines = _head(text)
+    unmarked = [line.removeprefix("\ufeff") for line in lines]
+    dialect = sniff(unmarked, options, delimiter)
+    if dialect is None:
+        raise InputError(f"{text.file.name}: holds no rows. Write it again, or leave it out.")
+    width = len(dialect.types)
+    row_lines = lines[dialect.first_line :]
+    notes = [f"{DELIMITERS[dialect.delimiter]}-separated text"]
+    notes += [] if dialect.header else ["without a header"]
+    notes += [f"below {dialect.titles} line(s) of title"] if dialect.titles else []
+    kept = [row[:_KEPT_CELLS] for row in dialect.rows[: max(4, _KEPT_CELLS // width)]]
+    return TextTable(
+        name=text.file.name,
+        kind=" ".join(notes),
+        names=tuple(dialect.header or [""] * width),
+        types=dialect.types,
+        has_header=dialect.header is not None,
+        first_row=dialect.rows[0] if dialect.rows else (),
+        text=text,
+        options=options,
+        dialect=replace(dialect, rows=kept),
+        start=len("".join(lines[: dialect.first_line]).encode()),
+        row_bytes=max(1, sum(map(len, row_lines)) / max(1, len(row_lines))),
+    )

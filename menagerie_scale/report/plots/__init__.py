@@ -1,0 +1,1 @@
+"""Matplotlib figures. Each is written once, for files, notebooks and the report alike."""

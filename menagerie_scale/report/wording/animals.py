@@ -1,0 +1,155 @@
+"""The seven animals: what they mean, and what the tests said of them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from menagerie_scale.report.wording.numbers import MISSING, brief_share, number, p_value
+from menagerie_scale.report.wording.table import Cell, Table, figure
+from menagerie_scale.stats.concentration import ErrorShare
+from menagerie_scale.stats.existence import ExistenceTest
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.quartiles import QuartileTest
+from menagerie_scale.text import listing
+
+
+class Animal(NamedTuple):
+    name: str
+    singular: str
+    """As the subject table has it."""
+    trait: str
+    meaning: str
+
+
+ROLE_ANIMALS = (
+    Animal("goats", "goat", "hard to match", "match themselves poorly, so they get rejected"),
+    Animal("lambs", "lamb", "easy to imitate", "are matched too well by other people"),
+    Animal("wolves", "wolf", "good imitators", "match other people too well"),
+)
+CORNER_ANIMALS = (
+    Animal("worms", "worm", "worst both ways", "match themselves poorly and others well"),
+    Animal("doves", "dove", "best both ways", "match themselves well and others poorly"),
+    Animal("chameleons", "chameleon", "match everyone", "match everyone well, themselves included"),
+    Animal("phantoms", "phantom", "match no one", "match no one well, not even themselves"),
+)
+
+PRESENT_MEANS = (
+    'For goats, lambs and wolves, "present" means that scores depend on the subject or their '
+    "samples; the effect is the share of the variation in scores that they explain."
+)
+CORNERS_MEAN = (
+    'A corner always has some subjects: "present" means more than chance would put there, and '
+    '"absent" fewer.'
+)
+_ROLE_COLUMNS = (
+    '"present": scores depend on the subject or their samples. Effect: the share of the variation '
+    "that they explain. Named: subjects singled out by a test of their own. Paper, H: the test as "
+    "published, which some designs mislead."
+)
+
+
+class AnimalRow(NamedTuple):
+    name: str
+    meaning: str
+    verdict: str
+    effect: str
+    errors: ErrorShare
+
+
+def role_tests(figures: Figures) -> list[tuple[Animal, ExistenceTest]]:
+    return [(animal, getattr(figures.existence, animal.name)) for animal in ROLE_ANIMALS]
+
+
+def corner_tests(figures: Figures) -> list[tuple[Animal, QuartileTest]]:
+    return [(animal, getattr(figures.quartiles, animal.name)) for animal in CORNER_ANIMALS]
+
+
+def distinct_roles(figures: Figures) -> tuple[Animal, ...]:
+    """Where the roles are pooled, a list of wolves would repeat the lambs'."""
+    return ROLE_ANIMALS[:2] if figures.existence.pooled else ROLE_ANIMALS
+
+
+def variation(explained: float | None) -> str:
+    """An estimate of a share of the variance, which near 0 may be negative."""
+    return MISSING if explained is None else brief_share(max(explained, 0))
+
+
+def _effect(test: ExistenceTest | QuartileTest) -> str:
+    if test.verdict == "untestable":
+        return MISSING
+    if isinstance(test, ExistenceTest):
+        return f"{variation(test.rank_icc)} of variation"
+    return f"{test.observed / test.expected:.2f} \N{MULTIPLICATION SIGN} chance"
+
+
+def animal_rows(figures: Figures) -> list[AnimalRow]:
+    tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
+    tests = [*role_tests(figures), *corner_tests(figures)]
+    shares = figures.concentration.animals
+    return [
+        AnimalRow(animal.name, animal.meaning, test.verdict, _effect(test), shares[animal.name])
+        for animal, test in tests
+    ]
+
+
+def name_cell(animal: Animal) -> Cell:
+    return Cell(animal.name.title(), animal.name)
+
+
+def reasons(figures: Figures, verdict: str | None = None) -> list[str]:
+    """Each test's reason, or those behind one verdict."""
+    tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
+    tests = [*role_tests(figures), *corner_tests(figures)]
+    return shared_reasons((a, test.reason) for a, test in tests if verdict in (None, test.verdict))
+
+
+def shared_reasons(reasons: Iterable[tuple[Animal, str]]) -> list[str]:
+    """Animals with one reason share a line."""
+    names: dict[str, list[str]] = {}
+    for animal, reason in reasons:
+        names.setdefault(reason, []).append(animal.name)
+    return [f"{listing(animals).capitalize()}: {reason}" for reason, animals in names.items()]
+
+
+def role_table(figures: Figures) -> Table:
+    pooled = ["Each pair counts for both its subjects, so lambs and wolves are one test."]
+    return Table(
+        "Do some subjects fare worse than others?",
+        ["", "Who", "Verdict", "p", "Effect", "Named", "Paper", "H"],
+        [
+            [
+                name_cell(animal),
+                animal.trait,
+                Cell(test.verdict, "verdict"),
+                figure(test.log10_p, p_value),
+                figure(test.rank_icc, variation),
+                figure(test.named),
+                test.paper.verdict,
+                Cell(MISSING if test.paper.h is None else f"{test.paper.h:.1f}", "number"),
+            ]
+            for animal, test in role_tests(figures)
+        ],
+        [_ROLE_COLUMNS, *(pooled if figures.existence.pooled else [])],
+        expendable=[3, 5],
+    )
+
+
+def corner_table(figures: Figures) -> Table:
+    return Table(
+        "Are the corners of the zoo plot crowded?",
+        ["", "Who", "Verdict", "p", "Found", "Chance", "Paper", "p"],
+        [
+            [
+                name_cell(animal),
+                animal.trait,
+                Cell(test.verdict, "verdict"),
+                figure(test.log10_p, p_value),
+                figure(test.observed),
+                figure(test.expected, lambda expected: number(expected, 2)),
+                test.paper.verdict,
+                figure(test.paper.log10_p, p_value),
+            ]
+            for animal, test in corner_tests(figures)
+        ],
+        [CORNERS_MEAN],
+        expendable=[7, 3],
+    )

@@ -1,0 +1,139 @@
+"""What was audited and what came of it, for a reader who has never heard of a wolf."""
+
+from menagerie_scale.analyses.groups import view as groups
+from menagerie_scale.analyses.sample_effects import view as samples
+from menagerie_scale.report.wording.animals import corner_tests, distinct_roles, role_tests
+from menagerie_scale.report.wording.numbers import rate, share, threshold
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.text import listing, plural
+
+_SLIGHT_EFFECT = 0.01
+_ENOUGH_SUBJECTS_FOR_A_TWENTIETH = 100
+
+
+def scope(figures: Figures) -> str:
+    counts = figures.counts
+    direction = "Higher" if figures.polarity == "similarity" else "Lower"
+    set_aside = [
+        plural(count, noun)
+        for count, noun in (
+            (counts.missing_genuine, "failed genuine comparison"),
+            (counts.missing_impostor, "failed impostor comparison"),
+            (counts.self_comparisons, "self-comparison"),
+            (counts.attacks, "attack"),
+        )
+        if count
+    ]
+    return (
+        f"{counts.genuine:,} genuine (same subject) and {counts.impostor:,} impostor (different "
+        f"subjects) comparisons were scored. {direction} scores mean more alike."
+        + (f" Set aside: {listing(set_aside)}." if set_aside else "")
+    )
+
+
+def headline(figures: Figures) -> str:
+    roles = [test for _, test in role_tests(figures)]
+    effects = [test.rank_icc or 0 for test in roles if test.verdict == "present"]
+    if effects and max(effects) >= _SLIGHT_EFFECT:
+        return "The system does not work equally well for everyone."
+    if groups.imbalances(figures):
+        return "Some groups of subjects fare differently from others."
+    if _named_without_a_verdict(figures):
+        return "Most subjects fare much alike, but a few stand out."
+    if effects:
+        return "Scores differ from subject to subject, but only slightly."
+    if any(test.verdict in ("present", "absent") for _, test in corner_tests(figures)):
+        return "How subjects match themselves is tied to how they match others."
+    if all(test.verdict == "untestable" for test in roles):
+        return "These scores cannot show whether the system works equally well for everyone."
+    if any(test.verdict == "untestable" for test in roles):
+        return "No difference between subjects was found, but not every test could be run."
+    return "No difference between subjects was found."
+
+
+def conclusion(figures: Figures) -> list[str]:
+    """Short paragraphs to follow the headline."""
+    paragraphs = [
+        [_error_rates(figures)],
+        [*_roles(figures), *samples.sentences(figures), *_concentration(figures)],
+        _corners(figures),
+        [groups.overview_text(figures)] if figures.groups else [],
+    ]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
+
+
+def _error_rates(figures: Figures) -> str:
+    rates = figures.system_threshold
+    value = threshold(rates.threshold, figures)
+    where = (
+        f"At the given threshold ({value})"
+        if rates.source == "given"
+        else f"At the threshold that best balances its errors ({value})"
+    )
+    text = (
+        f"{where}, the system wrongly rejects {rate(rates.fnmr)} of genuine comparisons and "
+        f"wrongly accepts {rate(rates.fmr)} of impostor comparisons."
+    )
+    if figures.counts.missing_genuine:
+        text += f" Counting failed comparisons, it rejects {rate(rates.fnmr_with_failures)}."
+    few = [plural(rates.false_non_matches, "false reject")] * rates.fnmr_thin
+    few += [plural(rates.false_matches, "false accept")] * rates.fmr_thin
+    return text + (f" The evidence is thin: it rests on {listing(few)}." if few else "")
+
+
+def _roles(figures: Figures) -> list[str]:
+    tests = role_tests(figures)
+    present = [f"{a.trait} ({a.name})" for a, test in tests if test.verdict == "present"]
+    untested = [animal.name for animal, test in tests if test.verdict == "untestable"]
+    sentences = []
+    if present:
+        sentences.append(
+            "Scores depend on the subject or their samples: some subjects are "
+            f"{listing(present, 'or')}."
+        )
+    elif len(untested) < len(tests):
+        sentences.append("As a whole, subjects' scores differ no more than chance would make them.")
+    if named := _named_without_a_verdict(figures):
+        sentences.append(f"Tested one by one, some subjects stand out: {listing(named)}.")
+    if untested:
+        sentences.append(f"The data allow no test for {listing(untested, 'or')}.")
+    return sentences
+
+
+def _named_without_a_verdict(figures: Figures) -> list[str]:
+    """A few extreme subjects can pass their own test and hardly move the population's."""
+    return [
+        f"{test.named:,} as {animal.trait} ({animal.name})"
+        for animal, test in role_tests(figures)
+        if test.named and test.verdict != "present" and animal in distinct_roles(figures)
+    ]
+
+
+def _concentration(figures: Figures) -> list[str]:
+    """Only beside a test that passed, since rare errors fall on few subjects by chance alone."""
+    goats, lambs, wolves = (test.verdict == "present" for _, test in role_tests(figures))
+    curves, rates = figures.concentration, figures.system_threshold
+    parts = [
+        f"{share(curve.worst_5_percent)} of {errors}"
+        for curve, errors, telling in (
+            (curves.false_rejects, "false rejects", goats and not rates.fnmr_thin),
+            (curves.false_accepts, "false accepts", (lambs or wolves) and not rates.fmr_thin),
+        )
+        if telling and curve and curve.subjects >= _ENOUGH_SUBJECTS_FOR_A_TWENTIETH
+    ]
+    if not parts:
+        return []
+    return [f"The worst 5% of subjects account for {', and the worst 5% for '.join(parts)}."]
+
+
+def _corners(figures: Figures) -> list[str]:
+    parts = []
+    for verdict, amount in (("present", "more"), ("absent", "fewer")):
+        found = [
+            f"{animal.name} (who {animal.meaning})"
+            for animal, test in corner_tests(figures)
+            if test.verdict == verdict
+        ]
+        if found:
+            parts.append(f"{amount} {listing(found)}")
+    return [f"Compared with chance, there are {', and '.join(parts)}."] if parts else []

@@ -1,0 +1,1 @@
+"""An audit that can leave the building: ids become keyed hashes, and paths go."""

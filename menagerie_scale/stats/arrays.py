@@ -1,0 +1,59 @@
+"""Small operations on arrays by subject."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.signedinteger[Any]]
+
+
+Flags = NDArray[np.bool_]
+Members = dict[str, Flags]
+"""By animal, which subjects are one."""
+
+# Sums of floats vary with row order, so statistics this close (relatively) count as equal.
+TIE_TOLERANCE = 1e-12
+
+
+def per_score(sums: NDArray[Any], scores: Counts, overwrite: bool = False) -> Floats:
+    """Divide, giving NaN where there are no scores."""
+    quotient: Floats = sums.astype(np.float64, copy=not overwrite)
+    quotient[scores <= 0] = np.nan
+    quotient /= scores
+    return quotient
+
+
+def sum_of_products(a: NDArray[Any], b: NDArray[Any]) -> float:
+    """In float64, as products of counts overflow int64; not in BLAS, which spawns threads."""
+    return float(np.einsum("i,i", a, b, dtype=np.float64))
+
+
+def median_count(counts: NDArray[np.integer[Any]]) -> float:
+    """The median. Counting is several times faster than selecting, unless counts are large."""
+    if counts.max() > len(counts):
+        return float(np.median(counts))
+    middle = (len(counts) - 1) // 2, len(counts) // 2
+    return float(np.bincount(counts).cumsum().searchsorted(middle, "right").mean())
+
+
+def largest(values: Floats | Counts, limit: int) -> NDArray[np.intp]:
+    """The places of the largest values, largest first, and the earliest first among equals."""
+    if len(values) <= limit:
+        return np.argsort(-values, kind="stable")
+    cut = np.partition(values, -limit)[-limit]
+    places = np.append(np.flatnonzero(values > cut), np.flatnonzero(values == cut)[:limit])[:limit]
+    return places[np.argsort(-values[places], kind="stable")]
+
+
+def in_units(similarity: float, sign: int) -> float:
+    """Adding zero turns -0.0 into 0.0."""
+    return float(sign * similarity + 0.0)
+
+
+def mean_percentile(rank_sum: Floats, scores: Counts, overwrite: bool = False) -> Floats:
+    percentile = per_score(rank_sum, scores, overwrite)
+    percentile += 0.5
+    percentile *= 100
+    return percentile

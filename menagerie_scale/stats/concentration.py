@@ -1,0 +1,131 @@
+"""Whose the errors are (Yager and Dunstone, 3.2, and beyond)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from menagerie_scale.stats import tails
+from menagerie_scale.stats.arrays import (
+    TIE_TOLERANCE,
+    Counts,
+    Flags,
+    Floats,
+    Members,
+    sum_of_products,
+)
+from menagerie_scale.stats.measurements import Roles, RoleSums
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """Pearson's r over subjects, with distances mirrored. None if either side is constant."""
+
+    r: float | None
+    log10_p: float | None
+
+
+@dataclass(frozen=True)
+class Correlations:
+    false_rejects: Correlation
+    """With the mean genuine score."""
+    false_accepts: Correlation
+    """With the mean impostor score."""
+
+
+@dataclass(frozen=True)
+class ErrorShare:
+    """Of the system's errors, the part that falls to some subjects. None if there are none.
+
+    A false accept falls half to each of its two subjects, so that shares add up to 1. For lambs it
+    falls wholly to the reference, and for wolves to the probe, unless the roles are pooled.
+    """
+
+    subjects: int
+    false_rejects: float | None
+    false_accepts: float | None
+
+
+@dataclass(frozen=True)
+class ConcentrationCurve:
+    """The share of one kind of error that falls to the subjects who have most of it."""
+
+    subjects: int
+    """Those with scores of this class."""
+    subjects_with_errors: int
+    worst_1_percent: float
+    """The number of subjects is rounded up."""
+    worst_5_percent: float
+    worst_25_percent: float
+    subject_shares: tuple[float, ...]
+    """A thinned curve from (0, 0) to (1, 1), with `error_shares`."""
+    error_shares: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Concentration:
+    animals: dict[str, ErrorShare]
+    """By goats, lambs, wolves (those named), worms, doves, chameleons and phantoms."""
+    false_rejects: ConcentrationCurve | None
+    """None if there is no such error."""
+    false_accepts: ConcentrationCurve | None
+
+
+def correlation(means: Floats, errors: Counts) -> Correlation:
+    if len(means) < 2 or np.ptp(errors) == 0:
+        return Correlation(None, None)
+    if (spread := np.ptp(means)) <= TIE_TOLERANCE * np.abs(means).max():
+        return Correlation(None, None)
+    # Scaled, so that the squares of tiny or huge scores stay within range.
+    x, y = (means - means[0]) / spread, errors - errors.mean()
+    x -= x.mean()
+    r = sum_of_products(x, y) / math.sqrt(sum_of_products(x, x) * sum_of_products(y, y))
+    r = max(-1.0, min(1.0, r))
+    return Correlation(r, tails.correlation_beyond(r, len(means)))
+
+
+def error_share(errors: Counts, members: Flags) -> float | None:
+    total = int(errors.sum())
+    return int(errors[members].sum()) / total if total else None
+
+
+def concentration_curve(role: RoleSums) -> ConcentrationCurve | None:
+    cumulative = np.append(0, np.sort(role.errors[role.errors > 0])[::-1].cumsum())
+    subjects, with_errors = int(np.count_nonzero(role.n)), len(cumulative) - 1
+    if with_errors == 0:
+        return None
+
+    def share(worst: int) -> float:
+        return float(cumulative[min(worst, with_errors)] / cumulative[-1])
+
+    percents = [-(-subjects * percent // 100) for percent in range(101)]
+    drawn = sorted({*percents, *(2**power for power in range(percents[1].bit_length()))})
+    return ConcentrationCurve(
+        subjects=subjects,
+        subjects_with_errors=with_errors,
+        worst_1_percent=share(percents[1]),
+        worst_5_percent=share(percents[5]),
+        worst_25_percent=share(percents[25]),
+        subject_shares=tuple(worst / subjects for worst in drawn),
+        error_shares=tuple(map(share, drawn)),
+    )
+
+
+def concentration(roles: Roles, named: Members, corners: Members) -> Concentration:
+    def share(members: Flags, role: str = "impostor") -> ErrorShare:
+        return ErrorShare(
+            subjects=int(np.count_nonzero(members)),
+            false_rejects=error_share(roles["genuine"].errors, members),
+            false_accepts=error_share(roles[role].errors, members),
+        )
+
+    return Concentration(
+        animals={
+            "goats": share(named["goat"]),
+            "lambs": share(named["lamb"], "as_reference"),
+            "wolves": share(named["wolf"], "as_probe"),
+            **{f"{animal}s": share(members) for animal, members in corners.items()},
+        },
+        false_rejects=concentration_curve(roles["genuine"]),
+        false_accepts=concentration_curve(roles["impostor"]),
+    )

@@ -1,0 +1,81 @@
+"""Genuine pairs that are stored both ways, where neither ids nor equal scores pair them up."""
+
+from typing import Literal
+
+import numpy as np
+
+from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.existence import MIRRORED, RankSums, mirrored_share, rank_icc
+from menagerie_scale.stats.measurements import Measurements, RankMoments
+
+Sign = Literal["self-comparisons", "cross-match", "mirrored impostors", "twin scores"]
+
+_TWINS_ICC = 0.9
+# Among fewer, two roles or two scores agree by chance too often.
+_FEWEST_SUBJECTS = 10
+
+
+def sign_of_doubling(m: Measurements) -> Sign | None:
+    genuine = m.genuine
+    if m.sample_ids != "absent" or m.symmetric or genuine.n.max() < 2:
+        return None
+    samples = _cross_matched_samples(m)
+    if samples is not None and _holds_self_comparisons(m, samples):
+        return "self-comparisons"
+    if m.distinct_pairs:
+        return None
+    if samples is not None and (genuine.n <= samples * (samples - 1)).all():
+        return "cross-match"
+    if np.count_nonzero(genuine.n) < _FEWEST_SUBJECTS:
+        return None
+    if _impostors_are_mirrored(m):
+        return "mirrored impostors"
+    ranks = RankSums(genuine.n, genuine.rank_sum, m.genuine_ranks)
+    if genuine.n.max() == 2 and (rank_icc(ranks) or 0) > _TWINS_ICC:
+        return "twin scores"
+    return None
+
+
+def halved(ranks: RankSums) -> RankSums:
+    """As if each score had an exact twin, which overstates the doubling and so errs safely."""
+    pairs = (ranks.n + 1) // 2
+    scores, squares, fourth_powers, largest_gap = ranks.moments
+    kept = int(pairs.sum())
+    moments = RankMoments(kept, squares * kept / scores, fourth_powers * kept / scores, largest_gap)
+    # This halves each T^2 / n, for an odd count too.
+    rank_sum = ranks.rank_sum * np.sqrt(pairs / np.maximum(2 * ranks.n, 1))
+    return RankSums(pairs, rank_sum, moments)
+
+
+def _cross_matched_samples(m: Measurements) -> Counts | None:
+    """Each subject's samples, if the rows are as many as comparing all with all would give.
+
+    Of M samples, a subject's s then give s (M - s) impostor rows in each role, and s (s - 1)
+    genuine ones, or s^2 with self-comparisons.
+    """
+    probes, references = (role.n + role.failures for role in (m.as_probe, m.as_reference))
+    if not np.array_equal(probes, references):
+        return None
+    rows = m.genuine.n + m.genuine.failures
+    for itself, root in ((0, np.floor(np.sqrt(rows)) + 1), (1, np.rint(np.sqrt(rows)))):
+        samples: Counts = root.astype(np.int64)
+        genuine, impostor = samples * (samples - 1 + itself), samples * (samples.sum() - samples)
+        if np.array_equal(rows, genuine) and np.array_equal(probes, impostor):
+            return samples
+    return None
+
+
+def _holds_self_comparisons(m: Measurements, samples: Counts) -> bool:
+    """Separate probes and references give s^2 rows too, but not one best score for each sample."""
+    return bool(
+        m.genuine_shape.scores_at_maximum == samples.sum()
+        and (m.genuine.n == samples * samples).all()
+        and (m.genuine.maximum == m.genuine_shape.maximum).all()
+    )
+
+
+def _impostors_are_mirrored(m: Measurements) -> bool:
+    probes, references = (
+        RankSums(role.n, role.rank_sum, m.impostor_ranks) for role in (m.as_probe, m.as_reference)
+    )
+    return m.impostor_ranks.sum_of_squares > 0 and mirrored_share(probes, references) > MIRRORED

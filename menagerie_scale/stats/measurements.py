@@ -1,0 +1,277 @@
+"""What the engine measures, and all that the statistics may know of the scores.
+
+Every score here is a similarity: distances are negated, so that high means more alike. Arrays
+by subject follow `Measurements.subject_ids`. A rank r is (scores below - scores above) / 2N
+within the score's class.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from menagerie_scale.analyses.sample_effects.sums import SampleSums
+from menagerie_scale.stats.arrays import Counts, Floats
+
+Polarity = Literal["similarity", "distance"]
+
+QUANTILE_LEVELS = (0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999)
+PARTNER_MASK_BITS = 64
+
+
+class RoleSums(NamedTuple):
+    """By subject, for one role. Without scores, mean and extremes are NaN and the rest is 0."""
+
+    n: Counts
+    mean: Floats
+    squared_deviations: Floats
+    minimum: Floats
+    maximum: Floats
+    rank_sum: Floats
+    """T, the sum of r."""
+    partner_mask: NDArray[np.uint64]
+    """Bit (index of the partner subject % 64) is set for each partner."""
+    failures: Counts
+    errors: Counts
+    """False non-matches or false matches, at `Measurements.threshold`."""
+
+
+class RankMoments(NamedTuple):
+    """Of r over a whole class. Its sum is 0."""
+
+    n: int
+    sum_of_squares: float
+    sum_of_fourth_powers: float
+    largest_gap: float
+    """Between neighbouring distinct values of r."""
+
+
+class PartnerSums(NamedTuple):
+    """By subject, over their impostor scores in one role, of the partner in the other role."""
+
+    mean_rank: Floats
+    """Sum of the partner's T / n."""
+    reciprocal_count: Floats
+    """Sum of the partner's 1 / n."""
+
+
+class DistinctPairs(NamedTuple):
+    """The genuine scores ranked again, with each unordered pair of samples counted once."""
+
+    told_by: Literal["sample ids", "scores"]
+    n: Counts
+    rank_sum: Floats
+    moments: RankMoments
+
+
+class Shape(NamedTuple):
+    """The distribution of one class."""
+
+    mean: float
+    central_moments: tuple[float, float, float]
+    """The second, third and fourth, each divided by N."""
+    minimum: float
+    maximum: float
+    scores_at_maximum: int
+    quantiles: Floats
+    """The ceil(level * N)-th lowest score, for each of `QUANTILE_LEVELS`."""
+
+
+class Histogram(NamedTuple):
+    """Exact counts in equal bins [low, high), with one more bin for all beyond either end."""
+
+    edges: Floats
+    genuine: Counts
+    impostor: Counts
+
+
+class ErrorCounts(NamedTuple):
+    """The errors at one threshold, which is an observed score or the float just past the best."""
+
+    threshold: float
+    false_matches: int
+    false_non_matches: int
+
+
+class SubjectErrors(NamedTuple):
+    """The errors at one threshold, by subject. A false match counts for both its subjects."""
+
+    total: ErrorCounts
+    false_matches: Counts
+    false_non_matches: Counts
+
+
+class EqualError(NamedTuple):
+    permissive: ErrorCounts
+    """The last candidate threshold with FMR > FNMR."""
+    strict: ErrorCounts
+    """The next one, where FMR <= FNMR."""
+    chosen: SubjectErrors
+    """Whichever has the smaller |FMR - FNMR|; the permissive one on a tie."""
+
+
+class ProbeSums(NamedTuple):
+    """What searching the gallery with each probe gives."""
+
+    extreme: tuple[Floats, Floats]
+    """By subject, the genuine and impostor statistic of that name; NaN where there is none."""
+    rank: tuple[Floats, Floats]
+    mate_ranks: Counts
+    """Probes whose mate came first, second, ..., up to the worst rank seen."""
+    unmated_probes: int
+    failed_probes: int
+    """Probes whose every comparison with their mate failed: neither mated nor unmated."""
+    thresholds: Floats
+    """Those of the curve and `Measurements.threshold`, ascending and distinct."""
+    false_positives: Counts
+    """By threshold: unmated probes with any score at or above it."""
+    false_negatives: Counts
+    """By threshold: mated probes whose mate is below it, or not in the top N."""
+
+
+class BestPairs(NamedTuple):
+    """The unordered pairs of subjects with the best impostor scores, best first."""
+
+    first: Counts
+    """Places among the subjects. The first is the lower."""
+    second: Counts
+    scores: Floats
+    false_matches: Counts
+    """Between the two, at `Measurements.threshold`."""
+
+
+class GenuineRow(NamedTuple):
+    """A sample id is empty where there is none."""
+
+    score: float
+    subject_id: str
+    probe_sample_id: str
+    reference_sample_id: str
+
+
+class Membership(NamedTuple):
+    """The subjects' groups in one column of --groups. No group is empty."""
+
+    column: str
+    names: tuple[str, ...]
+    codes: NDArray[np.uint8]
+    """By subject, a place in `names`."""
+    has_missing: bool
+    """Whether the last group is that of the subjects without a value."""
+    quantiles: bool
+
+
+class GroupTally(NamedTuple):
+    """Of impostor comparisons."""
+
+    matrix: Counts
+    """By the probe's group and the reference's."""
+    inside: Counts
+    """By subject, in either role, with others of their own group."""
+
+
+class GroupCounts(NamedTuple):
+    membership: Membership
+    comparisons: GroupTally
+    false_matches: GroupTally
+    """At `Measurements.threshold`."""
+
+
+@dataclass(frozen=True)
+class Measurements:
+    subject_ids: pa.Array
+    """large_string, in ascending byte order."""
+    polarity: Polarity
+    symmetric: bool
+    """If so, the two impostor roles say only how a pair happened to be stored: pool them."""
+    sample_ids: Literal["absent", "shared", "separate"]
+    equal_id_rows: int
+    """Genuine rows whose two sample ids are equal, whatever was made of them."""
+    self_comparisons: int
+    attacks: int
+    label_conflicts: int
+
+    genuine: RoleSums
+    as_reference: RoleSums
+    as_probe: RoleSums
+    genuine_ranks: RankMoments
+    impostor_ranks: RankMoments
+    distinct_pairs: DistinctPairs | None
+    """None where no genuine pair is stored twice."""
+    reference_partners: PartnerSums
+    """Over each subject's scores as reference, of the probes that they met."""
+    probe_partners: PartnerSums
+
+    genuine_shape: Shape
+    impostor_shape: Shape
+    histogram: Histogram
+    impostor_lattice: Counts | None
+    """In the input's own units: impostor scores nearest to each of 0/n, 1/n, ..., n/n, where
+    n = round(p (1 - p) / variance). None unless all are within [0, 1] and 1 <= n <= 1e6."""
+
+    equal_error: EqualError
+    threshold: ErrorCounts
+    """At the user's threshold, else at the EER's."""
+    curve: dict[float, ErrorCounts]
+    """By target FMR, 10 ** (-step / 20) from 1 down to the first below both 1 / N and 0.001:
+    the most permissive threshold with FMR <= target."""
+    operating_points: dict[float, SubjectErrors]
+    """The decades of the curve from 0.1 down and any other target asked for, while
+    target * N >= 3."""
+    best_pairs: BestPairs
+    worst_genuine: list[GenuineRow]
+    """Worst first."""
+    groups: tuple[GroupCounts, ...]
+    probes: ProbeSums | None
+    """Only with identification, or the statistic `extreme` or `rank`."""
+    samples: SampleSums | None = None
+    """Only with sample effects."""
+
+    @property
+    def sign(self) -> int:
+        """Turns a score here into the input's own units."""
+        return 1 if self.polarity == "similarity" else -1
+
+
+Roles = dict[str, RoleSums]
+"""By the prefix of the subject table's columns."""
+
+
+def pool(a: RoleSums, b: RoleSums) -> RoleSums:
+    scores = a.n + b.n
+    # Chan's update, which subtracts no squares. A role without scores has a NaN mean.
+    gap = b.mean - a.mean
+    gap[np.isnan(gap)] = 0
+    shift = b.n / np.maximum(scores, 1)
+    shift *= gap
+    mean = np.where(a.n > 0, a.mean, b.mean)
+    mean += shift
+    squared_deviations = gap
+    squared_deviations *= shift
+    squared_deviations *= a.n
+    squared_deviations += a.squared_deviations
+    squared_deviations += b.squared_deviations
+    return RoleSums(
+        n=scores,
+        mean=mean,
+        squared_deviations=squared_deviations,
+        minimum=np.fmin(a.minimum, b.minimum),
+        maximum=np.fmax(a.maximum, b.maximum),
+        rank_sum=a.rank_sum + b.rank_sum,
+        partner_mask=a.partner_mask | b.partner_mask,
+        failures=a.failures + b.failures,
+        errors=a.errors + b.errors,
+    )
+
+
+def counted_twice(moments: RankMoments) -> RankMoments:
+    """Repeating every score leaves each r as it was."""
+    scores, squares, fourth_powers, largest_gap = moments
+    return RankMoments(2 * scores, 2 * squares, 2 * fourth_powers, largest_gap)
+
+
+def partners(role: RoleSums) -> NDArray[np.uint8]:
+    """A lower bound on each subject's distinct partners."""
+    return np.bitwise_count(role.partner_mask)

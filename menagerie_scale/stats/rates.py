@@ -1,0 +1,200 @@
+"""Error rates at the thresholds that the engine found."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from menagerie_scale.stats.arrays import Counts, in_units
+from menagerie_scale.stats.intervals import (
+    Interval,
+    Tally,
+    eer_interval,
+    fmr_interval,
+    fnmr_interval,
+)
+from menagerie_scale.stats.measurements import ErrorCounts, Measurements, RoleSums, SubjectErrors
+
+
+@dataclass(frozen=True)
+class EqualErrorRate:
+    value: float
+    interval: Interval
+    threshold: float
+    fmr: float
+    fnmr: float
+    false_matches: int
+    false_non_matches: int
+    thin: bool
+    """Either rate rests on fewer than 30 errors."""
+    approximate: bool
+    """The interval rests on 30 subjects or fewer."""
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    threshold: float
+    fmr: float
+    fnmr: float
+    fmr_interval: Interval
+    fnmr_interval: Interval
+    false_matches: int
+    false_non_matches: int
+    fnmr_with_failures: float
+    """With each failed genuine comparison counted as a rejection."""
+    fnmr_with_failures_interval: Interval
+    fmr_thin: bool
+    """It rests on fewer than 30 errors."""
+    fnmr_thin: bool
+    approximate: bool
+    """An interval rests on 30 subjects or fewer."""
+
+
+@dataclass(frozen=True)
+class OperatingPoint(ErrorRates):
+    """At the most permissive threshold whose FMR is at most the target."""
+
+    target_fmr: float
+
+
+@dataclass(frozen=True)
+class SystemThreshold(ErrorRates):
+    """Where each subject's errors are counted."""
+
+    source: Literal["eer", "given"]
+
+
+@dataclass(frozen=True)
+class DetCurve:
+    """Operating points at 20 targets a decade, from 1 down. Neighbours may coincide.
+
+    Divide the errors by `counts.impostor` and `counts.genuine` for the rates.
+    """
+
+    target_fmr: tuple[float, ...]
+    thresholds: tuple[float, ...]
+    false_matches: tuple[int, ...]
+    false_non_matches: tuple[int, ...]
+
+
+# The "rule of 30": with 30 errors, a rate is known to about 30% at 90% confidence.
+ENOUGH_ERRORS = 30
+FEW_SUBJECTS = 30
+_REACH = math.e
+
+Crossing = tuple[ErrorCounts, ErrorCounts]
+"""The last threshold with FMR > FNMR, and the next."""
+
+
+def equal_error_rate(
+    crossing: Crossing,
+    chosen: SubjectErrors,
+    curve: Iterable[ErrorCounts],
+    genuine_scores: Counts,
+    impostor_scores: Counts,
+    sign: int,
+) -> EqualErrorRate:
+    """`impostor_scores` are by subject, of both roles."""
+    genuine = Tally(chosen.false_non_matches, genuine_scores)
+    impostor = Tally(chosen.false_matches, impostor_scores)
+    totals = genuine.total, impostor.total // 2
+    value = _interpolate(*crossing, *totals)
+    weight = _fnmr_weight(value, crossing, curve, *totals)
+    threshold, false_matches, false_non_matches = chosen.total
+    return EqualErrorRate(
+        value=value,
+        interval=eer_interval(value, genuine, impostor, weight),
+        threshold=in_units(threshold, sign),
+        fmr=impostor.rate,
+        fnmr=genuine.rate,
+        false_matches=int(false_matches),
+        false_non_matches=int(false_non_matches),
+        thin=int(min(false_matches, false_non_matches)) < ENOUGH_ERRORS,
+        approximate=_has_few_subjects(genuine, impostor),
+    )
+
+
+def _interpolate(before: ErrorCounts, after: ErrorCounts, genuines: int, impostors: int) -> float:
+    """Where the line between two points of the curve meets FMR = FNMR, in exact integers."""
+    fm_before, fnm_before = int(before.false_matches), int(before.false_non_matches)
+    fm_after, fnm_after = int(after.false_matches), int(after.false_non_matches)
+    fall = (fm_before - fm_after) * genuines + (fnm_after - fnm_before) * impostors
+    return (fm_before * fnm_after - fm_after * fnm_before) / fall
+
+
+def _fnmr_weight(
+    eer: float, crossing: Crossing, curve: Iterable[ErrorCounts], genuines: int, impostors: int
+) -> float:
+    """How far the EER follows the FNMR rather than the FMR: the flatter the curve, the more.
+
+    The slope is a chord's, across the stretch where both rates are within a factor of the EER.
+    """
+
+    def rates(point: ErrorCounts) -> tuple[float, float]:
+        return int(point.false_matches) / impostors, int(point.false_non_matches) / genuines
+
+    near = [at for at in map(rates, curve) if eer / _REACH <= min(at) and max(at) <= eer * _REACH]
+    fmr, fnmr = zip(*near, *map(rates, crossing), strict=True)
+    across, up = max(fmr) - min(fmr), max(fnmr) - min(fnmr)
+    return float(across / (across + up))
+
+
+def error_rates(genuine: Tally, impostor: Tally, genuine_failures: Counts) -> dict[str, Any]:
+    """The fields of `figures.ErrorRates`, but for the threshold."""
+    false_matches, false_non_matches = int(impostor.errors.sum()) // 2, int(genuine.errors.sum())
+    attempts, fnmr, interval = genuine, genuine.rate, fnmr_interval(genuine)
+    if genuine_failures.any():
+        attempts = Tally(genuine.errors + genuine_failures, genuine.n + genuine_failures)
+    return {
+        "fmr": impostor.rate,
+        "fnmr": fnmr,
+        "fmr_interval": fmr_interval(impostor),
+        "fnmr_interval": interval,
+        "false_matches": false_matches,
+        "false_non_matches": false_non_matches,
+        "fnmr_with_failures": fnmr if attempts is genuine else attempts.rate,
+        "fnmr_with_failures_interval": interval if attempts is genuine else fnmr_interval(attempts),
+        "fmr_thin": false_matches < ENOUGH_ERRORS,
+        "fnmr_thin": false_non_matches < ENOUGH_ERRORS,
+        "approximate": _has_few_subjects(genuine, impostor),
+    }
+
+
+def _has_few_subjects(genuine: Tally, impostor: Tally) -> bool:
+    return min(genuine.subjects, impostor.subjects) <= FEW_SUBJECTS
+
+
+def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:
+    return DetCurve(
+        target_fmr=tuple(map(float, curve)),
+        thresholds=tuple(in_units(point.threshold, sign) for point in curve.values()),
+        false_matches=tuple(int(point.false_matches) for point in curve.values()),
+        false_non_matches=tuple(int(point.false_non_matches) for point in curve.values()),
+    )
+
+
+def system_threshold(m: Measurements, impostor: RoleSums, given: float | None) -> SystemThreshold:
+    return SystemThreshold(
+        source="eer" if given is None else "given",
+        threshold=in_units(m.threshold.threshold, m.sign) if given is None else given,
+        **error_rates(
+            Tally(m.genuine.errors, m.genuine.n),
+            Tally(impostor.errors, impostor.n),
+            m.genuine.failures,
+        ),
+    )
+
+
+def operating_points(m: Measurements, impostor_scores: Counts) -> tuple[OperatingPoint, ...]:
+    return tuple(
+        OperatingPoint(
+            target_fmr=float(target),
+            threshold=in_units(errors.total.threshold, m.sign),
+            **error_rates(
+                Tally(errors.false_non_matches, m.genuine.n),
+                Tally(errors.false_matches, impostor_scores),
+                m.genuine.failures,
+            ),
+        )
+        for target, errors in m.operating_points.items()
+    )

@@ -1,0 +1,93 @@
+"""The worst subjects in each role."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from menagerie_scale.stats.arrays import (
+    Counts,
+    Members,
+    in_units,
+    largest,
+    mean_percentile,
+)
+from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums
+
+
+@dataclass(frozen=True)
+class WatchedSubject:
+    subject_id: str
+    named: bool
+    """Whether the subject also passed the test for being named as this animal."""
+    scores: int
+    failures: int
+    mean: float | None
+    """None, as is the percentile, where every comparison failed."""
+    mean_percentile: float | None
+    errors: int
+    error_share: float | None
+    """Of all false rejects (goats) or of all false accepts (lambs, wolves)."""
+
+
+@dataclass(frozen=True)
+class WatchList:
+    """The worst subjects in each role, worst first. A ranking, not a test: someone always heads it.
+
+    Most errors come first, then the worst mean rank; before all, goats whose every genuine
+    comparison failed.
+    """
+
+    goats: tuple[WatchedSubject, ...]
+    lambs: tuple[WatchedSubject, ...]
+    wolves: tuple[WatchedSubject, ...]
+
+
+WATCHED = 20
+
+
+def worst_subjects(role: RoleSums, bad_side: int) -> NDArray[np.intp]:
+    """Most errors first, then the mean rank furthest to the bad side (1 for high, -1 for low)."""
+    badness = role.rank_sum * bad_side
+    badness /= np.maximum(role.n, 1)
+    # Rounded, so that the order of a sum of floats does not decide between equals.
+    badness.round(9, out=badness)
+    badness += 2 * role.errors
+    badness[role.n == 0] = -np.inf
+    worst = largest(badness, WATCHED)
+    return worst[role.n[worst] > 0]
+
+
+def always_failed(role: RoleSums) -> NDArray[np.intp]:
+    """The subjects whose every comparison failed, most failures first, up to `WATCHED`."""
+    failed = np.flatnonzero((role.n == 0) & (role.failures > 0))
+    return failed[largest(role.failures[failed], WATCHED)]
+
+
+def watch_list(m: Measurements, roles: Roles, named: Members) -> WatchList:
+    def describe(
+        role: RoleSums, animal: str, places: Counts, all_errors: int
+    ) -> tuple[WatchedSubject, ...]:
+        percentiles = mean_percentile(role.rank_sum[places], role.n[places])
+        return tuple(
+            WatchedSubject(
+                subject_id=m.subject_ids[place].as_py(),
+                named=bool(named[animal][place]),
+                scores=int(role.n[place]),
+                failures=int(role.failures[place]),
+                mean=in_units(role.mean[place], m.sign) if role.n[place] else None,
+                mean_percentile=percentile if role.n[place] else None,
+                errors=int(role.errors[place]),
+                error_share=int(role.errors[place]) / all_errors if all_errors else None,
+            )
+            for place, percentile in zip(places.tolist(), percentiles.tolist(), strict=True)
+        )
+
+    rejects, accepts = int(m.threshold.false_non_matches), int(m.threshold.false_matches)
+    references, probes = roles["as_reference"], roles["as_probe"]
+    goats = np.append(always_failed(m.genuine), worst_subjects(m.genuine, -1))
+    return WatchList(
+        goats=describe(m.genuine, "goat", goats, rejects),
+        lambs=describe(references, "lamb", worst_subjects(references, 1), accepts),
+        wolves=describe(probes, "wolf", worst_subjects(probes, 1), accepts),
+    )

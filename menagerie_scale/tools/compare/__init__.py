@@ -1,0 +1,1 @@
+"""Finished audits of one population, side by side."""

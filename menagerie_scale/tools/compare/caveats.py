@@ -1,0 +1,80 @@
+"""What differs between audits other than the system, and so may explain a difference."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from menagerie_scale.report.wording.numbers import rate
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.text import listing, plural
+from menagerie_scale.tools.compare.population import Population
+from menagerie_scale.tools.compare.result import Caveat
+
+_UNLIKE_FMRS = 3
+
+
+def audit_caveats(audits: Mapping[str, Figures]) -> Iterator[Caveat]:
+    def each(values: Mapping[str, str]) -> str:
+        return listing([f"{value} in {name}" for name, value in values.items()])
+
+    statistics = {name: _statistic(figures) for name, figures in audits.items()}
+    if len(set(statistics.values())) > 1:
+        yield Caveat(
+            "statistic",
+            f"The zoo plots rest on different statistics ({each(statistics)}), which alone moves "
+            "subjects between corners. The other figures are not affected.",
+        )
+    thresholds = {name: figures.system_threshold for name, figures in audits.items()}
+    fmrs = [at.fmr for at in thresholds.values()]
+    is_chosen = any(at.source == "given" for at in thresholds.values())
+    if is_chosen and max(fmrs) > _UNLIKE_FMRS * min(fmrs):
+        rates = each({name: rate(at.fmr) for name, at in thresholds.items()})
+        yield Caveat(
+            "threshold",
+            f"Subjects' errors were counted at unlike thresholds (an FMR of {rates}). The overlap "
+            "of errors holds for those thresholds only.",
+        )
+    for name, figures in audits.items():
+        if failed := figures.counts.missing_genuine:
+            failures = plural(failed, "failed genuine comparison")
+            yield Caveat("failures", f"{name} has {failures}: rejections here, except in the EER.")
+        if any(point.approximate for point in figures.operating_points):
+            message = f"{name} has 30 subjects or fewer, so its intervals are approximate."
+            yield Caveat("few_subjects", message)
+        for found in figures.findings:
+            if found.changes_answer:
+                yield Caveat("audit_finding", f"From the audit of {name}: {found.message}")
+
+
+def _statistic(figures: Figures) -> str:
+    zoo = figures.quartiles
+    return f"rank within the top {zoo.top}" if zoo.statistic == "rank" else zoo.statistic
+
+
+def pair_caveats(names: tuple[str, str], first: Population, second: Population) -> Iterator[Caveat]:
+    """`first` and `second` hold the shared subjects."""
+    shared, both = len(first), listing(list(names))
+    alone = [
+        f"{each.figures.counts.subjects - shared:,} only in {name}"
+        for name, each in zip(names, (first, second), strict=True)
+        if each.figures.counts.subjects > shared
+    ]
+    if alone:
+        yield Caveat(
+            "population",
+            f"{both} share {plural(shared, 'subject')}, with {listing(alone)}. Animals and errors "
+            "are compared on those shared. Each DET curve is of its whole audit, so a difference "
+            "between the curves may come from the people.",
+        )
+        return
+    attempts = [each["genuine_count"] + each["genuine_failures"] for each in (first, second)]
+    impostors = [
+        counts.impostor + counts.missing_impostor
+        for counts in (first.figures.counts, second.figures.counts)
+    ]
+    if not np.array_equal(*attempts) or impostors[0] != impostors[1]:
+        yield Caveat(
+            "trials",
+            f"{both} have the same subjects but not the same numbers of comparisons, so a "
+            "difference may come from the samples.",
+        )

@@ -1,0 +1,135 @@
+"""Finished audits of one population, side by side (Yager and Dunstone, 5.2)."""
+
+import os
+from collections.abc import Sequence
+from itertools import combinations
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.report.wording.animals import animal_rows
+from menagerie_scale.results.finished import Audit, FinishedAudit
+from menagerie_scale.results.pseudonyms import replacing as pseudonyms
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.tools.compare import curves, overlap
+from menagerie_scale.tools.compare.animals import animal_agreement, lasting_animals
+from menagerie_scale.tools.compare.caveats import audit_caveats, pair_caveats
+from menagerie_scale.tools.compare.naming import name_audits
+from menagerie_scale.tools.compare.population import Population, count_in_all, join
+from menagerie_scale.tools.compare.ranks import rank_correlations
+from menagerie_scale.tools.compare.result import Comparison, Pair, System
+
+MOST_AUDITS = 12
+
+
+def compare(
+    *audits: Audit,
+    names: Sequence[str] | None = None,
+    key: str | os.PathLike[str] | None = None,
+) -> Comparison:
+    """Compare two or more audits, each a result of `audit` or its folder.
+
+    `names` says what to call the systems. With `key`, a key file, audits that have real ids are
+    pseudonymized first. Bad input raises `InputError`.
+    """
+    if not 2 <= len(audits) <= MOST_AUDITS:
+        raise InputError(f"Give from 2 to {MOST_AUDITS} audits to compare, not {len(audits)}.")
+    opened = name_audits([FinishedAudit.of(audit) for audit in audits], names)
+    if key is not None:
+        secret = pseudonyms.read_key(key)
+        opened = {name: _pseudonymized(audit, secret) for name, audit in opened.items()}
+    is_pseudonymized = _all_or_none_pseudonymized(opened)
+    figures = {name: audit.figures for name, audit in opened.items()}
+    alpha = min(each.alpha for each in figures.values())
+    systems = [_system(name, each) for name, each in figures.items()]
+    populations = {name: Population.of(audit) for name, audit in opened.items()}
+
+    pairs, findings = [], list(audit_caveats(figures))
+    for first, second in combinations(systems, 2):
+        a, b = join(populations[first.name], populations[second.name])
+        if not len(a):
+            raise _strangers(
+                {s.name: populations[s.name] for s in (first, second)}, is_pseudonymized
+            )
+        pairs.append(_pair(first, second, a, b, alpha))
+        findings += pair_caveats((first.name, second.name), a, b)
+    return Comparison(
+        alpha=alpha,
+        pseudonymized=is_pseudonymized,
+        subjects_in_all=count_in_all(populations) if pairs[1:] else pairs[0].shared_subjects,
+        systems=tuple(systems),
+        ranges=curves.fmr_ranges(systems),
+        pairs=tuple(pairs),
+        findings=tuple(findings),
+    )
+
+
+def _system(name: str, figures: Figures) -> System:
+    return System(
+        name=name,
+        polarity=figures.polarity,
+        statistic=figures.quartiles.statistic,
+        subjects=figures.counts.subjects,
+        genuine=figures.counts.genuine,
+        impostor=figures.counts.impostor,
+        missing_genuine=figures.counts.missing_genuine,
+        eer=figures.eer.value,
+        eer_interval=figures.eer.interval,
+        fmr=figures.system_threshold.fmr,
+        fnmr_with_failures=figures.system_threshold.fnmr_with_failures,
+        verdicts={row.name: row.verdict for row in animal_rows(figures)},
+        det=curves.band(figures),
+    )
+
+
+def _pair(first: System, second: System, a: Population, b: Population, alpha: float) -> Pair:
+    ranges = curves.fmr_ranges([first, second])
+    corners, animals = animal_agreement(a, b, alpha)
+    false_rejects = overlap.false_reject_overlap(a, b, alpha)
+    lasting_subjects, lasting = lasting_animals(a, b)
+    return Pair(
+        first=first.name,
+        second=second.name,
+        shared_subjects=len(a),
+        only_first=first.subjects - len(a),
+        only_second=second.subjects - len(a),
+        ranges=ranges,
+        crossings=curves.crossings(ranges),
+        measured_curves_cross=curves.measured_curves_cross(first.det, second.det),
+        corners=corners,
+        animals=animals,
+        correlations=rank_correlations(a, b),
+        false_rejects=false_rejects,
+        false_accepts=overlap.false_accept_overlap(a, b, alpha),
+        fusion=overlap.fusion_outlook(false_rejects),
+        lasting_subjects=lasting_subjects,
+        lasting=lasting,
+    )
+
+
+def _pseudonymized(audit: FinishedAudit, secret: bytes) -> FinishedAudit:
+    if audit.provenance.pseudonymized:
+        return audit
+    return FinishedAudit.of(pseudonyms.pseudonymize(audit.whole(), secret))
+
+
+def _all_or_none_pseudonymized(audits: dict[str, FinishedAudit]) -> bool:
+    kinds = {audit.provenance.pseudonymized: name for name, audit in audits.items()}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds[True]} is pseudonymized and {kinds[False]} is not, so their subjects cannot "
+            "be joined. Give the key with --key KEYFILE."
+        )
+    return True in kinds
+
+
+def _strangers(populations: dict[str, Population], pseudonymized: bool) -> InputError:
+    problem = f"{' and '.join(populations)} have no subject in common."
+    if pseudonymized:
+        return InputError(
+            f"{problem} Their pseudonyms were probably made under different keys: use one key for "
+            "both audits."
+        )
+    examples = " and ".join(repr(each.ids[0].as_py()) for each in populations.values())
+    return InputError(
+        f"{problem} Their first ids are {examples}. Audit them so that one person has one id in "
+        "both; --subject-pattern may help."
+    )

@@ -1,0 +1,134 @@
+"""What came of a comparison, for a reader who has never heard of a wolf."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from menagerie_scale.report.wording.numbers import MISSING, number, share
+from menagerie_scale.text import listing, plural
+from menagerie_scale.tools.compare.result import Comparison, FmrRange, Pair
+
+FUSION_LIMITS = (
+    "The overlap of errors shows whether two systems fail the same people. It does not predict a "
+    "fused system's error rates: those depend on the scores, the rule of fusion and the "
+    "thresholds. To measure them, fuse the scores and audit the result."
+)
+_OUTLOOKS = {
+    "promising": "They mostly fail different people, so fusing them looks promising.",
+    "limited": "They fail partly the same people, so fusion will gain less than if independent.",
+    "unpromising": "They fail largely the same people, who may stay ill served after fusion.",
+}
+
+
+def span(each: FmrRange) -> str:
+    return f"{share(each.lowest_fmr)} to {share(each.highest_fmr)}"
+
+
+def _stretches(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
+    """Each winner and their FMRs, lowest first. Ranges that only doubt divides are told as one."""
+    decided = [each for each in reversed(ranges) if each.better is not None]
+    stretches = []
+    for name, run in groupby(decided, lambda each: each.better):
+        first, *others = run
+        whole = span(replace(first, highest_fmr=[first, *others][-1].highest_fmr))
+        stretches.append((name, f"at {'some ' * bool(others)}FMRs from {whole}"))
+    return stretches
+
+
+def headline(comparison: Comparison) -> str:
+    which, better = ("either", "better") if len(comparison.systems) == 2 else ("any", "best")
+    if not comparison.ranges:
+        return "There are too few impostor scores to rank these systems."
+    match _stretches(comparison.ranges):
+        case []:
+            return f"These scores do not show {which} system to be the {better}."
+        case [(name, where)]:
+            return f"{name} is {better} {where}."
+        case _:
+            return f"The curves cross: which system is {better} depends on the FMR."
+
+
+def _ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
+    def rivals(name: str | None) -> str:
+        if len(names) > 2:
+            return "all the others"
+        return "the other" if name is None else names[1 - names.index(name)]
+
+    if not ranges:
+        return "A DET curve needs at least 30 impostor scores."
+    whole = span(FmrRange(ranges[-1].lowest_fmr, ranges[0].highest_fmr, None))
+    opening = f"The scores cover false match rates (FMR: impostors accepted) from {whole}."
+    sentences = [
+        f"{name} rejects fewer genuine users than {rivals(name)} {where}."
+        for name, where in _stretches(ranges)
+    ]
+    if not sentences:
+        sentences.append(
+            f"Nowhere is one system shown to reject fewer genuine users than {rivals(None)}, "
+            "which is no proof that they are equal."
+        )
+    elif any(each.better is None for each in ranges):
+        sentences.append("Elsewhere the difference is within the uncertainty.")
+    return " ".join([opening, *sentences])
+
+
+def _crossing(pair: Pair) -> str:
+    if pair.crossings:
+        places = [f"between {share(low)} and {share(high)}" for low, high in pair.crossings]
+        return f" The curves cross at an FMR {listing(places)}, so no single number ranks them."
+    return " The measured curves cross, but chance may explain that." * pair.measured_curves_cross
+
+
+def two_places(value: float | None) -> str:
+    return MISSING if value is None else f"{round(value, 2) + 0.0:.2f}"
+
+
+def _animals(pair: Pair) -> str:
+    corners, genuine = pair.corners, pair.correlations["genuine_mean"].rho
+    impostor = pair.correlations["impostor_mean"].rho
+    lasting = [name for name, each in pair.animals.items() if each.verdict == "above chance"]
+    if corners.verdict == "untestable":
+        text = "The data allow no test of whether subjects keep their corner of the zoo plot."
+    else:
+        kappa = corners.adjusted_kappa or 0
+        strength = "strongly" if kappa >= 0.6 else "moderately" if kappa >= 0.2 else "slightly"
+        how = {"above chance": f"{strength} beyond", "below chance": "less than by"}
+        text = (
+            f"On who is in which corner of the zoo plot, they agree "
+            f"{how.get(corners.verdict, 'about as much as by')} chance (kappa {two_places(kappa)})."
+        )
+    if lasting:
+        text += f" More people than by chance are {listing(lasting)} under both."
+    if genuine is not None and impostor is not None:
+        text += (
+            f" Their rankings of the subjects correlate at {two_places(genuine)} for genuine "
+            f"scores and {two_places(impostor)} for impostor scores, where 1 is the same order."
+        )
+    return text
+
+
+def _errors(pair: Pair) -> str:
+    rejects = pair.false_rejects
+    if not (rejects.first or rejects.second):
+        return "Neither rejects some subjects more often than others, which says nothing of fusion."
+    text = (
+        f"{pair.first} rejects {plural(rejects.first, 'subject')} more often than its average, and "
+        f"{pair.second} does so to {rejects.second:,}. They have {rejects.both:,} of these in "
+        f"common, where independent systems would have {number(rejects.expected, 2)}."
+    )
+    return f"{text} {_OUTLOOKS.get(pair.fusion, 'That is too little to say anything of fusion.')}"
+
+
+def pair_conclusion(pair: Pair) -> list[str]:
+    return [
+        _ranking(pair.ranges, [pair.first, pair.second]) + _crossing(pair),
+        _animals(pair),
+        _errors(pair),
+    ]
+
+
+def conclusion(comparison: Comparison) -> list[str]:
+    """Short paragraphs to follow the headline."""
+    if len(comparison.pairs) == 1:
+        return pair_conclusion(comparison.pairs[0])
+    return [_ranking(comparison.ranges, [system.name for system in comparison.systems])]

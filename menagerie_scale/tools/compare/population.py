@@ -1,0 +1,69 @@
+"""The columns of an audit that a comparison needs, and two audits' subjects joined by id."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.report.subject_columns import as_numpy
+from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
+from menagerie_scale.results.finished import FinishedAudit
+from menagerie_scale.stats.figures import Figures
+
+ROLE_OF = {"goat": "genuine", "lamb": "as_reference", "wolf": "as_probe"}
+CORNERS = (*(animal.singular for animal in CORNER_ANIMALS), "none")
+_COLUMNS = (
+    *(f"{role}_{name}" for role in (*ROLE_OF.values(), "impostor") for name in ("count", "mean")),
+    *(f"{side}_{name}" for side in ("genuine", "impostor") for name in ("errors", "statistic")),
+    *(animal.singular for animal in ROLE_ANIMALS),
+    "genuine_failures",
+)
+
+
+@dataclass(frozen=True)
+class Population:
+    figures: Figures
+    ids: pa.Array
+    columns: dict[str, NDArray[Any]]
+    """As in the subject table, but `animal` is a place in `CORNERS`."""
+
+    @classmethod
+    def of(cls, audit: FinishedAudit) -> "Population":
+        columns = {name: as_numpy(audit.column(name)) for name in _COLUMNS}
+        corner = pc.index_in(audit.column("animal"), from_strings(CORNERS))
+        columns["animal"] = np.where(
+            as_numpy(corner.is_null()), CORNERS.index("none"), as_numpy(corner.cast(pa.float32()))
+        ).astype(np.int8)
+        ids = audit.column("subject_id").cast(pa.large_string()).combine_chunks()
+        return cls(audit.figures, ids, columns)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, places: NDArray[np.integer[Any]]) -> "Population":
+        columns = {name: values[places] for name, values in self.columns.items()}
+        return replace(self, ids=self.ids.take(from_numpy(places)), columns=columns)
+
+
+def join(first: Population, second: Population) -> tuple[Population, Population]:
+    """The subjects whom both have, in the first's order."""
+    if first.ids.equals(second.ids):
+        return first, second
+    places = pc.index_in(first.ids, second.ids)
+    shared = np.flatnonzero(flags_of(places.is_valid()))
+    return first.take(shared), second.take(values_of(places)[shared])
+
+
+def count_in_all(populations: dict[str, Population]) -> int:
+    ids, *others = (population.ids for population in populations.values())
+    for other in others:
+        if not ids.equals(other):
+            ids = ids.filter(pc.is_in(ids, other))
+    return len(ids)

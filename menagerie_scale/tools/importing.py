@@ -1,0 +1,205 @@
+"""Any source, rewritten as a dataset: ordinary Parquet that is quick to audit again and again."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from menagerie_scale.errors import InputError, redact
+from menagerie_scale.io.arrow import flags_of, from_numpy, is_number
+from menagerie_scale.io.bundles import bundled, reading_task
+from menagerie_scale.io.combining import common_type
+from menagerie_scale.io.dataset import PART_MARK, Manifest, Part, is_manifest
+from menagerie_scale.io.files import MANIFEST
+from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.opening import as_told, open_source, refuse_unused_subject
+from menagerie_scale.io.output_folder import OutputFolder, output_folder
+from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, refuse_unknown
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.runtime.running import Runtime, open_runtime
+
+_BATCH_ROWS = 1 << 17
+_GROUP_ROWS = 1 << 20
+_GROUP_BYTES = 24 << 20
+_PART_ROWS = 1 << 23
+_COLUMNS = {
+    "probe_subject_id": "probe",
+    "reference_subject_id": "reference",
+    "probe_sample_id": "probe_sample",
+    "reference_sample_id": "reference_sample",
+}
+
+
+@dataclass(frozen=True)
+class Imported:
+    folder: str
+    rows: int
+    parts: int
+    set_aside: dict[str, int]
+    read_as: str
+
+
+def import_scores(*sources: object, output: str | os.PathLike[str], **options: Any) -> Imported:
+    """Write sources as a dataset in the folder or URL `output`. Its audit equals theirs.
+
+    The sources and the options for reading and running are those of `audit`. `polarity`,
+    `symmetric` and `sample_ids` are recorded, so that they need not be given again.
+    """
+    refuse_unknown(options, ReadOptions, MeaningOptions, RunOptions)
+    reading = ReadOptions.pick(options)
+    with open_runtime(RunOptions.pick(options)) as runtime:
+        source = as_told(
+            open_source(sources, reading, runtime), reading, MeaningOptions.pick(options)
+        )
+        refuse_unused_subject(source, reading)
+        _refuse_foreign_manifest(Location.of(output))
+        with output_folder(output, side_files=[MANIFEST]) as folder:
+            runtime.require_visible([folder.marker])
+            parts = _write_parts(source, folder, runtime)
+            if not (rows := sum(part.rows for part in parts)):
+                raise InputError(f"{source.origins[0].name}: holds no comparisons. Check the file.")
+            manifest = _manifest(source, parts)
+            folder.finish_with({MANIFEST: manifest.to_json()})
+    set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
+    return Imported(redact(os.fspath(output)), rows, len(parts), dict(set_aside), manifest.read_as)
+
+
+def _refuse_foreign_manifest(folder: Location) -> None:
+    manifest = folder / MANIFEST
+    is_unfinished = folder.fs.exists(OutputFolder(folder).marker.path)
+    if not is_unfinished and folder.fs.isfile(manifest.path) and not is_manifest(manifest):
+        raise InputError(
+            f"{folder}: its {MANIFEST} is not one that this command wrote. Name a new or empty "
+            "folder with -o."
+        )
+
+
+def _manifest(source: Source, parts: list[Part]) -> Manifest:
+    return Manifest(
+        source.polarity,
+        source.symmetric,
+        source.symmetry_is_claimed,
+        source.sample_ids,
+        redact(source.description).removeprefix("imported dataset, from "),
+        [{"name": redact(origin.name), "size": origin.size} for origin in source.origins],
+        parts,
+    )
+
+
+def _schema(source: Source) -> pa.Schema:
+    """One type for both sides, so that a query can compare them."""
+    present = {
+        "probe_sample": source.has_probe_samples,
+        "reference_sample": source.has_reference_samples,
+    }
+    fields = []
+    for name, part in _COLUMNS.items():
+        if present.get(part, True):
+            kin = [
+                other
+                for other in _COLUMNS.values()
+                if ("sample" in other) == ("sample" in part) and present.get(other, True)
+            ]
+            kind = common_type([source.id_types.get(other, pa.string()) for other in kin])
+            fields.append(pa.field(name, kind, nullable=False))
+    fields.insert(2, pa.field("score", pa.from_numpy_dtype(source.score_type), nullable=False))
+    return pa.schema(fields)
+
+
+def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list[Part]:
+    rows, schema = sum(partition.rows for partition in source.partitions), _schema(source)
+    part_rows = min(_PART_ROWS, max(_GROUP_ROWS, rows // (4 * runtime.budget.slots)))
+    tasks = [
+        reading_task(
+            _write_part,
+            bundle,
+            schema=schema,
+            folder=folder,
+            number=number,
+            set_aside={} if number else source.set_aside,
+        )
+        for number, bundle in enumerate(bundled(source.partitions, part_rows))
+    ]
+    return runtime.compute("Importing", tasks, rows=rows)
+
+
+def _keeping_codes(schema: pa.Schema, batch: Batch) -> pa.Schema:
+    """Text that comes as codes spares the writer hashing each row. The file is the same."""
+    for at, field in enumerate(schema):
+        ids = getattr(batch, _COLUMNS[field.name]) if field.type == pa.string() else None
+        if isinstance(ids, pa.DictionaryArray) and 4 * len(ids.dictionary) < len(ids):
+            schema = schema.set(at, field.with_type(pa.dictionary(pa.int32(), field.type)))
+    return schema
+
+
+def _as_type(ids: pa.Array, kind: pa.DataType) -> pa.Array:
+    return (ids.dictionary_encode() if pa.types.is_dictionary(kind) else ids).cast(kind)
+
+
+def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.RecordBatch:
+    columns = [
+        from_numpy(batch.score)
+        if field.name == "score"
+        else _as_type(getattr(batch, _COLUMNS[field.name]), field.type)
+        for field in schema
+    ]
+    set_aside.update(attacks=batch.attacks, self_comparisons=batch.self_comparisons)
+    if batch.labelled_genuine is not None:
+        conflicts = flags_of(pc.equal(columns[0], columns[1])) != batch.labelled_genuine
+        set_aside.update(label_conflicts=int(np.count_nonzero(conflicts)))
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _row_groups(records: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    waiting, rows, size = [], 0, 0
+    for record in records:
+        waiting.append(record)
+        rows, size = rows + record.num_rows, size + record.nbytes
+        report_rows(record.num_rows)
+        if rows >= _GROUP_ROWS or size >= _GROUP_BYTES:
+            yield pa.Table.from_batches(waiting)
+            waiting, rows, size = [], 0, 0
+    if rows:
+        yield pa.Table.from_batches(waiting)
+
+
+def _write_part(
+    *inputs: Any,
+    read: Callable[..., Iterator[Batch]],
+    schema: pa.Schema,
+    folder: OutputFolder,
+    number: int,
+    set_aside: dict[str, int],
+) -> Part:
+    aside, rows = Counter(set_aside), 0
+    batches = read(*inputs, batch_rows=_BATCH_ROWS)
+    if (first := next(batches, None)) is not None:
+        schema, batches = _keeping_codes(schema, first), chain([first], batches)
+    ids = [name for name in schema.names if name != "score"]
+    with folder.writing_part(number) as stream:
+        sink = pa.PythonFile(stream, mode="w")
+        with pq.ParquetWriter(
+            sink,
+            schema,
+            use_dictionary=ids,
+            dictionary_pagesize_limit=2 << 20,
+            # Codes and scores hardly shrink, and unpacking them would slow every audit.
+            compression={name: "snappy" if "sample" in name else "none" for name in schema.names},
+            write_statistics=[field.name for field in schema if is_number(field.type)],
+            write_page_checksum=True,
+            store_schema=False,
+        ) as writer:
+            writer.add_key_value_metadata({PART_MARK: folder.token})
+            for group in _row_groups(_records(batch, schema, aside) for batch in batches):
+                writer.write_table(group.unify_dictionaries(), row_group_size=group.num_rows)
+                rows += group.num_rows
+        size = stream.tell()
+    return Part(folder.part_name(number), size, rows, dict(+aside))

@@ -1,0 +1,128 @@
+"""`simulate`: one task for each Parquet part, then the truth and the options beside them."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from dask.utils import format_bytes
+
+from menagerie_scale.errors import RunError
+from menagerie_scale.io.output_folder import OutputFolder, output_folder
+from menagerie_scale.options import RunOptions, refuse_unknown
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.runtime.running import open_runtime
+from menagerie_scale.runtime.tasks import task
+from menagerie_scale.tools.simulate.options import SimulationOptions
+from menagerie_scale.tools.simulate.population import Population
+from menagerie_scale.tools.simulate.tables import score_rows, stretches, truth_rows
+from menagerie_scale.version import __version__
+
+FORMAT_VERSION = 1
+TRUTH_FILE, OPTIONS_FILE = "_truth.parquet", "_simulation.json"
+_ROW_GROUP_ROWS = 1_000_000
+_ROW_GROUP_BYTES = 32 << 20
+"""Wide rows make shorter row groups, so that a task fits the least memory it is ever given."""
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """What was written."""
+
+    folder: str
+    rows: int
+    subjects: int
+    files: int
+    symmetric: bool
+    """Whether an audit of it needs `symmetric=True`."""
+
+
+def _write_parquet(stream: Any, tables: Iterator[pa.Table]) -> None:
+    first = next(tables)
+    # Trying a dictionary on continuous values only wastes time.
+    repetitive = [column.name for column in first.schema if not pa.types.is_floating(column.type)]
+    with pq.ParquetWriter(stream, first.schema, use_dictionary=repetitive) as writer:
+        writer.write_table(first)
+        del first
+        for table in tables:
+            writer.write_table(table)
+            del table  # Or it would be held while the next is made.
+
+
+def _row_groups(options: SimulationOptions, rows: range) -> Iterator[pa.Table]:
+    population = Population(options)
+    row_bytes = score_rows(population, rows[:1]).nbytes
+    for stretch in stretches(rows, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // row_bytes)):
+        yield score_rows(population, stretch)
+        report_rows(len(stretch))
+
+
+def _write_part(folder: OutputFolder, number: int, options: SimulationOptions, rows: range) -> None:
+    with folder.writing_part(number) as stream:
+        _write_parquet(stream, _row_groups(options, rows))
+
+
+def _write_truth(options: SimulationOptions, stream: Any) -> None:
+    population, subjects = Population(options), range(options.subjects)
+    groups = stretches(subjects, _ROW_GROUP_ROWS // 4)
+    _write_parquet(stream, (truth_rows(population, group) for group in groups))
+
+
+def _record(options: SimulationOptions) -> bytes:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "rows": options.total_rows,
+        "options": {
+            name: value for name, value in asdict(options).items() if name not in options.idle
+        },
+    }
+    return json.dumps(record, indent=2).encode() + b"\n"
+
+
+def _require_space(folder: Location, options: SimulationOptions) -> None:
+    """Judge the size from the first rows, rather than fill the disk to find out."""
+    if not folder.is_local or options.total_rows < 50 * _ROW_GROUP_ROWS:
+        return
+    first, trial = next(_row_groups(options, range(options.total_rows))), pa.MockOutputStream()
+    _write_parquet(trial, iter([first]))
+    size = trial.size() * options.total_rows // len(first)
+    if size > (free := shutil.disk_usage(folder.path).free):
+        raise RunError(
+            f"{folder}: {options.total_rows:,} rows take about {format_bytes(size)} and "
+            f"{format_bytes(free)} is free. Ask for fewer, or name a larger disk with -o."
+        )
+
+
+def simulate(output: str | os.PathLike[str], **options: Any) -> Simulation:
+    """Write seeded synthetic scores to a folder or URL, with the truth about each subject.
+
+    The options are those of `menagerie simulate`, and `client`.
+    """
+    refuse_unknown(options, SimulationOptions, RunOptions)
+    chosen = SimulationOptions.with_preset(options)
+    rows, files = chosen.total_rows, chosen.total_files
+    cuts = [rows * number // files for number in range(files + 1)]
+    with (
+        open_runtime(RunOptions.pick(options), shared_scratch=False) as runtime,
+        output_folder(output, [TRUTH_FILE, OPTIONS_FILE]) as folder,
+    ):
+        runtime.require_visible([folder.marker])
+        _require_space(folder.location, chosen)
+        parts = [
+            task(_write_part, folder=folder, number=number, options=chosen, rows=range(*ends))
+            for number, ends in enumerate(pairwise(cuts))
+        ]
+        runtime.compute("Simulating", parts, rows=rows)
+        folder.finish_with(
+            {TRUTH_FILE: partial(_write_truth, chosen), OPTIONS_FILE: _record(chosen)}
+        )
+    symmetric = chosen.design == "all-pairs"
+    return Simulation(str(folder.location), rows, chosen.subjects, files, symmetric)

@@ -1,0 +1,1 @@
+"""One subject of a finished audit, against the population."""
