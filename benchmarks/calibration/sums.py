@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from menagerie_scale.stats.arrays import Counts, Floats
-from menagerie_scale.stats.existence import ImpostorRole, RankSums
+from menagerie_scale.stats.existence import ImpostorRole
+from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import (
     PARTNER_MASK_BITS,
     ErrorCounts,

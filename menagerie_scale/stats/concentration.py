@@ -15,6 +15,7 @@ from menagerie_scale.stats.arrays import (
     sum_of_products,
 )
 from menagerie_scale.stats.measurements import Roles, RoleSums
+from menagerie_scale.text import Prose
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class ConcentrationCurve:
 
 @dataclass(frozen=True)
 class Concentration:
-    animals: dict[str, ErrorShare]
+    animals: dict[Prose, ErrorShare]
     """By goats, lambs, wolves (those named), worms, doves, chameleons and phantoms."""
     false_rejects: ConcentrationCurve | None
     """None if there is no such error."""

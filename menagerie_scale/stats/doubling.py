@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from menagerie_scale.stats.arrays import Counts
-from menagerie_scale.stats.existence import MIRRORED, RankSums, mirrored_share, rank_icc
+from menagerie_scale.stats.existence import MIRRORED, mirrored_share
+from menagerie_scale.stats.kruskal import RankSums, rank_icc
 from menagerie_scale.stats.measurements import Measurements, RankMoments
 
 Sign = Literal["self-comparisons", "cross-match", "mirrored impostors", "twin scores"]

@@ -1,26 +1,45 @@
 """Do goats, lambs and wolves exist? Kruskal-Wallis tests (Yager and Dunstone, 2.3.3).
 
-`scipy.stats.kruskal` gives the same H. docs/methods.md explains each departure from the paper.
+docs/methods.md explains each departure from the paper.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.stats import tails
-from menagerie_scale.stats.arrays import Counts, Floats, median_count, sum_of_products
+from menagerie_scale.stats.arrays import Counts, median_count
+from menagerie_scale.stats.kruskal import (
+    RankSums,
+    chi2_log10_pvalue,
+    kruskal_h,
+    permutation_log10_pvalue,
+    sum_of_squares_between,
+)
 from menagerie_scale.stats.measurements import PartnerSums, RankMoments
+from menagerie_scale.text import Prose
 
 ExistenceVerdict = Literal["present", "not found", "untestable"]
+
+_PAPER_MIN_SCORES = 5
+_MIN_SCORES = 10
+# Above this `mirrored_share`, impostor pairs count as stored both ways.
+MIRRORED = 0.95
 
 
 @dataclass(frozen=True)
 class PaperExistenceTest:
-    """Kruskal-Wallis against the chi-square law, as published."""
+    """Kruskal-Wallis against the chi-square law, as published.
+
+    Attributes
+    ----------
+    h, df, log10_p
+        The statistic, its degrees of freedom, and log10 of its p-value.
+    verdict
+        "untestable" also where the median subject has fewer than five scores.
+    """
 
     h: float | None
     df: int
@@ -30,44 +49,45 @@ class PaperExistenceTest:
 
 @dataclass(frozen=True)
 class ExistenceTest:
+    """Whether the scores of one role depend on the subject.
+
+    Attributes
+    ----------
+    verdict, reason, log10_p
+        The outcome, a sentence or two on why, and log10 of the p-value (None if untestable).
+    rank_icc
+        The share of the variance of ranks that lies between subjects. Near 0 it may be negative.
+    subjects, named
+        How many have scores in this role, and how many the subject table marks as this animal.
+    paper
+        The published test, which takes every score for independent.
+    """
+
     verdict: ExistenceVerdict
-    reason: str
-    """One or two plain sentences, whatever the verdict."""
+    reason: Prose
     log10_p: float | None
     rank_icc: float | None
-    """The share of the variance of ranks that lies between subjects. Near 0 it may be negative."""
     subjects: int
-    """Those with scores in this role."""
     named: int
-    """Subjects marked as this animal in the subject table."""
     paper: PaperExistenceTest
 
 
 @dataclass(frozen=True)
 class Existence:
+    """Whether goats, lambs and wolves exist.
+
+    Attributes
+    ----------
+    goats, lambs, wolves
+        The tests of genuine scores, and of impostor scores by reference and by probe.
+    pooled
+        Whether each pair counts for both its subjects, so that lambs and wolves are one test.
+    """
+
     goats: ExistenceTest
     lambs: ExistenceTest
     wolves: ExistenceTest
     pooled: bool
-    """Each pair counts for both its subjects, so lambs and wolves are one test."""
-
-
-_PAPER_MIN_SCORES = 5
-_MIN_SCORES = 10
-MIRRORED = 0.95
-
-
-@dataclass(frozen=True)
-class RankSums:
-    """One role's scores and sums of r by subject, with the moments of r over all of them."""
-
-    n: Counts
-    rank_sum: Floats
-    moments: RankMoments
-
-    @cached_property
-    def between_subjects(self) -> float:
-        return _between_subjects(self.rank_sum, self.n)
 
 
 class ImpostorRole(NamedTuple):
@@ -79,7 +99,7 @@ class ImpostorRole(NamedTuple):
 
 class Verdict(NamedTuple):
     verdict: ExistenceVerdict
-    reason: str
+    reason: Prose
     log10_p: float | None = None
 
 
@@ -90,37 +110,17 @@ _CONFOUNDED = Verdict(
 )
 
 
-def h_statistic(ranks: RankSums) -> float | None:
-    if np.count_nonzero(ranks.n) < 2 or ranks.moments.sum_of_squares == 0:
-        return None
-    return (ranks.moments.n - 1) * ranks.between_subjects / ranks.moments.sum_of_squares
-
-
 def paper_test(ranks: RankSums, alpha: float) -> PaperExistenceTest:
-    sizes, h = _sizes(ranks), h_statistic(ranks)
-    df = len(sizes) - 1
-    if h is None:
-        return PaperExistenceTest(None, df, None, "untestable")
-    log10_p = tails.chi_square_above(h, df)
-    if median_count(sizes) < _PAPER_MIN_SCORES:
-        return PaperExistenceTest(h, df, log10_p, "untestable")
-    return PaperExistenceTest(h, df, log10_p, "present" if 10**log10_p < alpha else "not found")
-
-
-def rank_icc(ranks: RankSums) -> float | None:
-    """The one-way intraclass correlation of the ranks."""
-    sizes, h = _sizes(ranks), h_statistic(ranks)
-    total, k = ranks.moments.n, len(sizes)
-    if h is None or total == k:
-        return None
-    between, within = h / (k - 1), max(0, total - 1 - h) / (total - k)
-    typical_size = (total - sum_of_products(sizes, sizes) / total) / (k - 1)
-    return (between - within) / (between + (typical_size - 1) * within)
+    log10_p = chi2_log10_pvalue(ranks)
+    verdict: ExistenceVerdict = "untestable"
+    if log10_p is not None and median_count(ranks.sizes) >= _PAPER_MIN_SCORES:
+        verdict = "present" if 10**log10_p < alpha else "not found"
+    return PaperExistenceTest(kruskal_h(ranks), ranks.df, log10_p, verdict)
 
 
 def independent_test(ranks: RankSums, alpha: float, inflation: float = 1) -> Verdict:
     """For scores that share nothing but their subject, such as distinct genuine pairs."""
-    return _refer(h_statistic(ranks), _sizes(ranks), ranks.moments, alpha, inflation)
+    return _judge(kruskal_h(ranks), ranks.sizes, ranks.moments, alpha, inflation)
 
 
 def pooled_test(ranks: RankSums, partners: NDArray[np.uint8], alpha: float) -> Verdict:
@@ -135,7 +135,7 @@ def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
     """For lambs, with `role` the references and `other` the probes; for wolves, the reverse."""
     ranks = role.ranks
     # A partner who is seen only once is just more noise in that score.
-    if h_statistic(ranks) is None or other.ranks.n.max() == 1:
+    if kruskal_h(ranks) is None or other.ranks.n.max() == 1:
         return independent_test(ranks, alpha)
     mirrored = mirrored_share(ranks, other.ranks)
     if mirrored > MIRRORED:
@@ -159,7 +159,8 @@ def mirrored_share(a: RankSums, b: RankSums) -> float:
     """How far each score has a twin with the roles swapped: 1 if stored both ways, else near 0."""
     scores = a.n + b.n
     if_independent = np.count_nonzero(scores) * a.moments.sum_of_squares / a.moments.n
-    return max(0.0, 1 - _between_subjects(a.rank_sum - b.rank_sum, scores) / float(if_independent))
+    differences = sum_of_squares_between(a.rank_sum - b.rank_sum, scores)
+    return max(0.0, 1 - differences / float(if_independent))
 
 
 def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: float) -> Verdict:
@@ -174,23 +175,23 @@ def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: 
     freedom, sizes = freedom[informative], scores[informative]
     if len(sizes) < 2:
         return _CONFOUNDED
-    squares = moments.sum_of_squares - other.between_subjects
+    squares = moments.sum_of_squares - other.between_groups
     if squares <= 1e-9 * moments.sum_of_squares:
         return Verdict("untestable", "The subject in the other role accounts for every score.")
 
     partners = int(np.count_nonzero(other.n))
     total_freedom = moments.n - partners
-    between = _between_subjects((rank_sum - role.met.mean_rank)[informative], freedom)
+    between = sum_of_squares_between((rank_sum - role.met.mean_rank)[informative], freedom)
     # The k sums add up to zero, a loss that `freedom` and mirrored scores each make up for.
     restored = min(1, mirrored + len(sizes) - float((freedom / sizes).sum()))
     h = between * total_freedom / squares * (1 - restored / len(sizes))
     # Subjects who share partners have correlated sums, the more so in small closed groups.
     overlap = partners / total_freedom
     h /= 1 + mirrored * overlap
-    return _refer(h, sizes, moments, alpha, 1 + overlap, squares / moments.sum_of_squares)
+    return _judge(h, sizes, moments, alpha, 1 + overlap, squares / moments.sum_of_squares)
 
 
-def _refer(
+def _judge(
     h: float | None,
     sizes: Counts,
     moments: RankMoments,
@@ -198,7 +199,6 @@ def _refer(
     inflation: float,
     residual_share: float = 1,
 ) -> Verdict:
-    """Refer H to the scaled chi-square law that has its mean and variance under permutation."""
     total, k = int(sizes.sum()), len(sizes)
     if k < 2:
         return Verdict("untestable", "Only one subject has such scores.")
@@ -208,36 +208,9 @@ def _refer(
         return Verdict("untestable", "Each subject has only one score.")
     if total < _MIN_SCORES:
         return Verdict("untestable", f"There are fewer than {_MIN_SCORES} scores.")
-    variance = _permutation_variance(sizes, moments, residual_share)
-    if variance < 1e-9 * k:
+    log10_p = permutation_log10_pvalue(h, sizes, moments, inflation, residual_share)
+    if log10_p is None:
         return Verdict("untestable", "Too few scores differ from the rest.")
-
-    # With rare values H moves in steps; this is the correction for continuity.
-    step = (moments.n - 1) * moments.largest_gap**2 / moments.sum_of_squares
-    h -= step / median_count(sizes)
-    df = 2 * (k - 1) ** 2 / (variance * inflation)
-    # Far below one degree of freedom the law is a spike at zero, and any H looks extreme.
-    log10_p = max(tails.chi_square_above(h * f / (k - 1), f) for f in {df, max(df, 1)})
     if log10_p < math.log10(alpha):
         return Verdict("present", "Scores depend on the subject or their samples.", log10_p)
     return Verdict("not found", "Subjects differ no more than chance explains.", log10_p)
-
-
-def _permutation_variance(sizes: Counts, moments: RankMoments, residual_share: float) -> float:
-    n = moments.n
-    plain_kurtosis = n * moments.sum_of_fourth_powers / moments.sum_of_squares**2 - 3
-    kurtosis = (n - 1) * ((n + 1) * plain_kurtosis + 6) / ((n - 2) * (n - 3))
-    # Residuals may have longer tails: as if a share of the ranks stayed and the rest became zero.
-    residual_kurtosis = (kurtosis + 3) / residual_share - 3
-    total, k = int(sizes.sum()), len(sizes)
-    if_normal = 2 * (k - 1) * (total - k) / (total + 1)
-    imbalance = float((1 / sizes).sum()) - k**2 / total - if_normal / total
-    return if_normal + max(kurtosis * imbalance, residual_kurtosis * imbalance)
-
-
-def _between_subjects(sums: Floats, sizes: Counts | Floats) -> float:
-    return sum_of_products(sums, sums / np.where(sizes > 0, sizes, 1))
-
-
-def _sizes(ranks: RankSums) -> Counts:
-    return ranks.n[ranks.n > 0]

@@ -20,6 +20,7 @@ from menagerie_scale.stats.arrays import (
     per_score,
 )
 from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums
+from menagerie_scale.text import Prose
 
 QuartileVerdict = Literal["present", "absent", "not found", "untestable"]
 
@@ -36,7 +37,7 @@ class PaperQuartileTest:
 @dataclass(frozen=True)
 class QuartileTest:
     verdict: QuartileVerdict
-    reason: str
+    reason: Prose
     observed: int
     expected: float
     log10_p: float | None
@@ -61,7 +62,7 @@ class Quartiles:
     doves: QuartileTest
     chameleons: QuartileTest
     phantoms: QuartileTest
-    statistic: str
+    statistic: Prose
     """What the subject table's `genuine_statistic` and `impostor_statistic` hold.
 
     `mean` and `extreme` are scores in the input's own units. `errors` is minus the FNMR, and

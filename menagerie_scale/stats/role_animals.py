@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from menagerie_scale.stats import existence
 from menagerie_scale.stats.arrays import Flags, Members
 from menagerie_scale.stats.doubling import halved, sign_of_doubling
-from menagerie_scale.stats.existence import Existence, ExistenceTest, ImpostorRole, RankSums
+from menagerie_scale.stats.existence import Existence, ExistenceTest, ImpostorRole
+from menagerie_scale.stats.kruskal import RankSums, rank_icc
 from menagerie_scale.stats.measurements import Measurements, RoleSums, counted_twice, partners
 from menagerie_scale.stats.naming import name_subjects
 
@@ -77,7 +78,7 @@ def _existence_test(
 ) -> ExistenceTest:
     return ExistenceTest(
         *verdict,
-        rank_icc=existence.rank_icc(tested),
+        rank_icc=rank_icc(tested),
         subjects=int(np.count_nonzero(stored.n)),
         named=int(np.count_nonzero(named)),
         paper=existence.paper_test(stored, alpha),

@@ -13,11 +13,12 @@ from menagerie_scale.stats.arrays import (
     mean_percentile,
 )
 from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums
+from menagerie_scale.text import SubjectId
 
 
 @dataclass(frozen=True)
 class WatchedSubject:
-    subject_id: str
+    subject_id: SubjectId
     named: bool
     """Whether the subject also passed the test for being named as this animal."""
     scores: int

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.calibration import layouts, sums
-from menagerie_scale.stats import existence
+from menagerie_scale.stats import existence, kruskal
 from menagerie_scale.stats.arrays import median_count
-from menagerie_scale.stats.existence import RankSums
+from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import RankMoments
 
 
@@ -30,8 +30,8 @@ def test_h_is_scipys_with_ties_and_empty_subjects():
 @pytest.mark.parametrize("scores", [range(7), [0, 0, 0, 0, 0, 1, 1], [0, 1, 1, 1, 2, 5, 5]])
 def test_the_variance_is_that_over_all_permutations(scores):
     sizes = np.array([1, 2, 4])
-    every = [existence.h_statistic(ranked(sizes, s)) for s in set(itertools.permutations(scores))]
-    variance = existence._permutation_variance(sizes, ranked(sizes, scores).moments, 1)
+    every = [kruskal.kruskal_h(ranked(sizes, s)) for s in set(itertools.permutations(scores))]
+    variance = kruskal.permutation_variance(sizes, ranked(sizes, scores).moments, 1)
     assert (np.mean(every), np.var(every)) == pytest.approx((2, variance))
 
 
@@ -65,17 +65,17 @@ def test_the_median_count(counts):
 
 
 def test_rank_icc_runs_from_zero_to_one():
-    assert existence.rank_icc(ranked([5] * 4, np.repeat(range(4), 5))) == pytest.approx(1)
+    assert kruskal.rank_icc(ranked([5] * 4, np.repeat(range(4), 5))) == pytest.approx(1)
     noise = np.random.default_rng(0).random(50_000)
-    assert existence.rank_icc(ranked([5] * 10_000, noise)) == pytest.approx(0, abs=0.01)
+    assert kruskal.rank_icc(ranked([5] * 10_000, noise)) == pytest.approx(0, abs=0.01)
 
 
 def test_a_million_million_scores_overflow_nothing():
     n = 10**12
     moments = RankMoments(n, n / 12, n / 80, 1 / n)
     ranks = RankSums(np.array([n // 2, n // 2]), np.array([-n / 8, n / 8]), moments)
-    assert existence.h_statistic(ranks) == pytest.approx(0.75 * n)
-    assert existence.rank_icc(ranks) == pytest.approx(6 / 7)
+    assert kruskal.kruskal_h(ranks) == pytest.approx(0.75 * n)
+    assert kruskal.rank_icc(ranks) == pytest.approx(6 / 7)
     assert existence.independent_test(ranks, 0.05).log10_p == pytest.approx(-0.375 * n / np.log(10))
 
 

@@ -23,7 +23,7 @@ from menagerie_scale.analyses.sample_effects.sums import (
 )
 from menagerie_scale.stats import tails
 from menagerie_scale.stats.arrays import TIE_TOLERANCE, Flags, in_units
-from menagerie_scale.stats.existence import RankSums
+from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import Measurements
 from menagerie_scale.stats.naming import name_subjects
 
