@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io import dataset, layouts
+from menagerie_scale.io import dataset, keyed_values, layouts
+from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
 from menagerie_scale.io.containers import gather, open_files
 from menagerie_scale.io.model import Source
+from menagerie_scale.io.rows.comparisons import alike
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 
@@ -20,6 +23,35 @@ def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime
     tables += open_files(others, options, runtime)
     dataset.refuse_orphans(tables)
     return combine(imported + layouts.plan(tables, options, runtime), origins)
+
+
+def open_columns(
+    inputs: Sequence[object],
+    value: str | int,
+    by: str | int,
+    options: ReadOptions,
+    runtime: Runtime,
+) -> Source:
+    """Any table, with the column `value` as the score and `by` as both probe and reference.
+
+    A row without a key gets a NaN score under another key, which need have no other scores.
+    """
+    value, by = str(value), str(by)
+    origins, files, tables = gather(inputs, runtime)
+    runtime.require_visible([origin.location for origin in origins if origin.location])
+    # An imported dataset is read as plain Parquet here, but it must still be whole.
+    _, others = dataset.plan(files, ReadOptions(), runtime)
+    dataset.refuse_mixtures(files, others, origins)
+    # The two names show which row of a text file is the header.
+    tables += open_files(files, SideOptions(**vars(options), wanted=(value, by)), runtime)
+    loose = {file.name for _, file in others}
+    dataset.refuse_orphans([table for table in tables if table.name in loose])
+    sources = [
+        keyed_values.plan(group, value, by, options)
+        for _, same_names in groupby(tables, lambda table: (table.names, list(table.keys)))
+        for group in alike(list(same_names))
+    ]
+    return combine(sources, origins)
 
 
 def refuse_unused_subject(source: Source, reading: ReadOptions) -> None:

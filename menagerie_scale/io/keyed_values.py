@@ -1,0 +1,104 @@
+"""Any two columns of any table as a `Source`: values to rank, and the keys that group them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.io.bundles import slices_of
+from menagerie_scale.io.columns import named_column
+from menagerie_scale.io.ids import ByDictionary, as_text
+from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.numbers import NO_NUMBER, Floats, FloatType, Marker, float_type, floats_of
+from menagerie_scale.io.table import BadCell, Chunk, Table, spanning
+from menagerie_scale.options import ReadOptions
+
+
+def plan(tables: Sequence[Table], value: str, by: str, options: ReadOptions) -> Source:
+    """Plan to read tables that have the same columns, of the same types."""
+    table = tables[0]
+    column, key = named_column(table, "value", value), named_column(table, "by", by)
+    if isinstance(column, str):
+        raise InputError(f"{table.name}: the value is a folder's key. Store it as a column.")
+    kind, dtype = table.types[column], float_type(tables, [column])
+    # A text file's parser would refuse True and False as numbers.
+    fields, numbers = ([key, column], []) if kind == pa.string() else ([key], [column])
+    bounds, absent = None, [""]
+    if isinstance(key, int):
+        bounds = spanning(each.integer_range(key) for each in tables)
+        # Among words, NA may be a name. Among the numbers of a text file, it is a gap.
+        absent = list(NO_NUMBER) if table.types[key] in (pa.int64(), pa.float64()) else absent
+    read = partial(
+        _read,
+        partial(_keys, title=table.spoken(key), absent=absent),
+        partial(_values, dtype=dtype, missing=options.missing_score, declared=kind),
+        bounds[0] if bounds else 0,
+    )
+    partitions = [
+        Partition(partial(read, part.read), part.rows, part.inputs, table.origin)
+        for part in slices_of(tables, fields, numbers)
+    ]
+    description = f"{table.kind}: value = {table.title(column)}, by = {table.title(key)}"
+    return Source(partitions, [], dtype, description, id_bounds=bounds)
+
+
+def _read(
+    keys_of: Callable[[pa.Array], pa.Array],
+    numbers_of: Callable[[pa.Array], Floats],
+    spare_key: int,
+    read: Callable[..., Iterator[Chunk]],
+    *inputs: Any,
+    batch_rows: int,
+) -> Iterator[Batch]:
+    clean = ByDictionary(keys_of)
+    for chunk in read(*inputs, batch_rows=batch_rows):
+        keys, numbers = chunk.fields + chunk.numbers
+        with chunk.located():
+            keys, values = clean(keys), numbers_of(decoded(numbers))
+        if pa.types.is_dictionary(keys.type) and keys.dictionary.null_count:
+            keys = decoded(keys)
+        if keys.null_count:
+            # Every row needs a key, so these borrow one and count as missing values.
+            values = np.where(flags_of(keys.is_null()), np.nan, values)
+            present = keys.drop_null()
+            keys = keys.fill_null(present[0] if present else pa.scalar(spare_key).cast(keys.type))
+        yield Batch(values, keys, keys)
+
+
+def _keys(keys: pa.Array, title: str, absent: list[str]) -> pa.Array:
+    """Integers as they are and all else as trimmed text, with null for a missing key."""
+    if pa.types.is_integer(keys.type):
+        return keys
+    if isinstance(keys.type, pa.ExtensionType):  # Such as pandas' intervals and periods.
+        keys = pa.array(keys.to_pandas().astype("string"))
+    if pa.types.is_floating(keys.type):
+        # Adding zero turns -0.0 into 0.0, which would otherwise be two keys as text.
+        numbers = values_of(keys) + 0
+        keys = pc.if_else(keys.is_null(nan_is_null=True), None, from_numpy(numbers))
+    text = as_text(keys, title)
+    is_absent = pc.is_in(text, from_strings(absent))
+    return pc.if_else(is_absent, None, text) if is_absent.true_count else text
+
+
+def _values(numbers: pa.Array, dtype: FloatType, missing: Marker, declared: pa.DataType) -> Floats:
+    """Floats in the same order as the numbers, with the same ties."""
+    is_text = numbers.type in (pa.string(), pa.large_string())
+    if numbers.type == pa.bool_():
+        numbers = numbers.cast(pa.uint8())
+    elif is_text:
+        for digit, word in enumerate(["false", "true"]):
+            numbers = pc.replace_substring_regex(numbers, f"(?i)^{word}$", str(digit))
+    values = floats_of(numbers, dtype, missing)
+    # `floats_of` refuses large integers, but cannot know of those that were parsed from text.
+    if is_text or (pa.types.is_integer(declared) and pa.types.is_floating(numbers.type)):
+        is_large = np.isfinite(values) & (np.abs(values) >= 2**53)
+        if is_large.any():
+            problem = "the value reaches 2^53, where floats merge different integers. Rescale it."
+            raise BadCell(int(is_large.argmax()), problem)
+    # SciPy ranks infinities, which the engine would take for missing.
+    return np.nan_to_num(values, nan=np.nan) if np.isinf(values).any() else values
