@@ -40,7 +40,7 @@ def gather(
         elif hasattr(item, "read") and hasattr(item, "readinto"):
             name, found = "-", [spool(item, "the stream", runtime.scratch)]
         else:
-            table = item if isinstance(item, Table) else frames.open_frame(item, runtime)
+            table = item if isinstance(item, Table) else frames.open_frame(item)
             table.origin = index
             tables.append(table)
             origins.append(Origin(table.name, None))

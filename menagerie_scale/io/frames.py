@@ -10,10 +10,6 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.table import SLICE_ROWS, Chunk, Slice, Table, row_place
-from menagerie_scale.runtime.running import Runtime
-from menagerie_scale.runtime.tasks import task
-
-_MEASURED_PARTITIONS = 3
 
 
 def _chunks(
@@ -116,20 +112,21 @@ class _PandasTable(Table):
 @dataclass(kw_only=True)
 class _DaskTable(Table):
     frame: Any
-    runtime: Runtime
 
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
         wanted = sorted({*fields, *numbers})
         order = {column: at for at, column in enumerate(wanted)}
         columns = [order[column] for column in (*fields, *numbers)]
         parts = self.frame[list(self.frame.columns[wanted])].to_delayed()
-        some = parts[:: -(-len(parts) // _MEASURED_PARTITIONS)]
-        sizes = self.runtime.compute("Sizing the frame", [task(len, part) for part in some])
-        rows = max(1, sum(sizes) // len(sizes))
-        names = (f"{self.name}, partition {at}" for at in range(len(parts)))
+        # Only computing a partition would tell its rows, so their number is nominal.
         return [
-            Slice(partial(_pandas_chunks, name, 0, len(fields), columns), rows, (part,), False)
-            for name, part in zip(names, parts, strict=True)
+            Slice(
+                partial(_pandas_chunks, f"{self.name}, partition {at}", 0, len(fields), columns),
+                SLICE_ROWS,
+                inputs=(part,),
+                is_exact=False,
+            )
+            for at, part in enumerate(parts)
         ]
 
 
@@ -153,11 +150,11 @@ def _described(frame: Any, name: str) -> dict[str, Any]:
     return {"name": f"the {name}", "kind": name, "names": names, "types": types}
 
 
-def open_frame(frame: Any, runtime: Runtime | None) -> Table:
+def open_frame(frame: Any) -> Table:
     """Frames are told by their traits, so that their libraries need not be imported."""
-    if runtime is not None and hasattr(frame, "to_delayed") and hasattr(frame, "columns"):
+    if hasattr(frame, "to_delayed") and hasattr(frame, "columns"):
         frame = _index_as_columns(frame, frame._meta.index)
-        return _DaskTable(**_described(frame._meta, "Dask DataFrame"), frame=frame, runtime=runtime)
+        return _DaskTable(**_described(frame._meta, "Dask DataFrame"), frame=frame)
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         frame = _index_as_columns(frame, frame.index)
         return _PandasTable(**_described(frame, "pandas DataFrame"), frame=frame)

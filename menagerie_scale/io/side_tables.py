@@ -25,9 +25,7 @@ def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) ->
     The names of the `wanted` columns show which row is the header, and which sheet is meant.
     """
     if not isinstance(source, str | os.PathLike):
-        return _as_strings(
-            open_frame(source.compute() if hasattr(source, "dask") else source, None)
-        )
+        return _as_strings(open_frame(source.compute() if hasattr(source, "dask") else source))
     # The options that describe the scores say nothing of this table.
     options = SideOptions(encoding=options.encoding, wanted=tuple(wanted))
     with private_folder(None) as scratch:

@@ -117,6 +117,10 @@ def _schema(source: Source) -> pa.Schema:
 def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list[Part]:
     rows, schema = sum(partition.rows for partition in source.partitions), _schema(source)
     part_rows = min(_PART_ROWS, max(_GROUP_ROWS, rows // (4 * runtime.budget.slots)))
+    bundles = bundled(source.partitions, part_rows)
+    if any(partition.inputs for partition in source.partitions):
+        # A task holds all its inputs at once, and those of a Dask frame may be of any size.
+        bundles = [[partition] for partition in source.partitions]
     tasks = [
         reading_task(
             _write_part,
@@ -126,7 +130,7 @@ def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list
             number=number,
             set_aside={} if number else source.set_aside,
         )
-        for number, bundle in enumerate(bundled(source.partitions, part_rows))
+        for number, bundle in enumerate(bundles)
     ]
     return runtime.compute("Importing", tasks, rows=rows)
 

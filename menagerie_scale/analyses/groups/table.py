@@ -54,7 +54,7 @@ class GroupTable:
     def __init__(self, options: AnalysisOptions, reading: ReadOptions) -> None:
         cells = read_table(options.groups, reading, options.by)
         self._name = name_of(options.groups)
-        self._table = replace(open_frame(cells, None), name=self._name)
+        self._table = replace(open_frame(cells), name=self._name)
         if not options.by:
             raise InputError(
                 f"{self._name}: --groups needs --by COLUMN, once for each column to group by. "
