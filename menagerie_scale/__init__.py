@@ -1,12 +1,13 @@
 """Exact, out-of-core audits of biometric systems, subject by subject."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+# The underscores keep these out of an editor's completions, which do not ask `__dir__`.
+import importlib as _importlib
+import typing as _typing
 
 from menagerie_scale.errors import InputError, RunError
 from menagerie_scale.version import __version__
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from menagerie_scale.api import audit as audit
     from menagerie_scale.io.embeddings.layout import embeddings as embeddings
     from menagerie_scale.io.matrix.layout import matrix as matrix
@@ -37,7 +38,11 @@ _HOMES = {
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _typing.Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -27,7 +27,7 @@ from menagerie_scale.options import (
     Options,
     ReadOptions,
     RunOptions,
-    refuse_unknown,
+    takes_options,
 )
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.results.pseudonyms import replacing as pseudonyms
@@ -45,6 +45,7 @@ from menagerie_scale.stats.watch_list import watch_list
 from menagerie_scale.version import __version__
 
 
+@takes_options(ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
 def audit(
     *sources: object, pseudonymize: str | os.PathLike[str] | None = None, **options: Any
 ) -> AuditResult:
@@ -55,7 +56,6 @@ def audit(
     keywords (`subject_pattern=...`), and `client`, a Dask `Client`. Bad input raises
     `InputError`, and a run that fails for another reason `RunError`.
     """
-    refuse_unknown(options, ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     analysis, running = AnalysisOptions.pick(options), RunOptions.pick(options)
     requirements = parse_requirements(analysis.require)

@@ -20,12 +20,32 @@ class MenagerieError(Exception):
 
 
 class InputError(MenagerieError, ValueError):
-    """Bad input or usage. The message names the file, the place, the cause and the remedy."""
+    """Bad input or usage. The message names the file, the place, the cause and the remedy.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> try:
+    ...     ms.audit("scores.csv", treshold=0.5)
+    ... except ms.InputError as error:
+    ...     print(error)
+    There is no option 'treshold'. Did you mean threshold?
+    """
 
     exit_status = 2
 
 
 class RunError(MenagerieError, RuntimeError):
-    """The input is sound but the run failed: a full disk, say, or a lost cluster."""
+    """The input is sound but the run failed: a full disk, say, or a lost cluster.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> try:
+    ...     ms.simulate("scores", rows=1e13)
+    ... except ms.RunError as error:
+    ...     print("larger disk" in str(error))
+    True
+    """
 
     exit_status = 3

@@ -1,14 +1,22 @@
 """Every option, declared once for the command line, the Python calls and the docs."""
 
+import functools
+import inspect
 import math
 import os
 import re
+import textwrap
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeVar, cast
 
 from menagerie_scale.errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# NumPy's style puts "Other Parameters" before these sections of a docstring.
+_LATER_SECTIONS = re.compile(r"\n\n(?:Raises|Warns|See Also|Notes|References|Examples)\n-|\Z")
 
 
 def option(
@@ -18,9 +26,19 @@ def option(
     parse: Callable[[Any], Any] = str,
     metavar: str | None = None,
     choices: tuple[str, ...] = (),
+    accepts: Any = None,
+    python_only: bool = False,
 ) -> Any:
-    """Declare an option. A default of False makes a flag, and () a repeatable option."""
+    """Declare an option. A default of False makes a flag, and () a repeatable option.
+
+    `accepts` is the type that a caller may give, where `parse` takes more than the field holds.
+    """
+    if choices:
+        accepts = Literal[choices]
+    elif parse is os.fspath:
+        accepts = str | os.PathLike
     metadata = {"help": help, "parse": parse, "metavar": metavar, "choices": choices}
+    metadata |= {"accepts": accepts, "python_only": python_only}
     return field(default=default, metadata=metadata)
 
 
@@ -118,15 +136,56 @@ class Options:
         return cls(**{f.name: keywords[f.name] for f in fields(cls) if f.name in keywords})
 
 
-def refuse_unknown(keywords: Mapping[str, Any], *groups: type[Options]) -> None:
-    known = [declared.name for group in groups for declared in fields(group)]
-    for keyword in keywords.keys() - known:
-        advice = "".join(f" Did you mean {name}?" for name in get_close_matches(keyword, known, 1))
-        raise InputError(f"There is no option {keyword!r}.{advice}")
+def takes_options(*groups: type[Options]) -> Callable[[Function], Function]:
+    """Decorate a public function whose last parameter is `**options`.
+
+    Its signature and docstring then show each option of the groups, and it refuses any other
+    keyword. It still receives only the keywords that were given, for `Options.pick`.
+    """
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
+        declared = [each for group in groups for each in fields(group)]
+        parameters = [*own, *map(_parameter, declared)]
+        known = [each.name for each in parameters if each.kind is not each.VAR_POSITIONAL]
+
+        @functools.wraps(function)
+        def checked(*arguments: Any, **keywords: Any) -> Any:
+            for keyword in keywords:
+                if keyword not in known:
+                    close = get_close_matches(keyword, known, 1)
+                    advice = f" Did you mean {close[0]}?" if close else ""
+                    raise InputError(f"There is no option {keyword!r}.{advice}")
+            return function(*arguments, **keywords)
+
+        section = "\n\nOther Parameters\n----------------\n" + "\n".join(map(_entry, declared))
+        docstring = inspect.getdoc(function) or ""
+        checked.__doc__ = _LATER_SECTIONS.sub(lambda later: section + later[0], docstring, count=1)
+        checked.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        return cast(Function, checked)
+
+    return decorate
+
+
+def _parameter(declared: Field[Any]) -> inspect.Parameter:
+    accepts = declared.metadata["accepts"] or declared.type
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(declared.name, kind, default=declared.default, annotation=accepts)
+
+
+def _entry(declared: Field[Any]) -> str:
+    """Describe an option as a NumPy-style docstring does."""
+    accepts = inspect.formatannotation(_parameter(declared).annotation)
+    accepts = accepts.strip("'").removesuffix(" | None")
+    default = "optional" if declared.default is None else f"default {declared.default!r}"
+    help = textwrap.indent(textwrap.fill(declared.metadata["help"], 72), "    ")
+    return f"{declared.name} : {accepts}, {default}\n{help}"
 
 
 def _column(what: str) -> Any:
-    return option(None, f"Column of {what}: its name, or its number from 1.", metavar="COLUMN")
+    help = f"Column of {what}: its name, or its number from 1."
+    return option(None, help, metavar="COLUMN", accepts=str | int)
 
 
 @dataclass(frozen=True)
@@ -172,7 +231,10 @@ class ReadOptions(Options):
     encoding: str = option("utf-8", "Encoding of text files.", parse=_encoding, metavar="NAME")
     decimal: str = option("auto", "Decimal mark of text files.", choices=("auto", "point", "comma"))
     sheet: str | None = option(
-        None, "Sheet of a workbook: its name, or its number from 1.", metavar="NAME"
+        None,
+        "Sheet of a workbook: its name, or its number from 1.",
+        metavar="NAME",
+        accepts=str | int,
     )
     metric: str | None = option(
         None,
@@ -257,6 +319,7 @@ class RunOptions(Options):
         "(default: the worker's own limit).",
         parse=byte_size,
         metavar="SIZE",
+        accepts=str | int,
     )
     scratch: str | None = option(
         None,
@@ -268,5 +331,10 @@ class RunOptions(Options):
         None, "A Dask scheduler's address or scheduler file.", parse=os.fspath, metavar="ADDRESS"
     )
     quiet: bool = option(False, "Show no progress and no summary.")
-    # No help text: it has no meaning on the command line.
-    client: Any = option(None, "", parse=_unchanged)
+    client: Any = option(
+        None,
+        "A Dask client, on whose cluster the job runs.",
+        parse=_unchanged,
+        accepts="distributed.Client",
+        python_only=True,
+    )

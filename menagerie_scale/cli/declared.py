@@ -39,7 +39,7 @@ def declared_options(*groups: type[Options]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for group, declared in reversed([(g, each) for g in groups for each in fields(g)]):
             about, default = declared.metadata, declared.default
-            if not about["help"]:
+            if about["python_only"]:
                 continue
             shown = "" if default is False or default in (None, ()) else f" Default: {default}."
             command = click.option(

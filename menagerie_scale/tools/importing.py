@@ -21,7 +21,7 @@ from menagerie_scale.io.files import MANIFEST
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import as_told, open_source, refuse_unused_subject
 from menagerie_scale.io.output_folder import OutputFolder, output_folder
-from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, refuse_unknown
+from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime, open_runtime
@@ -40,6 +40,21 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Imported:
+    """What `import_scores` wrote.
+
+    Attributes
+    ----------
+    folder : str
+        The path or URL to give to `audit`.
+    rows, parts : int
+        The numbers of comparisons and of Parquet parts.
+    set_aside : dict
+        Counts that the parts cannot show, and that the manifest keeps for the audit: attacks
+        and self-comparisons that were left out, say, or labels that contradict the ids.
+    read_as : str
+        The layout in which the sources were read, in words.
+    """
+
     folder: str
     rows: int
     parts: int
@@ -47,13 +62,32 @@ class Imported:
     read_as: str
 
 
+@takes_options(ReadOptions, MeaningOptions, RunOptions)
 def import_scores(*sources: object, output: str | os.PathLike[str], **options: Any) -> Imported:
-    """Write sources as a dataset in the folder or URL `output`. Its audit equals theirs.
+    """Rewrite scores as a Parquet dataset that is quick to audit. Its audit equals theirs.
 
-    The sources and the options for reading and running are those of `audit`. `polarity`,
-    `symmetric` and `sample_ids` are recorded, so that they need not be given again.
+    `polarity`, `symmetric` and `sample_ids` are recorded, so that they need not be given again.
+
+    Parameters
+    ----------
+    *sources
+        Anything that `audit` reads.
+    output : str or path
+        A new or empty folder or URL, or an earlier dataset, which is replaced.
+
+    Returns
+    -------
+    Imported
+        Where the dataset is, and what it holds.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import menagerie_scale as ms
+    >>> scores = pd.DataFrame({"a": ["ann", "ann"], "b": ["ann", "bob"], "score": [0.9, 0.2]})
+    >>> ms.import_scores(scores, output="imported", probe="a", reference="b").rows
+    2
     """
-    refuse_unknown(options, ReadOptions, MeaningOptions, RunOptions)
     reading = ReadOptions.pick(options)
     with open_runtime(RunOptions.pick(options)) as runtime:
         source = as_told(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.options import refuse_unknown
+from menagerie_scale.options import takes_options
 from menagerie_scale.tools.simulate.designs import DESIGNS, Side
 from menagerie_scale.tools.simulate.matcher import compare
 from menagerie_scale.tools.simulate.options import ANIMALS, SimulationOptions
@@ -86,9 +86,9 @@ def stretches(rows: range, size: int) -> Iterator[range]:
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
+@takes_options(SimulationOptions)
 def simulate_in_memory(**options: Any) -> tuple[pa.Table, pa.Table]:
     """The scores and the truth that `simulate` would write, for a simulation that fits."""
-    refuse_unknown(options, SimulationOptions)
     chosen = SimulationOptions.with_preset(options)
     population = Population(chosen)
     scores = score_rows(population, range(chosen.total_rows))

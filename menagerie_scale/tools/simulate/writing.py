@@ -15,7 +15,7 @@ from dask.utils import format_bytes
 
 from menagerie_scale.errors import RunError
 from menagerie_scale.io.output_folder import OutputFolder, output_folder
-from menagerie_scale.options import RunOptions, refuse_unknown
+from menagerie_scale.options import RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import open_runtime
@@ -34,14 +34,23 @@ _ROW_GROUP_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Simulation:
-    """What was written."""
+    """What `simulate` wrote.
+
+    Attributes
+    ----------
+    folder : str
+        The path or URL to give to `audit`. `_truth.parquet` in it says who was planted as what.
+    rows, subjects, files : int
+        The numbers of comparisons, of subjects and of Parquet parts.
+    symmetric : bool
+        Whether an audit of it needs `symmetric=True`.
+    """
 
     folder: str
     rows: int
     subjects: int
     files: int
     symmetric: bool
-    """Whether an audit of it needs `symmetric=True`."""
 
 
 def _write_parquet(stream: Any, tables: Iterator[pa.Table]) -> None:
@@ -101,12 +110,27 @@ def _require_space(folder: Location, options: SimulationOptions) -> None:
         )
 
 
+@takes_options(SimulationOptions, RunOptions)
 def simulate(output: str | os.PathLike[str], **options: Any) -> Simulation:
     """Write seeded synthetic scores to a folder or URL, with the truth about each subject.
 
-    The options are those of `menagerie simulate`, and `client`.
+    Parameters
+    ----------
+    output : str or path
+        A new or empty folder, or an earlier simulation, which is replaced.
+
+    Returns
+    -------
+    Simulation
+        Where the scores are, and how many.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> simulation = ms.simulate("simulated", subjects=100, rows=20_000, goats=3)
+    >>> ms.audit(simulation.folder).counts.subjects
+    100
     """
-    refuse_unknown(options, SimulationOptions, RunOptions)
     chosen = SimulationOptions.with_preset(options)
     rows, files = chosen.total_rows, chosen.total_files
     cuts = [rows * number // files for number in range(files + 1)]
