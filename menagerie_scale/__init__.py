@@ -11,6 +11,7 @@ if _typing.TYPE_CHECKING:
     from menagerie_scale.api import audit as audit
     from menagerie_scale.io.embeddings.layout import embeddings as embeddings
     from menagerie_scale.io.matrix.layout import matrix as matrix
+    from menagerie_scale.io.score_frame import read_scores as read_scores
     from menagerie_scale.results.audit import AuditResult as AuditResult
     from menagerie_scale.results.saving import load as load
     from menagerie_scale.tools.compare.comparing import compare as compare
@@ -31,6 +32,7 @@ _HOMES = {
     "import_scores": "tools.importing",
     "load": "results.saving",
     "matrix": "io.matrix.layout",
+    "read_scores": "io.score_frame",
     "simulate": "tools.simulate.writing",
     "subject": "tools.subject.describing",
 }

@@ -13,29 +13,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from menagerie_scale.errors import InputError, redact
-from menagerie_scale.io.arrow import flags_of, from_numpy, is_number
-from menagerie_scale.io.bundles import bundled, reading_task
-from menagerie_scale.io.combining import common_type
+from menagerie_scale.io.arrow import flags_of, is_number
+from menagerie_scale.io.bundles import reading_task
 from menagerie_scale.io.dataset import PART_MARK, Manifest, Part, is_manifest
 from menagerie_scale.io.files import MANIFEST
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import as_told, open_source, refuse_unused_subject
 from menagerie_scale.io.output_folder import OutputFolder, output_folder
+from menagerie_scale.io.records import BATCH_ROWS, ID_COLUMNS, as_records, table_parts, table_schema
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime, open_runtime
 
-_BATCH_ROWS = 1 << 17
 _GROUP_ROWS = 1 << 20
 _GROUP_BYTES = 24 << 20
 _PART_ROWS = 1 << 23
-_COLUMNS = {
-    "probe_subject_id": "probe",
-    "reference_subject_id": "reference",
-    "probe_sample_id": "probe_sample",
-    "reference_sample_id": "reference_sample",
-}
 
 
 @dataclass(frozen=True)
@@ -128,33 +121,9 @@ def _manifest(source: Source, parts: list[Part]) -> Manifest:
     )
 
 
-def _schema(source: Source) -> pa.Schema:
-    """One type for both sides, so that a query can compare them."""
-    present = {
-        "probe_sample": source.has_probe_samples,
-        "reference_sample": source.has_reference_samples,
-    }
-    fields = []
-    for name, part in _COLUMNS.items():
-        if present.get(part, True):
-            kin = [
-                other
-                for other in _COLUMNS.values()
-                if ("sample" in other) == ("sample" in part) and present.get(other, True)
-            ]
-            kind = common_type([source.id_types.get(other, pa.string()) for other in kin])
-            fields.append(pa.field(name, kind, nullable=False))
-    fields.insert(2, pa.field("score", pa.from_numpy_dtype(source.score_type), nullable=False))
-    return pa.schema(fields)
-
-
 def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list[Part]:
-    rows, schema = sum(partition.rows for partition in source.partitions), _schema(source)
+    rows, schema = sum(partition.rows for partition in source.partitions), table_schema(source)
     part_rows = min(_PART_ROWS, max(_GROUP_ROWS, rows // (4 * runtime.budget.slots)))
-    bundles = bundled(source.partitions, part_rows)
-    if any(partition.inputs for partition in source.partitions):
-        # A task holds all its inputs at once, and those of a Dask frame may be of any size.
-        bundles = [[partition] for partition in source.partitions]
     tasks = [
         reading_task(
             _write_part,
@@ -164,7 +133,7 @@ def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list
             number=number,
             set_aside={} if number else source.set_aside,
         )
-        for number, bundle in enumerate(bundles)
+        for number, bundle in enumerate(table_parts(source, part_rows))
     ]
     return runtime.compute("Importing", tasks, rows=rows)
 
@@ -172,28 +141,19 @@ def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list
 def _keeping_codes(schema: pa.Schema, batch: Batch) -> pa.Schema:
     """Text that comes as codes spares the writer hashing each row. The file is the same."""
     for at, field in enumerate(schema):
-        ids = getattr(batch, _COLUMNS[field.name]) if field.type == pa.string() else None
+        ids = getattr(batch, ID_COLUMNS[field.name]) if field.type == pa.string() else None
         if isinstance(ids, pa.DictionaryArray) and 4 * len(ids.dictionary) < len(ids):
             schema = schema.set(at, field.with_type(pa.dictionary(pa.int32(), field.type)))
     return schema
 
 
-def _as_type(ids: pa.Array, kind: pa.DataType) -> pa.Array:
-    return (ids.dictionary_encode() if pa.types.is_dictionary(kind) else ids).cast(kind)
-
-
 def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.RecordBatch:
-    columns = [
-        from_numpy(batch.score)
-        if field.name == "score"
-        else _as_type(getattr(batch, _COLUMNS[field.name]), field.type)
-        for field in schema
-    ]
+    records = as_records(batch, schema)
     set_aside.update(attacks=batch.attacks, self_comparisons=batch.self_comparisons)
     if batch.labelled_genuine is not None:
-        conflicts = flags_of(pc.equal(columns[0], columns[1])) != batch.labelled_genuine
+        conflicts = flags_of(pc.equal(records[0], records[1])) != batch.labelled_genuine
         set_aside.update(label_conflicts=int(np.count_nonzero(conflicts)))
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+    return records
 
 
 def _row_groups(records: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -218,7 +178,7 @@ def _write_part(
     set_aside: dict[str, int],
 ) -> Part:
     aside, rows = Counter(set_aside), 0
-    batches = read(*inputs, batch_rows=_BATCH_ROWS)
+    batches = read(*inputs, batch_rows=BATCH_ROWS)
     if (first := next(batches, None)) is not None:
         schema, batches = _keeping_codes(schema, first), chain([first], batches)
     ids = [name for name in schema.names if name != "score"]
