@@ -117,7 +117,7 @@ def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[Figur
         samples, named_whatever_the_sample = sample_effects(m, options.alpha)
         named |= named_whatever_the_sample
     axes = zoo_axes(m, impostor, options.statistic)
-    new_animals, corners = worms_doves_chameleons_phantoms(axes, roles, options)
+    new_animals, corners = worms_doves_chameleons_phantoms(axes, m.genuine.n, impostor.n, options)
     figures = Figures(
         polarity=m.polarity,
         alpha=options.alpha,

@@ -10,9 +10,9 @@ from scipy import special
 
 from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
-from menagerie_scale.stats import quartiles
+from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.arrays import Counts, Floats, per_score
-from menagerie_scale.stats.quartiles import QuartileTest
+from menagerie_scale.stats.quartiles import Axes, QuartileTest, worms_doves_chameleons_phantoms
 
 
 class Zoo(NamedTuple):
@@ -29,7 +29,8 @@ class Design:
 
     def __call__(self, name: str, runs: int) -> Row:
         def null(rng: Generator) -> list[float]:
-            tests, alarms = self.trial(rng, 0).values(), ("present", "absent")
+            tests = self.trial(rng, 0)
+            alarms = ("present", "absent")
             return [
                 any(test.paper.verdict in alarms for test in tests),
                 any(test.verdict in alarms for test in tests),
@@ -37,7 +38,7 @@ class Design:
             ]
 
         def power(rng: Generator) -> list[float]:
-            worms = self.trial(rng, 1)["worm"]
+            worms = self.trial(rng, 1)[0]
             return [worms.paper.verdict == "present", worms.verdict == "present"]
 
         fewer = max(1, runs // 10)
@@ -51,16 +52,16 @@ class Design:
             "Power, ours": Cell(our_power, fewer),
         }
 
-    def trial(self, rng: Generator, shift: float) -> dict[str, QuartileTest]:
+    def trial(self, rng: Generator, shift: float) -> list[QuartileTest]:
+        """The tests of worms, doves, chameleons and phantoms."""
         zoo = self.simulate(rng, shift)
-        placed = ~np.isnan(zoo.genuine + zoo.impostor)
-        counts = zoo.genuine_scores[placed], zoo.impostor_scores[placed]
-        return quartiles.quartile_tests(
-            quartiles.quarters(zoo.genuine[placed]),
-            quartiles.quarters(zoo.impostor[placed]),
-            quartiles.count_strata(*counts, self.statistic),
-            ALPHA,
+        found, _ = worms_doves_chameleons_phantoms(
+            Axes(zoo.genuine, zoo.impostor, 1),
+            zoo.genuine_scores,
+            zoo.impostor_scores,
+            AnalysisOptions(statistic=self.statistic, alpha=ALPHA),
         )
+        return [found.worms, found.doves, found.chameleons, found.phantoms]
 
 
 def _verification(

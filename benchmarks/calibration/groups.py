@@ -9,14 +9,15 @@ from scipy import special, stats
 
 from benchmarks.calibration import layouts
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
-from menagerie_scale.analyses.groups.analysis import censuses
 from menagerie_scale.analyses.groups.rates import group_rates
-from menagerie_scale.analyses.groups.representation import Census, judge_overlaps
-from menagerie_scale.stats import quartiles
+from menagerie_scale.analyses.groups.representation import Census, censuses, judge_overlaps
+from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.arrays import Counts, Flags, Floats, per_score
 from menagerie_scale.stats.intervals import Tally
 from menagerie_scale.stats.measurements import RoleSums, partners
 from menagerie_scale.stats.naming import name_subjects
+from menagerie_scale.stats.overlap import Strata
+from menagerie_scale.stats.quartiles import Axes, worms_doves_chameleons_phantoms
 
 _SEPARATION, _THRESHOLD = 4.0, 2.0
 _PHANTOM_SHIFT = 0.2
@@ -49,7 +50,7 @@ class Design:
         def null(rng: Generator) -> list[float]:
             system = self.simulate(rng, 0)
             roles, animals, placed = _audit(system)
-            together = np.zeros(len(placed), np.int32)
+            together = Strata(np.zeros(len(placed), np.int32))
             plain = {f"{animal}s": Census(flags, together) for animal, flags in animals.items()}
             ours = dict(censuses(roles, animals, placed, "mean"))
             alarms = (_verdicts(system, counted).values() for counted in (plain, ours))
@@ -122,15 +123,13 @@ def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Flags
         "as_probe": role(probes, references, system.impostor),
         "impostor": role(*layouts.both_ways(system.pairs), np.tile(system.impostor, 2)),
     }
-    genuine, placed = roles["genuine"], roles["impostor"].n > 0
+    genuine, impostor = roles["genuine"], roles["impostor"]
     animals = {"goat": name_subjects(-genuine.rank_sum, genuine.n, genuine.n, ALPHA)}
     for animal, sums in (("lamb", roles["as_reference"]), ("wolf", roles["as_probe"])):
         animals[animal] = name_subjects(sums.rank_sum, sums.n, partners(sums), ALPHA)
-    axes = [quartiles.quarters(roles[side].mean[placed]) for side in ("genuine", "impostor")]
-    for animal in quartiles.CORNERS:
-        animals[animal] = np.zeros(k, bool)
-        animals[animal][placed] = quartiles.members(animal, *axes)
-    return roles, animals, placed
+    axes = Axes(genuine.mean, impostor.mean, 1)
+    _, corners = worms_doves_chameleons_phantoms(axes, genuine.n, impostor.n, AnalysisOptions())
+    return roles, animals | corners, axes.placed
 
 
 def _verdicts(system: System, counted: dict[str, Census]) -> dict[tuple[int, str], str]:

@@ -36,6 +36,10 @@ class Tally(NamedTuple):
     def subjects(self) -> int:
         return int(np.count_nonzero(self.n))
 
+    def plus(self, failures: Counts) -> "Tally":
+        """With each failed comparison counted as an error."""
+        return Tally(self.errors + failures, self.n + failures)
+
     def residuals(self, rate: float) -> Floats:
         residuals: Floats = np.multiply(self.n, -rate)
         residuals += self.errors

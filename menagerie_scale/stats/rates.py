@@ -1,7 +1,7 @@
 """Error rates at the thresholds that the engine found."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -90,13 +90,13 @@ def equal_error_rate(
     crossing: Crossing,
     chosen: SubjectErrors,
     curve: Iterable[ErrorCounts],
-    genuine_scores: Counts,
-    impostor_scores: Counts,
+    genuine_counts: Counts,
+    impostor_counts: Counts,
     sign: int,
 ) -> EqualErrorRate:
-    """`impostor_scores` are by subject, of both roles."""
-    genuine = Tally(chosen.false_non_matches, genuine_scores)
-    impostor = Tally(chosen.false_matches, impostor_scores)
+    """`impostor_counts` are by subject, of both roles."""
+    genuine = Tally(chosen.false_non_matches, genuine_counts)
+    impostor = Tally(chosen.false_matches, impostor_counts)
     totals = genuine.total, impostor.total // 2
     value = _interpolate(*crossing, *totals)
     weight = _fnmr_weight(value, crossing, curve, *totals)
@@ -110,7 +110,7 @@ def equal_error_rate(
         false_matches=int(false_matches),
         false_non_matches=int(false_non_matches),
         thin=int(min(false_matches, false_non_matches)) < ENOUGH_ERRORS,
-        approximate=_has_few_subjects(genuine, impostor),
+        approximate=has_few_subjects(genuine, impostor),
     )
 
 
@@ -139,29 +139,38 @@ def _fnmr_weight(
     return float(across / (across + up))
 
 
-def error_rates(genuine: Tally, impostor: Tally, genuine_failures: Counts) -> dict[str, Any]:
-    """The fields of `figures.ErrorRates`, but for the threshold."""
-    false_matches, false_non_matches = int(impostor.errors.sum()) // 2, int(genuine.errors.sum())
-    attempts, fnmr, interval = genuine, genuine.rate, fnmr_interval(genuine)
-    if genuine_failures.any():
-        attempts = Tally(genuine.errors + genuine_failures, genuine.n + genuine_failures)
+def error_rates(genuine: Tally, impostor: Tally, failures: Counts) -> dict[str, Any]:
+    """The fields that the system's rates and a group's share. Without comparisons, None."""
+    fmr, fmr_ends = _estimate(impostor, fmr_interval)
+    fnmr, fnmr_ends = _estimate(genuine, fnmr_interval)
+    with_failures, with_failures_ends = fnmr, fnmr_ends
+    if failures.any():
+        with_failures, with_failures_ends = _estimate(genuine.plus(failures), fnmr_interval)
+    false_matches = int(impostor.errors.sum()) // 2
+    false_non_matches = int(genuine.errors.sum())
     return {
-        "fmr": impostor.rate,
+        "fmr": fmr,
         "fnmr": fnmr,
-        "fmr_interval": fmr_interval(impostor),
-        "fnmr_interval": interval,
+        "fmr_interval": fmr_ends,
+        "fnmr_interval": fnmr_ends,
         "false_matches": false_matches,
         "false_non_matches": false_non_matches,
-        "fnmr_with_failures": fnmr if attempts is genuine else attempts.rate,
-        "fnmr_with_failures_interval": interval if attempts is genuine else fnmr_interval(attempts),
+        "fnmr_with_failures": with_failures,
+        "fnmr_with_failures_interval": with_failures_ends,
         "fmr_thin": false_matches < ENOUGH_ERRORS,
         "fnmr_thin": false_non_matches < ENOUGH_ERRORS,
-        "approximate": _has_few_subjects(genuine, impostor),
     }
 
 
-def _has_few_subjects(genuine: Tally, impostor: Tally) -> bool:
-    return min(genuine.subjects, impostor.subjects) <= FEW_SUBJECTS
+def _estimate(
+    tally: Tally, interval: Callable[[Tally], Interval]
+) -> tuple[float | None, Interval | None]:
+    return (tally.rate, interval(tally)) if tally.n.any() else (None, None)
+
+
+def has_few_subjects(*tallies: Tally) -> bool:
+    """Whether an interval from any of the tallies is only approximate."""
+    return min((tally.subjects for tally in tallies if tally.n.any()), default=0) <= FEW_SUBJECTS
 
 
 def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:
@@ -173,28 +182,28 @@ def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:
     )
 
 
-def system_threshold(m: Measurements, impostor: RoleSums, given: float | None) -> SystemThreshold:
+def system_threshold(
+    measured: Measurements, impostor: RoleSums, given: float | None
+) -> SystemThreshold:
+    rejects = Tally(measured.genuine.errors, measured.genuine.n)
+    accepts = Tally(impostor.errors, impostor.n)
     return SystemThreshold(
         source="eer" if given is None else "given",
-        threshold=in_units(m.threshold.threshold, m.sign) if given is None else given,
-        **error_rates(
-            Tally(m.genuine.errors, m.genuine.n),
-            Tally(impostor.errors, impostor.n),
-            m.genuine.failures,
-        ),
+        threshold=in_units(measured.threshold.threshold, measured.sign) if given is None else given,
+        approximate=has_few_subjects(rejects, accepts),
+        **error_rates(rejects, accepts, measured.genuine.failures),
     )
 
 
-def operating_points(m: Measurements, impostor_scores: Counts) -> tuple[OperatingPoint, ...]:
-    return tuple(
-        OperatingPoint(
+def operating_points(measured: Measurements, impostor_counts: Counts) -> tuple[OperatingPoint, ...]:
+    def point(target: float, errors: SubjectErrors) -> OperatingPoint:
+        rejects = Tally(errors.false_non_matches, measured.genuine.n)
+        accepts = Tally(errors.false_matches, impostor_counts)
+        return OperatingPoint(
             target_fmr=float(target),
-            threshold=in_units(errors.total.threshold, m.sign),
-            **error_rates(
-                Tally(errors.false_non_matches, m.genuine.n),
-                Tally(errors.false_matches, impostor_scores),
-                m.genuine.failures,
-            ),
+            threshold=in_units(errors.total.threshold, measured.sign),
+            approximate=has_few_subjects(rejects, accepts),
+            **error_rates(rejects, accepts, measured.genuine.failures),
         )
-        for target, errors in m.operating_points.items()
-    )
+
+    return tuple(point(target, errors) for target, errors in measured.operating_points.items())

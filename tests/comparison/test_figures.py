@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import asdict
 
 import numpy as np
@@ -8,7 +7,6 @@ from scipy import stats
 import menagerie_scale as ms
 from benchmarks.comparing import alarms, null_system
 from benchmarks.reference import comparing
-from menagerie_scale.tools.compare.chance import matches
 from tests.presentation.systems import cross_match
 from tests.score_tables import PROBE, REFERENCE, trials
 
@@ -100,20 +98,6 @@ def test_unequal_counts_are_not_taken_for_agreement():
     (pair,) = ms.compare(*audits).pairs
     assert pair.corners.kappa > pair.corners.adjusted_kappa + 0.01
     assert not any(alarms(pair).values()) and pair.fusion == "promising"
-
-
-def test_chance_is_the_mean_over_all_shuffles_within_strata():
-    a, b = np.array([0, 0, 1, 2, 1, 0, 1]), np.array([0, 1, 1, 0, 1, 2, 1])
-    shuffles = itertools.product(itertools.permutations(b[:4]), itertools.permutations(b[4:]))
-    agreeing = [np.sum(a == [*head, *tail]) for head, tail in shuffles]
-    found = matches(*([x == code for code in range(3)] for x in (a, b)), np.arange(7) // 4)
-    assert found[:2] == pytest.approx((4, np.mean(agreeing)))
-
-
-def test_one_rare_animal_in_common_is_as_surprising_as_fisher_says():
-    a, b = np.isin(np.arange(1000), [0, 1]), np.isin(np.arange(1000), [0, 2, 3])
-    found = matches([a], [b], np.zeros(1000, int))
-    assert 10**found.log10_p == pytest.approx(2 * stats.hypergeom.sf(0, 1000, 2, 3), rel=0.01)
 
 
 def test_three_audits_are_compared_in_pairs(scores, old, new):

@@ -7,7 +7,8 @@ from scipy import stats
 
 from benchmarks import groups
 from benchmarks.calibration.groups import DESIGNS
-from menagerie_scale.analyses.groups.representation import Census, strata_of
+from menagerie_scale.analyses.groups.representation import Census
+from menagerie_scale.stats.overlap import Strata
 
 
 def test_groups_with_fewer_scores_raise_no_false_alarms():
@@ -23,7 +24,7 @@ def test_the_p_value_is_no_smaller_than_the_exact_one(seed):
     rng = np.random.default_rng(seed)
     strata, in_group = rng.integers(0, 1 + seed % 5, 150), rng.random(150) < rng.uniform(0.05, 0.9)
     is_animal = rng.random(150) < np.where(in_group, *rng.uniform(0.02, 0.6, 2))
-    found = Census(is_animal, strata_of(strata)).overlap(np.flatnonzero(in_group))
+    found = Census(is_animal, Strata(strata)).overlap(np.flatnonzero(in_group))
     law = np.ones(1)
     for inside in strata == np.unique(strata)[:, None]:
         m, a, b = inside.sum(), is_animal[inside].sum(), in_group[inside].sum()

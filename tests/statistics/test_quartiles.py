@@ -2,12 +2,21 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from menagerie_scale.stats.quartiles import count_strata, quarters, quartile_tests
+from menagerie_scale.options import AnalysisOptions
+from menagerie_scale.stats.quartiles import (
+    CORNERS,
+    Axes,
+    quarters,
+    worms_doves_chameleons_phantoms,
+    zoo_strata,
+)
 
 
-def run_tests(genuine, impostor, strata=None):
-    strata = np.zeros(len(genuine), int) if strata is None else strata
-    return quartile_tests(quarters(genuine), quarters(impostor), strata, 0.05)
+def run_tests(genuine, impostor, counts=None, statistic="mean"):
+    counts = np.ones(len(genuine), int) if counts is None else counts
+    options = AnalysisOptions(statistic=statistic)
+    found, _ = worms_doves_chameleons_phantoms(Axes(genuine, impostor, 1), counts, counts, options)
+    return {animal: getattr(found, f"{animal}s") for animal in CORNERS}
 
 
 def test_quarters_and_their_cuts():
@@ -47,8 +56,8 @@ def test_a_quarter_that_ties_empty_makes_its_animals_untestable():
 @pytest.mark.parametrize("subjects", range(3))
 def test_too_few_subjects_are_untestable(subjects):
     values = np.arange(subjects, dtype=float)
-    strata = count_strata(*[np.ones(subjects, int)] * 2, "errors")
-    assert {test.verdict for test in run_tests(values, values, strata).values()} == {"untestable"}
+    tests = run_tests(values, values, statistic="errors")
+    assert {test.verdict for test in tests.values()} == {"untestable"}
 
 
 def test_one_stratum_is_fishers_test_with_holms_correction():
@@ -65,11 +74,11 @@ def test_subjects_with_few_scores_are_no_animals():
     rng = np.random.default_rng(0)
     counts = np.repeat([1, 400], 500)
     genuine, impostor = rng.normal(size=(2, 1000)) / np.sqrt(counts)
-    for test in run_tests(genuine, impostor, count_strata(counts, counts, "mean")).values():
+    for test in run_tests(genuine, impostor, counts).values():
         assert (test.paper.verdict, test.verdict) == ("present", "not found")
 
 
 def test_rates_are_stratified_by_the_exact_genuine_count():
     genuine, impostor = np.array([100, 101, 10**12]), np.array([100, 101, 100])
-    assert len(set(count_strata(genuine, impostor, "mean"))) == 2
-    assert len(set(count_strata(genuine, impostor, "errors"))) == 3
+    assert len(zoo_strata(genuine, impostor, "mean").sizes) == 2
+    assert len(zoo_strata(genuine, impostor, "errors").sizes) == 3

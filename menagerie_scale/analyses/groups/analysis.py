@@ -1,18 +1,12 @@
 """The figures of --groups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from menagerie_scale.analyses.groups.rates import fairness, group_matrix, group_rates
-from menagerie_scale.analyses.groups.representation import (
-    Census,
-    Overlap,
-    bands,
-    judge_overlaps,
-    strata_of,
-)
+from menagerie_scale.analyses.groups.representation import Overlap, censuses, judge_overlaps
 from menagerie_scale.analyses.groups.result import Grouping, GroupRates
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.arrays import Flags
@@ -22,7 +16,6 @@ from menagerie_scale.stats.measurements import (
     Measurements,
     Membership,
     RoleSums,
-    partners,
 )
 
 Members = dict[str, NDArray[np.intp]]
@@ -85,19 +78,3 @@ def _rates(counts: GroupCounts, members: Members, genuine: RoleSums) -> dict[str
         )
         for name, places in members.items()
     }
-
-
-def censuses(
-    roles: Mapping[str, RoleSums], animals: Mapping[str, Flags], placed: Flags, statistic: str
-) -> Iterator[tuple[str, Census]]:
-    """Each animal, in strata of the counts that bear on who is taken for one."""
-    genuine = roles["genuine"].n
-    yield "goats", Census(animals["goat"], strata_of(genuine))
-    for plural, animal, role in (("lambs", "lamb", "as_reference"), ("wolves", "wolf", "as_probe")):
-        strata = strata_of(partners(roles[role]), bands(roles[role].n))
-        yield plural, Census(animals[animal], strata)
-    # A rate can take only the values that its exact count allows.
-    across = genuine if statistic in ("errors", "rank") else bands(genuine)
-    strata = strata_of(across, bands(roles["impostor"].n), placed.view(np.uint8))
-    for animal in ("worm", "dove", "chameleon", "phantom"):
-        yield f"{animal}s", Census(animals[animal], strata)

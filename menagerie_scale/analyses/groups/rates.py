@@ -7,33 +7,21 @@ import numpy as np
 
 from menagerie_scale.analyses.groups.result import Disparity, Fairness, GroupMatrix, GroupRates
 from menagerie_scale.stats.arrays import Counts
-from menagerie_scale.stats.intervals import Tally, fmr_interval, fnmr_interval
-from menagerie_scale.stats.rates import ENOUGH_ERRORS, FEW_SUBJECTS
+from menagerie_scale.stats.intervals import Tally
+from menagerie_scale.stats.rates import error_rates, has_few_subjects
 
 _TOO_FEW = "Fewer than two groups have this rate."
 
 
 def group_rates(genuine: Tally, inside: Tally, failures: Counts, missing: bool) -> GroupRates:
     """Each is by subject of the group. `inside` tallies their impostor scores with each other."""
-    attempts = Tally(genuine.errors + failures, genuine.n + failures)
-    false_matches, false_non_matches = int(inside.errors.sum()) // 2, int(genuine.errors.sum())
-    scored = [tally.subjects for tally in (genuine, inside) if tally.total]
     return GroupRates(
         subjects=len(failures),
         missing=missing,
-        thin=min(scored, default=0) <= FEW_SUBJECTS,
+        thin=has_few_subjects(genuine, inside),
         genuine=genuine.total,
         impostor=inside.total // 2,
-        fmr=inside.rate if inside.total else None,
-        fnmr=genuine.rate if genuine.total else None,
-        fmr_interval=fmr_interval(inside) if inside.total else None,
-        fnmr_interval=fnmr_interval(genuine) if genuine.total else None,
-        false_matches=false_matches,
-        false_non_matches=false_non_matches,
-        fnmr_with_failures=attempts.rate if attempts.total else None,
-        fnmr_with_failures_interval=fnmr_interval(attempts) if attempts.total else None,
-        fmr_thin=false_matches < ENOUGH_ERRORS,
-        fnmr_thin=false_non_matches < ENOUGH_ERRORS,
+        **error_rates(genuine, inside, failures),
     )
 
 
@@ -69,7 +57,8 @@ def _disparity(rates: Mapping[str, float]) -> Disparity:
     if n < 2:
         return Disparity(n, None, None, None, None, None, None, _TOO_FEW)
     x = np.array(list(rates.values()))
-    high, low, reason = float(x.max()), float(x.min()), None
+    high, low = float(x.max()), float(x.min())
+    reason = None
     if low == 0:
         who = "No group has any error" if high == 0 else "A group has no errors"
         reason = f"{who} of this kind, so a ratio would divide by zero."

@@ -1,18 +1,22 @@
 """Do the same people stay animals? (Yager and Dunstone, 5.2)"""
 
-import math
-
 import numpy as np
 
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
-from menagerie_scale.stats.arrays import Counts, Flags, largest
-from menagerie_scale.stats.quartiles import count_strata, holm
-from menagerie_scale.tools.compare.chance import beyond_chance, crossed, matches, verdict
+from menagerie_scale.stats.arrays import Counts, Flags, largest, sum_of_products
+from menagerie_scale.stats.overlap import (
+    OverlapTable,
+    OverlapTest,
+    Strata,
+    bands,
+    holm,
+    matched_binomial,
+)
+from menagerie_scale.stats.quartiles import Axes, zoo_strata
 from menagerie_scale.tools.compare.population import CORNERS, ROLE_OF, Population
 from menagerie_scale.tools.compare.result import CornerAgreement, LastingAnimal, Overlap
 
 _LISTED = 50
-_SIDES = ("genuine", "impostor")
 
 
 def cross_table(rows: Counts, columns: Counts, size: int) -> tuple[tuple[int, ...], ...]:
@@ -20,61 +24,73 @@ def cross_table(rows: Counts, columns: Counts, size: int) -> tuple[tuple[int, ..
     return tuple(map(tuple, counts.reshape(size, size).tolist()))
 
 
-def animal_agreement(
-    first: Population, second: Population, alpha: float
-) -> tuple[CornerAgreement, dict[str, Overlap]]:
-    """Of the corners as a whole, and of each of the seven animals."""
-    pair = first, second
-    placed = ~np.any([np.isnan(each[f"{side}_statistic"]) for each in pair for side in _SIDES], 0)
-    strata = crossed(*(_zoo_strata(each, placed) for each in pair))
-    a, b = (each["animal"][placed] for each in pair)
-
-    sets = {}
-    for animal in ROLE_ANIMALS:
-        counts = [each[f"{ROLE_OF[animal.singular]}_count"] for each in pair]
-        scored = (counts[0] > 0) & (counts[1] > 0)
-        alike = count_strata(counts[0][scored], counts[1][scored], "mean")
-        sets[animal.name] = first[animal.singular][scored], second[animal.singular][scored], alike
-    for code, animal in enumerate(CORNER_ANIMALS):
-        sets[animal.name] = a == code, b == code, strata
-    return _corner_agreement(a, b, strata, alpha), _overlaps(sets, alpha)
+def beyond_chance(observed: int, expected: float, most: int) -> float | None:
+    """0 at chance, and 1 at the most that is possible."""
+    return (observed - expected) / (most - expected) if most - expected > 1e-9 else None
 
 
-def _zoo_strata(population: Population, placed: Flags) -> Counts:
-    genuine, impostor = (np.maximum(population[f"{side}_count"][placed], 1) for side in _SIDES)
-    return count_strata(genuine, impostor, population.figures.quartiles.statistic)
-
-
-def _corner_agreement(a: Counts, b: Counts, strata: Counts, alpha: float) -> CornerAgreement:
-    codes, subjects = range(len(CORNERS)), len(a)
-    found = matches([a == code for code in codes], [b == code for code in codes], strata)
-    table = cross_table(a, b, len(CORNERS))
-    margins = zip(map(sum, table), map(sum, zip(*table, strict=True)), strict=True)
-    if_shuffled_freely = sum(map(math.prod, margins)) / max(subjects, 1)
-    return CornerAgreement(
-        labels=CORNERS,
-        table=table,
-        subjects=subjects,
-        agreeing=found.observed,
-        expected=found.expected,
-        kappa=beyond_chance(found.observed, if_shuffled_freely, subjects),
-        adjusted_kappa=beyond_chance(found.observed, found.expected, subjects),
-        log10_p=found.log10_p,
-        verdict=verdict(found.log10_p, found.observed > found.expected, alpha),
+def judge_overlap(table: OverlapTable, test: OverlapTest, alpha: float) -> Overlap:
+    return Overlap(
+        subjects=int(table.sizes.sum()),
+        first=int(table.first.sum()),
+        second=int(table.second.sum()),
+        both=test.observed,
+        expected=test.expected,
+        log10_p=test.log10_p,
+        verdict=test.verdict(alpha, "above chance", "below chance"),
     )
 
 
-def _overlaps(sets: dict[str, tuple[Flags, Flags, Counts]], alpha: float) -> dict[str, Overlap]:
-    found = {name: matches([a], [b], strata) for name, (a, b, strata) in sets.items()}
-    adjusted = holm({name: each.log10_p for name, each in found.items()})
-    overlaps = {}
-    for name, (a, b, _) in sets.items():
-        (both, expected, _), log10_p = found[name], adjusted.get(name)
-        judged = verdict(log10_p, both > expected, alpha)
-        overlaps[name] = Overlap(
-            len(a), int(a.sum()), int(b.sum()), both, expected, log10_p, judged
-        )
-    return overlaps
+def animal_agreement(
+    first: Population, second: Population, alpha: float
+) -> tuple[CornerAgreement, dict[str, Overlap]]:
+    """Compare the corners as a whole, and each of the seven animals."""
+    tables = {}
+    for animal in ROLE_ANIMALS:
+        count, named = f"{ROLE_OF[animal.singular]}_count", animal.singular
+        scored = (first[count] > 0) & (second[count] > 0)
+        strata = Strata(bands(first[count][scored]), bands(second[count][scored]))
+        tables[animal.name] = strata.table([first[named][scored]], [second[named][scored]])
+
+    placed = _placed(first) & _placed(second)
+    strata = Strata(_zoo_strata(first, placed), _zoo_strata(second, placed))
+    a, b = first["animal"][placed], second["animal"][placed]
+    for code, animal in enumerate(CORNER_ANIMALS):
+        tables[animal.name] = strata.table([a == code], [b == code])
+
+    tests = holm({name: matched_binomial(table) for name, table in tables.items()})
+    overlaps = {name: judge_overlap(tables[name], test, alpha) for name, test in tests.items()}
+    return _corner_agreement(a, b, strata, alpha), overlaps
+
+
+def _placed(population: Population) -> Flags:
+    return Axes(population["genuine_statistic"], population["impostor_statistic"], 1).placed
+
+
+def _zoo_strata(population: Population, placed: Flags) -> Counts:
+    genuine = np.maximum(population["genuine_count"][placed], 1)
+    impostor = np.maximum(population["impostor_count"][placed], 1)
+    return zoo_strata(genuine, impostor, population.figures.quartiles.statistic).codes
+
+
+def _corner_agreement(a: Counts, b: Counts, strata: Strata, alpha: float) -> CornerAgreement:
+    codes = range(len(CORNERS))
+    table = strata.table([a == code for code in codes], [b == code for code in codes])
+    test = matched_binomial(table)
+    subjects = len(a)
+    margins = table.first.sum(axis=1), table.second.sum(axis=1)
+    if_shuffled_freely = sum_of_products(*margins) / max(subjects, 1)
+    return CornerAgreement(
+        labels=CORNERS,
+        table=cross_table(a, b, len(CORNERS)),
+        subjects=subjects,
+        agreeing=test.observed,
+        expected=test.expected,
+        kappa=beyond_chance(test.observed, if_shuffled_freely, subjects),
+        adjusted_kappa=beyond_chance(test.observed, test.expected, subjects),
+        log10_p=test.log10_p,
+        verdict=test.verdict(alpha, "above chance", "below chance"),
+    )
 
 
 def lasting_animals(first: Population, second: Population) -> tuple[int, tuple[LastingAnimal, ...]]:
@@ -84,9 +100,9 @@ def lasting_animals(first: Population, second: Population) -> tuple[int, tuple[L
         if name not in ("dove", "none"):
             members[name] = (first["animal"] == code) & (second["animal"] == code)
     places = np.flatnonzero(np.any(list(members.values()), axis=0))
-    rejects = [each["genuine_errors"] + each["genuine_failures"] for each in (first, second)]
-    accepts = [each["impostor_errors"] for each in (first, second)]
-    blame = np.sum([errors[places] / max(errors.sum(), 1) for errors in rejects + accepts], axis=0)
+    rejects = [first.rejects.errors, second.rejects.errors]
+    accepts = [first.accepts.errors, second.accepts.errors]
+    shares = [errors[places] / max(errors.sum(), 1) for errors in rejects + accepts]
     return len(places), tuple(
         LastingAnimal(
             subject_id=first.ids[place].as_py(),
@@ -94,5 +110,5 @@ def lasting_animals(first: Population, second: Population) -> tuple[int, tuple[L
             false_rejects=(int(rejects[0][place]), int(rejects[1][place])),
             false_accepts=(int(accepts[0][place]), int(accepts[1][place])),
         )
-        for place in places[largest(blame, _LISTED)].tolist()
+        for place in places[largest(np.sum(shares, axis=0), _LISTED)].tolist()
     )

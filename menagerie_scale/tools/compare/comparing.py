@@ -9,13 +9,14 @@ from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.results.pseudonyms import replacing as pseudonyms
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.tools.compare import curves, overlap
+from menagerie_scale.tools.compare import curves
 from menagerie_scale.tools.compare.animals import animal_agreement, lasting_animals
 from menagerie_scale.tools.compare.caveats import audit_caveats, pair_caveats
 from menagerie_scale.tools.compare.naming import name_audits
 from menagerie_scale.tools.compare.population import Population, count_in_all, join
 from menagerie_scale.tools.compare.ranks import rank_correlations
 from menagerie_scale.tools.compare.result import Comparison, Pair, System
+from menagerie_scale.tools.compare.shared_errors import error_overlap, fusion_outlook
 
 MOST_AUDITS = 12
 
@@ -83,7 +84,7 @@ def _system(name: str, figures: Figures) -> System:
 def _pair(first: System, second: System, a: Population, b: Population, alpha: float) -> Pair:
     ranges = curves.fmr_ranges([first, second])
     corners, animals = animal_agreement(a, b, alpha)
-    false_rejects = overlap.false_reject_overlap(a, b, alpha)
+    false_rejects = error_overlap(a.rejects, b.rejects, alpha)
     lasting_subjects, lasting = lasting_animals(a, b)
     return Pair(
         first=first.name,
@@ -98,8 +99,8 @@ def _pair(first: System, second: System, a: Population, b: Population, alpha: fl
         animals=animals,
         correlations=rank_correlations(a, b),
         false_rejects=false_rejects,
-        false_accepts=overlap.false_accept_overlap(a, b, alpha),
-        fusion=overlap.fusion_outlook(false_rejects),
+        false_accepts=error_overlap(a.accepts, b.accepts, alpha),
+        fusion=fusion_outlook(false_rejects),
         lasting_subjects=lasting_subjects,
         lasting=lasting,
     )

@@ -13,6 +13,7 @@ from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.intervals import Tally
 
 ROLE_OF = {"goat": "genuine", "lamb": "as_reference", "wolf": "as_probe"}
 CORNERS = (*(animal.singular for animal in CORNER_ANIMALS), "none")
@@ -46,6 +47,15 @@ class Population:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def rejects(self) -> Tally:
+        """The false rejects among all genuine comparisons, with failures."""
+        return Tally(self["genuine_errors"], self["genuine_count"]).plus(self["genuine_failures"])
+
+    @property
+    def accepts(self) -> Tally:
+        return Tally(self["impostor_errors"], self["impostor_count"])
 
     def take(self, places: NDArray[np.integer[Any]]) -> "Population":
         columns = {name: values[places] for name, values in self.columns.items()}
