@@ -2,6 +2,7 @@
 
 # The underscores keep these out of an editor's completions, which do not ask `__dir__`.
 import importlib as _importlib
+import pathlib as _pathlib
 import typing as _typing
 
 from menagerie_scale.errors import InputError, RunError
@@ -38,6 +39,10 @@ _HOMES = {
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]
+
+# An error may name an option of any part of the package, so all are declared from the start.
+for _file in _pathlib.Path(__file__).parent.glob("*/*/options.py"):
+    _importlib.import_module(".".join([__name__, *_file.parent.parts[-2:], "options"]))
 
 
 def __getattr__(name: str) -> _typing.Any:

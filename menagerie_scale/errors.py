@@ -1,10 +1,81 @@
-"""The two ways in which a job ends early. Each carries the one message that the user sees."""
+"""The two ways in which a job ends early. Each carries the one message that the user sees.
+
+A message is written once, for the command line. Python shows it with keywords for the flags.
+"""
 
 import re
 
 # A secret may hold "/" or "@". What follows "host:" is no secret if it is a port.
 _URL_SECRETS = re.compile(r"(?<=://)(?:[^\s/@:]+:(?!\d+/)[^\s@]*@(?:[^\s/]*@)?|[^\s/]+@)")
 _URL_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
+
+KEYWORDS: dict[str, set[str]] = {"key": {"KEYFILE"}, "name": {"NAME"}, "pseudonymize": {"KEYFILE"}}
+"""Each option, with its choices or the placeholder for its value. A switch has neither.
+
+Those here are plain parameters. Every subclass of `Options` adds its own.
+"""
+_PYTHON_ADVICE = {
+    " with -o.": ".",
+    "this command": "this function",
+    "the command that writes it": "the job that writes it",
+    "`menagerie audit` wrote": "`AuditResult.save` or `menagerie audit` wrote",
+    " (a shell takes < and > outside quotes as its own)": "",
+    "Give each condition its own --require, in quotes.": "Give --require a list of conditions.",
+    ", once for each column to group by": ", or a list of the columns to group by",
+    "Repeatable.": "Give a list for several.",
+}
+_QUOTED = r"""(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")(?!\w)"""
+_FLAG_OR_USERS_TEXT = re.compile(
+    rf"""
+    # Users' text is quoted, or is the file that opens a message, or a numbered column's title.
+    (?<!\w){_QUOTED} | ^--[\w-]+[:,] | (?<=\d\ )\(--[\w-]+\)
+    | (?<![^\s(]) --(?P<flag>[a-z][a-z-]*) (?![\w/-]|\.\w)
+      (?:\ (?: (?P<several>{_QUOTED}(?:,\ {_QUOTED})+)
+             | (?P<literal>{_QUOTED}|\[.*?\])
+             | (?P<word>-?\w+(?:[.+-]\w+)*) ))?
+      (?P<before_flag>(?=\ --[a-z]))?
+    """,
+    re.VERBOSE,
+)
+_NUMBER_OR_CONSTANT = re.compile(r"-?(?:[\d.]+(?:e[+-]?\d+)?|inf)|nan|True|False")
+
+
+def with_keywords(text: str) -> str:
+    """Respell the flags in a text for Python: `--probe 2 --top 5` becomes `probe=2, top=5`."""
+    for command_advice, python_advice in _PYTHON_ADVICE.items():
+        text = text.replace(command_advice, python_advice)
+    return _FLAG_OR_USERS_TEXT.sub(_as_keyword, text)
+
+
+def _as_keyword(match: re.Match[str]) -> str:
+    keyword = (match["flag"] or "").replace("-", "_")
+    if keyword not in KEYWORDS:
+        return match[0]
+    values, word = KEYWORDS[keyword], match["word"] or ""
+    if keyword == "name":
+        keyword = "names"
+    if match["several"]:
+        value = f"[{match['several']}]"
+    elif match["literal"]:
+        value = match["literal"]
+    elif _NUMBER_OR_CONSTANT.fullmatch(word) or (word in values and word.isupper()):
+        value = word
+    elif word in values or re.search(r"\d", word):
+        value = f'"{word}"'
+    elif values:
+        # The word is no value: the sentence goes on.
+        return f"`{keyword}` {word}".rstrip()
+    else:
+        return f"{keyword}=True {word}".rstrip()
+    separator = "" if match["before_flag"] is None else ","
+    return f"{keyword}={value}{separator}"
+
+
+def reason(error: BaseException) -> str:
+    """What to quote of an error in another's message, which is written with flags."""
+    if isinstance(error, MenagerieError):
+        return error.command_message
+    return getattr(error, "strerror", None) or str(error)
 
 
 def redact(text: str) -> str:
@@ -16,7 +87,14 @@ class MenagerieError(Exception):
     exit_status: int
 
     def __init__(self, message: str) -> None:
-        super().__init__(redact(message))
+        self.command_message = redact(message)
+        super().__init__(self.command_message)
+
+    def __str__(self) -> str:
+        return with_keywords(self.command_message)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 class InputError(MenagerieError, ValueError):

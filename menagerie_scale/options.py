@@ -11,7 +11,7 @@ from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, Literal, Self, TypeVar, cast
 
-from menagerie_scale.errors import InputError
+from menagerie_scale.errors import KEYWORDS, InputError, reason, with_keywords
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -111,6 +111,14 @@ def _unchanged(value: Any) -> Any:
 class Options:
     """A group of options, checked and converted when it is made."""
 
+    def __init_subclass__(cls) -> None:
+        for keyword, declared in vars(cls).items():
+            if isinstance(declared, Field):
+                values = KEYWORDS.setdefault(keyword, set())
+                if declared.default is not False:
+                    placeholder = declared.metadata["metavar"] or "VALUE"
+                    values.update(declared.metadata["choices"] or [placeholder])
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             value, parse = getattr(self, declared.name), declared.metadata["parse"]
@@ -127,7 +135,9 @@ class Options:
                 else:
                     value = parse(value)
             except (TypeError, ValueError) as error:
-                raise InputError(f"{flag_name(declared.name)} {value!r}: {error}.") from None
+                raise InputError(
+                    f"{flag_name(declared.name)} {value!r}: {reason(error)}."
+                ) from None
             object.__setattr__(self, declared.name, value)
 
     @classmethod
@@ -179,8 +189,8 @@ def _entry(declared: Field[Any]) -> str:
     accepts = inspect.formatannotation(_parameter(declared).annotation)
     accepts = accepts.strip("'").removesuffix(" | None")
     default = "optional" if declared.default is None else f"default {declared.default!r}"
-    help = textwrap.indent(textwrap.fill(declared.metadata["help"], 72), "    ")
-    return f"{declared.name} : {accepts}, {default}\n{help}"
+    help = textwrap.fill(with_keywords(declared.metadata["help"]), 72)
+    return f"{declared.name} : {accepts}, {default}\n{textwrap.indent(help, '    ')}"
 
 
 def _column(what: str) -> Any:

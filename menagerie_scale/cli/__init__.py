@@ -73,6 +73,6 @@ def main() -> None:
         command = error.ctx.command_path if error.ctx else "menagerie"
         _stop(f"{error.format_message()} See `{command} --help`.", InputError.exit_status)
     except MenagerieError as error:
-        _stop(str(error), error.exit_status)
+        _stop(error.command_message, error.exit_status)
     except Exception as error:
         _stop(_unexpected(error), RunError.exit_status)

@@ -156,7 +156,7 @@ def named_column(table: Table, keyword: str, given: str) -> Column:
 def only_column(table: Table, found: Sequence[Column], keyword: str) -> Column | None:
     if len(found) > 1:
         choices = " or ".join(
-            f"{flag_name(keyword)} {column + 1 if isinstance(column, int) else column} "
+            f"{flag_name(keyword)} {column + 1 if isinstance(column, int) else repr(column)} "
             f"({table.title(column)})"
             for column in found[:_SHOWN_COLUMNS]
         )

@@ -91,7 +91,7 @@ def test_strangers_are_refused_with_an_id_of_each(scores):
 
 def test_pseudonyms_join_under_one_key_only(old, new, keyfile):
     hidden = pseudonymize(new, keyfile)
-    with pytest.raises(ms.InputError, match="--key KEYFILE"):
+    with pytest.raises(ms.InputError, match="key=KEYFILE"):
         ms.compare("old", hidden)
     with pytest.raises(ms.InputError, match="different keys"):
         ms.compare(pseudonymize(old, b"another key, long enough"), hidden)

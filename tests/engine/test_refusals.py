@@ -22,10 +22,10 @@ IS_GENUINE = FRAME[PROBE] == FRAME[REFERENCE]
     ("frame", "message"),
     [
         (FRAME[IS_GENUINE], "no impostor rows"),
-        (FRAME[~IS_GENUINE], "no genuine rows.*--subject-pattern"),
+        (FRAME[~IS_GENUINE], "no genuine rows.*`subject_pattern`"),
         (FRAME.assign(score=FRAME.score.where(~IS_GENUINE)), "genuine scores are failures"),
         (FRAME.assign(score=np.nan), "scores are failures"),
-        (FRAME.assign(score=1.0), "--polarity similarity or"),
+        (FRAME.assign(score=1.0), 'polarity="similarity" or'),
         (FRAME.assign(score=np.random.default_rng(0).random(len(FRAME))), "could be chance"),
     ],
 )
@@ -62,7 +62,7 @@ def numbered(frame, equal):
 
 def test_equal_sample_ids_with_nothing_to_judge_them_by():
     frame = numbered(FRAME, np.ones(len(FRAME), bool))
-    with pytest.raises(ms.InputError, match=r"only 0 other genuine.*--sample-ids shared"):
+    with pytest.raises(ms.InputError, match=r'only 0 other genuine.*sample_ids="shared"'):
         ms.audit(frame)
     with pytest.raises(ms.InputError, match="every genuine row compares a sample with itself"):
         ms.audit(frame, sample_ids="shared")

@@ -113,10 +113,10 @@ def test_the_missing_group_is_never_a_real_one():
 @pytest.mark.parametrize(
     ("groups", "options", "message"),
     [
-        (None, {}, "--by g names a column .* --groups FILE"),
-        ({"subject": IDS, "g": HALVES}, {"by": ()}, "needs --by COLUMN.*'subject', 'g'"),
+        (None, {}, "by='g' names a column .* groups=FILE"),
+        ({"subject": IDS, "g": HALVES}, {"by": ()}, "needs by=COLUMN.*'subject', 'g'"),
         ({"subject": IDS, "gender": HALVES}, {"by": "gendr"}, "Did you mean 'gender'"),
-        ({"subject": IDS, "g": HALVES}, {"subject": "who"}, "no column 'who' for --subject"),
+        ({"subject": IDS, "g": HALVES}, {"subject": "who"}, "no column 'who' for `subject`"),
         ({"subject": IDS, "g": HALVES}, {"by": "subject"}, "holds the subjects' ids"),
         ({"g": HALVES}, {}, "no column of subject ids"),
         ({"subject": [], "g": []}, {}, "has no rows"),
@@ -141,7 +141,7 @@ def test_a_table_too_large_for_the_memory_limit():
 def test_ids_that_fit_no_column_or_several():
     with pytest.raises(ms.InputError, match=r"none of the audit's subjects.*'0'.*'000'"):
         sizes({"subject": [f"{i:03}" for i in IDS], "g": HALVES})
-    with pytest.raises(ms.InputError, match=r"--subject 1 \(row\) or --subject 2 \(badge\)"):
+    with pytest.raises(ms.InputError, match=r"subject=1 \(row\) or subject=2 \(badge\)"):
         sizes({"row": IDS + 1, "badge": IDS, "g": HALVES})
 
 
@@ -182,7 +182,7 @@ def test_the_name_of_a_group_does_not_make_its_row_the_header(tmp_path):
     pd.DataFrame({"subject": [f"p{i}" for i in IDS], "g": HALVES}).to_csv(
         file := tmp_path / "people.csv", index=False
     )
-    with pytest.raises(ms.InputError, match=r"no column 'a' for --by.*'subject', 'g'"):
+    with pytest.raises(ms.InputError, match=r"no column 'a' for `by`.*'subject', 'g'"):
         sizes(file, by="a")
 
 
@@ -201,7 +201,7 @@ def test_spellings_that_look_the_same_are_one_group():
 
 def test_a_stray_word_does_not_make_each_number_a_group():
     ages = [*map(str, range(39)), "#DIV/0!"]
-    with pytest.raises(ms.InputError, match=r"such as '#DIV/0!'.*--quantiles 0"):
+    with pytest.raises(ms.InputError, match=r"such as '#DIV/0!'.*quantiles=0"):
         sizes_of(ages)
     assert len(sizes_of(ages, quantiles=0)) == 40
 

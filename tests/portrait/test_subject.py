@@ -111,7 +111,7 @@ def test_a_pseudonymized_audit_is_searched_by_its_key(result, keyfile, tmp_path)
     portrait = ms.subject(hidden, GOAT, key=keyfile)
     assert portrait.roles == ms.subject(result, GOAT).roles and "person-" not in str(portrait)
     assert ms.subject(hidden, portrait.subject_id).to_dict() == portrait.to_dict()
-    with pytest.raises(ms.InputError, match="--key KEYFILE"):
+    with pytest.raises(ms.InputError, match="key=KEYFILE"):
         ms.subject(hidden, GOAT)
     with pytest.raises(ms.InputError, match=f"Did you mean '{GOAT}'"):
         ms.subject(hidden, "preson-005", key=keyfile)

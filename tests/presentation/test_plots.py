@@ -92,7 +92,7 @@ def test_the_det_curve_is_on_normal_deviate_axes(result):
 def test_figures_without_data_are_left_out(result, distances):
     assert "cmc" in result.plot.all()
     assert list(distances.plot.all()) == ["zoo", "distributions", "det", "concentration"]
-    with pytest.raises(ms.InputError, match="--identification"):
+    with pytest.raises(ms.InputError, match="identification=True"):
         distances.plot.cmc()
 
 
@@ -104,7 +104,7 @@ def test_each_column_of_groups_has_its_figures(explained, distances):
     ]
     with pytest.raises(ms.InputError, match=r"Choose from \['Glasses', 'Site'\]"):
         explained.plot.zoo(by="age")
-    with pytest.raises(ms.InputError, match="--groups"):
+    with pytest.raises(ms.InputError, match="groups=FILE, by=COLUMN"):
         distances.plot.group_rates()
 
 

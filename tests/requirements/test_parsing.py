@@ -70,12 +70,12 @@ def test_verdicts_as_people_type_them(text, meaning):
 def test_the_rest_is_refused_with_its_cause_and_the_forms(text, cause):
     with pytest.raises(ms.InputError) as refusal:
         parse(text)
-    assert str(refusal.value).endswith(FORMS)
-    assert cause in str(refusal.value).removesuffix(FORMS)
+    assert refusal.value.command_message.endswith(FORMS)
+    assert cause in refusal.value.command_message.removesuffix(FORMS)
 
 
 def test_python_is_refused_before_any_source_is_read(tmp_path):
-    with pytest.raises(ms.InputError, match="--require"):
+    with pytest.raises(ms.InputError, match="require="):
         ms.audit("absent.csv", require=f"eer<open({str(tmp_path / 'made')!r}, 'w')")
     assert not list(tmp_path.iterdir())
 

@@ -104,7 +104,7 @@ def test_a_worker_with_another_version_is_named(client, folder, monkeypatch):
 
 
 def test_scratch_that_the_workers_cannot_see(client, folder):
-    with pytest.raises(ms.InputError, match=r"cannot see memory://.*--scratch"):
+    with pytest.raises(ms.InputError, match=r"cannot see memory://.*`scratch`"):
         ms.audit(folder, client=client, scratch="memory://only-here")
 
 

@@ -18,7 +18,7 @@ from tests.score_tables import trials
 def needed_limit(frame, limit):
     with pytest.raises(ms.InputError, match="is too small") as refusal:
         ms.audit(frame, memory_limit=limit)
-    return re.search(r"--memory-limit (\d+MiB)", str(refusal.value))[1]
+    return re.search(r'memory_limit="(\d+MiB)"', str(refusal.value))[1]
 
 
 def test_a_limit_too_small_for_any_job_names_one_that_works():

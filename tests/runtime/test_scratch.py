@@ -39,7 +39,7 @@ def test_private_while_in_use_and_removed_after(scratch, monkeypatch):
 
 
 def test_removed_after_an_error(scratch):
-    with pytest.raises(ms.InputError, match="--polarity"):
+    with pytest.raises(ms.InputError, match="polarity="):
         ms.audit(trials(0, kind="all equal"), scratch=scratch)
     assert list(scratch.iterdir()) == []
 
@@ -94,7 +94,7 @@ def test_too_little_space_is_refused_before_any_is_used(scratch, monkeypatch):
     usage = collections.namedtuple("usage", "free")(10_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     monkeypatch.setattr("menagerie_scale.engine.collect.scan", lambda *_: pytest.fail("scanned"))
-    with pytest.raises(ms.RunError, match=r"needs about \d.* of scratch space .*--scratch"):
+    with pytest.raises(ms.RunError, match=r"needs about \d.* of scratch space .*`scratch`"):
         ms.audit(trials(0), scratch=scratch)
 
 
@@ -118,7 +118,7 @@ def test_a_disk_that_fills_leaves_the_earlier_audit_whole(scratch, tmp_path):
 
 def test_a_scratch_folder_that_cannot_be_made(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(ms.InputError, match="Name a writable folder with --scratch"):
+    with pytest.raises(ms.InputError, match="Name a writable folder with `scratch`"):
         ms.audit(trials(0), scratch=tmp_path / "file")
 
 

@@ -142,18 +142,18 @@ def test_types_and_polarity_change_only_the_form():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"subjects": 1}, "--subjects 1: give a whole number from 2"),
-        ({"rows": "many"}, "--rows 'many'"),
-        ({"seed": -1}, "--seed -1"),
-        ({"genuine_share": 5}, "--genuine-share 5: give a number from 0 to 1"),
+        ({"subjects": 1}, "subjects=1: give a whole number from 2"),
+        ({"rows": "many"}, "rows='many'"),
+        ({"seed": -1}, "seed=-1"),
+        ({"genuine_share": 5}, "genuine_share=5: give a number from 0 to 1"),
         ({"preset": "zoo"}, "choose from paper, demo"),
         ({"subject": 5}, "Did you mean subjects"),
         ({"preset": "demo", "subjects": 50}, "do not fit among 50 subjects"),
-        ({"design": "cross-match", "rows": 5}, "--rows has no effect with --design cross-match"),
-        ({"preset": "paper", "separation": 2}, "no effect with --distribution beta"),
+        ({"design": "cross-match", "rows": 5}, '`rows` has no effect with design="cross-match"'),
+        ({"preset": "paper", "separation": 2}, 'no effect with distribution="beta"'),
         ({"design": "all-pairs", "samples": 1}, "no genuine pair"),
-        ({"design": "cross-match", "subjects": 10**9}, "Lower --subjects or --samples"),
-        ({"rows": 5, "files": 6}, "--files 6: give at most 5"),
+        ({"design": "cross-match", "subjects": 10**9}, "Lower `subjects` or `samples`"),
+        ({"rows": 5, "files": 6}, "files=6: give at most 5"),
     ],
 )
 def test_bad_options_are_named(options, message):

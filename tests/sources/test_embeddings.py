@@ -178,12 +178,12 @@ def test_blas_gets_its_threads_back():
         ({"subjects": SUBJECTS[1:]}, {}, "differ in their number of rows"),
         ({"subjects": [None, *SUBJECTS[1:]]}, {}, "row 1: the id"),
         ({"vectors": VECTORS[:, 0]}, {}, "two-dimensional"),
-        ({"vectors": BITS}, {}, "--metric hamming"),
+        ({"vectors": BITS}, {}, 'metric="hamming"'),
         ({"metric": "hamming"}, {}, "is not a byte"),
         ({"masks": VALID}, {}, "Masks are for"),
         ({"gallery": VECTORS[:, 1:], "gallery_subjects": SUBJECTS}, {}, "have 11"),
         ({"metric": "dot"}, {"metric": "cosine"}, "Give one"),
-        ({}, {"polarity": "distance"}, "contradicts --polarity"),
+        ({}, {"polarity": "distance"}, "contradicts polarity="),
     ],
 )
 def test_what_cannot_be_compared_is_refused(given, options, phrase):
@@ -199,7 +199,7 @@ def test_a_gallerys_columns_are_matched_by_name(tmp_path):
     gallery = write(tmp_path / "b.csv", TABLE.iloc[:10, ::-1].to_csv(index=False))
     found = [score for _, _, score in sorted(rows_of(probes, gallery=gallery, metric="dot"))]
     assert sorted(found) == pytest.approx(np.sort(VECTORS[10:] @ VECTORS[:10].T, axis=None))
-    with refused("a.csv", "both a source and in --gallery"):
+    with refused("a.csv", "both a source and in `gallery`"):
         rows_of(probes, gallery=probes)
 
 
@@ -211,7 +211,7 @@ def test_a_lone_numbered_column_is_no_feature_and_is_said_to_be_left_out():
 
 def test_row_numbers_without_a_header_are_not_taken_for_a_feature(tmp_path):
     file = write(tmp_path / "a.csv", TABLE.to_csv(header=False))
-    with refused("column 1 holds whole numbers", "--features 2-13"):
+    with refused("column 1 holds whole numbers", 'features="2-13"'):
         rows_of(file, format="embeddings", subject=14)
     assert rows_of(file, subject=14, features="2-13") == rows_of(TABLE, format="embeddings")
 
@@ -223,11 +223,11 @@ def test_a_spreadsheets_total_is_not_a_vector():
 
 @pytest.mark.parametrize("option", ["probe", "score", "reference_ids"])
 def test_an_option_that_embeddings_have_no_use_for_is_refused(option):
-    with refused("--" + option.replace("_", "-"), "eave", "out"):
+    with refused(f"`{option}`", "eave", "out"):
         rows_of(TABLE, format="embeddings", **{option: "absent"})
 
 
 def test_a_folders_key_is_no_vector(tmp_path):
     (tmp_path / "k=1").mkdir()
-    with refused("--features must name"):
+    with refused("`features` must name"):
         rows_of(write(tmp_path / "k=1/a.csv", TABLE.to_csv()), features="k")

@@ -74,7 +74,7 @@ def test_what_was_said_and_set_aside_is_recorded(tmp_path):
         assert imported.set_aside.keys() == {"attacks", "label_conflicts"}
         assert_same_audit(found := ms.audit(imported.folder), wanted)
         assert found.findings == wanted.findings
-    with refused("contradicts --polarity similarity"):
+    with refused('contradicts polarity="similarity"'):
         ms.audit(tmp_path / "first", polarity="similarity")
 
 
@@ -172,15 +172,15 @@ def test_a_dataset_inside_its_source_is_not_read_with_it(tmp_path):
 
 
 def test_a_subject_option_that_names_nothing_is_refused(tmp_path):
-    with refused("no use for --subject"):
+    with refused("no use for `subject`"):
         ms.import_scores(FRAME, output=tmp_path / "dataset", subject="who")
     assert not (tmp_path / "dataset").exists()
-    with refused("no use for --subject"):
+    with refused("no use for `subject`"):
         ms.audit(FRAME, subject="who")
 
 
 def test_an_option_that_a_dataset_would_ignore_is_refused(dataset):
-    with refused("no use for --metric"):
+    with refused("no use for `metric`"):
         ms.audit(dataset, metric="dot")
 
 

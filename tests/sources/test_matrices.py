@@ -55,7 +55,7 @@ def test_with_one_row_a_subject_the_diagonal_is_genuine():
 
 
 def test_a_symmetric_matrix_of_samples_needs_subjects():
-    with refused("no genuine comparisons", "--subject-pattern"):
+    with refused("no genuine comparisons", "`subject_pattern`"):
         ms.audit(ms.matrix(MIRRORED, SAMPLES))
 
 
@@ -131,7 +131,7 @@ def test_labels_that_do_not_fit_are_refused(tmp_path):
         ms.audit(file, probe_ids=few, reference_ids=ids)
     with refused("31.txt", "31 ids for the 32 columns"):
         ms.audit(file, probe_ids=ids, reference_ids=few)
-    with refused("a.npy", "--probe-ids FILE and --reference-ids FILE"):
+    with refused("a.npy", "probe_ids=FILE and reference_ids=FILE"):
         ms.audit(file)
     with refused("31 in 'probes', 32 in 'scores'"):
         ms.matrix(MIRRORED, SUBJECTS[1:])
@@ -252,9 +252,9 @@ def test_the_summary_says_that_whole_matrices_are_pooled(tmp_path):
 def test_an_option_that_names_no_column_of_a_matrix_is_refused(option, tmp_path):
     bee(tmp_path / "a.mask", np.full((32, 32), 127, np.uint8))
     for source in (ms.matrix(MIRRORED, SUBJECTS), bee(tmp_path / "a.mtx", MIRRORED.astype("<f4"))):
-        with refused("--" + option.replace("_", "-")):
+        with refused(f"`{option}`"):
             rows_of(source, **{option: "absent"})
-    with refused("Give both --probe-ids and --reference-ids"):
+    with refused("Give both `probe_ids` and `reference_ids`"):
         rows_of(tmp_path / "a.mtx", probe_ids="rows.txt")
 
 

@@ -146,5 +146,5 @@ def test_what_is_no_table_is_refused():
 
 @pytest.mark.parametrize("option", [{"gallery": "more.npz"}, {"probe_ids": "ids.txt"}])
 def test_an_option_that_would_do_nothing_is_refused(option):
-    with refused("--format table", "has no use for"):
+    with refused('format="table"', "has no use for"):
         ms.audit(FRAME, **option)

@@ -74,10 +74,10 @@ def test_pyeers_true_pairs_give_what_its_names_do(shared_data):
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("xm2vts", ["'3', '3', '1.519300', '1.523700'", "--probe 1 --reference 2 --score 3"]),
-        ("voxsrc", ["needs subject ids", "--subject-pattern"]),
-        ("voxceleb1-h/scores.csv.gz", ["--probe 2 --reference 1 --score 3", "--subject-pattern"]),
-        ("megaface", ["--format embeddings"]),
+        ("xm2vts", ["'3', '3', '1.519300', '1.523700'", "probe=1, reference=2, score=3"]),
+        ("voxsrc", ["needs subject ids", "`subject_pattern`"]),
+        ("voxceleb1-h/scores.csv.gz", ["probe=2, reference=1, score=3", "`subject_pattern`"]),
+        ("megaface", ['format="embeddings"']),
     ],
 )
 def test_an_unsettled_layout_gets_the_options_that_settle_it(shared_data, name, phrases):
@@ -92,5 +92,5 @@ def test_the_speakers_table_is_tab_separated(shared_data):
 
 
 def test_xm2vts_is_not_read_as_bobs_even_when_asked(shared_data):
-    with refused("third column holds scores", "--probe 1 --reference 2 --score 3"):
+    with refused("third column holds scores", "probe=1, reference=2, score=3"):
         ms.audit(shared_data / "xm2vts", format="bob")

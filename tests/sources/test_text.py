@@ -100,7 +100,11 @@ def test_failures_are_kept(tmp_path):
 def test_another_encoding_must_be_named(encoding, tmp_path):
     file = write(tmp_path / "a.csv", (CLEAN + "Zoë,a,1\n").encode(encoding))
     assert rows_of(file, encoding=encoding)[-1] == ("Zoë", "a", 1)
-    with refused("a.csv, line 602" if encoding == "cp1252" else "a.csv, line 1", "--encoding"):
+    phrases = {
+        "cp1252": ("a.csv, line 602", "`encoding`"),
+        "utf-16": ("a.csv, line 1", 'encoding="utf-16"'),
+    }
+    with refused(*phrases[encoding]):
         rows_of(file)
 
 
@@ -111,7 +115,7 @@ def test_another_encoding_must_be_named(encoding, tmp_path):
         ("s01,s02", "has 2 comma-separated cells"),
         ("s01,s02,1,2", "has 4 comma-separated cells"),
         ("s01,s02,high", "'high' is not a number"),
-        ('s01,s02,"1,5"', "--decimal"),
+        ('s01,s02,"1,5"', "decimal="),
         (",s02,1.5", "the id in column 'probe' is empty"),
         ("\0\0s01,s02,1.5", "a zero byte"),
         ("s01, ,1.5", "the id in column 'reference' is empty"),
@@ -123,7 +127,7 @@ def test_a_bad_row_is_refused_by_its_line(line, cause, number, ranges, tmp_path)
     with pytest.raises(ms.InputError, match=rf"a\.csv, line \d+: .*{cause}") as caught:
         rows_of(file)
     # One decimal comma in the first row makes the next row the odd one.
-    assert f"line {number}:" in str(caught.value) or (cause, number) == ("--decimal", 2)
+    assert f"line {number}:" in str(caught.value) or (cause, number) == ("decimal=", 2)
 
 
 @pytest.mark.parametrize("first", ["s01 s02", "s01 s02 high", "s01 s02 1.5 2.5"])
@@ -149,8 +153,8 @@ def test_lines_are_counted_through_titles_blank_rows_and_compression(tmp_path):
         (bz2.compress(CLEAN.encode())[:-200], "cut short"),
         (b"\x80\x04\x95\x00\x00pickle", "not utf-8 text"),
         ("probe,reference\n" + "a,b\n" * 5, "which column is the score"),
-        ("probe,reference,similarity,distance\na,b,1,2\n", "--score 3 (similarity) or --score 4"),
-        (HEADER + 'a,b,"1,234"\n' * 5, "--decimal"),
+        ("probe,reference,similarity,distance\na,b,1,2\n", "score=3 (similarity) or score=4"),
+        (HEADER + 'a,b,"1,234"\n' * 5, "decimal="),
     ],
     ids=range(9),
 )
@@ -188,7 +192,7 @@ def test_bobs_csv_sets_attacks_aside(tmp_path):
 @pytest.mark.parametrize("third", ["0.25", "17", "genuine"])
 def test_four_columns_are_bobs_only_if_the_third_can_only_be_a_sample(third, tmp_path):
     content = "".join(f"{probe} {mate} {third} {score}\n" for probe, mate, score in rows_in(FRAME))
-    with refused("first row is", "--probe 1 --reference 2"):
+    with refused("first row is", "probe=1, reference=2"):
         ms.audit(write(tmp_path / "a.txt", content))
 
 
@@ -211,7 +215,7 @@ def test_a_workbook_keeps_its_ids_and_every_digit(tmp_path):
         frame.to_excel(book, sheet_name="dev", index=False)
         frame.assign(score=[1, "high"]).to_excel(book, sheet_name="eval", index=False)
     assert rows_of(file, sheet="dev") == [("007", "12", 1 / 3), ("7", "x", 2e-12)]
-    with refused("--sheet: 'dev', 'eval'"):
+    with refused("`sheet`: 'dev', 'eval'"):
         rows_of(file)
     with refused("sheet 'eval', row 3", "'high'"):
         rows_of(file, sheet=2)

@@ -37,7 +37,7 @@ def read_groups(options: AnalysisOptions, reading: ReadOptions) -> "GroupTable |
         return GroupTable(options, reading)
     if options.by:
         raise InputError(
-            f"--by {options.by[0]} names a column of a table of subjects, but there is no such "
+            f"--by {options.by[0]!r} names a column of a table of subjects, but there is no such "
             "table. Give it with --groups FILE."
         )
     return None
