@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from menagerie_scale.api import audit
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, name_cell
-from menagerie_scale.report.wording.table import Cell, Table, figure
+from menagerie_scale.report.wording.table import Table, figure
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.tools.simulate.writing import TRUTH_FILE, simulate
 
@@ -19,14 +19,16 @@ _SECOND_ID = "{}b"
 
 
 def run_demo() -> tuple[AuditResult, Table]:
+    """Audit the simulated system, and tabulate how many of its animals were found."""
     with TemporaryDirectory(prefix="menagerie-demo-") as temporary:
         folder = Path(temporary, "scores")
         simulate(folder, preset="demo")
-        scores, truth = pq.read_table(folder), pq.read_table(folder / TRUTH_FILE).to_pydict()
+        scores = pq.read_table(folder)
+        truth = pq.read_table(folder / TRUTH_FILE).to_pydict()
     planted = dict(zip(truth["subject_id"], truth["planted"], strict=True))
-    twice = next(subject for subject, animal in planted.items() if animal == "dove")
-    planted[_SECOND_ID.format(twice)] = planted[twice]
-    result = audit(_enrolled_twice(scores, twice), groups=_glasses(planted), by=["eyewear"])
+    dove = next(subject for subject, animal in planted.items() if animal == "dove")
+    planted[_SECOND_ID.format(dove)] = "dove"
+    result = audit(_enrolled_twice(scores, dove), groups=_glasses(planted), by=["eyewear"])
     provenance = replace(
         result.provenance,
         options={"by": ["eyewear"]},
@@ -34,13 +36,12 @@ def run_demo() -> tuple[AuditResult, Table]:
         read_as="Simulated scores, with all seven animals planted among the subjects. Most "
         "phantoms wear glasses, and one person is enrolled twice.",
     )
-    return AuditResult(result.figures, result.subjects, provenance), _recovery(
-        result, planted, twice
-    )
+    result = AuditResult(result.figures, result.subjects, provenance)
+    return result, _truth_table(result, planted, enrolled_twice=dove)
 
 
 def _enrolled_twice(scores: pa.Table, subject: str) -> pa.Table:
-    """Half of the subject's appearances go under a second id."""
+    """Move half of the subject's appearances to a second id."""
     random = np.random.default_rng(0)
     for name in ("probe_subject_id", "reference_subject_id"):
         ids = scores[name].cast(pa.string())
@@ -51,21 +52,23 @@ def _enrolled_twice(scores: pa.Table, subject: str) -> pa.Table:
 
 
 def _glasses(planted: dict[str, str | None]) -> pa.Table:
-    """As in a case study of Yager and Dunstone, section 4."""
+    """Give glasses to most phantoms, as in a case study of Yager and Dunstone, section 4."""
     chances = [0.8 if animal == "phantom" else 0.12 for animal in planted.values()]
     worn = np.random.default_rng(1).random(len(chances)) < chances
     return pa.table({"subject_id": list(planted), "eyewear": np.where(worn, "glasses", "none")})
 
 
-def _recovery(result: AuditResult, planted: dict[str, str | None], twice: str) -> Table:
-    subjects, rows = result.subjects.to_pylist(), []
+def _truth_table(result: AuditResult, planted: dict[str, str | None], enrolled_twice: str) -> Table:
+    second_id = _SECOND_ID.format(enrolled_twice)
+    subjects = result.subjects.to_pylist()
+    rows = []
     for animal in (*ROLE_ANIMALS, *CORNER_ANIMALS):
         kind = animal.singular
         truly = {subject for subject, planted_as in planted.items() if planted_as == kind}
+        # A goat, lamb or wolf has a column of its own, and the corners share one.
         marked = {row["subject_id"] for row in subjects if row.get(kind) or row["animal"] == kind}
         counts = (len(truly), len(marked & truly), len(marked - truly))
-        row: list[Cell] = [name_cell(animal), *map(figure, counts)]
-        rows.append(row)
+        rows.append([name_cell(animal), *map(figure, counts)])
     return Table(
         "The audit against the truth, which it never saw",
         ["", "Planted", "Of those, found", "Others marked"],
@@ -73,6 +76,6 @@ def _recovery(result: AuditResult, planted: dict[str, str | None], twice: str) -
         [
             "Every subject varies a little and the animals overlap (a worm is partly a goat), so "
             "others may rightly be marked too.",
-            f"The person enrolled twice is {twice} and {_SECOND_ID.format(twice)}.",
+            f"The person enrolled twice is {enrolled_twice} and {second_id}.",
         ],
     )

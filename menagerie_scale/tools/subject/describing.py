@@ -11,34 +11,64 @@ from menagerie_scale.results.pseudonyms.keys import Namer, namer, read_key
 from menagerie_scale.results.subject_table import GROUP_PREFIX
 from menagerie_scale.text import listing
 from menagerie_scale.tools.subject.near_ids import near_ids
-from menagerie_scale.tools.subject.result import Membership, Portrait
+from menagerie_scale.tools.subject.portrait import Portrait
+from menagerie_scale.tools.subject.result import Membership
 from menagerie_scale.tools.subject.standing import ROLES, standing
 
 
 def subject(
     audit: Audit, subject_id: str | int, *, key: str | os.PathLike[str] | None = None
 ) -> Portrait:
-    """Describe one subject of an audit, which is a result of `audit` or its folder.
+    """Describe one subject of a finished audit, against the population.
 
-    In a pseudonymized audit, give the pseudonym, or the real id and `key`, the key file. An id
-    that is not there raises `InputError`, which suggests near ones.
+    Parameters
+    ----------
+    audit : AuditResult, str or path
+        What `audit` returned, or the folder in which it was saved.
+    subject_id : str or int
+        The subject's id or pseudonym. An unknown one raises `InputError`, which suggests near ones.
+    key : str or path, optional
+        The key file of a pseudonymized audit, to find the subject by their real id.
+
+    Returns
+    -------
+    Portrait
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> ids = ["ann", "bob", "eve"]
+    >>> scores = ms.matrix([[9, 1, 2], [2, 8, 1], [1, 3, 5]], ids, ids)
+    >>> result = ms.audit(scores, polarity="similarity")
+    >>> genuine = ms.subject(result, "eve").roles["genuine"]
+    >>> genuine.mean, genuine.others_more_alike
+    (5.0, 2)
     """
     finished = FinishedAudit.of(audit)
-    # A command line may hold bytes that are no UTF-8, as no id does.
+    # A command line may hold bytes that are not UTF-8, which Arrow would refuse to search for.
     typed = str(subject_id).strip().encode(errors="replace").decode()
-    pseudonym = None
+    pseudonym, row = None, None
     if key is not None and finished.provenance.pseudonymized:
         pseudonym = namer(read_key(key), "subject")
-    row = (pseudonym and finished.row(pseudonym(typed))) or finished.row(typed)
-    if not row:
-        raise _unknown(finished, typed, pseudonym)
+        row = finished.row(pseudonym(typed))
+    if row is None:
+        row = finished.row(typed)
+    if row is None:
+        raise _unknown_id_error(finished, typed, pseudonym)
     return _portrait(finished, row)
 
 
 def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
-    figures, subject_id = audit.figures, row["subject_id"]
-    names, samples = [animal.singular for animal in ROLE_ANIMALS], figures.sample_effects
-    lists = [animal.name for animal in ROLE_ANIMALS]
+    figures = audit.figures
+    subject_id = row["subject_id"]
+    names = [animal.singular for animal in ROLE_ANIMALS]
+    persistent = None
+    worst_samples = {}
+    if figures.sample_effects is not None:
+        persistent = tuple(name for name in names if row[f"persistent_{name}"])
+        for animal in ROLE_ANIMALS:
+            samples = getattr(figures.sample_effects, animal.name).worst_samples
+            worst_samples[animal.name] = tuple(s for s in samples if s.subject_id == subject_id)
     return Portrait(
         subject_id=subject_id,
         subjects=figures.counts.subjects,
@@ -46,14 +76,12 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
         threshold=figures.system_threshold.threshold,
         animal=row["animal"],
         named=tuple(name for name in names if row[name]),
-        named_whatever_the_sample=(
-            tuple(name for name in names if row[f"persistent_{name}"]) if samples else None
-        ),
+        named_whatever_the_sample=persistent,
         roles={role: standing(audit, row, role) for role in ROLES},
         watch_list={
-            name: place
-            for name in lists
-            for place, watched in enumerate(getattr(figures.watch_list, name), 1)
+            animal.name: place
+            for animal in ROLE_ANIMALS
+            for place, watched in enumerate(getattr(figures.watch_list, animal.name), 1)
             if watched.subject_id == subject_id
         },
         groups={
@@ -68,12 +96,7 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
         suspect_comparisons=tuple(
             each for each in figures.suspects.genuine_comparisons if each.subject_id == subject_id
         ),
-        worst_samples={
-            name: tuple(
-                s for s in getattr(samples, name).worst_samples if s.subject_id == subject_id
-            )
-            for name in (lists if samples else ())
-        },
+        worst_samples=worst_samples,
         findings=tuple(found for found in figures.findings if subject_id in found.subject_ids),
         audit=figures,
     )
@@ -85,7 +108,7 @@ def _membership(grouping: Grouping, group: str) -> Membership:
     return Membership(group, grouping.rates[group], over)
 
 
-def _unknown(audit: FinishedAudit, typed: str, pseudonym: Namer | None) -> InputError:
+def _unknown_id_error(audit: FinishedAudit, typed: str, pseudonym: Namer | None) -> InputError:
     if near := near_ids(audit, typed, pseudonym):
         advice = f"Did you mean {listing(list(map(repr, near)), 'or')}?"
     elif pseudonym:

@@ -13,38 +13,46 @@ _SUGGESTED = 5
 _LONGEST_EDITED = 200
 _MOST_ZEROS = 12
 _ALPHABET = string.ascii_letters + string.digits + "-_. /"
-_MOST_PARTIAL = 200
+_MOST_CONTAINING = 200
 
 
 def near_ids(audit: FinishedAudit, typed: str, pseudonym: Namer | None) -> list[str]:
-    """Ids one slip away, and those that contain it. Only the first can be found under a key."""
-    slips = {pseudonym(slip) if pseudonym else slip: slip for slip in _slips(typed)}
-    wanted, partial = from_strings(list(slips)), 0
-    found: set[str] = set()
-    for (ids,) in (batch.columns for batch in audit.batches(["subject_id"])):
-        found.update(slips[text] for text in ids.filter(pc.is_in(ids, wanted)).to_pylist())
-        if typed and partial < _MOST_PARTIAL:
-            longer = ids.filter(pc.match_substring(pc.utf8_lower(ids), typed.lower()))
-            found.update(longer[:_MOST_PARTIAL].to_pylist())
-            partial += len(longer)
+    """Ids that are one typo away from the typed one, or that contain it; the nearest first.
 
-    def remoteness(text: str) -> tuple[bool, float, str]:
+    Pseudonyms hide what an id contains, so among them only typos can be found.
+    """
+    typo_by_stored_id = {pseudonym(typo) if pseudonym else typo: typo for typo in _typos(typed)}
+    candidates = from_strings(list(typo_by_stored_id))
+    found: set[str] = set()
+    containing = 0
+    for batch in audit.batches(["subject_id"]):
+        ids = batch["subject_id"]
+        for stored_id in ids.filter(pc.is_in(ids, candidates)).to_pylist():
+            found.add(typo_by_stored_id[stored_id])
+        if typed and containing < _MOST_CONTAINING:
+            longer = ids.filter(pc.match_substring(pc.utf8_lower(ids), typed.lower()))
+            found.update(longer[:_MOST_CONTAINING].to_pylist())
+            containing += len(longer)
+
+    def distance(text: str) -> tuple[bool, float, str]:
         differs = text.lower().lstrip("0") != typed.lower().lstrip("0")
         return differs, -SequenceMatcher(None, typed.lower(), text.lower()).ratio(), text
 
-    return sorted(found, key=remoteness)[:_SUGGESTED]
+    return sorted(found, key=distance)[:_SUGGESTED]
 
 
-def _slips(typed: str) -> set[str]:
-    """Another case, other leading zeros, a sample's path, or one character wrong."""
-    slips = {typed.lower(), typed.upper(), typed.title(), typed.removesuffix(".0")}
-    slips.update("0" * zeros + typed.lstrip("0") for zeros in range(_MOST_ZEROS))
+def _typos(typed: str) -> set[str]:
+    """The id in another case, with other leading zeros, or with one small edit."""
+    typos = {typed.lower(), typed.upper(), typed.title(), typed.removesuffix(".0")}
+    typos.update("0" * zeros + typed.lstrip("0") for zeros in range(_MOST_ZEROS))
     if len(typed) > _LONGEST_EDITED:
-        return slips
+        return typos
     for at in range(len(typed) + 1):
         head, tail = typed[:at], typed[at:]
-        slips.update([head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]])
-        slips.update(head + letter + rest for letter in _ALPHABET for rest in (tail, tail[1:]))
+        typos.add(head + tail[1:])  # A character is dropped.
+        typos.add(head + tail[1:2] + tail[:1] + tail[2:])  # Two are swapped.
+        typos.update(head + letter + tail for letter in _ALPHABET)  # One is added.
+        typos.update(head + letter + tail[1:] for letter in _ALPHABET)  # One is replaced.
         if not tail[:1].isalnum():
-            slips.add(head)
-    return slips
+            typos.add(head)  # The rest may name a sample, as in "ann/1.wav".
+    return typos

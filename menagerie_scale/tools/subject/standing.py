@@ -15,30 +15,35 @@ _COPIED = ("count", "failures", "mean", "sd", "min", "max", "mean_percentile", "
 
 
 def standing(audit: FinishedAudit, row: dict[str, Any], role: str) -> Standing:
-    figures, own = audit.figures, {name: row[f"{role}_{name}"] for name in _COPIED}
-    system, is_genuine = figures.system_threshold, role == "genuine"
-    shape = figures.distributions.genuine if is_genuine else figures.distributions.impostor
-    all_errors = system.false_non_matches if is_genuine else system.false_matches
-    if role == "impostor" or (figures.existence.pooled and not is_genuine):
-        all_errors *= 2
+    figures = audit.figures
+    system = figures.system_threshold
+    if role == "genuine":
+        population_mean = figures.distributions.genuine.mean
+        all_errors, population_error_rate = system.false_non_matches, system.fnmr
+    else:
+        population_mean = figures.distributions.impostor.mean
+        all_errors, population_error_rate = system.false_matches, system.fmr
+        if role == "impostor" or figures.existence.pooled:
+            all_errors *= 2  # Each false accept is counted for both of its subjects.
 
-    scored, lower, higher = _count(audit, f"{role}_mean", own["mean"])
+    own = {name: row[f"{role}_{name}"] for name in _COPIED}
+    scored, lower, higher = _count_around(audit, f"{role}_mean", own["mean"])
     less, more = (lower, higher) if figures.polarity == "similarity" else (higher, lower)
     has_scores = own["count"] > 0
     return Standing(
         **own,
-        population_mean=shape.mean,
-        others=scored - has_scores,
+        population_mean=population_mean,
+        others=scored - 1 if has_scores else scored,
         others_less_alike=less if has_scores else None,
         others_more_alike=more if has_scores else None,
         error_rate=own["errors"] / own["count"] if has_scores else None,
-        population_error_rate=system.fnmr if is_genuine else system.fmr,
+        population_error_rate=population_error_rate,
         error_share=own["errors"] / all_errors if all_errors else None,
     )
 
 
-def _count(audit: FinishedAudit, column: str, mean: float | None) -> tuple[int, int, int]:
-    """The subjects who have a value, and those below and above the mean."""
+def _count_around(audit: FinishedAudit, column: str, mean: float | None) -> tuple[int, int, int]:
+    """Count the subjects who have a value in the column, and those below and above `mean`."""
     centre = np.nan if mean is None else mean
     tie = TIE_TOLERANCE * abs(centre)
     scored = lower = higher = 0

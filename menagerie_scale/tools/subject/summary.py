@@ -4,21 +4,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from menagerie_scale.report.summary import passage, tabulated
-from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
+from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, distinct_roles
 from menagerie_scale.report.wording.numbers import rate, share, threshold
 from menagerie_scale.report.wording.watch_list import is_notable
 from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.subject import tables
-from menagerie_scale.tools.subject.result import Portrait, Standing
+from menagerie_scale.tools.subject.result import Standing, SubjectFigures
 
 _FEW_SCORES = 5
 
 
 class _Words(NamedTuple):
+    """What differs between the sentences on genuine scores and those on impostor scores."""
+
     kind: str
     whom: str
-    high: str
-    low: str
+    more_alike: str
+    less_alike: str
     error: str
 
 
@@ -26,43 +28,43 @@ _GENUINE = _Words("genuine", "themselves", "better", "worse", "reject")
 _IMPOSTOR = _Words("impostor", "other people", "more closely", "less closely", "accept")
 
 
-def styled_summary(portrait: Portrait) -> str:
-    """With escape codes, which `click.echo` drops unless it writes to a terminal."""
-    return "\n\n".join(filter(None, _blocks(portrait)))
-
-
-def _blocks(portrait: Portrait) -> Iterator[str]:
+def styled_summary(portrait: SubjectFigures) -> str:
+    """The summary with escape codes, which `click.echo` drops unless it writes to a terminal."""
     direction = "Higher" if portrait.polarity == "similarity" else "Lower"
-    yield passage(
-        f"Subject {portrait.subject_id}",
-        [
-            f"One of {plural(portrait.subjects, 'subject')}. {direction} scores mean more alike. "
-            f"Errors are counted at the threshold {threshold(portrait.threshold, portrait.audit)}."
-        ],
+    introduction = (
+        f"One of {plural(portrait.subjects, 'subject')}. {direction} scores mean more alike. "
+        f"Errors are counted at the threshold {threshold(portrait.threshold, portrait.audit)}."
     )
-    yield passage(headline(portrait), [*_names(portrait), _corner(portrait), _watched(portrait)])
-    yield passage("Matching themselves", [_matching(portrait.roles["genuine"], _GENUINE)])
-    yield passage("Matching others", [_matching(portrait.roles["impostor"], _IMPOSTOR)])
-    yield tabulated(tables.scores_table(portrait))
-    yield tabulated(tables.groups_table(portrait))
-    yield tabulated(tables.pairs_table(portrait))
-    yield tabulated(tables.comparisons_table(portrait))
-    yield tabulated(tables.samples_table(portrait))
-    yield passage("Findings that name them", [found.message for found in portrait.findings])
+    blocks = [
+        passage(f"Subject {portrait.subject_id}", [introduction]),
+        passage(headline(portrait), [*_named(portrait), _corner(portrait), _watched(portrait)]),
+        passage("Matching themselves", [_matching(portrait.roles["genuine"], _GENUINE)]),
+        passage("Matching others", [_matching(portrait.roles["impostor"], _IMPOSTOR)]),
+        tabulated(tables.scores_table(portrait)),
+        tabulated(tables.groups_table(portrait)),
+        tabulated(tables.pairs_table(portrait)),
+        tabulated(tables.comparisons_table(portrait)),
+        tabulated(tables.samples_table(portrait)),
+        passage("Findings that name them", [found.message for found in portrait.findings]),
+    ]
+    return "\n\n".join(block for block in blocks if block)
 
 
-def headline(portrait: Portrait) -> str:
+def headline(portrait: SubjectFigures) -> str:
     genuine = portrait.roles["genuine"]
     if genuine.failures and not genuine.count:
         return "Every genuine comparison of this subject failed."
-    if animals := [*portrait.named, *filter(None, [portrait.animal])]:
-        return f"This subject is {listing([f'a {animal}' for animal in animals])}."
+    animals = [f"a {animal}" for animal in (*portrait.named, portrait.animal) if animal]
+    if animals:
+        return f"This subject is {listing(animals)}."
     return "This subject is none of the animals."
 
 
-def _names(portrait: Portrait) -> Iterator[str]:
+def _named(portrait: SubjectFigures) -> Iterator[str]:
     persistent = portrait.named_whatever_the_sample
-    for animal in (animal for animal in ROLE_ANIMALS if animal.singular in portrait.named):
+    for animal in ROLE_ANIMALS:
+        if animal.singular not in portrait.named:
+            continue
         if persistent is None:
             cause = "The cause may be the person or their samples."
         elif animal.singular in persistent:
@@ -72,8 +74,9 @@ def _names(portrait: Portrait) -> Iterator[str]:
         yield f"{animal.name.title()} {animal.meaning}. A test named this subject as one. {cause}"
 
 
-def _corner(portrait: Portrait) -> str:
-    for animal in (animal for animal in CORNER_ANIMALS if animal.singular == portrait.animal):
+def _corner(portrait: SubjectFigures) -> str:
+    if portrait.animal:
+        animal = next(each for each in CORNER_ANIMALS if each.singular == portrait.animal)
         test = getattr(portrait.audit.quartiles, animal.name)
         return (
             f"{animal.name.title()} {animal.meaning}. That is a corner of the zoo plot, not a "
@@ -81,20 +84,23 @@ def _corner(portrait: Portrait) -> str:
         )
     if not (portrait.roles["genuine"].count and portrait.roles["impostor"].count):
         return "They have no place in the zoo plot, which needs both kinds of score."
-    return (
-        "" if portrait.named else "No test named them, and they are in no corner of the zoo plot."
-    )
+    if portrait.named:
+        return ""
+    return "No test named them, and they are in no corner of the zoo plot."
 
 
-def _watched(portrait: Portrait) -> str:
-    """Where errors are few the list is filled up with subjects who have none."""
+def _watched(portrait: SubjectFigures) -> str:
+    audit = portrait.audit
+    lists = [animal.name for animal in distinct_roles(audit)]
+    # Where errors are few, a list is filled up with subjects who are not worth a mention.
     places = [
         f"number {place} among possible {name}"
         for name, place in portrait.watch_list.items()
-        if not (name == "wolves" and portrait.audit.existence.pooled)
-        and is_notable(getattr(portrait.audit.watch_list, name)[place - 1])
+        if name in lists and is_notable(getattr(audit.watch_list, name)[place - 1])
     ]
-    return f"On the watch list, which is only a ranking, they are {listing(places)}." * bool(places)
+    if not places:
+        return ""
+    return f"On the watch list, which is only a ranking, they are {listing(places)}."
 
 
 def _matching(standing: Standing, words: _Words) -> str:
@@ -109,12 +115,12 @@ def _matching(standing: Standing, words: _Words) -> str:
 
 
 def _rank(standing: Standing, words: _Words) -> str:
-    less, more = standing.others_less_alike or 0, standing.others_more_alike or 0
     if not standing.others:
         return ""
+    less, more = standing.others_less_alike or 0, standing.others_more_alike or 0
     if not (less or more):
         return f"They match {words.whom} just as everyone else does."
-    how, passed = (words.high, less) if less >= more else (words.low, more)
+    how, passed = (words.more_alike, less) if less >= more else (words.less_alike, more)
     part = "all" if passed == standing.others else f"{share(passed / standing.others)} of"
     return f"They match {words.whom} {how} than {part} the other subjects do."
 

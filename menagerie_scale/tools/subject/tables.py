@@ -2,68 +2,65 @@
 
 from menagerie_scale.analyses.suspects.result import LISTED
 from menagerie_scale.report.wording.numbers import MISSING, rate, score, share
-from menagerie_scale.report.wording.table import Cell, Table, figure, identifier
+from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
 from menagerie_scale.text import listing
-from menagerie_scale.tools.subject.result import Portrait, Standing
+from menagerie_scale.tools.subject.result import SubjectFigures
 
 _MOST_ROWS = 10
 _ROLES = {"genuine": "Genuine", "as_reference": "As reference", "as_probe": "As probe"}
 _POOLED_ROLES = {"genuine": "Genuine", "impostor": "Impostor"}
 _SAMPLE_ROLES = {"goats": "Genuine", "lambs": "As reference", "wolves": "As probe"}
+_POOLED_SAMPLE_ROLES = {"goats": "Genuine", "lambs": "Impostor"}
 
 
-def _score(value: float | None, portrait: Portrait) -> Cell:
+def _score(value: float | None, portrait: SubjectFigures) -> Cell:
     return Cell(score(value, portrait.audit), "number")
 
 
-def _shortened(title: str, headings: list[str], rows: list[list[Cell | str]], note: str) -> Table:
-    more = [f"--json lists {len(rows) - _MOST_ROWS} more."] * (len(rows) > _MOST_ROWS)
-    return Table(title, headings, rows[:_MOST_ROWS], [" ".join([note, *more])])
+def _percentile(value: float | None) -> Cell:
+    return Cell(MISSING if value is None else f"{value:.0f}", "number")
 
 
-def _above(standing: Standing) -> float | None:
-    less, others = standing.others_less_alike, standing.others
-    return less / others if less is not None and others else None
+def _shortened(title: str, headings: list[str], rows: list[list[Cell]], note: str) -> Table:
+    if len(rows) > _MOST_ROWS:
+        note += f" --json lists {len(rows) - _MOST_ROWS} more."
+    return Table(title, headings, rows[:_MOST_ROWS], [note])
 
 
-def scores_table(portrait: Portrait) -> Table:
+def scores_table(portrait: SubjectFigures) -> Table:
     roles = _POOLED_ROLES if portrait.audit.existence.pooled else _ROLES
-    return Table(
-        "Scores",
-        ["", "Count", "Mean", "Everyone", "Lowest", "Highest", "Above", "Errors"],
-        [
+    rows = []
+    for role, label in roles.items():
+        standing = portrait.roles[role]
+        above = None
+        if standing.others and standing.others_less_alike is not None:
+            above = standing.others_less_alike / standing.others
+        rows.append(
             [
-                label,
+                Cell(label),
                 figure(standing.count),
-                *(
-                    _score(value, portrait)
-                    for value in (
-                        standing.mean,
-                        standing.population_mean,
-                        standing.min,
-                        standing.max,
-                    )
-                ),
-                figure(_above(standing), share),
+                _score(standing.mean, portrait),
+                _score(standing.population_mean, portrait),
+                _score(standing.min, portrait),
+                _score(standing.max, portrait),
+                figure(above, share),
                 figure(standing.errors),
             ]
-            for role, label in roles.items()
-            for standing in [portrait.roles[role]]
-        ],
-        ['"Above" is the share of the other subjects whose mean score is less alike.'],
-        expendable=[4, 5],
-    )
+        )
+    headings = ["", "Count", "Mean", "Everyone", "Lowest", "Highest", "Above", "Errors"]
+    note = '"Above" is the share of the other subjects whose mean score is less alike.'
+    return Table("Scores", headings, rows, [note], expendable=[4, 5])
 
 
-def groups_table(portrait: Portrait) -> Table:
-    system, groups = portrait.audit.system_threshold, portrait.groups
+def groups_table(portrait: SubjectFigures) -> Table:
+    system = portrait.audit.system_threshold
     notes = [f"For everyone, the FNMR is {rate(system.fnmr)} and the FMR {rate(system.fmr)}."]
     notes += [
         f"Their {column} group has more than its share of {listing(list(each.over_represented))}."
-        for column, each in groups.items()
+        for column, each in portrait.groups.items()
         if each.over_represented
     ]
-    if thin := [column for column, each in groups.items() if each.rates.thin]:
+    if thin := [column for column, each in portrait.groups.items() if each.rates.thin]:
         notes.append(f"Their group by {listing(thin)} is too small for firm rates.")
     return Table(
         "Their groups",
@@ -76,39 +73,38 @@ def groups_table(portrait: Portrait) -> Table:
                 figure(each.rates.fnmr, rate),
                 figure(each.rates.fmr, rate),
             ]
-            for column, each in groups.items()
+            for column, each in portrait.groups.items()
         ],
         [" ".join(notes)],
     )
 
 
-def pairs_table(portrait: Portrait) -> Table:
+def pairs_table(portrait: SubjectFigures) -> Table:
     ranking = portrait.audit.suspects.impostor_pairs
+    rows = []
+    for pair in portrait.suspect_pairs:
+        place = figure(ranking.index(pair) + 1)
+        other = pair.other_subject_id if pair.subject_id == portrait.subject_id else pair.subject_id
+        rows.append(
+            [place, _score(pair.score, portrait), figure(pair.false_matches), identifier(other)]
+        )
     return _shortened(
         "Subjects who may be the same person",
         ["Place", "Best score", "False accepts", "With"],
-        [
-            [
-                figure(ranking.index(pair) + 1),
-                _score(pair.score, portrait),
-                figure(pair.false_matches),
-                identifier(*{pair.subject_id, pair.other_subject_id} - {portrait.subject_id}),
-            ]
-            for pair in portrait.suspect_pairs
-        ],
+        rows,
         f"From the audit's {LISTED} best-scoring impostor pairs: a ranking, not a test. Someone "
         "enrolled twice scores about as well with the other id as with their own.",
     )
 
 
-def comparisons_table(portrait: Portrait) -> Table:
+def comparisons_table(portrait: SubjectFigures) -> Table:
     return _shortened(
         "Genuine comparisons that may be mislabelled",
         ["Score", "Rejected", "Probe sample", "Reference sample"],
         [
             [
                 _score(each.score, portrait),
-                "yes" if each.rejected else "no",
+                Cell("yes" if each.rejected else "no"),
                 identifier(each.probe_sample_id or MISSING),
                 identifier(each.reference_sample_id or MISSING),
             ]
@@ -118,21 +114,17 @@ def comparisons_table(portrait: Portrait) -> Table:
     )
 
 
-def samples_table(portrait: Portrait) -> Table:
-    roles = _SAMPLE_ROLES
-    if portrait.audit.existence.pooled:
-        roles = {"goats": "Genuine", "lambs": "Impostor"}
+def samples_table(portrait: SubjectFigures) -> Table:
+    roles = _POOLED_SAMPLE_ROLES if portrait.audit.existence.pooled else _SAMPLE_ROLES
     return _shortened(
         "Their samples among the audit's worst",
         ["", "Errors", "Percentile", "Their others", "Sample"],
         [
             [
-                label,
-                Cell(f"{each.errors:,} of {each.scores:,}" if each.scores else "failed", "number"),
-                *(
-                    Cell(MISSING if value is None else f"{value:.0f}", "number")
-                    for value in (each.mean_percentile, each.others_mean_percentile)
-                ),
+                Cell(label),
+                out_of(each.errors, each.scores) if each.scores else Cell("failed", "number"),
+                _percentile(each.mean_percentile),
+                _percentile(each.others_mean_percentile),
                 identifier(each.sample_id),
             ]
             for animal, label in roles.items()
