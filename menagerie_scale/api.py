@@ -18,7 +18,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.measure import measure
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.errors import redact
-from menagerie_scale.io.opening import as_told, open_source, refuse_unused_subject
+from menagerie_scale.io.opening import open_source, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance, SourceRecord
 from menagerie_scale.kernels.jit import announcing_compilation
 from menagerie_scale.options import (
@@ -64,7 +64,7 @@ def audit(
 
     announcing = nullcontext() if running.quiet else announcing_compilation()
     with announcing, open_runtime(running) as runtime:
-        source = as_told(open_source(sources, reading, runtime), reading, meaning)
+        source = open_source(sources, reading, runtime, meaning)
         if groups:
             groups.check(source.subjects, runtime.budget, source.uses_subject_option)
         else:

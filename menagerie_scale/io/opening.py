@@ -15,14 +15,21 @@ from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 
 
-def open_source(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Source:
+def open_source(
+    inputs: Sequence[object],
+    options: ReadOptions,
+    runtime: Runtime,
+    meaning: MeaningOptions | None = None,
+) -> Source:
+    """Plan to read the inputs, with what the user says of the scores added to what is known."""
     origins, files, tables = gather(inputs, runtime)
     runtime.require_visible([origin.location for origin in origins if origin.location])
     imported, others = dataset.plan(files, options, runtime)
     dataset.refuse_mixtures(files, others, origins)
     tables += open_files(others, options, runtime)
     dataset.refuse_orphans(tables)
-    return combine(imported + layouts.plan(tables, options, runtime), origins)
+    source = combine(imported + layouts.plan(tables, options, runtime), origins)
+    return _with_meaning(source, options, meaning or MeaningOptions())
 
 
 def open_columns(
@@ -55,7 +62,7 @@ def open_columns(
 
 
 def refuse_unused_subject(source: Source, reading: ReadOptions) -> None:
-    """For a job with no table of groups, which is the other use of --subject."""
+    """Refuse --subject if the source has no use for it. Call this unless --groups has one."""
     if reading.subject is not None and not source.uses_subject_option:
         raise InputError(
             f"{source.origins[0].name}: has no use for --subject, which names a column of "
@@ -63,9 +70,8 @@ def refuse_unused_subject(source: Source, reading: ReadOptions) -> None:
         )
 
 
-def as_told(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:
-    """Add what the user says of the scores to what their format does."""
-    if len({meaning.polarity, source.polarity} - {"auto"}) > 1:
+def _with_meaning(source: Source, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+    if "auto" not in (meaning.polarity, source.polarity) and meaning.polarity != source.polarity:
         raise InputError(
             f"{source.origins[0].name}: these scores are known to be of the kind "
             f"'{source.polarity}', which contradicts --polarity {meaning.polarity}. Leave it out."

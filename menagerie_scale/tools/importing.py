@@ -18,7 +18,7 @@ from menagerie_scale.io.bundles import reading_task
 from menagerie_scale.io.dataset import PART_MARK, Manifest, Part, is_manifest
 from menagerie_scale.io.files import MANIFEST
 from menagerie_scale.io.model import Batch, Source
-from menagerie_scale.io.opening import as_told, open_source, refuse_unused_subject
+from menagerie_scale.io.opening import open_source, refuse_unused_subject
 from menagerie_scale.io.output_folder import OutputFolder, output_folder
 from menagerie_scale.io.records import BATCH_ROWS, ID_COLUMNS, as_records, table_parts, table_schema
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
@@ -83,9 +83,7 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
     """
     reading = ReadOptions.pick(options)
     with open_runtime(RunOptions.pick(options)) as runtime:
-        source = as_told(
-            open_source(sources, reading, runtime), reading, MeaningOptions.pick(options)
-        )
+        source = open_source(sources, reading, runtime, MeaningOptions.pick(options))
         refuse_unused_subject(source, reading)
         _refuse_foreign_manifest(Location.of(output))
         with output_folder(output, side_files=[MANIFEST]) as folder:
