@@ -5,38 +5,82 @@ its own file and the intrinsics here.
 """
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
+from uuid import uuid4
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event, types
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_announcement_is_due = threading.Event()
 
-class _LeanCache(FunctionCache):  # type: ignore[misc]
-    """Loads compiled code without first loading the whole compiler, as Numba's own would.
 
-    That takes a third of a second, and the compiler loads itself if it is needed after all.
+class _ForgivingCache:
+    """Numba's disk cache of one kernel, in which whatever goes wrong is only a miss.
+
+    Numba's own methods are private. One that it renames is reached unguarded, by `__getattr__`.
     """
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def __init__(self, cache: Any) -> None:
+        self._cache = cache
+        # Numba numbers data files without a lock, and writes the index first. So a process could
+        # be handed code for another signature, processor or source, unless no name is used twice.
+        with suppress(Exception):
+            files = cache._cache_file
+            unique = f".{uuid4().hex[:12]}.nbc"
+            files._data_name_pattern = files._data_name_pattern.replace(".nbc", unique)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, signature: Any, *arguments: Any, **keywords: Any) -> Any:
+        for load in (self._load_without_compiler, self._cache.load_overload):
+            with suppress(Exception):
+                compiled = load(signature, *arguments, **keywords)
+                if compiled is not None and compiled.signature.args == signature:
+                    return compiled
+        if _announcement_is_due.is_set():
+            _announcement_is_due.clear()
+            print("Compiling for this machine. Later runs start at once.", file=sys.stderr)
+        return None
+
+    def _load_without_compiler(self, signature: Any, context: Any) -> Any:
+        """Numba's own way first loads the whole compiler, which takes a third of a second."""
+        from numba.core.runtime import rtsys
+
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        return self._cache._load_overload(signature, context)
+
+    def save_overload(self, *arguments: Any, **keywords: Any) -> None:
+        try:
+            self._cache.save_overload(*arguments, **keywords)
+        except OSError:
+            pass  # The disk is full or read-only, so the next process compiles too.
+        except Exception:
+            # The index is damaged, and `flush` empties it.
+            with suppress(Exception):
+                self._cache.flush()
+                self._cache.save_overload(*arguments, **keywords)
 
 
 def kernel(function: Function, *, fastmath: set[str] | bool = False) -> Function:
     """Compile on first use: serial and without the GIL, since Dask supplies the threads."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
-    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
-        compiled._cache = _LeanCache(function)
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy", fastmath=fastmath)
+    try:
+        compiled = jit(cache=True)
+    except (OSError, RuntimeError):  # No folder is writable: each process compiles for itself.
+        compiled = jit()
+    with suppress(AttributeError):
+        compiled._cache = _ForgivingCache(compiled._cache)
     return cast(Function, compiled)
 
 
@@ -48,20 +92,11 @@ def summing_kernel(function: Function) -> Function:
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """Say once, on standard error, why a first run waits."""
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        has_spoken = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.has_spoken:
-                self.has_spoken = True
-                print("Compiling for this machine. Later runs start at once.", file=sys.stderr)
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Announcer()):
+    _announcement_is_due.set()
+    try:
         yield
+    finally:
+        _announcement_is_due.clear()
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
@@ -70,13 +105,10 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
         offset = context.cast(builder, arguments[1], index, types.intp)
         address = builder.bitcast(builder.gep(data, [offset]), byte_pointer)
-        function = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.VoidType(), [byte_pointer, int32, int32, int32]),
-            "llvm.prefetch.p0",
-        )
+        prototype = ir.FunctionType(ir.VoidType(), [byte_pointer, int32, int32, int32])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=prototype)
+        # The constants ask for a read, into every level of the cache, of data.
         builder.call(function, [address, int32(0), int32(3), int32(1)])
-        return context.get_dummy_value()
 
     return types.void(array, index), generate
 
