@@ -9,7 +9,12 @@ import re
 _URL_SECRETS = re.compile(r"(?<=://)(?:[^\s/@:]+:(?!\d+/)[^\s@]*@(?:[^\s/]*@)?|[^\s/]+@)")
 _URL_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
-KEYWORDS: dict[str, set[str]] = {"key": {"KEYFILE"}, "name": {"NAME"}, "pseudonymize": {"KEYFILE"}}
+KEYWORDS: dict[str, set[str]] = {
+    "key": {"KEYFILE"},
+    "name": {"NAME"},
+    "pseudonymize": {"KEYFILE"},
+    "value": {"COLUMN"},
+}
 """Each option, with its choices or the placeholder for its value. A switch has neither.
 
 Those here are plain parameters. Every subclass of `Options` adds its own.

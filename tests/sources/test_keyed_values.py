@@ -163,9 +163,9 @@ def test_columns_by_number_and_one_column_for_both(tmp_path):
 
 
 def test_a_wrong_name_is_explained():
-    with refused("no column 'qualty' for", "value", "Did you mean 'quality'?"):
+    with refused("no column 'qualty' for `value`", "Did you mean 'quality'?"):
         opened(FRAME, value="qualty")
-    with refused("no column 'site' for", "by", "'Device', 'quality'"):
+    with refused("no column 'site' for `by`", "'Device', 'quality'"):
         opened(FRAME, by="site")
 
 
