@@ -19,7 +19,7 @@ def destination(
     output: str | None, stem: str, check: Callable[..., None], *, report: bool
 ) -> Iterator["Location"]:
     """The folder for work that is about to start, known to be usable."""
-    from menagerie_scale.io.publishing import first_free
+    from menagerie_scale.io.folders import first_free
     from menagerie_scale.runtime.location import Location
 
     if output is None:

@@ -15,7 +15,7 @@ import click
 @click.option("-o", "--output", metavar="DIR", help="Folder for the files. Default: the audit's.")
 def command(audit: str, kind: str, output: str | None) -> None:
     """Draw the figures of a finished audit, one file each."""
-    from menagerie_scale.io.publishing import publish
+    from menagerie_scale.io.folders import publish
     from menagerie_scale.results.saving import audit_folder, load
     from menagerie_scale.runtime.location import Location
     from menagerie_scale.text import visible

@@ -10,8 +10,8 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io import layouts
 from menagerie_scale.io.containers import open_files
 from menagerie_scale.io.files import MANIFEST, File, reading
+from menagerie_scale.io.folders import PART_NAME
 from menagerie_scale.io.model import Origin, Source
-from menagerie_scale.io.output_folder import PART_NAME
 from menagerie_scale.io.parquet import ParquetTable
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions

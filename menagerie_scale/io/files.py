@@ -16,7 +16,7 @@ from uuid import uuid4
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
-from menagerie_scale.io.output_folder import INCOMPLETE
+from menagerie_scale.io.folders import INCOMPLETE
 from menagerie_scale.runtime.location import Location
 
 MANIFEST = "_manifest.json"

@@ -5,7 +5,7 @@ from typing import Any
 from markupsafe import Markup
 
 from menagerie_scale.analyses.requirements import view as requirements
-from menagerie_scale.io.publishing import Writer
+from menagerie_scale.io.folders import Writer
 from menagerie_scale.report.interactive import zoo_data
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots.canvas import Drawing

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from menagerie_scale.io.publishing import MARK
+from menagerie_scale.io.folders import MARK
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.canvas import Drawing
 from menagerie_scale.report.wording.table import Table

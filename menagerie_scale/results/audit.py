@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from menagerie_scale.io.folders import MARK
 from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.publishing import MARK
 from menagerie_scale.io.serial import to_plain
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures

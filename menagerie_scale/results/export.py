@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from menagerie_scale.io.publishing import publish
+from menagerie_scale.io.folders import publish
 from menagerie_scale.runtime.location import Location
 
 # Apostrophes that are already there get one more, so that no two ids become one.

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.folders import MARK, Writer, check_writable, publish
 from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.publishing import MARK, Writer, check_writable, publish
 from menagerie_scale.io.serial import from_plain, to_json
 from menagerie_scale.results.audit import FORMAT_VERSION, AuditResult
 from menagerie_scale.runtime.location import Location

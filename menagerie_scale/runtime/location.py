@@ -50,6 +50,9 @@ class Location:
     def parent(self) -> "Location":
         return Location(self.fs, self.path.rstrip("/").rpartition("/")[0] or "/")
 
+    def exists(self) -> bool:
+        return bool(self.fs.exists(self.path))
+
     def open(self, mode: str = "rb", **options: Any) -> Any:
         return self.fs.open(self.path, mode, **options)
 

@@ -17,9 +17,9 @@ from menagerie_scale.io.arrow import flags_of, is_number
 from menagerie_scale.io.bundles import reading_task
 from menagerie_scale.io.dataset import PART_MARK, Manifest, Part, is_manifest
 from menagerie_scale.io.files import MANIFEST
+from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
-from menagerie_scale.io.output_folder import OutputFolder, output_folder
 from menagerie_scale.io.records import BATCH_ROWS, ID_COLUMNS, as_records, table_parts, table_schema
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
@@ -86,20 +86,20 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
         source = open_source(sources, reading, runtime, MeaningOptions.pick(options))
         refuse_unused_subject(source, reading)
         _refuse_foreign_manifest(Location.of(output))
-        with output_folder(output, side_files=[MANIFEST]) as folder:
+        with writing_dataset(output, side_files=[MANIFEST]) as folder:
             runtime.require_visible([folder.marker])
             parts = _write_parts(source, folder, runtime)
             if not (rows := sum(part.rows for part in parts)):
                 raise InputError(f"{source.origins[0].name}: holds no comparisons. Check the file.")
             manifest = _manifest(source, parts)
-            folder.finish_with({MANIFEST: manifest.to_json()})
+            folder.side_files[MANIFEST] = lambda stream: stream.write(manifest.to_json())
     set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
     return Imported(redact(os.fspath(output)), rows, len(parts), dict(set_aside), manifest.read_as)
 
 
 def _refuse_foreign_manifest(folder: Location) -> None:
     manifest = folder / MANIFEST
-    is_unfinished = folder.fs.exists(OutputFolder(folder).marker.path)
+    is_unfinished = (folder / INCOMPLETE).exists()
     if not is_unfinished and folder.fs.isfile(manifest.path) and not is_manifest(manifest):
         raise InputError(
             f"{folder}: its {MANIFEST} is not one that this command wrote. Name a new or empty "
@@ -119,7 +119,7 @@ def _manifest(source: Source, parts: list[Part]) -> Manifest:
     )
 
 
-def _write_parts(source: Source, folder: OutputFolder, runtime: Runtime) -> list[Part]:
+def _write_parts(source: Source, folder: FolderWriter, runtime: Runtime) -> list[Part]:
     rows, schema = sum(partition.rows for partition in source.partitions), table_schema(source)
     part_rows = min(_PART_ROWS, max(_GROUP_ROWS, rows // (4 * runtime.budget.slots)))
     tasks = [
@@ -171,7 +171,7 @@ def _write_part(
     *inputs: Any,
     read: Callable[..., Iterator[Batch]],
     schema: pa.Schema,
-    folder: OutputFolder,
+    folder: FolderWriter,
     number: int,
     set_aside: dict[str, int],
 ) -> Part:

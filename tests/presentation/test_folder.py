@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.io import publishing as folders
+from menagerie_scale.io import folders
 from menagerie_scale.io.serial import from_plain, to_json
 from menagerie_scale.results import saving
 from menagerie_scale.runtime.location import Location
@@ -56,6 +56,8 @@ def test_a_new_audit_removes_every_old_file_and_no_other(result, distances, tmp_
     files = {f"fmr-matrix-by-größe.{kind}": drawing.writer(kind) for kind in ("png", "pdf", "svg")}
     folders.publish(Location.of(tmp_path), files)
     (tmp_path / ".menagerie-unfinished-killed").mkdir()
+    (tmp_path / ".menagerie-unfinished-killed" / "audit.json").touch()
+    (tmp_path / ".menagerie-unfinished-draft").touch()
     theirs = {"det.png": b"mine", "notes": b"x", "copy.html": contents(tmp_path)["report.html"]}
     for name, data in theirs.items():
         (tmp_path / name).write_bytes(data)
@@ -154,6 +156,7 @@ def test_an_audit_on_s3_is_replaced_like_a_local_one(result, distances, s3):
     out = Location.of("s3://bucket/audit [1]")
     result.save(str(out))
     out.fs.pipe_file((out / "notes.txt").path, b"mine")
+    out.fs.pipe_file((out / ".menagerie-unfinished-killed" / "audit.json").path, b"ids")
     distances.save(str(out), report=False)
     names = {path.removeprefix(out.path) for path in out.fs.find(out.path)}
     assert names == {"/audit.json", "/subjects.parquet", "/notes.txt"}

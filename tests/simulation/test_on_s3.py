@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.io.output_folder import output_folder
+from menagerie_scale.io.folders import writing_dataset
 from menagerie_scale.tools.simulate.tables import simulate_in_memory
 
 
@@ -16,7 +16,7 @@ def test_a_simulation_is_written_replaced_and_kept_through_a_failure(s3):
     names = s3.ls(url)
 
     side_files = ["_truth.parquet", "_simulation.json"]
-    with pytest.raises(KeyboardInterrupt), output_folder(url, side_files) as folder:
+    with pytest.raises(KeyboardInterrupt), writing_dataset(url, side_files) as folder:
         with folder.writing_part(0) as stream:
             stream.write(b"whole")
         with folder.writing_part(1) as stream:

@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from menagerie_scale.io.publishing import MARK, Writer
+from menagerie_scale.io.folders import MARK, Writer
 from menagerie_scale.report.plots.palette import INK, MUTED, RULE
 
 _STYLE: dict[Any, Any] = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from menagerie_scale.io.publishing import MARK
+from menagerie_scale.io.folders import MARK
 from menagerie_scale.io.serial import to_plain
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.intervals import Interval

@@ -3,7 +3,7 @@
 import re
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.publishing import Writer, check_writable, publish
+from menagerie_scale.io.folders import Writer, check_writable, publish
 from menagerie_scale.io.serial import to_json
 from menagerie_scale.results.saving import FIGURES, REPORT
 from menagerie_scale.runtime.location import Location

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from dask.utils import format_bytes
 
 from menagerie_scale.errors import RunError
-from menagerie_scale.io.output_folder import OutputFolder, output_folder
+from menagerie_scale.io.folders import FolderWriter, writing_dataset
 from menagerie_scale.options import RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
@@ -53,7 +53,7 @@ class Simulation:
     symmetric: bool
 
 
-def _write_parquet(stream: Any, tables: Iterator[pa.Table]) -> None:
+def _write_parquet(stream: BinaryIO, tables: Iterator[pa.Table]) -> None:
     first = next(tables)
     # Trying a dictionary on continuous values only wastes time.
     repetitive = [column.name for column in first.schema if not pa.types.is_floating(column.type)]
@@ -73,18 +73,18 @@ def _row_groups(options: SimulationOptions, rows: range) -> Iterator[pa.Table]:
         report_rows(len(stretch))
 
 
-def _write_part(folder: OutputFolder, number: int, options: SimulationOptions, rows: range) -> None:
+def _write_part(folder: FolderWriter, number: int, options: SimulationOptions, rows: range) -> None:
     with folder.writing_part(number) as stream:
         _write_parquet(stream, _row_groups(options, rows))
 
 
-def _write_truth(options: SimulationOptions, stream: Any) -> None:
+def _write_truth(options: SimulationOptions, stream: BinaryIO) -> None:
     population, subjects = Population(options), range(options.subjects)
     groups = stretches(subjects, _ROW_GROUP_ROWS // 4)
     _write_parquet(stream, (truth_rows(population, group) for group in groups))
 
 
-def _record(options: SimulationOptions) -> bytes:
+def _write_options(options: SimulationOptions, stream: BinaryIO) -> None:
     record = {
         "format_version": FORMAT_VERSION,
         "version": __version__,
@@ -93,7 +93,7 @@ def _record(options: SimulationOptions) -> bytes:
             name: value for name, value in asdict(options).items() if name not in options.idle
         },
     }
-    return json.dumps(record, indent=2).encode() + b"\n"
+    stream.write(json.dumps(record, indent=2).encode() + b"\n")
 
 
 def _require_space(folder: Location, options: SimulationOptions) -> None:
@@ -136,7 +136,7 @@ def simulate(output: str | os.PathLike[str], **options: Any) -> Simulation:
     cuts = [rows * number // files for number in range(files + 1)]
     with (
         open_runtime(RunOptions.pick(options), shared_scratch=False) as runtime,
-        output_folder(output, [TRUTH_FILE, OPTIONS_FILE]) as folder,
+        writing_dataset(output, [TRUTH_FILE, OPTIONS_FILE]) as folder,
     ):
         runtime.require_visible([folder.marker])
         _require_space(folder.location, chosen)
@@ -145,8 +145,7 @@ def simulate(output: str | os.PathLike[str], **options: Any) -> Simulation:
             for number, ends in enumerate(pairwise(cuts))
         ]
         runtime.compute("Simulating", parts, rows=rows)
-        folder.finish_with(
-            {TRUTH_FILE: partial(_write_truth, chosen), OPTIONS_FILE: _record(chosen)}
-        )
+        folder.side_files[TRUTH_FILE] = partial(_write_truth, chosen)
+        folder.side_files[OPTIONS_FILE] = partial(_write_options, chosen)
     symmetric = chosen.design == "all-pairs"
     return Simulation(str(folder.location), rows, chosen.subjects, files, symmetric)

@@ -1,23 +1,25 @@
 import errno
+import itertools
 import stat
 
 import pytest
 
 from menagerie_scale import InputError, RunError
-from menagerie_scale.io.output_folder import INCOMPLETE, output_folder
+from menagerie_scale.io import folders
+from menagerie_scale.io.folders import INCOMPLETE, writing_dataset
 
 SIDE_FILES = ["_about.json"]
 
 
 def write(path, *parts, error=None):
-    with output_folder(path, SIDE_FILES) as folder:
+    with writing_dataset(path, SIDE_FILES) as folder:
         for number, content in enumerate(parts):
             with folder.writing_part(number) as stream:
                 assert (path / INCOMPLETE).exists()
                 stream.write(content)
                 if error and content == parts[-1]:
                     raise error
-        folder.finish_with({"_about.json": b"%d parts" % len(parts)})
+        folder.side_files["_about.json"] = lambda stream: stream.write(b"%d parts" % len(parts))
     return folder
 
 
@@ -67,7 +69,7 @@ def test_other_peoples_files_are_never_touched(tmp_path, written_before, name):
 
 
 def test_a_task_that_outlives_its_job_leaves_nothing(tmp_path):
-    with pytest.raises(KeyboardInterrupt), output_folder(tmp_path, SIDE_FILES) as folder:
+    with pytest.raises(KeyboardInterrupt), writing_dataset(tmp_path, SIDE_FILES) as folder:
         raise KeyboardInterrupt
     with pytest.raises(RunError), folder.writing_part(0) as stream:
         stream.write(b"late")
@@ -75,8 +77,11 @@ def test_a_task_that_outlives_its_job_leaves_nothing(tmp_path):
 
 
 def test_of_two_jobs_in_one_folder_the_later_wins(tmp_path):
-    with pytest.raises(RunError, match="another job"), output_folder(tmp_path, SIDE_FILES) as first:
-        first.finish_with({"_about.json": b"first"})
+    with (
+        pytest.raises(RunError, match="another job"),
+        writing_dataset(tmp_path, SIDE_FILES) as first,
+    ):
+        first.side_files["_about.json"] = lambda stream: stream.write(b"first")
         write(tmp_path, b"second")
     assert contents(tmp_path) == [b"1 parts", b"second"]
 
@@ -87,6 +92,29 @@ def test_an_earlier_dataset_outlives_a_failure_in_a_side_file(tmp_path):
         raise OSError(errno.ENOSPC, "No space left")
 
     write(tmp_path, b"a")
-    with pytest.raises(RunError, match="No space"), output_folder(tmp_path, SIDE_FILES) as folder:
-        folder.finish_with({"_about.json": fail})
+    with pytest.raises(RunError, match="No space"), writing_dataset(tmp_path, SIDE_FILES) as folder:
+        folder.side_files["_about.json"] = fail
+    assert contents(tmp_path) == [b"1 parts", b"a"]
+
+
+@pytest.mark.parametrize("failing_move", [1, 2, 3])
+def test_an_earlier_dataset_outlives_a_failure_of_any_move(tmp_path, monkeypatch, failing_move):
+    write(tmp_path, b"a")
+    move, moves = folders._move, itertools.count(1)
+
+    def fail_once(source, target):
+        if next(moves) == failing_move:
+            raise OSError(errno.EIO, "Input/output error")
+        move(source, target)
+
+    monkeypatch.setattr(folders, "_move", fail_once)
+    with pytest.raises(RunError, match=r"Input/output error\. Nothing there was changed"):
+        write(tmp_path, b"b")
+    assert contents(tmp_path) == [b"1 parts", b"a"]
+
+
+def test_what_a_killed_job_of_the_first_release_left_is_cleared(tmp_path):
+    for name in (INCOMPLETE, f"_draft-0123abcd-{'f' * 32}", "part-000000-0123abcd.parquet"):
+        (tmp_path / name).write_bytes(b"0123abcd")
+    write(tmp_path, b"a")
     assert contents(tmp_path) == [b"1 parts", b"a"]
