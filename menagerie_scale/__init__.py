@@ -16,8 +16,9 @@ if _typing.TYPE_CHECKING:
     from menagerie_scale.results.audit import AuditResult as AuditResult
     from menagerie_scale.results.saving import load as load
     from menagerie_scale.tools.compare.comparing import compare as compare
-    from menagerie_scale.tools.compare.result import Comparison as Comparison
+    from menagerie_scale.tools.compare.comparison import Comparison as Comparison
     from menagerie_scale.tools.importing import import_scores as import_scores
+    from menagerie_scale.tools.quartile_test import quartile_test as quartile_test
     from menagerie_scale.tools.simulate.writing import simulate as simulate
     from menagerie_scale.tools.subject.describing import subject as subject
     from menagerie_scale.tools.subject.portrait import Portrait as Portrait
@@ -25,7 +26,7 @@ if _typing.TYPE_CHECKING:
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
     "AuditResult": "results.audit",
-    "Comparison": "tools.compare.result",
+    "Comparison": "tools.compare.comparison",
     "Portrait": "tools.subject.portrait",
     "audit": "api",
     "compare": "tools.compare.comparing",
@@ -33,6 +34,7 @@ _HOMES = {
     "import_scores": "tools.importing",
     "load": "results.saving",
     "matrix": "io.matrix.layout",
+    "quartile_test": "tools.quartile_test",
     "read_scores": "io.score_frame",
     "simulate": "tools.simulate.writing",
     "subject": "tools.subject.describing",

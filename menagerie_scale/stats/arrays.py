@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.signedinteger[Any]]
-
-
 Flags = NDArray[np.bool_]
 Members = dict[str, Flags]
 """By animal, which subjects are one."""
@@ -17,11 +15,11 @@ Members = dict[str, Flags]
 TIE_TOLERANCE = 1e-12
 
 
-def per_score(sums: NDArray[Any], scores: Counts, overwrite: bool = False) -> Floats:
+def per_score(sums: NDArray[Any], counts: Counts, overwrite: bool = False) -> Floats:
     """Divide, giving NaN where there are no scores."""
     quotient: Floats = sums.astype(np.float64, copy=not overwrite)
-    quotient[scores <= 0] = np.nan
-    quotient /= scores
+    quotient[counts <= 0] = np.nan
+    quotient /= counts
     return quotient
 
 
@@ -48,12 +46,12 @@ def largest(values: Floats | Counts, limit: int) -> NDArray[np.intp]:
 
 
 def in_units(similarity: float, sign: int) -> float:
-    """Adding zero turns -0.0 into 0.0."""
+    """Turn a similarity back into the input's units. Adding zero turns -0.0 into 0.0."""
     return float(sign * similarity + 0.0)
 
 
-def mean_percentile(rank_sum: Floats, scores: Counts, overwrite: bool = False) -> Floats:
-    percentile = per_score(rank_sum, scores, overwrite)
+def mean_percentile(rank_sum: Floats, counts: Counts, overwrite: bool = False) -> Floats:
+    percentile = per_score(rank_sum, counts, overwrite)
     percentile += 0.5
     percentile *= 100
     return percentile

@@ -20,7 +20,13 @@ from menagerie_scale.text import Prose
 
 @dataclass(frozen=True)
 class Correlation:
-    """Pearson's r over subjects, with distances mirrored. None if either side is constant."""
+    """Whether subjects' mean scores go with their numbers of errors.
+
+    Attributes
+    ----------
+    r, log10_p
+        Pearson's r with distances mirrored, and its two-sided test. None if a side is constant.
+    """
 
     r: float | None
     log10_p: float | None
@@ -28,18 +34,30 @@ class Correlation:
 
 @dataclass(frozen=True)
 class Correlations:
+    """The correlations of subjects' errors with their mean scores.
+
+    Attributes
+    ----------
+    false_rejects, false_accepts
+        With the mean genuine score, and with the mean impostor score.
+    """
+
     false_rejects: Correlation
-    """With the mean genuine score."""
     false_accepts: Correlation
-    """With the mean impostor score."""
 
 
 @dataclass(frozen=True)
 class ErrorShare:
-    """Of the system's errors, the part that falls to some subjects. None if there are none.
+    """The part of the system's errors that falls to one kind of animal.
 
-    A false accept falls half to each of its two subjects, so that shares add up to 1. For lambs it
-    falls wholly to the reference, and for wolves to the probe, unless the roles are pooled.
+    Attributes
+    ----------
+    subjects
+        How many are that animal.
+    false_rejects, false_accepts
+        Their shares; None if there is no such error. A false accept falls half to each of its
+        subjects, but for lambs to the reference and for wolves to the probe, unless those are
+        pooled.
     """
 
     subjects: int
@@ -49,26 +67,41 @@ class ErrorShare:
 
 @dataclass(frozen=True)
 class ConcentrationCurve:
-    """The share of one kind of error that falls to the subjects who have most of it."""
+    """The share of one kind of error that falls to the subjects who have most of it.
+
+    Attributes
+    ----------
+    subjects, subjects_with_errors
+        How many have scores of this class, and how many of them have an error.
+    worst_1_percent, worst_5_percent, worst_25_percent
+        The share of so many of the subjects, whose number is rounded up.
+    subject_shares, error_shares
+        A thinned curve from (0, 0) to (1, 1).
+    """
 
     subjects: int
-    """Those with scores of this class."""
     subjects_with_errors: int
     worst_1_percent: float
-    """The number of subjects is rounded up."""
     worst_5_percent: float
     worst_25_percent: float
     subject_shares: tuple[float, ...]
-    """A thinned curve from (0, 0) to (1, 1), with `error_shares`."""
     error_shares: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Concentration:
+    """Whose the errors are, at the system threshold.
+
+    Attributes
+    ----------
+    animals
+        By goats, lambs, wolves (those named), worms, doves, chameleons and phantoms.
+    false_rejects, false_accepts
+        The shares of the worst subjects. None if there is no such error.
+    """
+
     animals: dict[Prose, ErrorShare]
-    """By goats, lambs, wolves (those named), worms, doves, chameleons and phantoms."""
     false_rejects: ConcentrationCurve | None
-    """None if there is no such error."""
     false_accepts: ConcentrationCurve | None
 
 
@@ -78,8 +111,9 @@ def correlation(means: Floats, errors: Counts) -> Correlation:
     if (spread := np.ptp(means)) <= TIE_TOLERANCE * np.abs(means).max():
         return Correlation(None, None)
     # Scaled, so that the squares of tiny or huge scores stay within range.
-    x, y = (means - means[0]) / spread, errors - errors.mean()
+    x = (means - means[0]) / spread
     x -= x.mean()
+    y = errors - errors.mean()
     r = sum_of_products(x, y) / math.sqrt(sum_of_products(x, x) * sum_of_products(y, y))
     r = max(-1.0, min(1.0, r))
     return Correlation(r, tails.correlation_beyond(r, len(means)))
@@ -92,14 +126,16 @@ def error_share(errors: Counts, members: Flags) -> float | None:
 
 def concentration_curve(role: RoleSums) -> ConcentrationCurve | None:
     cumulative = np.append(0, np.sort(role.errors[role.errors > 0])[::-1].cumsum())
-    subjects, with_errors = int(np.count_nonzero(role.n)), len(cumulative) - 1
+    subjects = int(np.count_nonzero(role.n))
+    with_errors = len(cumulative) - 1
     if with_errors == 0:
         return None
 
     def share(worst: int) -> float:
         return float(cumulative[min(worst, with_errors)] / cumulative[-1])
 
-    percents = [-(-subjects * percent // 100) for percent in range(101)]
+    percents = [math.ceil(subjects * percent / 100) for percent in range(101)]
+    # The curve is steepest within the first percent, so that gets points of its own.
     drawn = sorted({*percents, *(2**power for power in range(percents[1].bit_length()))})
     return ConcentrationCurve(
         subjects=subjects,

@@ -14,7 +14,15 @@ from menagerie_scale.stats.measurements import QUANTILE_LEVELS, Histogram, Shape
 
 @dataclass(frozen=True)
 class Separation:
-    """Single numbers. None of them ranks systems whose distributions differ in shape."""
+    """How far apart the classes lie. No such number ranks systems whose scores differ in shape.
+
+    Attributes
+    ----------
+    fisher_ratio, d_prime
+        The squared gap between the means over the sum of the variances, and the root of twice that.
+    divergence
+        The symmetric Kullback-Leibler divergence of two normal laws. Each is None if undefined.
+    """
 
     fisher_ratio: float | None
     d_prime: float | None
@@ -23,7 +31,15 @@ class Separation:
 
 @dataclass(frozen=True)
 class TailRatio:
-    """Impostor scores at least as alike as `score`, where the model first expects <= `level`."""
+    """One point in the tail of the impostor scores, against the binomial model.
+
+    Attributes
+    ----------
+    level, score
+        The model expects a share of at most `level` to be at least as alike as `score`.
+    observed, expected, ratio
+        How many scores are, how many the model expects, and the first over the second.
+    """
 
     level: float
     score: float
@@ -34,52 +50,89 @@ class TailRatio:
 
 @dataclass(frozen=True)
 class BinomialFit:
-    """The impostor scores, each moved to the nearest multiple of 1 / trials, against the model."""
+    """The impostor scores against the binomial model.
+
+    Attributes
+    ----------
+    trials
+        The model's trials. Each score is moved to the nearest multiple of 1 / trials.
+    largest_gap, tail
+        The largest gap between the two mid-distribution functions, and the tail by decades.
+    scores, density
+        A thinned curve of the model, ascending, in probability for each unit of score.
+    """
 
     trials: int
     largest_gap: float
-    """Between the observed and the model's mid-distribution functions."""
     tail: tuple[TailRatio, ...]
     scores: tuple[float, ...]
-    """A thinned curve of the model, ascending, with `density`."""
     density: tuple[float, ...]
-    """Probability for each unit of score."""
 
 
 @dataclass(frozen=True)
 class DegreesOfFreedom:
+    """The binomial model that has the impostor scores' mean and variance.
+
+    Attributes
+    ----------
+    n, p
+        The degrees of freedom, p (1 - p) / variance, and the mean score.
+    fit
+        How well the model holds. None unless n rounds to between 1 and a million.
+    """
+
     n: float
     p: float
     fit: BinomialFit | None
-    """None unless n rounds to between 1 and a million."""
 
 
 @dataclass(frozen=True)
 class ClassShape:
+    """The distribution of the genuine or the impostor scores, in the input's units.
+
+    Attributes
+    ----------
+    mean, sd, skewness, excess_kurtosis, min, max
+        Moments are divided by N, not N - 1. Skewness and kurtosis are None if all scores are equal.
+    quantile_levels, quantiles
+        Shares from 0.001 to 0.999, and the observed score at each, ascending.
+    """
+
     mean: float
     sd: float
-    """Of the population: the variance is divided by N."""
     skewness: float | None
     excess_kurtosis: float | None
     min: float
     max: float
     quantile_levels: tuple[float, ...]
     quantiles: tuple[float, ...]
-    """Observed scores, ascending."""
 
 
 @dataclass(frozen=True)
 class ScoreHistogram:
-    """Exact counts in equal bins. A score on an edge belongs to the bin on its more alike side."""
+    """Exact counts in equal bins. A score on an edge belongs to the bin on its more alike side.
+
+    Attributes
+    ----------
+    edges, genuine, impostor
+        The edges ascend. Each class has one count more: its first and last lie beyond the ends.
+    """
 
     edges: tuple[float, ...]
-    """Ascending. The counts have one more entry: the first and last are all beyond the ends."""
     genuine: tuple[int, ...]
     impostor: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Distributions:
+    """The scores of the two classes.
+
+    Attributes
+    ----------
+    genuine, impostor, histogram
+        The moments and quantiles of each class, and the counts of both in the same bins.
+    """
+
     genuine: ClassShape
     impostor: ClassShape
     histogram: ScoreHistogram
@@ -89,8 +142,10 @@ _DRAWN_POINTS = 400
 
 
 def class_shape(shape: Shape, sign: int) -> ClassShape:
-    variance, (_, third, fourth) = _variance(shape), shape.central_moments
-    sd, kurtosis = math.sqrt(variance), _ratio(fourth, variance * variance)
+    _, third, fourth = shape.central_moments
+    variance = _variance(shape)
+    sd = math.sqrt(variance)
+    kurtosis = _ratio(fourth, variance * variance)
     low, high = _ascending(np.array([shape.minimum, shape.maximum]), sign)
     return ClassShape(
         mean=in_units(shape.mean, sign),
@@ -115,7 +170,8 @@ def score_histogram(histogram: Histogram, sign: int) -> ScoreHistogram:
 def separation(genuine: Shape, impostor: Shape) -> Separation:
     """The paper prints a sum of the means in Fisher's ratio. It is their difference."""
     difference = float(genuine.mean - impostor.mean)
-    squared, vg, vi = difference * difference, _variance(genuine), _variance(impostor)
+    squared = difference * difference
+    vg, vi = _variance(genuine), _variance(impostor)
     fisher_ratio = _ratio(squared, vg + vi)
     one_way, other_way = _ratio(vg + squared, vi), _ratio(vi + squared, vg)
     return Separation(
@@ -138,7 +194,8 @@ def degrees_of_freedom(
 
 
 def _binomial_fit(observed: Counts, p: float, sign: int) -> BinomialFit:
-    trials, total = len(observed) - 1, int(observed.sum())
+    trials = len(observed) - 1
+    total = int(observed.sum())
     grid = np.arange(trials + 1)
     ways = -scipy.special.betaln(grid + 1, trials - grid + 1) - math.log(trials + 1)
     model = np.exp(ways + scipy.special.xlogy(grid, p) + scipy.special.xlog1py(trials - grid, -p))
@@ -157,12 +214,14 @@ def _binomial_fit(observed: Counts, p: float, sign: int) -> BinomialFit:
 
 def _tail_ratios(scores: Floats, observed: Counts, model: Floats) -> Iterator[TailRatio]:
     """The arrays start at the most alike score."""
-    total, model_tail = int(observed.sum()), model.cumsum()
+    total = int(observed.sum())
+    model_tail = model.cumsum()
     for level in (10.0**-power for power in itertools.count(1)):
         last = int(model_tail.searchsorted(level, "right")) - 1
         if level * total < 3 or last < 0 or model_tail[last] == 0:
             return
-        count, expected = int(observed[: last + 1].sum()), float(model_tail[last]) * total
+        count = int(observed[: last + 1].sum())
+        expected = float(model_tail[last]) * total
         yield TailRatio(level, float(scores[last]), count, expected, count / expected)
 
 

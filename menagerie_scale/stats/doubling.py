@@ -16,22 +16,22 @@ _TWINS_ICC = 0.9
 _FEWEST_SUBJECTS = 10
 
 
-def sign_of_doubling(m: Measurements) -> Sign | None:
-    genuine = m.genuine
-    if m.sample_ids != "absent" or m.symmetric or genuine.n.max() < 2:
+def sign_of_doubling(measured: Measurements) -> Sign | None:
+    genuine = measured.genuine
+    if measured.sample_ids != "absent" or measured.symmetric or genuine.n.max() < 2:
         return None
-    samples = _cross_matched_samples(m)
-    if samples is not None and _holds_self_comparisons(m, samples):
+    samples = _cross_matched_samples(measured)
+    if samples is not None and _holds_self_comparisons(measured, samples):
         return "self-comparisons"
-    if m.distinct_pairs:
+    if measured.distinct_pairs:
         return None
     if samples is not None and (genuine.n <= samples * (samples - 1)).all():
         return "cross-match"
     if np.count_nonzero(genuine.n) < _FEWEST_SUBJECTS:
         return None
-    if _impostors_are_mirrored(m):
+    if _impostors_are_mirrored(measured):
         return "mirrored impostors"
-    ranks = RankSums(genuine.n, genuine.rank_sum, m.genuine_ranks)
+    ranks = RankSums(genuine.n, genuine.rank_sum, measured.genuine_ranks)
     if genuine.n.max() == 2 and (rank_icc(ranks) or 0) > _TWINS_ICC:
         return "twin scores"
     return None
@@ -48,35 +48,36 @@ def halved(ranks: RankSums) -> RankSums:
     return RankSums(pairs, rank_sum, moments)
 
 
-def _cross_matched_samples(m: Measurements) -> Counts | None:
+def _cross_matched_samples(measured: Measurements) -> Counts | None:
     """Each subject's samples, if the rows are as many as comparing all with all would give.
 
     Of M samples, a subject's s then give s (M - s) impostor rows in each role, and s (s - 1)
     genuine ones, or s^2 with self-comparisons.
     """
-    probes, references = (role.n + role.failures for role in (m.as_probe, m.as_reference))
-    if not np.array_equal(probes, references):
+    probes = measured.as_probe.n + measured.as_probe.failures
+    if not np.array_equal(probes, measured.as_reference.n + measured.as_reference.failures):
         return None
-    rows = m.genuine.n + m.genuine.failures
+    rows = measured.genuine.n + measured.genuine.failures
     for itself, root in ((0, np.floor(np.sqrt(rows)) + 1), (1, np.rint(np.sqrt(rows)))):
         samples: Counts = root.astype(np.int64)
-        genuine, impostor = samples * (samples - 1 + itself), samples * (samples.sum() - samples)
+        genuine = samples * (samples - 1 + itself)
+        impostor = samples * (samples.sum() - samples)
         if np.array_equal(rows, genuine) and np.array_equal(probes, impostor):
             return samples
     return None
 
 
-def _holds_self_comparisons(m: Measurements, samples: Counts) -> bool:
+def _holds_self_comparisons(measured: Measurements, samples: Counts) -> bool:
     """Separate probes and references give s^2 rows too, but not one best score for each sample."""
     return bool(
-        m.genuine_shape.scores_at_maximum == samples.sum()
-        and (m.genuine.n == samples * samples).all()
-        and (m.genuine.maximum == m.genuine_shape.maximum).all()
+        measured.genuine_shape.scores_at_maximum == samples.sum()
+        and (measured.genuine.n == samples * samples).all()
+        and (measured.genuine.maximum == measured.genuine_shape.maximum).all()
     )
 
 
-def _impostors_are_mirrored(m: Measurements) -> bool:
-    probes, references = (
-        RankSums(role.n, role.rank_sum, m.impostor_ranks) for role in (m.as_probe, m.as_reference)
-    )
-    return m.impostor_ranks.sum_of_squares > 0 and mirrored_share(probes, references) > MIRRORED
+def _impostors_are_mirrored(measured: Measurements) -> bool:
+    moments = measured.impostor_ranks
+    probes = RankSums(measured.as_probe.n, measured.as_probe.rank_sum, moments)
+    references = RankSums(measured.as_reference.n, measured.as_reference.rank_sum, moments)
+    return moments.sum_of_squares > 0 and mirrored_share(probes, references) > MIRRORED

@@ -144,7 +144,8 @@ def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
     verdict = _adjusted_test(role, other.ranks, mirrored, alpha)
     if verdict.verdict != "not found":
         return verdict
-    total, scores = ranks.moments.n, other.ranks.n
+    total = ranks.moments.n
+    scores = other.ranks.n
     if 2 * int(scores.sum(where=other.partners == 1)) > total:
         return _CONFOUNDED
     # A pair that is compared many times loses more to the adjustment than the test allows for.

@@ -14,7 +14,6 @@ from menagerie_scale.stats.arrays import Counts, Floats, sum_of_products
 Interval = tuple[float, float]
 """Low and high end, at 95% confidence."""
 
-
 _TAIL = 0.025
 
 
@@ -65,7 +64,8 @@ def fmr_interval(impostor: Tally) -> Interval:
 
 def eer_interval(eer: float, genuine: Tally, impostor: Tally, w: float) -> Interval:
     """To first order the EER moves by w dFNMR + (1 - w) dFMR."""
-    genuines, impostors, fmr = genuine.total, impostor.total // 2, impostor.rate
+    genuines, impostors = genuine.total, impostor.total // 2
+    fmr = impostor.rate
     residuals = genuine.residuals(genuine.rate) * (w / genuines)
     residuals += impostor.residuals(fmr) * ((1 - w) / impostors)
     variance = sum_of_products(residuals, residuals) - (1 - w) ** 2 * fmr * (1 - fmr) / impostors

@@ -14,7 +14,7 @@ _FAR = 0.25 + TIE_TOLERANCE
 def name_subjects(
     rank_sum: Floats, scores: Counts, independent_scores: Counts | NDArray[np.uint8], alpha: float
 ) -> Flags:
-    """Those whose ranks are high. For goats, negate the sums."""
+    """Flag the subjects whose ranks are high. For goats, negate the sums."""
     mean_rank = per_score(rank_sum, scores)
     named: Flags = mean_rank > _FAR
     if not named.any():

@@ -18,6 +18,18 @@ from menagerie_scale.stats.measurements import ErrorCounts, Measurements, RoleSu
 
 @dataclass(frozen=True)
 class EqualErrorRate:
+    """Where the false match rate (FMR) equals the false non-match rate (FNMR).
+
+    Attributes
+    ----------
+    value, interval
+        The rate, interpolated between two thresholds, and its 95% interval by subject.
+    threshold, fmr, fnmr, false_matches, false_non_matches
+        The nearer of those thresholds, in the input's units, and the rates and errors there.
+    thin, approximate
+        Whether either rate rests on fewer than 30 errors; the interval, on 30 subjects or fewer.
+    """
+
     value: float
     interval: Interval
     threshold: float
@@ -26,13 +38,25 @@ class EqualErrorRate:
     false_matches: int
     false_non_matches: int
     thin: bool
-    """Either rate rests on fewer than 30 errors."""
     approximate: bool
-    """The interval rests on 30 subjects or fewer."""
 
 
 @dataclass(frozen=True)
 class ErrorRates:
+    """The false match rate (FMR) and false non-match rate (FNMR) at one threshold.
+
+    Attributes
+    ----------
+    threshold
+        In the input's units. A score at least this alike is a match.
+    fmr, fnmr, fmr_interval, fnmr_interval, false_matches, false_non_matches
+        The rates, their 95% intervals by subject, and the numbers of errors.
+    fnmr_with_failures, fnmr_with_failures_interval
+        With each failed genuine comparison counted as a rejection.
+    fmr_thin, fnmr_thin, approximate
+        Whether a rate rests on fewer than 30 errors; an interval, on 30 subjects or fewer.
+    """
+
     threshold: float
     fmr: float
     fnmr: float
@@ -41,34 +65,52 @@ class ErrorRates:
     false_matches: int
     false_non_matches: int
     fnmr_with_failures: float
-    """With each failed genuine comparison counted as a rejection."""
     fnmr_with_failures_interval: Interval
     fmr_thin: bool
-    """It rests on fewer than 30 errors."""
     fnmr_thin: bool
     approximate: bool
-    """An interval rests on 30 subjects or fewer."""
 
 
 @dataclass(frozen=True)
 class OperatingPoint(ErrorRates):
-    """At the most permissive threshold whose FMR is at most the target."""
+    """The error rates at one target FMR.
+
+    Attributes
+    ----------
+    target_fmr
+        The threshold is the most permissive one whose FMR is at most this.
+    threshold, fmr, fnmr, false_matches, false_non_matches, ...
+        The rates and errors there, with 95% intervals. See `stats.rates.ErrorRates` for each.
+    """
 
     target_fmr: float
 
 
 @dataclass(frozen=True)
 class SystemThreshold(ErrorRates):
-    """Where each subject's errors are counted."""
+    """The error rates where subjects' errors are counted.
+
+    Attributes
+    ----------
+    source
+        Whether the threshold is the EER's, or was given.
+    threshold, fmr, fnmr, false_matches, false_non_matches, ...
+        The rates and errors there, with 95% intervals. See `stats.rates.ErrorRates` for each.
+    """
 
     source: Literal["eer", "given"]
 
 
 @dataclass(frozen=True)
 class DetCurve:
-    """Operating points at 20 targets a decade, from 1 down. Neighbours may coincide.
+    """The trade-off between the two errors, as operating points. Neighbours may coincide.
 
-    Divide the errors by `counts.impostor` and `counts.genuine` for the rates.
+    Attributes
+    ----------
+    target_fmr, thresholds
+        20 targets a decade, from 1 down, and the most permissive threshold that meets each.
+    false_matches, false_non_matches
+        Divide them by `counts.impostor` and `counts.genuine` for the rates.
     """
 
     target_fmr: tuple[float, ...]
@@ -80,7 +122,6 @@ class DetCurve:
 # The "rule of 30": with 30 errors, a rate is known to about 30% at 90% confidence.
 ENOUGH_ERRORS = 30
 FEW_SUBJECTS = 30
-_REACH = math.e
 
 Crossing = tuple[ErrorCounts, ErrorCounts]
 """The last threshold with FMR > FNMR, and the next."""
@@ -127,13 +168,13 @@ def _fnmr_weight(
 ) -> float:
     """How far the EER follows the FNMR rather than the FMR: the flatter the curve, the more.
 
-    The slope is a chord's, across the stretch where both rates are within a factor of the EER.
+    The slope is a chord's, across the points where both rates are within a factor e of the EER.
     """
 
     def rates(point: ErrorCounts) -> tuple[float, float]:
         return int(point.false_matches) / impostors, int(point.false_non_matches) / genuines
 
-    near = [at for at in map(rates, curve) if eer / _REACH <= min(at) and max(at) <= eer * _REACH]
+    near = [at for at in map(rates, curve) if eer / math.e <= min(at) and max(at) <= eer * math.e]
     fmr, fnmr = zip(*near, *map(rates, crossing), strict=True)
     across, up = max(fmr) - min(fmr), max(fnmr) - min(fnmr)
     return float(across / (across + up))

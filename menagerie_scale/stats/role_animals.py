@@ -10,7 +10,13 @@ from menagerie_scale.stats.arrays import Flags, Members
 from menagerie_scale.stats.doubling import halved, sign_of_doubling
 from menagerie_scale.stats.existence import Existence, ExistenceTest, ImpostorRole
 from menagerie_scale.stats.kruskal import RankSums, rank_icc
-from menagerie_scale.stats.measurements import Measurements, RoleSums, counted_twice, partners
+from menagerie_scale.stats.measurements import (
+    Measurements,
+    PartnerSums,
+    RoleSums,
+    counted_twice,
+    partners,
+)
 from menagerie_scale.stats.naming import name_subjects
 
 _WITH_THEMSELVES = existence.Verdict(
@@ -24,43 +30,48 @@ _ONE_PAIR = existence.Verdict(
 
 
 def goats_lambs_wolves(
-    m: Measurements, impostor: RoleSums, alpha: float
+    measured: Measurements, impostor: RoleSums, alpha: float
 ) -> tuple[Existence, Members]:
-    goats, goat = _goats(m, alpha)
+    def role(sums: RoleSums, met: PartnerSums) -> ImpostorRole:
+        return ImpostorRole(
+            RankSums(sums.n, sums.rank_sum, measured.impostor_ranks), met, partners(sums)
+        )
 
-    def test_and_name(
-        verdict: existence.Verdict, ranks: RankSums, met: NDArray[np.uint8]
-    ) -> tuple[ExistenceTest, Flags]:
-        named = name_subjects(ranks.rank_sum, ranks.n, met, alpha)
-        return _existence_test(verdict, ranks, ranks, named, alpha), named
-
-    if m.symmetric:
-        pooled = RankSums(impostor.n, impostor.rank_sum, counted_twice(m.impostor_ranks))
-        verdict = existence.pooled_test(pooled, partners(impostor), alpha)
-        lambs, lamb = wolves, wolf = test_and_name(verdict, pooled, partners(impostor))
+    goats, goat = _goats(measured, alpha)
+    if measured.symmetric:
+        pooled = RankSums(impostor.n, impostor.rank_sum, counted_twice(measured.impostor_ranks))
+        lambs, lamb = wolves, wolf = _pooled_animals(pooled, partners(impostor), alpha)
     else:
-        references, probes = (
-            ImpostorRole(RankSums(role.n, role.rank_sum, m.impostor_ranks), met, partners(role))
-            for role, met in (
-                (m.as_reference, m.reference_partners),
-                (m.as_probe, m.probe_partners),
-            )
-        )
-        (lambs, lamb), (wolves, wolf) = (
-            test_and_name(existence.role_test(role, other, alpha), role.ranks, role.partners)
-            for role, other in ((references, probes), (probes, references))
-        )
+        references = role(measured.as_reference, measured.reference_partners)
+        probes = role(measured.as_probe, measured.probe_partners)
+        lambs, lamb = _role_animals(references, probes, alpha)
+        wolves, wolf = _role_animals(probes, references, alpha)
     named = {"goat": goat, "lamb": lamb, "wolf": wolf}
-    return Existence(goats, lambs, wolves, m.symmetric), named
+    return Existence(goats, lambs, wolves, measured.symmetric), named
 
 
-def _goats(m: Measurements, alpha: float) -> tuple[ExistenceTest, Flags]:
-    stored = pairs = RankSums(m.genuine.n, m.genuine.rank_sum, m.genuine_ranks)
-    if distinct := m.distinct_pairs:
+def _pooled_animals(
+    ranks: RankSums, met: NDArray[np.uint8], alpha: float
+) -> tuple[ExistenceTest, Flags]:
+    verdict = existence.pooled_test(ranks, met, alpha)
+    named = name_subjects(ranks.rank_sum, ranks.n, met, alpha)
+    return _existence_test(verdict, ranks, ranks, named, alpha), named
+
+
+def _role_animals(
+    role: ImpostorRole, other: ImpostorRole, alpha: float
+) -> tuple[ExistenceTest, Flags]:
+    verdict = existence.role_test(role, other, alpha)
+    named = name_subjects(role.ranks.rank_sum, role.ranks.n, role.partners, alpha)
+    return _existence_test(verdict, role.ranks, role.ranks, named, alpha), named
+
+
+def _goats(measured: Measurements, alpha: float) -> tuple[ExistenceTest, Flags]:
+    stored = pairs = RankSums(measured.genuine.n, measured.genuine.rank_sum, measured.genuine_ranks)
+    if distinct := measured.distinct_pairs:
         pairs = RankSums(distinct.n, distinct.rank_sum, distinct.moments)
-    sign = sign_of_doubling(m)
+    sign = sign_of_doubling(measured)
     if sign is None:
-        verdict = existence.independent_test(pairs, alpha)
         named = name_subjects(-pairs.rank_sum, pairs.n, pairs.n, alpha)
     elif sign == "self-comparisons" or stored.n.max() == 2:
         verdict = _WITH_THEMSELVES if sign == "self-comparisons" else _ONE_PAIR
@@ -68,14 +79,15 @@ def _goats(m: Measurements, alpha: float) -> tuple[ExistenceTest, Flags]:
         return replace(_existence_test(verdict, stored, stored, named, alpha), rank_icc=None), named
     else:
         pairs = halved(stored)
-        verdict = existence.independent_test(pairs, alpha)
         named = name_subjects(-stored.rank_sum, stored.n, stored.n // 2, alpha)
+    verdict = existence.independent_test(pairs, alpha)
     return _existence_test(verdict, pairs, stored, named, alpha), named
 
 
 def _existence_test(
     verdict: existence.Verdict, tested: RankSums, stored: RankSums, named: Flags, alpha: float
 ) -> ExistenceTest:
+    """The paper's test takes the scores as `stored`; ours has `tested` each pair once."""
     return ExistenceTest(
         *verdict,
         rank_icc=rank_icc(tested),

@@ -5,46 +5,53 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.stats.arrays import (
-    Counts,
-    Members,
-    in_units,
-    largest,
-    mean_percentile,
-)
+from menagerie_scale.stats.arrays import Counts, Members, in_units, largest, mean_percentile
 from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums
 from menagerie_scale.text import SubjectId
+
+WATCHED = 20
 
 
 @dataclass(frozen=True)
 class WatchedSubject:
+    """One of the worst subjects in a role.
+
+    Attributes
+    ----------
+    subject_id, named
+        Who it is, and whether they also passed the test for being named as this animal.
+    scores, failures, errors
+        Their numbers of scores, of failed comparisons, and of errors at the system threshold.
+    mean, mean_percentile
+        Their mean score, and mean percentile (100 is most alike). None without scores.
+    error_share
+        Their share of all false rejects (goats) or of all false accepts (lambs, wolves).
+    """
+
     subject_id: SubjectId
     named: bool
-    """Whether the subject also passed the test for being named as this animal."""
     scores: int
     failures: int
     mean: float | None
-    """None, as is the percentile, where every comparison failed."""
     mean_percentile: float | None
     errors: int
     error_share: float | None
-    """Of all false rejects (goats) or of all false accepts (lambs, wolves)."""
 
 
 @dataclass(frozen=True)
 class WatchList:
-    """The worst subjects in each role, worst first. A ranking, not a test: someone always heads it.
+    """The worst subjects in each role. A ranking, not a test: someone always heads it.
 
-    Most errors come first, then the worst mean rank; before all, goats whose every genuine
-    comparison failed.
+    Attributes
+    ----------
+    goats, lambs, wolves
+        Most errors come first, then the worst mean rank; before all, goats whose every genuine
+        comparison failed.
     """
 
     goats: tuple[WatchedSubject, ...]
     lambs: tuple[WatchedSubject, ...]
     wolves: tuple[WatchedSubject, ...]
-
-
-WATCHED = 20
 
 
 def worst_subjects(role: RoleSums, bad_side: int) -> NDArray[np.intp]:
@@ -65,18 +72,18 @@ def always_failed(role: RoleSums) -> NDArray[np.intp]:
     return failed[largest(role.failures[failed], WATCHED)]
 
 
-def watch_list(m: Measurements, roles: Roles, named: Members) -> WatchList:
+def watch_list(measured: Measurements, roles: Roles, named: Members) -> WatchList:
     def describe(
         role: RoleSums, animal: str, places: Counts, all_errors: int
     ) -> tuple[WatchedSubject, ...]:
         percentiles = mean_percentile(role.rank_sum[places], role.n[places])
         return tuple(
             WatchedSubject(
-                subject_id=m.subject_ids[place].as_py(),
+                subject_id=measured.subject_ids[place].as_py(),
                 named=bool(named[animal][place]),
                 scores=int(role.n[place]),
                 failures=int(role.failures[place]),
-                mean=in_units(role.mean[place], m.sign) if role.n[place] else None,
+                mean=in_units(role.mean[place], measured.sign) if role.n[place] else None,
                 mean_percentile=percentile if role.n[place] else None,
                 errors=int(role.errors[place]),
                 error_share=int(role.errors[place]) / all_errors if all_errors else None,
@@ -84,11 +91,12 @@ def watch_list(m: Measurements, roles: Roles, named: Members) -> WatchList:
             for place, percentile in zip(places.tolist(), percentiles.tolist(), strict=True)
         )
 
-    rejects, accepts = int(m.threshold.false_non_matches), int(m.threshold.false_matches)
+    rejects = int(measured.threshold.false_non_matches)
+    accepts = int(measured.threshold.false_matches)
     references, probes = roles["as_reference"], roles["as_probe"]
-    goats = np.append(always_failed(m.genuine), worst_subjects(m.genuine, -1))
+    goats = np.append(always_failed(measured.genuine), worst_subjects(measured.genuine, -1))
     return WatchList(
-        goats=describe(m.genuine, "goat", goats, rejects),
+        goats=describe(measured.genuine, "goat", goats, rejects),
         lambs=describe(references, "lamb", worst_subjects(references, 1), accepts),
         wolves=describe(probes, "wolf", worst_subjects(probes, 1), accepts),
     )

@@ -53,7 +53,8 @@ def _statistic(figures: Figures) -> str:
 
 def pair_caveats(names: tuple[str, str], first: Population, second: Population) -> Iterator[Caveat]:
     """`first` and `second` hold the shared subjects."""
-    shared, both = len(first), listing(list(names))
+    shared = len(first)
+    both = listing(list(names))
     alone = [
         f"{each.figures.counts.subjects - shared:,} only in {name}"
         for name, each in zip(names, (first, second), strict=True)
@@ -67,12 +68,11 @@ def pair_caveats(names: tuple[str, str], first: Population, second: Population) 
             "between the curves may come from the people.",
         )
         return
-    attempts = [each["genuine_count"] + each["genuine_failures"] for each in (first, second)]
     impostors = [
         counts.impostor + counts.missing_impostor
         for counts in (first.figures.counts, second.figures.counts)
     ]
-    if not np.array_equal(*attempts) or impostors[0] != impostors[1]:
+    if not np.array_equal(first.rejects.n, second.rejects.n) or impostors[0] != impostors[1]:
         yield Caveat(
             "trials",
             f"{both} have the same subjects but not the same numbers of comparisons, so a "

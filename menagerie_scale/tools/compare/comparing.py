@@ -12,10 +12,11 @@ from menagerie_scale.stats.figures import Figures
 from menagerie_scale.tools.compare import curves
 from menagerie_scale.tools.compare.animals import animal_agreement, lasting_animals
 from menagerie_scale.tools.compare.caveats import audit_caveats, pair_caveats
+from menagerie_scale.tools.compare.comparison import Comparison
 from menagerie_scale.tools.compare.naming import name_audits
 from menagerie_scale.tools.compare.population import Population, count_in_all, join
 from menagerie_scale.tools.compare.ranks import rank_correlations
-from menagerie_scale.tools.compare.result import Comparison, Pair, System
+from menagerie_scale.tools.compare.result import Pair, System
 from menagerie_scale.tools.compare.shared_errors import error_overlap, fusion_outlook
 
 MOST_AUDITS = 12
@@ -26,10 +27,24 @@ def compare(
     names: Sequence[str] | None = None,
     key: str | os.PathLike[str] | None = None,
 ) -> Comparison:
-    """Compare two or more audits, each a result of `audit` or its folder.
+    """Compare the audits of several systems on one population.
 
-    `names` says what to call the systems. With `key`, a key file, audits that have real ids are
-    pseudonymized first. Bad input raises `InputError`.
+    Parameters
+    ----------
+    *audits : AuditResult or path
+        From 2 to 12 results of `audit`, or their folders. Subjects are joined by id.
+    names : list of str, optional
+        What to call the systems. By default, the folders' names.
+    key : path, optional
+        A key file, under which audits that have real ids are pseudonymized first.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> scores = ms.matrix([[9, 1], [2, 8]], probes=["ann", "bo"], references=["ann", "bo"])
+    >>> result = ms.audit(scores, polarity="similarity")
+    >>> ms.compare(result, result, names=["old", "new"]).pairs[0].shared_subjects
+    2
     """
     if not 2 <= len(audits) <= MOST_AUDITS:
         raise InputError(f"Give from 2 to {MOST_AUDITS} audits to compare, not {len(audits)}.")
@@ -47,15 +62,13 @@ def compare(
     for first, second in combinations(systems, 2):
         a, b = join(populations[first.name], populations[second.name])
         if not len(a):
-            raise _strangers(
-                {s.name: populations[s.name] for s in (first, second)}, is_pseudonymized
-            )
+            raise _strangers(populations, first.name, second.name, is_pseudonymized)
         pairs.append(_pair(first, second, a, b, alpha))
         findings += pair_caveats((first.name, second.name), a, b)
     return Comparison(
         alpha=alpha,
         pseudonymized=is_pseudonymized,
-        subjects_in_all=count_in_all(populations) if pairs[1:] else pairs[0].shared_subjects,
+        subjects_in_all=count_in_all(populations) if len(pairs) > 1 else pairs[0].shared_subjects,
         systems=tuple(systems),
         ranges=curves.fmr_ranges(systems),
         pairs=tuple(pairs),
@@ -122,14 +135,16 @@ def _all_or_none_pseudonymized(audits: dict[str, FinishedAudit]) -> bool:
     return True in kinds
 
 
-def _strangers(populations: dict[str, Population], pseudonymized: bool) -> InputError:
-    problem = f"{' and '.join(populations)} have no subject in common."
+def _strangers(
+    populations: dict[str, Population], first: str, second: str, pseudonymized: bool
+) -> InputError:
+    problem = f"{first} and {second} have no subject in common."
     if pseudonymized:
         return InputError(
             f"{problem} Their pseudonyms were probably made under different keys: use one key for "
             "both audits."
         )
-    examples = " and ".join(repr(each.ids[0].as_py()) for each in populations.values())
+    examples = " and ".join(repr(populations[name].ids[0].as_py()) for name in (first, second))
     return InputError(
         f"{problem} Their first ids are {examples}. Audit them so that one person has one id in "
         "both; --subject-pattern may help."

@@ -1,12 +1,11 @@
 """What came of a comparison, for a reader who has never heard of a wolf."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from menagerie_scale.report.wording.numbers import MISSING, number, share
 from menagerie_scale.text import listing, plural
-from menagerie_scale.tools.compare.result import Comparison, FmrRange, Pair
+from menagerie_scale.tools.compare.result import ComparisonFigures, FmrRange, Pair
 
 FUSION_LIMITS = (
     "The overlap of errors shows whether two systems fail the same people. It does not predict a "
@@ -24,22 +23,23 @@ def span(each: FmrRange) -> str:
     return f"{share(each.lowest_fmr)} to {share(each.highest_fmr)}"
 
 
-def _stretches(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
+def _wins(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
     """Each winner and their FMRs, lowest first. Ranges that only doubt divides are told as one."""
     decided = [each for each in reversed(ranges) if each.better is not None]
-    stretches = []
+    wins = []
     for name, run in groupby(decided, lambda each: each.better):
-        first, *others = run
-        whole = span(replace(first, highest_fmr=[first, *others][-1].highest_fmr))
-        stretches.append((name, f"at {'some ' * bool(others)}FMRs from {whole}"))
-    return stretches
+        won = list(run)
+        whole = span(FmrRange(won[0].lowest_fmr, won[-1].highest_fmr, name))
+        which = "some FMRs" if len(won) > 1 else "FMRs"
+        wins.append((name, f"at {which} from {whole}"))
+    return wins
 
 
-def headline(comparison: Comparison) -> str:
+def headline(comparison: ComparisonFigures) -> str:
     which, better = ("either", "better") if len(comparison.systems) == 2 else ("any", "best")
     if not comparison.ranges:
         return "There are too few impostor scores to rank these systems."
-    match _stretches(comparison.ranges):
+    match _wins(comparison.ranges):
         case []:
             return f"These scores do not show {which} system to be the {better}."
         case [(name, where)]:
@@ -60,7 +60,7 @@ def _ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
     opening = f"The scores cover false match rates (FMR: impostors accepted) from {whole}."
     sentences = [
         f"{name} rejects fewer genuine users than {rivals(name)} {where}."
-        for name, where in _stretches(ranges)
+        for name, where in _wins(ranges)
     ]
     if not sentences:
         sentences.append(
@@ -76,7 +76,9 @@ def _crossing(pair: Pair) -> str:
     if pair.crossings:
         places = [f"between {share(low)} and {share(high)}" for low, high in pair.crossings]
         return f" The curves cross at an FMR {listing(places)}, so no single number ranks them."
-    return " The measured curves cross, but chance may explain that." * pair.measured_curves_cross
+    if pair.measured_curves_cross:
+        return " The measured curves cross, but chance may explain that."
+    return ""
 
 
 def two_places(value: float | None) -> str:
@@ -84,7 +86,8 @@ def two_places(value: float | None) -> str:
 
 
 def _animals(pair: Pair) -> str:
-    corners, genuine = pair.corners, pair.correlations["genuine_mean"].rho
+    corners = pair.corners
+    genuine = pair.correlations["genuine_mean"].rho
     impostor = pair.correlations["impostor_mean"].rho
     lasting = [name for name, each in pair.animals.items() if each.verdict == "above chance"]
     if corners.verdict == "untestable":
@@ -127,7 +130,7 @@ def pair_conclusion(pair: Pair) -> list[str]:
     ]
 
 
-def conclusion(comparison: Comparison) -> list[str]:
+def conclusion(comparison: ComparisonFigures) -> list[str]:
     """Short paragraphs to follow the headline."""
     if len(comparison.pairs) == 1:
         return pair_conclusion(comparison.pairs[0])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.figures import Figures
@@ -14,8 +14,8 @@ from menagerie_scale.tools.compare.result import Band, FmrRange, System
 
 _HIGHEST_FMR = 0.51
 _LEAST_EXPECTED_ERRORS = 3
+# Among so many targets, equal systems part at one or two in a row, most of all where scores tie.
 _SHORTEST_RUN = 3
-"""Of targets. Among so many, equal systems part at one or two, most of all where scores tie."""
 
 
 def band(figures: Figures) -> Band:
@@ -44,11 +44,12 @@ def band(figures: Figures) -> Band:
     along_curve = np.interp(fmr_ends[::-1], targets[::-1], fnmr[::-1])
     below, above = np.hypot(at_threshold - fnmr[kept], along_curve - fnmr[kept])
     low, high = np.clip([fnmr[kept] - below, fnmr[kept] + above], 0, 1)
-    return Band(*(tuple(row.tolist()) for row in (targets[kept], fmr[kept], fnmr[kept], low, high)))
+    columns = np.array([targets[kept], fmr[kept], fnmr[kept], low, high])
+    return Band(*map(tuple, columns.tolist()))
 
 
 def _log_effective_trials(rate: float, ends: Interval, total: int) -> float:
-    """Of the independent trials that would give this interval."""
+    """The logarithm of the number of independent trials that would give this interval."""
 
     def too_wide(log_trials: float) -> float:
         low, high = clopper_pearson(rate, math.exp(log_trials))
@@ -57,7 +58,7 @@ def _log_effective_trials(rate: float, ends: Interval, total: int) -> float:
     fewest = math.log(0.1)
     if too_wide(fewest) <= 0:
         return fewest
-    return float(optimize.brentq(too_wide, fewest, math.log(2 * total)))
+    return float(scipy.optimize.brentq(too_wide, fewest, math.log(2 * total)))
 
 
 def fmr_ranges(systems: Sequence[System]) -> tuple[FmrRange, ...]:

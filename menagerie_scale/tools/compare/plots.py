@@ -10,9 +10,9 @@ from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.canvas import Drawing, as_percentages, drawing
 from menagerie_scale.report.plots.det import deviates, frame_det, label_det
 from menagerie_scale.report.plots.methods import NothingToDraw
-from menagerie_scale.text import clipped, visible
-from menagerie_scale.tools.compare.result import Comparison, Pair, RankCorrelation
-from menagerie_scale.tools.compare.tables import MEASURES, short_names
+from menagerie_scale.text import clipped
+from menagerie_scale.tools.compare.result import ComparisonFigures, Pair, RankCorrelation
+from menagerie_scale.tools.compare.tables import MEASURES, full_names, short_names
 
 _HALF_STEP = 10 ** (1 / 40)
 """Half the way from one target FMR to the next."""
@@ -23,31 +23,29 @@ _SHADES = LinearSegmentedColormap.from_list("shades", [palette.ORDINARY, "white"
 class ComparisonPlots:
     """`comparison.plot`. Each method returns a new Matplotlib figure."""
 
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: ComparisonFigures) -> None:
         self._comparison = comparison
 
     def det(self) -> Drawing:
         """The DET curves with their 95% bands, under a strip that shows where one is best."""
-        systems, short = self._comparison.systems, short_names(self._comparison)
+        systems = self._comparison.systems
         rates = np.hstack([np.array([s.det.fmr, s.det.fnmr]) for s in systems])
         rates = rates[:, ((rates > 0) & (rates < 1)).all(axis=0)]
         if not rates.size:
             raise NothingToDraw("There is no DET curve: no threshold gives both kinds of error.")
-        colours = dict(zip(short, cycle(palette.SERIES)))
+        colours = dict(zip([system.name for system in systems], cycle(palette.SERIES)))
         with drawing(4.9) as figure:
             strip, axes = figure.subplots(2, sharex=True, height_ratios=[1, 24])
             for system, line in zip(systems, cycle(["-", "--", "-."])):
-                det, colour = system.det, colours[system.name]
+                det = system.det
+                colour = colours[system.name]
                 x = deviates(det.target_fmr)
                 ends = deviates(det.fnmr_low), deviates(det.fnmr_high)
                 axes.fill_between(x, *ends, color=colour, alpha=0.15, linewidth=0)
                 axes.plot(x, deviates(det.fnmr), line, color=colour)
             frame_det(axes, rates)
             label_det(axes)
-            labels = [
-                clipped(name if brief == visible(name) else f"{brief} {name}", _LONGEST_LABEL)
-                for name, brief in short.items()
-            ]
+            labels = [clipped(name, _LONGEST_LABEL) for name in full_names(self._comparison)]
             axes.legend(axes.lines, labels, title="With 95% bands", alignment="left", loc=1)
             self._strip(strip, colours)
         return figure
@@ -64,7 +62,8 @@ class ComparisonPlots:
 
     def ranks(self, pair: Pair | None = None) -> Drawing:
         """Subjects' ranks under one system against the other. Default: the first pair."""
-        pair, short = pair or self._comparison.pairs[0], short_names(self._comparison)
+        pair = pair or self._comparison.pairs[0]
+        short = short_names(self._comparison)
         names = [
             n for n in ("genuine_mean", "impostor_mean") if pair.correlations[n].rho is not None
         ]

@@ -33,12 +33,13 @@ def _spearman(first: Floats, second: Floats) -> RankCorrelation:
     known = ~(np.isnan(first) | np.isnan(second))
     x, y = _doubled_ranks(first[known]), _doubled_ranks(second[known])
     subjects = len(x)
-    rows, columns = (ranks * _TENTHS // max(2 * subjects, 1) for ranks in (x, y))
-    deciles = cross_table(rows, columns, _TENTHS)
+    highest = max(2 * subjects, 1)
+    deciles = cross_table(x * _TENTHS // highest, y * _TENTHS // highest, _TENTHS)
     x, y = x - subjects, y - subjects
     if subjects < 3 or not (x.any() and y.any()):
         return RankCorrelation(subjects, None, None, deciles)
-    total, products = sum_of_products(x, y), np.multiply(x, y, dtype=np.float64)
+    total = sum_of_products(x, y)
+    products = np.multiply(x, y, dtype=np.float64)
     rho = total / math.sqrt(sum_of_products(x, x) * sum_of_products(y, y))
     # The products' own spread, since subjects with few scores are extreme in both rankings.
     z = abs(total) / math.sqrt(sum_of_products(products, products)) if total else 0.0

@@ -1,12 +1,10 @@
 """A comparison's report.html: one file, which opens offline and makes no request."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from menagerie_scale.report.page import Block, Picture, Section, fill, picture, render
-from menagerie_scale.report.plots.canvas import Drawing
-from menagerie_scale.report.plots.methods import NothingToDraw
+from menagerie_scale.report.plots.methods import if_drawable
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.text import listing
 from menagerie_scale.tools.compare import tables
@@ -17,23 +15,24 @@ from menagerie_scale.tools.compare.conclusion import (
     pair_conclusion,
     two_places,
 )
-from menagerie_scale.tools.compare.result import Comparison, Pair
+from menagerie_scale.tools.compare.plots import ComparisonPlots
+from menagerie_scale.tools.compare.result import ComparisonFigures, Pair
 from menagerie_scale.version import __version__
 
 
-def report_html(comparison: Comparison) -> str:
+def report_html(comparison: ComparisonFigures) -> str:
     names = listing([system.name for system in comparison.systems])
     sections = [_error_rates(comparison), *_pairs(comparison), _method(comparison)]
     title = "Comparison of biometric systems"
     return render(title, names, sections, "comparison.html", **_overview(comparison))
 
 
-def notebook_html(comparison: Comparison) -> str:
+def notebook_html(comparison: ComparisonFigures) -> str:
     """The first screen and the DET curves, with no script."""
     return fill("comparison_notebook.html", **_overview(comparison), det=_det(comparison))
 
 
-def _overview(comparison: Comparison) -> dict[str, Any]:
+def _overview(comparison: ComparisonFigures) -> dict[str, Any]:
     tiles = [(f"{comparison.subjects_in_all:,}", "subjects in common")]
     if len(comparison.pairs) > 1:
         tiles.append((str(len(comparison.systems)), "systems"))
@@ -52,18 +51,12 @@ def _overview(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _picture(draw: Callable[[], Drawing], caption: str) -> Picture | None:
-    try:
-        return picture(draw(), caption)
-    except NothingToDraw:
-        return None
+def _det(comparison: ComparisonFigures) -> Picture | None:
+    drawn = if_drawable(ComparisonPlots(comparison).det)
+    return picture(drawn, "The trade-off (DET curves). Lower left is better.")
 
 
-def _det(comparison: Comparison) -> Picture | None:
-    return _picture(comparison.plot.det, "The trade-off (DET curves). Lower left is better.")
-
-
-def _error_rates(comparison: Comparison) -> Section:
+def _error_rates(comparison: ComparisonFigures) -> Section:
     return Section(
         "Error rates",
         "Systems are compared where they admit the same share of impostors. One can be better at "
@@ -72,7 +65,7 @@ def _error_rates(comparison: Comparison) -> Section:
     )
 
 
-def _pairs(comparison: Comparison) -> list[Section]:
+def _pairs(comparison: ComparisonFigures) -> list[Section]:
     short = tables.short_names(comparison)
 
     def animals(pair: Pair) -> list[Block]:
@@ -83,7 +76,7 @@ def _pairs(comparison: Comparison) -> list[Section]:
         return [
             tables.corner_table(pair, short),
             tables.animals_table(pair, short),
-            _picture(partial(comparison.plot.ranks, pair), caption),
+            picture(if_drawable(partial(ComparisonPlots(comparison).ranks, pair)), caption),
             tables.correlations_table(pair),
             tables.lasting_table(pair),
         ]
@@ -112,7 +105,7 @@ def _pairs(comparison: Comparison) -> list[Section]:
     ]
 
 
-def _method(comparison: Comparison) -> Section:
+def _method(comparison: ComparisonFigures) -> Section:
     return Section(
         "Method",
         f"Compared by menagerie-scale {__version__}. Every figure is also in comparison.json.",

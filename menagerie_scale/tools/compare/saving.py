@@ -7,14 +7,14 @@ from menagerie_scale.io.folders import Writer, check_writable, publish
 from menagerie_scale.io.serial import to_json
 from menagerie_scale.results.saving import FIGURES, REPORT
 from menagerie_scale.runtime.location import Location
-from menagerie_scale.tools.compare.result import Comparison
+from menagerie_scale.tools.compare.result import ComparisonFigures
 
 COMPARISON = "comparison.json"
 
 
 def check_destination(folder: Location, *, report: bool) -> None:
     """Refuse now what `save` would refuse after the work."""
-    check_writable(folder, [COMPARISON, *[REPORT] * report])
+    check_writable(folder, [COMPARISON, REPORT] if report else [COMPARISON])
     if folder.fs.exists((folder / FIGURES).path):
         raise InputError(
             f"{folder}: it holds an audit, whose {REPORT} a comparison would replace. "
@@ -22,7 +22,7 @@ def check_destination(folder: Location, *, report: bool) -> None:
         )
 
 
-def save(comparison: Comparison, folder: Location, *, report: bool) -> None:
+def save(comparison: ComparisonFigures, folder: Location, *, report: bool) -> None:
     check_destination(folder, report=report)
     files: dict[str, Writer] = {}
     if report:

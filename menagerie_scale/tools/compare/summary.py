@@ -11,16 +11,17 @@ from menagerie_scale.tools.compare.conclusion import (
     headline,
     pair_conclusion,
 )
-from menagerie_scale.tools.compare.result import Comparison
+from menagerie_scale.tools.compare.result import ComparisonFigures
 
 
-def styled_summary(comparison: Comparison) -> str:
+def styled_summary(comparison: ComparisonFigures) -> str:
     """With escape codes, which `click.echo` drops unless it writes to a terminal."""
     return "\n\n".join(filter(None, _blocks(comparison)))
 
 
-def _blocks(comparison: Comparison) -> Iterator[str]:
-    names, short = [system.name for system in comparison.systems], tables.short_names(comparison)
+def _blocks(comparison: ComparisonFigures) -> Iterator[str]:
+    names = [system.name for system in comparison.systems]
+    short = tables.short_names(comparison)
     shared = plural(comparison.subjects_in_all, "subject")
     yield passage(f"Comparison of {len(names)} audits", [f"{listing(names)} share {shared}."])
     yield passage("Read this first", [caveat.message for caveat in comparison.findings])

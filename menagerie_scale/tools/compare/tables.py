@@ -7,7 +7,13 @@ from menagerie_scale.report.wording.numbers import MISSING, interval, number, on
 from menagerie_scale.report.wording.table import Cell, Table, figure, identifier
 from menagerie_scale.text import visible
 from menagerie_scale.tools.compare.conclusion import span, two_places
-from menagerie_scale.tools.compare.result import Comparison, ErrorOverlap, Overlap, Pair, System
+from menagerie_scale.tools.compare.result import (
+    ComparisonFigures,
+    ErrorOverlap,
+    Overlap,
+    Pair,
+    System,
+)
 
 MEASURES = {
     "genuine_mean": "Mean genuine score",
@@ -21,34 +27,39 @@ _ANIMALS = (*ROLE_ANIMALS, *CORNER_ANIMALS)
 _LONGEST_HEADING = 16
 
 
-def short_names(comparison: Comparison) -> dict[str, str]:
+def short_names(comparison: ComparisonFigures) -> dict[str, str]:
     """For headings. Long names often differ only at the end, so they are numbered, not clipped."""
     names = [system.name for system in comparison.systems]
     fit = max(map(len, map(visible, names))) <= _LONGEST_HEADING
     return {name: visible(name) if fit else f"#{at}" for at, name in enumerate(names, 1)}
 
 
-def systems_table(comparison: Comparison) -> Table:
+def full_names(comparison: ComparisonFigures) -> list[str]:
+    """Each name, after its number if the headings use one."""
     short = short_names(comparison)
+    return [name if brief == visible(name) else f"{brief} {name}" for name, brief in short.items()]
+
+
+def systems_table(comparison: ComparisonFigures) -> Table:
     return Table(
         "Systems",
         ["", "Scores", "Subjects", "Genuine", "Impostor", "EER", "95% interval"],
         [
             [
-                identifier(s.name if short[s.name] == visible(s.name) else f"#{at} {s.name}"),
+                identifier(name),
                 s.polarity,
                 *map(figure, (s.subjects, s.genuine, s.impostor)),
                 figure(s.eer, rate),
                 Cell(interval(s.eer_interval), "number"),
             ]
-            for at, s in enumerate(comparison.systems, 1)
+            for name, s in zip(full_names(comparison), comparison.systems, strict=True)
         ],
         ["The equal error rate (EER) is one point of a curve. Alone, it does not rank systems."],
         expendable=[1, 3, 4],
     )
 
 
-def verdicts_table(comparison: Comparison) -> Table:
+def verdicts_table(comparison: ComparisonFigures) -> Table:
     return Table(
         "Each audit's own verdicts",
         ["", "Who", *short_names(comparison).values()],
@@ -64,8 +75,9 @@ def verdicts_table(comparison: Comparison) -> Table:
     )
 
 
-def fnmr_table(comparison: Comparison) -> Table:
-    short, systems = short_names(comparison), comparison.systems
+def fnmr_table(comparison: ComparisonFigures) -> Table:
+    short = short_names(comparison)
+    systems = comparison.systems
     targets = max((system.det.target_fmr for system in systems), key=len)
 
     def cells(system: System, place: int) -> list[Cell]:
@@ -101,7 +113,7 @@ def fnmr_table(comparison: Comparison) -> Table:
     )
 
 
-def ranges_table(comparison: Comparison) -> Table:
+def ranges_table(comparison: ComparisonFigures) -> Table:
     short = short_names(comparison)
     return Table(
         "Where one system is shown to be better than another",
@@ -118,22 +130,21 @@ def ranges_table(comparison: Comparison) -> Table:
 def corner_table(pair: Pair, short: dict[str, str]) -> Table:
     corners = pair.corners
     names = [*map(name_cell, CORNER_ANIMALS), Cell("No corner")]
-    kappa = (
-        f" Kappa is {two_places(corners.adjusted_kappa)} (p {p_value(corners.log10_p)}): 0 is "
-        "chance, and 1 is full agreement."
-    ) * (corners.verdict != "untestable")
+    note = (
+        f"{corners.agreeing:,} of {corners.subjects:,} subjects keep their place; chance would "
+        f"keep {number(corners.expected)}."
+    )
+    if corners.verdict != "untestable":
+        note += (
+            f" Kappa is {two_places(corners.adjusted_kappa)} (p {p_value(corners.log10_p)}): 0 is "
+            "chance, and 1 is full agreement."
+        )
+    rows = [[name, *map(figure, row)] for name, row in zip(names, corners.table, strict=True)]
     return Table(
         f"Corners under {short[pair.first]} (rows) and {short[pair.second]} (columns)",
         ["", *(name.text for name in names)],
-        [
-            [name, *map(figure, row)]
-            for name, row in zip(names, corners.table, strict=True)
-            if corners.subjects
-        ],
-        [
-            f"{corners.agreeing:,} of {corners.subjects:,} subjects keep their place; chance would "
-            f"keep {number(corners.expected)}.{kappa}"
-        ],
+        rows if corners.subjects else [],
+        [note],
     )
 
 
