@@ -126,12 +126,13 @@ def _aligned(given: dict[str, Any]) -> dict[str, Floats]:
 def _floats(name: str, values: Any) -> Floats:
     """Convert by way of Arrow, which knows each library's nulls and takes no text for a number."""
     try:
-        dimensions = np.ndim(values)
-        array = pa.array(values, from_pandas=True) if dimensions == 1 else None
+        if (dimensions := np.ndim(values)) != 1:
+            raise ValueError(f"it has {dimensions} dimensions")
+        # `pa.array` would read a chunked column value by value.
+        is_chunked = hasattr(values, "__arrow_c_stream__")
+        array = pa.chunked_array(values) if is_chunked else pa.array(values, from_pandas=True)
     except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
-        raise InputError(f"{name} must hold one number for each subject ({error}).") from None
-    if array is None:
-        raise InputError(f"{name} has {dimensions} dimensions. Give one value for each subject.")
+        raise InputError(f"{name} must hold one number for each subject: {error}.") from None
     if not (is_number(array.type) or pa.types.is_decimal(array.type) or array.type == pa.null()):
         raise InputError(f"{name} must hold numbers, not values of type {array.type}.")
     floats = np.asarray(array.cast(pa.float64(), safe=False))
