@@ -52,7 +52,7 @@ def _stop(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def _leave(number: int, frame: FrameType | None) -> NoReturn:
+def _stop_on_signal(number: int, frame: FrameType | None) -> NoReturn:
     """Unwind, so that scratch files and half-written folders are removed."""
     _stop("stopped.", 128 + number)
 
@@ -61,9 +61,10 @@ def main() -> None:
     # Imports make a great many objects and no garbage: searching them costs 0.2 s a run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGINT, _leave)
-    signal.signal(signal.SIGTERM, _leave)
-    sys.stdout, sys.stderr = forgiving(sys.stdout), forgiving(sys.stderr)
+    signal.signal(signal.SIGINT, _stop_on_signal)
+    signal.signal(signal.SIGTERM, _stop_on_signal)
+    sys.stdout = forgiving(sys.stdout)
+    sys.stderr = forgiving(sys.stderr)
     try:
         sys.exit(menagerie(prog_name="menagerie", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

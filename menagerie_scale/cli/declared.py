@@ -1,7 +1,7 @@
 """Click options from the declarations in `options`, and help that groups them under headings."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import Field, fields
 from typing import Any, TypeVar
 
 import click
@@ -37,21 +37,28 @@ def declared_options(*groups: type[Options]) -> Callable[[Command], Command]:
     """Add the groups' options to a command. Values reach it as typed, for the groups to check."""
 
     def decorate(command: Command) -> Command:
-        for group, declared in reversed([(g, each) for g in groups for each in fields(g)]):
-            about, default = declared.metadata, declared.default
-            if about["python_only"]:
-                continue
-            shown = "" if default is False or default in (None, ()) else f" Default: {default}."
-            command = click.option(
-                flag_name(declared.name),
-                cls=DeclaredOption,
-                heading=group.__doc__ or "Options",
-                # Not False, which makes the value optional and so a negative number an option.
-                is_flag=default is False or None,
-                multiple=default == (),
-                metavar="|".join(about["choices"]) or about["metavar"],
-                help=about["help"] + shown,
-            )(command)
+        # Click lists first the option that was added last.
+        for group in reversed(groups):
+            for declared in reversed(fields(group)):
+                if not declared.metadata["python_only"]:
+                    command = _click_option(declared, group.__doc__ or "Options")(command)
         return command
 
     return decorate
+
+
+def _click_option(declared: Field[Any], heading: str) -> Callable[[Command], Command]:
+    default = declared.default
+    help = declared.metadata["help"]
+    if default is not False and default not in (None, ()):
+        help += f" Default: {default}."
+    return click.option(
+        flag_name(declared.name),
+        cls=DeclaredOption,
+        heading=heading,
+        # With is_flag=False the value would be optional, and a negative number taken for an option.
+        is_flag=True if default is False else None,
+        multiple=default == (),
+        metavar="|".join(declared.metadata["choices"]) or declared.metadata["metavar"],
+        help=help,
+    )

@@ -2,6 +2,8 @@
 
 import click
 
+from menagerie_scale.text import visible
+
 
 @click.command("export")
 @click.argument("audit", metavar="DIR")
@@ -11,7 +13,6 @@ def command(audit: str, output: str | None) -> None:
     from menagerie_scale.results.export import export_csv
     from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder, load
     from menagerie_scale.runtime.location import Location
-    from menagerie_scale.text import visible
 
     file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV
     export_csv(load(audit).subjects, file)

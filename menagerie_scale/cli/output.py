@@ -1,5 +1,6 @@
 """What the commands do with their results."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,17 +9,22 @@ from typing import TYPE_CHECKING
 import click
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.text import printable, visible
 
 if TYPE_CHECKING:
     from menagerie_scale.results.audit import AuditResult
     from menagerie_scale.runtime.location import Location
+
+dataset_output = click.option(
+    "-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write."
+)
 
 
 @contextmanager
 def destination(
     output: str | None, stem: str, check: Callable[..., None], *, report: bool
 ) -> Iterator["Location"]:
-    """The folder for work that is about to start, known to be usable."""
+    """Choose the folder for the results, and refuse a bad one before the work starts."""
     from menagerie_scale.io.folders import first_free
     from menagerie_scale.runtime.location import Location
 
@@ -51,7 +57,11 @@ def show_summary(result: "AuditResult") -> None:
 
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
     from menagerie_scale.results.saving import REPORT
-    from menagerie_scale.text import visible
 
     advice = f"Open {folder / REPORT}" if report else f"Saved in {folder}"
     click.echo(click.style(visible(advice), bold=True), err=err)
+
+
+def show_dataset(summary: str, *audit_arguments: str) -> None:
+    command = shlex.join(["menagerie", "audit", *audit_arguments])
+    click.echo(printable(f"{summary} To audit them:\n  {command}"))

@@ -2,6 +2,8 @@
 
 import click
 
+from menagerie_scale.text import visible
+
 
 @click.command("plot")
 @click.argument("audit", metavar="DIR")
@@ -18,7 +20,6 @@ def command(audit: str, kind: str, output: str | None) -> None:
     from menagerie_scale.io.folders import publish
     from menagerie_scale.results.saving import audit_folder, load
     from menagerie_scale.runtime.location import Location
-    from menagerie_scale.text import visible
 
     drawings = load(audit).plot.all()
     folder = Location.of(output) if output else audit_folder(audit)

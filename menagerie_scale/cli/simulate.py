@@ -1,18 +1,17 @@
 """`menagerie simulate`."""
 
-import shlex
 from typing import Any
 
 import click
 
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
+from menagerie_scale.cli.output import dataset_output, show_dataset
 from menagerie_scale.options import RunOptions
-from menagerie_scale.text import printable
 from menagerie_scale.tools.simulate.options import SimulationOptions
 
 
 @click.command("simulate", cls=HeadedCommand)
-@click.option("-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write.")
+@dataset_output
 @declared_options(SimulationOptions, RunOptions)
 def command(output: str, **options: Any) -> None:
     """Write seeded synthetic scores of any size."""
@@ -20,6 +19,6 @@ def command(output: str, **options: Any) -> None:
 
     written = simulate(output, **options)
     if not options["quiet"]:
-        audit = ["menagerie", "audit", written.folder, *["--symmetric"] * written.symmetric]
         summary = f"Wrote {written.rows:,} comparisons of {written.subjects:,} subjects."
-        click.echo(printable(f"{summary} To audit them:\n  {shlex.join(audit)}"))
+        flags = ["--symmetric"] if written.symmetric else []
+        show_dataset(summary, written.folder, *flags)

@@ -15,7 +15,7 @@ class _Pipe(io.FileIO):
 
 
 def forgiving(stream: TextIO | Any) -> TextIO | Any:
-    """A character of an id that the stream's encoding lacks is spelled out."""
+    """Make a stream outlive its reader, and spell out characters that its encoding lacks."""
     if not isinstance(stream, io.TextIOWrapper):
         return stream
     if stream.isatty():

@@ -9,8 +9,6 @@ import fsspec
 
 from menagerie_scale.errors import InputError, redact
 
-_LOGIN_KEYWORDS = {"s3": ("key", "secret"), "s3a": ("key", "secret")}
-
 
 @dataclass(frozen=True)
 class Location:
@@ -24,10 +22,11 @@ class Location:
         url = os.fspath(url)
         protocol, _, rest = url.partition("://")
         login = {}
-        if protocol in _LOGIN_KEYWORDS and redact(url) != url:
+        # s3fs takes the key and secret of s3://key:secret@bucket only as keywords.
+        if protocol in ("s3", "s3a") and redact(url) != url:
             address = redact(url).partition("://")[2]
             values = map(unquote, rest.removesuffix(f"@{address}").split(":", 1))
-            login = dict(zip(_LOGIN_KEYWORDS[protocol], values, strict=False))
+            login = dict(zip(("key", "secret"), values, strict=False))
             url = f"{protocol}://{address}"
         try:
             # Listings are not cached, because other processes write where we read.

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
@@ -25,6 +24,7 @@ from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, tak
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime, open_runtime
+from menagerie_scale.tools.row_groups import write_row_groups
 
 _GROUP_ROWS = 1 << 20
 _GROUP_BYTES = 24 << 20
@@ -89,7 +89,8 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
         with writing_dataset(output, side_files=[MANIFEST]) as folder:
             runtime.require_visible([folder.marker])
             parts = _write_parts(source, folder, runtime)
-            if not (rows := sum(part.rows for part in parts)):
+            rows = sum(part.rows for part in parts)
+            if rows == 0:
                 raise InputError(f"{source.origins[0].name}: holds no comparisons. Check the file.")
             manifest = _manifest(source, parts)
             folder.side_files[MANIFEST] = lambda stream: stream.write(manifest.to_json())
@@ -120,7 +121,9 @@ def _manifest(source: Source, parts: list[Part]) -> Manifest:
 
 
 def _write_parts(source: Source, folder: FolderWriter, runtime: Runtime) -> list[Part]:
-    rows, schema = sum(partition.rows for partition in source.partitions), table_schema(source)
+    rows = sum(partition.rows for partition in source.partitions)
+    schema = table_schema(source)
+    # Four parts for each worker keep them all busy to the end.
     part_rows = min(_PART_ROWS, max(_GROUP_ROWS, rows // (4 * runtime.budget.slots)))
     tasks = [
         reading_task(
@@ -129,23 +132,29 @@ def _write_parts(source: Source, folder: FolderWriter, runtime: Runtime) -> list
             schema=schema,
             folder=folder,
             number=number,
-            set_aside={} if number else source.set_aside,
+            # What was set aside before the reading is counted once, with the first part.
+            set_aside=source.set_aside if number == 0 else {},
         )
         for number, bundle in enumerate(table_parts(source, part_rows))
     ]
     return runtime.compute("Importing", tasks, rows=rows)
 
 
-def _keeping_codes(schema: pa.Schema, batch: Batch) -> pa.Schema:
-    """Text that comes as codes spares the writer hashing each row. The file is the same."""
-    for at, field in enumerate(schema):
-        ids = getattr(batch, ID_COLUMNS[field.name]) if field.type == pa.string() else None
-        if isinstance(ids, pa.DictionaryArray) and 4 * len(ids.dictionary) < len(ids):
-            schema = schema.set(at, field.with_type(pa.dictionary(pa.int32(), field.type)))
+def _with_dictionary_ids(schema: pa.Schema, batch: Batch) -> pa.Schema:
+    """Keep text ids dictionary-encoded if they come so and repeat.
+
+    That spares the writer hashing each row, and the file is the same.
+    """
+    for index, field in enumerate(schema):
+        if field.type == pa.string():
+            ids = getattr(batch, ID_COLUMNS[field.name])
+            if isinstance(ids, pa.DictionaryArray) and 4 * len(ids.dictionary) < len(ids):
+                schema = schema.set(index, field.with_type(pa.dictionary(pa.int32(), field.type)))
     return schema
 
 
 def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.RecordBatch:
+    """Convert a batch to rows of the table, and count in `set_aside` what those cannot show."""
     records = as_records(batch, schema)
     set_aside.update(attacks=batch.attacks, self_comparisons=batch.self_comparisons)
     if batch.labelled_genuine is not None:
@@ -154,17 +163,20 @@ def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.Rec
     return records
 
 
-def _row_groups(records: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-    waiting, rows, size = [], 0, 0
-    for record in records:
-        waiting.append(record)
-        rows, size = rows + record.num_rows, size + record.nbytes
-        report_rows(record.num_rows)
+def _row_groups(record_batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    waiting = []
+    rows = size = 0
+    for records in record_batches:
+        waiting.append(records)
+        rows += records.num_rows
+        size += records.nbytes
+        report_rows(records.num_rows)
         if rows >= _GROUP_ROWS or size >= _GROUP_BYTES:
-            yield pa.Table.from_batches(waiting)
-            waiting, rows, size = [], 0, 0
+            yield pa.Table.from_batches(waiting).unify_dictionaries()
+            waiting = []
+            rows = size = 0
     if rows:
-        yield pa.Table.from_batches(waiting)
+        yield pa.Table.from_batches(waiting).unify_dictionaries()
 
 
 def _write_part(
@@ -175,27 +187,25 @@ def _write_part(
     number: int,
     set_aside: dict[str, int],
 ) -> Part:
-    aside, rows = Counter(set_aside), 0
+    counts = Counter(set_aside)
     batches = read(*inputs, batch_rows=BATCH_ROWS)
     if (first := next(batches, None)) is not None:
-        schema, batches = _keeping_codes(schema, first), chain([first], batches)
-    ids = [name for name in schema.names if name != "score"]
+        schema = _with_dictionary_ids(schema, first)
+        batches = chain([first], batches)
     with folder.writing_part(number) as stream:
-        sink = pa.PythonFile(stream, mode="w")
-        with pq.ParquetWriter(
-            sink,
+        rows = write_row_groups(
+            stream,
             schema,
-            use_dictionary=ids,
+            _row_groups(_records(batch, schema, counts) for batch in batches),
+            footer={PART_MARK: folder.token},
+            use_dictionary=[name for name in schema.names if name != "score"],
             dictionary_pagesize_limit=2 << 20,
             # Codes and scores hardly shrink, and unpacking them would slow every audit.
             compression={name: "snappy" if "sample" in name else "none" for name in schema.names},
             write_statistics=[field.name for field in schema if is_number(field.type)],
             write_page_checksum=True,
             store_schema=False,
-        ) as writer:
-            writer.add_key_value_metadata({PART_MARK: folder.token})
-            for group in _row_groups(_records(batch, schema, aside) for batch in batches):
-                writer.write_table(group.unify_dictionaries(), row_group_size=group.num_rows)
-                rows += group.num_rows
+        )
         size = stream.tell()
-    return Part(folder.part_name(number), size, rows, dict(+aside))
+    set_aside = {cause: count for cause, count in counts.items() if count}
+    return Part(folder.part_name(number), size, rows, set_aside)

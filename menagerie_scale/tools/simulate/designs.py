@@ -1,4 +1,4 @@
-"""Who is compared with whom in a stretch of rows."""
+"""The designs of a simulation: which samples each row compares."""
 
 import math
 from collections.abc import Callable
@@ -15,10 +15,10 @@ class Side(NamedTuple):
 
     subject: Numbers
     sample: Numbers
-    """Counted within the subject."""
+    """A sample's number within its subject."""
 
     def sample_numbers(self, options: SimulationOptions) -> Numbers:
-        """Counted over the whole population."""
+        """Number the samples over the whole population."""
         return self.subject.astype(np.int64) * (2 * options.samples) + self.sample
 
 
@@ -31,15 +31,18 @@ def _draw_subjects(options: SimulationOptions, random: np.random.Generator, coun
 
 
 def _trials(population: Population, rows: range, random: np.random.Generator) -> tuple[Side, Side]:
-    options, count = population.options, len(rows)
-    probe, reference = (_draw_subjects(options, random, count) for _ in range(2))
+    options = population.options
+    count = len(rows)
+    # Every trial starts as an impostor trial, so a pair of equal subjects is drawn again.
+    probe = _draw_subjects(options, random, count)
+    reference = _draw_subjects(options, random, count)
     clashes = np.flatnonzero(probe == reference)
     while len(clashes):
         probe[clashes] = _draw_subjects(options, random, len(clashes))
         reference[clashes] = _draw_subjects(options, random, len(clashes))
         clashes = clashes[probe[clashes] == reference[clashes]]
     genuine = random.choice(count, random.binomial(count, options.genuine_share), replace=False)
-    # Shuffled, so that many genuine trials do not go with many impostor trials.
+    # The subjects are shuffled, so that many genuine trials do not go with many impostor trials.
     mates = population.shuffled(_draw_subjects(options, random, len(genuine)))
     probe[genuine] = reference[genuine] = mates
     samples = random.integers(options.samples, size=(2, count), dtype=np.int32)
@@ -49,8 +52,9 @@ def _trials(population: Population, rows: range, random: np.random.Generator) ->
 def _cross_match(
     population: Population, rows: range, random: np.random.Generator
 ) -> tuple[Side, Side]:
-    subjects, samples = population.options.subjects, population.options.samples
-    probes, references = np.divmod(np.arange(rows.start, rows.stop), subjects * samples)
+    samples = population.options.samples
+    gallery_size = population.options.subjects * samples
+    probes, references = np.divmod(np.arange(rows.start, rows.stop), gallery_size)
     subject, sample = np.divmod(references, samples)
     return Side(*np.divmod(probes, samples)), Side(subject, sample + samples)
 
@@ -58,14 +62,18 @@ def _cross_match(
 def _all_pairs(
     population: Population, rows: range, random: np.random.Generator
 ) -> tuple[Side, Side]:
-    """The triangle below the diagonal, whose line i starts at row i(i-1)/2."""
-    first, last = ((1 + math.isqrt(1 + 8 * row)) // 2 for row in (rows[0], rows[-1]))
-    lines = np.arange(first, last + 1)
-    starts = lines * (lines - 1) // 2
+    """Compare sample i with the i samples before it, starting at row i(i-1)/2."""
+
+    def probe_in(row: int) -> int:
+        return (1 + math.isqrt(1 + 8 * row)) // 2
+
+    candidates = np.arange(probe_in(rows[0]), probe_in(rows[-1]) + 1)
+    starts = candidates * (candidates - 1) // 2
     positions = np.arange(rows.start, rows.stop)
-    line = np.searchsorted(starts, positions, side="right") - 1
+    index = np.searchsorted(starts, positions, side="right") - 1
+    probes = candidates[index]
+    references = positions - starts[index]
     samples = population.options.samples
-    probes, references = lines[line], positions - starts[line]
     return Side(*np.divmod(probes, samples)), Side(*np.divmod(references, samples))
 
 

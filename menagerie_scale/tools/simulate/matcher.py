@@ -9,7 +9,8 @@ from menagerie_scale.tools.simulate.designs import Side
 from menagerie_scale.tools.simulate.options import SimulationOptions
 from menagerie_scale.tools.simulate.population import Numbers, Population, Role, Shifts
 
-_IMPOSTOR_MEAN, _NOISE_SD = 0.25, 0.06
+_IMPOSTOR_MEAN = 0.25
+_NOISE_SD = 0.06
 _INTEGER_SCALE = 1000
 
 

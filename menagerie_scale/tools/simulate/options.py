@@ -1,5 +1,6 @@
 """The simulator's options and presets."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -51,7 +52,7 @@ _MOST_FILES = 100_000
 _ROWS_PER_FILE = 5_000_000
 
 
-def _whole(least: int, most: int) -> Callable[[Any], int]:
+def _whole_number(least: int, most: int) -> Callable[[Any], int]:
     def parse(value: Any) -> int:
         number = float(value)
         if not number.is_integer() or not least <= number <= most:
@@ -71,7 +72,7 @@ def _number(least: float, most: float) -> Callable[[Any], float]:
 
 
 def _planted(what: str) -> Any:
-    return option(0, f"Subjects planted with {what}.", parse=_whole(0, 10**9), metavar="N")
+    return option(0, f"Subjects planted with {what}.", parse=_whole_number(0, 10**9), metavar="N")
 
 
 def _in_deviations(default: float, help: str) -> Any:
@@ -89,14 +90,19 @@ class SimulationOptions(Options):
         choices=tuple(PRESETS),
     )
     seed: int = option(
-        0, "The same seed and options give the same rows.", parse=_whole(0, 10**15), metavar="N"
+        0,
+        "The same seed and options give the same rows.",
+        parse=_whole_number(0, 10**15),
+        metavar="N",
     )
-    subjects: int = option(1000, "Size of the population.", parse=_whole(2, 10**9), metavar="N")
+    subjects: int = option(
+        1000, "Size of the population.", parse=_whole_number(2, 10**9), metavar="N"
+    )
     samples: int = option(
         4,
         "Probe samples of each subject, who has as many reference samples besides "
         "(none in all-pairs).",
-        parse=_whole(1, 10**9),
+        parse=_whole_number(1, 10**9),
         metavar="N",
     )
     design: str = option(
@@ -105,7 +111,7 @@ class SimulationOptions(Options):
         choices=("trials", "cross-match", "all-pairs"),
     )
     rows: int = option(
-        1_000_000, "Number of trials, such as 1e9.", parse=_whole(1, _MOST_ROWS), metavar="N"
+        1_000_000, "Number of trials, such as 1e9.", parse=_whole_number(1, _MOST_ROWS), metavar="N"
     )
     genuine_share: float = option(
         0.01, "Chance that a trial is genuine.", parse=_number(0, 1), metavar="P"
@@ -159,9 +165,9 @@ class SimulationOptions(Options):
     @classmethod
     def with_preset(cls, keywords: Mapping[str, Any]) -> "SimulationOptions":
         given = {name: value for name, value in keywords.items() if value is not None}
-        preset = PRESETS.get(cls(preset=given.get("preset")).preset or "", {})
-        options = cls.pick({**preset, **given})
-        options._refuse_idle(given)
+        preset = cls(preset=given.get("preset")).preset
+        options = cls.pick(PRESETS[preset] | given if preset else given)
+        options._refuse_unused(given)
         options._refuse_impossible()
         return options
 
@@ -180,20 +186,21 @@ class SimulationOptions(Options):
 
     @property
     def total_files(self) -> int:
-        return self.files or min(-(-self.total_rows // _ROWS_PER_FILE), _MOST_FILES)
+        return self.files or min(math.ceil(self.total_rows / _ROWS_PER_FILE), _MOST_FILES)
 
     @property
-    def idle(self) -> dict[str, str]:
+    def unused(self) -> dict[str, str]:
         """The options that have no effect here, each with the option that makes it so."""
-        idle: dict[str, str] = {}
+        unused = {}
         if self.design != "trials":
-            idle |= dict.fromkeys(("rows", "genuine_share", "imbalance"), f"--design {self.design}")
+            for name in ("rows", "genuine_share", "imbalance"):
+                unused[name] = f"--design {self.design}"
         if self.distribution != "normal":
-            idle["separation"] = f"--distribution {self.distribution}"
-        return idle
+            unused["separation"] = f"--distribution {self.distribution}"
+        return unused
 
-    def _refuse_idle(self, given: Mapping[str, Any]) -> None:
-        for name, cause in self.idle.items():
+    def _refuse_unused(self, given: Mapping[str, Any]) -> None:
+        for name, cause in self.unused.items():
             if name in given:
                 raise InputError(f"{flag_name(name)} has no effect with {cause}. Leave one out.")
 

@@ -1,4 +1,4 @@
-"""Who the subjects are. Each trait is a function of a number, so nothing is kept by subject."""
+"""The simulated subjects. Each trait is computed from a subject's number, so none is stored."""
 
 import math
 from enum import IntEnum
@@ -44,11 +44,12 @@ def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(sequence))
 
 
-class _Shuffle:
-    """A seeded one-to-one map of 0 .. size-1 onto itself that parts neighbours."""
+class _Permutation:
+    """A seeded permutation of range(size) that sends neighbours far apart."""
 
     def __init__(self, size: int, random: np.random.Generator) -> None:
-        self.size, self.offset = size, int(random.integers(size))
+        self.size = size
+        self.offset = int(random.integers(size))
         self.step = int(size * random.uniform(0.3, 0.7))
         while math.gcd(self.step, size) != 1:
             self.step += 1
@@ -66,15 +67,18 @@ class Population:
         self._normals = random.standard_normal(1 << _TABLE_BITS)
         self._subject_keys = random.integers(1 << 63, size=len(Role), dtype=np.uint64)
         self._sample_keys = random.integers(1 << 63, size=2, dtype=np.uint64)
-        self._place_in_line = _Shuffle(options.subjects, random)
-        self.shuffled = _Shuffle(options.subjects, random)
-        self._line_ends = np.cumsum(list(options.planted.values()))
-        planted = [np.multiply(_DIRECTIONS[animal], self._size(animal)) for animal in ANIMALS]
+        # In this order the first subjects are the goats, the next the lambs, and so on.
+        self._planting_order = _Permutation(options.subjects, random)
+        self.shuffled = _Permutation(options.subjects, random)
+        self._planted_so_far = np.cumsum(list(options.planted.values()))
+        planted = [
+            np.multiply(_DIRECTIONS[animal], self._effect_size(animal)) for animal in ANIMALS
+        ]
         self._planted_shifts = np.array([*planted, np.zeros(len(Role))]).T
 
     def animals(self, subjects: Numbers) -> Numbers:
-        """Indices into `ANIMALS`, and one past its end for an ordinary subject."""
-        return np.searchsorted(self._line_ends, self._place_in_line(subjects), side="right")
+        """Return indices into `ANIMALS`, and one past its end for an ordinary subject."""
+        return np.searchsorted(self._planted_so_far, self._planting_order(subjects), side="right")
 
     def subject_shifts(self, subjects: Numbers, role: Role) -> Shifts:
         if role is Role.GENUINE or self.options.design != "all-pairs":
@@ -90,16 +94,16 @@ class Population:
         shifts = np.zeros(len(subjects))
         if self.options.subject_effect:
             shifts += self.options.subject_effect * self._normal(subjects, self._subject_keys[role])
-        if self._line_ends[-1]:
+        if self._planted_so_far[-1]:
             shifts += self._planted_shifts[role].take(self.animals(subjects))
         return shifts
 
-    def _size(self, animal: str) -> float:
+    def _effect_size(self, animal: str) -> float:
         is_traditional = animal in ("goat", "lamb", "wolf")
         return self.options.animal_effect if is_traditional else self.options.quartile_effect
 
     def _normal(self, numbers: Numbers, key: np.uint64) -> Shifts:
-        """A standard normal draw for each number, chosen by the SplitMix64 hash."""
+        """Return a standard normal draw for each number, chosen by the SplitMix64 hash."""
         bits = numbers.astype(np.uint64)
         bits *= np.uint64(0x9E3779B97F4A7C15)
         bits += key

@@ -1,6 +1,5 @@
 """The simulated scores and the truth about them, as Arrow tables."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,20 +16,24 @@ from menagerie_scale.tools.simulate.population import Numbers, Population, Role,
 _BLOCK_ROWS = 1 << 15
 
 
-def _text(*fields: tuple[str, Numbers, int]) -> pa.Array:
-    """Strings of one length. Each field is a letter, then numbers below a bound, zero-padded."""
+def _padded_ids(*fields: tuple[str, Numbers, int]) -> pa.Array:
+    """Make ids such as S042/7, without a Python string for each.
+
+    A field is a prefix, the numbers, and their bound, which decides the zero-padded width.
+    """
     characters: list[Any] = []
-    for letter, numbers, bound in fields:
-        rest, digits = numbers.astype(np.uint32), []
-        for _ in str(bound - 1):
+    for prefix, numbers, bound in fields:
+        rest = numbers.astype(np.uint32)
+        digits = []
+        for _ in range(len(str(bound - 1))):
             tens = rest // 10
             digits.append(rest - 10 * tens + ord("0"))
             rest = tens
-        characters += [ord(letter), *reversed(digits)]
-    count, width = len(fields[0][1]), len(characters)
-    text = np.empty((count, width), np.uint8)
+        characters += [ord(prefix), *reversed(digits)]
+    text = np.empty((len(rest), len(characters)), np.uint8)
     for position, character in enumerate(characters):
         text[:, position] = character
+    count, width = text.shape
     offsets = np.arange(0, (count + 1) * width, width, dtype=np.int32)
     return pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(text))
 
@@ -38,13 +41,15 @@ def _text(*fields: tuple[str, Numbers, int]) -> pa.Array:
 def _subject_ids(options: SimulationOptions, subjects: Numbers) -> pa.Array:
     if options.id_type == "integer":
         return pa.array(subjects.astype(np.int32, copy=False))
-    return _text(("S", subjects, options.subjects))
+    return _padded_ids(("S", subjects, options.subjects))
 
 
 def _sample_ids(options: SimulationOptions, side: Side) -> pa.Array:
     if options.id_type == "integer":
         return pa.array(side.sample_numbers(options))
-    return _text(("S", side.subject, options.subjects), ("/", side.sample, 2 * options.samples))
+    return _padded_ids(
+        ("S", side.subject, options.subjects), ("/", side.sample, 2 * options.samples)
+    )
 
 
 def _block(population: Population, number: int) -> pa.RecordBatch:
@@ -64,14 +69,15 @@ def _block(population: Population, number: int) -> pa.RecordBatch:
 
 
 def score_rows(population: Population, rows: range) -> pa.Table:
-    """Any stretch of the score table."""
-    first, last = rows[0] // _BLOCK_ROWS, rows[-1] // _BLOCK_ROWS
+    """Return any range of rows of the score table."""
+    first = rows[0] // _BLOCK_ROWS
+    last = rows[-1] // _BLOCK_ROWS
     blocks = [_block(population, number) for number in range(first, last + 1)]
     return pa.Table.from_batches(blocks).slice(rows.start - first * _BLOCK_ROWS, len(rows))
 
 
 def truth_rows(population: Population, rows: range) -> pa.Table:
-    """Any stretch of the truth, which has one row a subject."""
+    """Return any range of rows of the truth, which has one row a subject."""
     subjects = np.arange(rows.start, rows.stop)
     columns = {
         "subject_id": _subject_ids(population.options, subjects).cast(pa.string()),
@@ -82,13 +88,9 @@ def truth_rows(population: Population, rows: range) -> pa.Table:
     return pa.table(columns)
 
 
-def stretches(rows: range, size: int) -> Iterator[range]:
-    return (rows[start : start + size] for start in range(0, len(rows), size))
-
-
 @takes_options(SimulationOptions)
 def simulate_in_memory(**options: Any) -> tuple[pa.Table, pa.Table]:
-    """The scores and the truth that `simulate` would write, for a simulation that fits."""
+    """Return the scores and the truth that `simulate` would write, if they fit in memory."""
     chosen = SimulationOptions.with_preset(options)
     population = Population(chosen)
     scores = score_rows(population, range(chosen.total_rows))

@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from dask.utils import format_bytes
 
 from menagerie_scale.errors import RunError
@@ -20,13 +19,15 @@ from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.tasks import task
+from menagerie_scale.tools.row_groups import write_row_groups
 from menagerie_scale.tools.simulate.options import SimulationOptions
 from menagerie_scale.tools.simulate.population import Population
-from menagerie_scale.tools.simulate.tables import score_rows, stretches, truth_rows
+from menagerie_scale.tools.simulate.tables import score_rows, truth_rows
 from menagerie_scale.version import __version__
 
 FORMAT_VERSION = 1
-TRUTH_FILE, OPTIONS_FILE = "_truth.parquet", "_simulation.json"
+TRUTH_FILE = "_truth.parquet"
+OPTIONS_FILE = "_simulation.json"
 _ROW_GROUP_ROWS = 1_000_000
 _ROW_GROUP_BYTES = 32 << 20
 """Wide rows make shorter row groups, so that a task fits the least memory it is ever given."""
@@ -53,35 +54,34 @@ class Simulation:
     symmetric: bool
 
 
-def _write_parquet(stream: BinaryIO, tables: Iterator[pa.Table]) -> None:
-    first = next(tables)
+def _write_parquet(stream: BinaryIO, schema: pa.Schema, groups: Iterable[pa.Table]) -> None:
     # Trying a dictionary on continuous values only wastes time.
-    repetitive = [column.name for column in first.schema if not pa.types.is_floating(column.type)]
-    with pq.ParquetWriter(stream, first.schema, use_dictionary=repetitive) as writer:
-        writer.write_table(first)
-        del first
-        for table in tables:
-            writer.write_table(table)
-            del table  # Or it would be held while the next is made.
+    repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    write_row_groups(stream, schema, groups, use_dictionary=repetitive)
 
 
-def _row_groups(options: SimulationOptions, rows: range) -> Iterator[pa.Table]:
-    population = Population(options)
+def _split(rows: range, size: int) -> Iterator[range]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def _score_groups(population: Population, rows: range) -> Iterator[pa.Table]:
     row_bytes = score_rows(population, rows[:1]).nbytes
-    for stretch in stretches(rows, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // row_bytes)):
-        yield score_rows(population, stretch)
-        report_rows(len(stretch))
+    for group in _split(rows, min(_ROW_GROUP_ROWS, _ROW_GROUP_BYTES // row_bytes)):
+        yield score_rows(population, group)
+        report_rows(len(group))
 
 
 def _write_part(folder: FolderWriter, number: int, options: SimulationOptions, rows: range) -> None:
+    population = Population(options)
+    schema = score_rows(population, rows[:1]).schema
     with folder.writing_part(number) as stream:
-        _write_parquet(stream, _row_groups(options, rows))
+        _write_parquet(stream, schema, _score_groups(population, rows))
 
 
 def _write_truth(options: SimulationOptions, stream: BinaryIO) -> None:
-    population, subjects = Population(options), range(options.subjects)
-    groups = stretches(subjects, _ROW_GROUP_ROWS // 4)
-    _write_parquet(stream, (truth_rows(population, group) for group in groups))
+    truth = partial(truth_rows, Population(options))
+    groups = _split(range(options.subjects), _ROW_GROUP_ROWS // 4)
+    _write_parquet(stream, truth(range(1)).schema, map(truth, groups))
 
 
 def _write_options(options: SimulationOptions, stream: BinaryIO) -> None:
@@ -90,7 +90,7 @@ def _write_options(options: SimulationOptions, stream: BinaryIO) -> None:
         "version": __version__,
         "rows": options.total_rows,
         "options": {
-            name: value for name, value in asdict(options).items() if name not in options.idle
+            name: value for name, value in asdict(options).items() if name not in options.unused
         },
     }
     stream.write(json.dumps(record, indent=2).encode() + b"\n")
@@ -100,9 +100,10 @@ def _require_space(folder: Location, options: SimulationOptions) -> None:
     """Judge the size from the first rows, rather than fill the disk to find out."""
     if not folder.is_local or options.total_rows < 50 * _ROW_GROUP_ROWS:
         return
-    first, trial = next(_row_groups(options, range(options.total_rows))), pa.MockOutputStream()
-    _write_parquet(trial, iter([first]))
-    size = trial.size() * options.total_rows // len(first)
+    first_group = next(_score_groups(Population(options), range(options.total_rows)))
+    written = pa.MockOutputStream()
+    _write_parquet(written, first_group.schema, [first_group])
+    size = written.size() * options.total_rows // len(first_group)
     if size > (free := shutil.disk_usage(folder.path).free):
         raise RunError(
             f"{folder}: {options.total_rows:,} rows take about {format_bytes(size)} and "
@@ -132,7 +133,8 @@ def simulate(output: str | os.PathLike[str], **options: Any) -> Simulation:
     100
     """
     chosen = SimulationOptions.with_preset(options)
-    rows, files = chosen.total_rows, chosen.total_files
+    rows = chosen.total_rows
+    files = chosen.total_files
     cuts = [rows * number // files for number in range(files + 1)]
     with (
         open_runtime(RunOptions.pick(options), shared_scratch=False) as runtime,
