@@ -1,7 +1,7 @@
 """NumPy and Dask arrays as a table. A two-dimensional array is a column of lists."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -27,13 +27,13 @@ def to_arrow(array: Any) -> pa.Array:
     values = np.asarray(array)
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(to_arrow(values.reshape(-1)), values.shape[1])
-    if values.dtype.kind in "US":  # Cleaning the ids shows whether bytes are UTF-8.
-        return (from_bytes if values.dtype.kind == "S" else from_strings)(values.tolist())
-    return from_numpy(values)
+    if values.dtype.kind == "S":  # Cleaning the ids shows whether the bytes are UTF-8.
+        return from_bytes(values.tolist())
+    return from_strings(values.tolist()) if values.dtype.kind == "U" else from_numpy(values)
 
 
 def id_array(ids: Any, what: str) -> pa.Array:
-    """Ids in any sequence, not yet checked."""
+    """Convert any sequence of ids, without checking them yet."""
     ids = ids.compute() if _is_dask(ids) else ids
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         return ids.combine_chunks() if isinstance(ids, pa.ChunkedArray) else ids
@@ -86,26 +86,34 @@ def _read(
 
 @dataclass(kw_only=True, repr=False)
 class ArrayTable(Table):
-    arrays: list[Any]
-    """Of one length. Each can be sliced by rows, and the slice turned into a NumPy array."""
+    arrays: Mapping[str, Any]
+    """The columns by name. Each can be sliced by rows, and the slice turned into a NumPy array."""
+    names: Sequence[str] = field(init=False)
+    types: Sequence[pa.DataType] = field(init=False)
+
+    def __post_init__(self) -> None:
+        if len(set(map(len, self.arrays.values()))) != 1:
+            lengths = ", ".join(f"{len(array):,} in {key!r}" for key, array in self.arrays.items())
+            raise InputError(
+                f"{self.name}: the arrays differ in their number of rows: "
+                f"{lengths or 'there are none'}. Give one id for each row."
+            )
+        self.names = tuple(self.arrays)
+        self.types = [arrow_type(self.arrays[key], f"{self.name}: {key!r}") for key in self.names]
 
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
-        rows = len(self.arrays[0])
-        lazy = [array for array in self.arrays if _is_dask(array)]
+        columns = [self.arrays[self.names[at]] for at in (*fields, *numbers)]
+        rows = len(self.arrays[self.names[0]])
+        lazy = [array for array in self.arrays.values() if _is_dask(array)]
         step = max(1, SLICE_ROWS // max(getattr(kind, "list_size", 1) for kind in self.types))
         bounds = [0, *accumulate(lazy[0].chunks[0])] if lazy else [*range(0, rows, step), rows]
-        columns = [self.arrays[at] for at in (*fields, *numbers)]
         blocks = [c.rechunk({0: lazy[0].chunks[0]}).to_delayed() for c in columns if _is_dask(c)]
-        return [
-            Slice(
-                partial(
-                    _read, self.name, start, len(fields), [_rows(c, start, stop) for c in columns]
-                ),
-                stop - start,
-                tuple(column[index, 0] for column in blocks),
-            )
-            for index, (start, stop) in enumerate(pairwise(bounds))
-        ]
+        slices = []
+        for index, (start, stop) in enumerate(pairwise(bounds)):
+            parts = [_rows(column, start, stop) for column in columns]
+            read = partial(_read, self.name, start, len(fields), parts)
+            slices.append(Slice(read, stop - start, tuple(block[index, 0] for block in blocks)))
+        return slices
 
 
 def _rows(array: Any, start: int, stop: int) -> Any:
@@ -118,33 +126,11 @@ def arrow_type(array: Any, title: str) -> pa.DataType:
     if isinstance(array, pa.Array):
         return array.type
     dtype, shape = array.dtype, array.shape
-    if (
-        len(shape) > 2
-        or 0 in shape[1:]
-        or dtype.kind not in "biufUS"
-        or dtype == np.longdouble != np.float64
-    ):
+    is_too_precise = dtype.kind == "f" and dtype.itemsize > 8
+    if len(shape) > 2 or 0 in shape[1:] or dtype.kind not in "biufUS" or is_too_precise:
         raise InputError(
             f"{title} holds {dtype} in shape {shape}. Save ids in one dimension, and ordinary "
             "numbers in one or two."
         )
     kind = pa.string() if dtype.kind in "US" else pa.from_numpy_dtype(dtype.newbyteorder("="))
     return pa.list_(kind, shape[1]) if len(shape) == 2 else kind
-
-
-def described(name: str, kind: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """What an `ArrayTable` is made from."""
-    if len({len(array) for array in arrays.values()}) != 1:
-        lengths = ", ".join(f"{len(array):,} in {key!r}" for key, array in arrays.items())
-        raise InputError(
-            f"{name}: the arrays differ in their number of rows: {lengths or 'there are none'}. "
-            "Give one id for each row."
-        )
-    types = [arrow_type(array, f"{name}: {key!r}") for key, array in arrays.items()]
-    return {
-        "name": name,
-        "kind": kind,
-        "names": tuple(arrays),
-        "types": types,
-        "arrays": [*arrays.values()],
-    }

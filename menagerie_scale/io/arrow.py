@@ -1,4 +1,8 @@
-"""Between Arrow and NumPy by way of buffers, since PyArrow's own conversions import pandas."""
+"""Conversions between Arrow and NumPy for the path of a default audit.
+
+`pa.array`, `pa.scalar` and `to_numpy` import pandas, which takes a quarter of a second, and DLPack
+refuses nulls and booleans. Code that a default audit does not run should call PyArrow instead.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def values_of(array: pa.Array) -> NDArray[Any]:
@@ -57,10 +62,9 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
 
 def from_bytes(values: Sequence[bytes]) -> pa.Array:
     """A string array of values that are known to be UTF-8."""
-    ends = np.zeros(len(values) + 1, np.int32)
-    np.cumsum(np.fromiter(map(len, values), np.int32, len(values)), out=ends[1:])
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(values))]
-    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+    ends = np.cumsum(np.fromiter([0, *map(len, values)], np.int32), dtype=np.int32)
+    data = pa.py_buffer(b"".join(values))
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(ends), data)
 
 
 def from_strings(values: Sequence[str]) -> pa.Array:
@@ -84,25 +88,28 @@ def is_number(kind: pa.DataType) -> bool:
 
 
 def is_binary(kind: pa.DataType) -> bool:
-    return bool(
-        pa.types.is_binary(kind)
-        or pa.types.is_large_binary(kind)
-        or pa.types.is_fixed_size_binary(kind)
-        or pa.types.is_binary_view(kind)
-    )
+    return kind in _BINARIES or pa.types.is_fixed_size_binary(kind)
+
+
+def item_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the numbers in a cell: the values of a list, or the bytes of a binary value."""
+    if is_binary(kind):
+        return pa.uint8()
+    return kind.value_type if is_list(kind) else kind
 
 
 def bytes_as_lists(array: pa.Array) -> pa.Array:
-    """Binary values as lists of uint8."""
-    array = array.cast(pa.large_binary())
-    validity, offsets, data = array.buffers()
-    return pa.Array.from_buffers(
-        pa.large_list(pa.uint8()),
-        len(array),
-        [validity, offsets],
-        offset=array.offset,
-        children=[from_numpy(np.frombuffer(data or b"", np.uint8))],
-    )
+    """Binary values as lists of uint8, which Arrow has no cast for. Other arrays stay the same."""
+    if not is_binary(array.type):
+        return array
+    text = array.cast(pa.large_binary()).view(pa.large_string())
+    ends, data = text_buffers(text)
+    return pa.LargeListArray.from_arrays(from_numpy(ends), from_numpy(data), mask=array.is_null())
+
+
+def one_array(column: pa.ChunkedArray) -> pa.Array:
+    """The chunks as one array. `combine_chunks` would copy even a lone chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def compact(array: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
 """Which column plays which part: by the user's word, or by a usual name."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -12,6 +12,7 @@ from menagerie_scale.io.table import Column, Table, outer_columns
 from menagerie_scale.options import ReadOptions, flag_name, option
 
 _SHOWN_COLUMNS = 12
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 def _joined(*choices: str) -> frozenset[str]:
@@ -89,9 +90,13 @@ class SideOptions(ReadOptions):
         return bool(names) and set(map(simplified, names)) <= set(map(simplified, cells))
 
 
-def is_margin(label: str) -> bool:
-    """Whether it is what a spreadsheet calls a row or column that sums up the others."""
-    return simplified(label) in ("total", "totals", "grandtotal", "sum", "mean", "average")
+def refuse_total(name: str, side: str, label: object, *, is_total: bool = False) -> None:
+    """The last row or column of a spreadsheet may sum up the others, and pass for a subject."""
+    if is_total or simplified(str(label)) in _TOTALS:
+        raise InputError(
+            f"{name}: the last {side} is called {str(label)!r}, so it seems to sum up the others. "
+            "Remove it or, if it is a subject, rename it."
+        )
 
 
 def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int = 2) -> bool:
@@ -101,7 +106,8 @@ def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int =
     for part in ("probe", "reference", "score"):
         given = simplified(getattr(options, part) or "0")
         usual = any(names & tier for tier in USUAL_NAMES[part])
-        named += usual or (not given.isdecimal() and given in names)
+        if usual or (not given.isdecimal() and given in names):
+            named += 1
     return named >= least
 
 
@@ -113,7 +119,7 @@ def _positions(names: tuple[str, ...]) -> dict[str, list[int]]:
     return positions
 
 
-def _called(table: Table, names: Iterable[str]) -> list[Column]:
+def _called(table: Table, names: frozenset[str]) -> list[Column]:
     positions = _positions(tuple(table.names)) if table.has_header else {}
     return [*sorted(at for name in positions.keys() & names for at in positions[name])]
 
@@ -122,9 +128,8 @@ def _keys_called(table: Table, names: frozenset[str]) -> list[Column]:
     return [key for key in table.keys if simplified(key) in names]
 
 
-def usual_columns(table: Table, part: str, taken: Iterable[Column | None] = ()) -> list[Column]:
+def usual_columns(table: Table, part: str, taken: Collection[Column | None] = ()) -> list[Column]:
     """The columns that have the surest name for a part. A stored one beats a folder's key."""
-    taken = set(taken)
     for search, names in product((_called, _keys_called), USUAL_NAMES[part]):
         if found := [column for column in search(table, names) if column not in taken]:
             return found
@@ -171,8 +176,8 @@ def listed(values: Sequence[str]) -> str:
 
 
 def shown(table: Table) -> str:
-    """What a table holds, for a message."""
-    row = f" first row is {listed(table.first_row)}." if table.first_row else ""
+    """Say what a table holds, for a message."""
     if not table.has_header:
-        return f"It has no header, and its{row}"
-    return f"Its columns are {listed([*table.names, *table.keys])}." + (row and f" Its{row}")
+        return f"It has no header, and its first row is {listed(table.first_row)}."
+    row = f" Its first row is {listed(table.first_row)}." if table.first_row else ""
+    return f"Its columns are {listed([*table.names, *table.keys])}.{row}"

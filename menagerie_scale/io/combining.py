@@ -17,10 +17,6 @@ from menagerie_scale.io.table import spanning
 _SHOWN_DESCRIPTIONS = 3
 
 
-def distinct_ids(arrays: Sequence[pa.Array]) -> pa.Array:
-    return joined_ids(arrays).unique()
-
-
 def joined_ids(arrays: Sequence[pa.Array]) -> pa.Array:
     """Clean ids end to end, in a type that holds them all."""
     plain = [decoded(array) for array in arrays]
@@ -30,9 +26,9 @@ def joined_ids(arrays: Sequence[pa.Array]) -> pa.Array:
 
 def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
     """A type that holds clean ids of all these types."""
-    first, *others = distinct = set(kinds)
-    if not others:
-        return first
+    distinct = set(kinds)
+    if len(distinct) == 1:
+        return distinct.pop()
     are_integers = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in distinct)
     return pa.int64() if are_integers else pa.string()
 
@@ -90,7 +86,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         polarity=agreed("polarity", "polarity"),
         symmetric=agreed("symmetric", "whether each pair is stored once"),
         sample_ids=agreed("sample_ids", "whether equal sample ids mean the same sample"),
-        subjects=distinct_ids(subjects) if len(subjects) == len(sources) else None,
+        subjects=joined_ids(subjects).unique() if len(subjects) == len(sources) else None,
         set_aside=dict(set_aside),
         symmetry_is_claimed=any(source.symmetry_is_claimed for source in sources),
         uses_subject_option=any(source.uses_subject_option for source in sources),

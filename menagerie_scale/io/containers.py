@@ -24,13 +24,16 @@ _FILES_A_TASK = 32
 
 def _flattened(inputs: Iterable[Any]) -> Iterator[Any]:
     for item in inputs:
-        yield from _flattened(item) if isinstance(item, list | tuple) else [item]
+        if isinstance(item, list | tuple):
+            yield from _flattened(item)
+        else:
+            yield item
 
 
 def gather(
     inputs: Sequence[object], runtime: Runtime
 ) -> tuple[list[Origin], list[tuple[int, File]], list[Table]]:
-    """The origins, their files (each once, with its origin), and what was given in memory."""
+    """Return the origins, their files (each once, with its origin), and the tables in memory."""
     origins: list[Origin] = []
     files: dict[str, tuple[int, File]] = {}
     tables = []
@@ -45,12 +48,11 @@ def gather(
             tables.append(table)
             origins.append(Origin(table.name, None))
             continue
-        new = [
-            file
-            for file in found
-            if files.setdefault(file.identity, entry := (index, file)) is entry
-        ]
-        size = sum(file.size for file in new)
+        size = 0
+        for file in found:
+            if (identity := file.identity) not in files:
+                files[identity] = index, file
+                size += file.size
         origins.append(Origin(found[0].name if name == "-" else name, size, found[0].location))
     if not origins:
         raise InputError("There is nothing to read. Give a file, folder, glob, URL or table.")

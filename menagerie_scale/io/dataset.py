@@ -55,7 +55,7 @@ def is_manifest(location: Location) -> bool:
 
 
 def _content(location: Location) -> dict[str, Any] | None:
-    """None unless the file is one of our manifests. Other programs use the name too."""
+    """Return None unless the file is one of our manifests. Other programs use the name too."""
     with reading(str(location)):
         if not location.fs.isfile(location.path):
             return None
@@ -82,21 +82,17 @@ def _manifest(folder: Location) -> Manifest | None:
         manifest = Manifest(**values)
     except (KeyError, TypeError) as error:
         raise InputError(f"{location}: the manifest is damaged ({error}). {_AGAIN}") from None
-    if manifest.polarity not in ("auto", "similarity", "distance") or manifest.sample_ids not in (
-        "auto",
-        "shared",
-        "separate",
-    ):
+    has_polarity = manifest.polarity in ("auto", "similarity", "distance")
+    if not has_polarity or manifest.sample_ids not in ("auto", "shared", "separate"):
         raise InputError(f"{location}: the manifest is damaged. {_AGAIN}")
     return manifest
 
 
 def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) -> None:
     sizes = {file.location.name: file.size for file in files}
-    for name in sizes.keys() - {part.name for part in manifest.parts}:
-        raise InputError(
-            f"{folder / name}: is no part of the dataset around it. Move it elsewhere."
-        )
+    if strays := sizes.keys() - {part.name for part in manifest.parts}:
+        stray = folder / min(strays)
+        raise InputError(f"{stray}: is no part of the dataset around it. Move it elsewhere.")
     for part in manifest.parts:
         location = folder / part.name
         if part.name not in sizes and not location.fs.isfile(location.path):
@@ -111,7 +107,7 @@ def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) 
 def plan(
     files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
 ) -> tuple[list[Source], list[tuple[int, File]]]:
-    """The sources for those of the files that are parts of datasets, and the other files."""
+    """Return the sources for the files that are parts of datasets, and the other files."""
     folders: dict[tuple[int, str], list[tuple[int, File]]] = {}
     for origin, file in files:
         folders.setdefault((id(file.location.fs), file.folder.path), []).append((origin, file))
@@ -134,6 +130,7 @@ def _as_recorded(
     is_whole = len(parts) == len(manifest.parts)
     share = "" if is_whole else f" ({len(parts)} of its {len(manifest.parts)} parts)"
     options = replace(options, format="parquet")
+    sources = layouts.plan(open_files(files, options, runtime), options, runtime)
     set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
     return [
         replace(
@@ -145,9 +142,7 @@ def _as_recorded(
             sample_ids=manifest.sample_ids,
             set_aside={} if at else dict(set_aside),
         )
-        for at, source in enumerate(
-            layouts.plan(open_files(files, options, runtime), options, runtime)
-        )
+        for at, source in enumerate(sources)
     ]
 
 
@@ -155,9 +150,10 @@ def refuse_mixtures(
     files: Sequence[tuple[int, File]], others: Sequence[tuple[int, File]], origins: list[Origin]
 ) -> None:
     """A dataset that was written inside its source's folder would count each score twice."""
-    loose, are_loose = dict(others), {id(file) for _, file in others}
+    loose = dict(others)
+    loose_files = {id(file) for _, file in others}
     for origin, file in files:
-        if origin in loose and id(file) not in are_loose:
+        if origin in loose and id(file) not in loose_files:
             raise InputError(
                 f"{origins[origin].name}: holds both the dataset {file.folder} and other files, "
                 f"such as {loose[origin].name}, from which it may have been imported. Name the "

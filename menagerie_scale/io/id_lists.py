@@ -14,22 +14,23 @@ from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.table import located_in
 from menagerie_scale.io.text.dialect import split_rows
 from menagerie_scale.io.text.lines import TextFile
-from menagerie_scale.runtime.location import Location
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.running import Runtime
 
 _PARTS = ("subject", "sample", "probe", "reference")
 _MOST_TITLES = 10
 _PARQUET_OR_ZIP = (b"PAR1", b"PK\x03\x04")
 
 
-def read_ids(path: str, count: int, what: str, encoding: str, scratch: Location) -> pa.Array:
-    """Exactly `count` clean ids, from text or a .npy file. `what` says what they label."""
-    file, *others = find_files(path, scratch)
+def read_ids(path: str, count: int, what: str, options: ReadOptions, runtime: Runtime) -> pa.Array:
+    """Read exactly `count` clean ids from text or a .npy file. `what` says what they label."""
+    file, *others = find_files(path, runtime.scratch)
     if others:
         raise InputError(f"{path}: matches several files. Name the one that holds the ids.")
     start = file.start(len(npy.MAGIC))
     if start.startswith(_PARQUET_OR_ZIP):
         raise InputError(f"{file.name}: is neither text nor .npy. Save it with one id a line.")
-    ids = _in_array(file) if start == npy.MAGIC else _in_text(file, count, encoding)
+    ids = _in_array(file) if start == npy.MAGIC else _in_text(file, count, options.encoding)
     with located_in(f"{file.name}, entry"):
         ids = clean_ids(ids, "the list")
     require_count(file.name, ids, count, what)
@@ -38,11 +39,10 @@ def read_ids(path: str, count: int, what: str, encoding: str, scratch: Location)
 
 def require_count(name: str, ids: pa.Array, count: int, what: str) -> None:
     if len(ids) != count:
-        first = listed([str(value) for value in ids[:3].to_pylist()])
+        first = f", starting with {listed(list(map(str, ids[:3].to_pylist())))}" if len(ids) else ""
         raise InputError(
-            f"{name}: there are {len(ids):,} ids for the {count:,} {what}"
-            + (first and f", starting with {first}")
-            + ". Give one id for each, in the same order."
+            f"{name}: there are {len(ids):,} ids for the {count:,} {what}{first}. Give one id for "
+            "each, in the same order."
         )
 
 

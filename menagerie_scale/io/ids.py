@@ -5,20 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from typing import SupportsInt
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.io.arrow import (
-    decoded,
-    flags_of,
-    from_numpy,
-    from_strings,
-    text_buffers,
-    text_bytes,
-    values_of,
-)
+from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, text_bytes, values_of
 from menagerie_scale.io.table import BadCell
 
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)", re.DOTALL)
@@ -55,13 +48,13 @@ def clean_ids(array: pa.Array, title: str) -> pa.Array:
     return id_cleaner(title)(array)
 
 
-def _missing(row: int, title: str) -> BadCell:
-    return BadCell(int(row), f"the id in {title} is empty. Fill it in, or remove the row.")
+def _missing(row: SupportsInt, title: str) -> BadCell:
+    return BadCell(row, f"the id in {title} is empty. Fill it in, or remove the row.")
 
 
 def _clean(array: pa.Array, title: str) -> pa.Array:
     if array.null_count:
-        raise _missing(int(flags_of(array.is_null()).argmax()), title)
+        raise _missing(pc.index(array.is_null(), True).as_py(), title)
     if pa.types.is_integer(array.type):
         return array
     if pa.types.is_floating(array.type):
@@ -74,9 +67,9 @@ def _clean(array: pa.Array, title: str) -> pa.Array:
 
 
 def as_text(array: pa.Array, title: str) -> pa.Array:
-    """Any values as trimmed strings."""
+    """Return values of any type as trimmed strings."""
     if isinstance(array.type, pa.UuidType):
-        return from_strings([str(value or "") for value in array.to_pylist()])
+        return pa.array([str(value or "") for value in array.to_pylist()], pa.string())
     try:
         text = array if array.type == pa.string() else array.cast(pa.string(), safe=False)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
@@ -111,14 +104,14 @@ def _whole_numbers(array: pa.Array, title: str) -> pa.Array:
 
 
 def subjects_in(samples: pa.Array, pattern: str, title: str) -> pa.Array:
-    """Apply --subject-pattern to clean ids that are no dictionary."""
+    """Apply --subject-pattern to clean ids, which must not be dictionary-encoded."""
     samples = samples.cast(pa.string())
     subjects = _extract_in_arrow(samples, pattern)
     if subjects is None:
         compiled = re.compile(pattern)
         matches = map(compiled.search, samples.to_pylist())
-        group = min(compiled.groups, 1)
-        subjects = from_strings([(match and match[group]) or "" for match in matches])
+        group = 1 if compiled.groups else 0
+        subjects = pa.array([match[group] if match else None for match in matches], pa.string())
     try:
         return _clean(subjects, title)
     except BadCell as bad:
@@ -133,7 +126,7 @@ def _extract_in_arrow(samples: pa.Array, pattern: str) -> pa.Array | None:
     """RE2 is faster than `re` and frees the GIL. None where it might answer differently."""
     if "{," in pattern or "[:" in pattern or text_bytes(samples).view(np.int8).min(initial=32) < 32:
         return None
-    numbers = count()
+    numbers = count()  # Arrow wants every group to have a name.
     named = _PATTERN_TOKEN.sub(
         lambda token: f"(?P<group{next(numbers)}>" if token[0] == "(" else token[0], pattern
     )

@@ -12,7 +12,7 @@ from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime.running import Runtime
 
-# By their names in --format. Each has `plan`, which takes tables that have the same columns.
+# The layouts by their names in --format. Each has `plan`, for tables that have the same columns.
 _LAYOUTS: dict[str, ModuleType] = {
     "bee": bee,
     "bob": bob,
@@ -21,48 +21,50 @@ _LAYOUTS: dict[str, ModuleType] = {
     "table": score_table,
 }
 # Each of these also has `recognises`. The first to recognise the tables wins.
-_RECOGNISABLE = (bob, score_table, embeddings, matrix)
+_RECOGNISABLE = ("bob", "table", "embeddings", "matrix")
 # The options that only some layouts use.
-_USERS: dict[str, tuple[ModuleType, ...]] = {
-    **dict.fromkeys(["metric", "features", "gallery"], (embeddings,)),
-    **dict.fromkeys(["probe_ids", "reference_ids"], (bee, embeddings, matrix)),
-    **dict.fromkeys(["reference", "reference_sample"], (bob, score_table)),
-    **dict.fromkeys(["probe", "score"], (bob, matrix, score_table)),
-    "label": (bob, embeddings, score_table),
-    "probe_sample": (bob, embeddings, matrix, score_table),
+_USERS = {
+    **dict.fromkeys(["metric", "features", "gallery"], ("embeddings",)),
+    **dict.fromkeys(["probe_ids", "reference_ids"], ("bee", "embeddings", "matrix")),
+    **dict.fromkeys(["reference", "reference_sample"], ("bob", "table")),
+    **dict.fromkeys(["probe", "score"], ("bob", "matrix", "table")),
+    "label": ("bob", "embeddings", "table"),
+    "probe_sample": ("bob", "embeddings", "matrix", "table"),
 }
 
 
-def _refuse_unused(options: ReadOptions, groups: list[tuple[ModuleType, list[Table]]]) -> None:
+def _refuse_unused(options: ReadOptions, layouts: list[str], first: Table) -> None:
     for keyword, users in _USERS.items():
-        is_unused = groups and not any(layout in users for layout, _ in groups)
-        if is_unused and getattr(options, keyword) is not None:
-            layout, tables = groups[0]
-            name = next(name for name, module in _LAYOUTS.items() if module is layout)
+        if getattr(options, keyword) is not None and set(layouts).isdisjoint(users):
             raise InputError(
-                f"{tables[0].name}: is read as --format {name}, which has no use for "
+                f"{first.name}: is read as --format {layouts[0]}, which has no use for "
                 f"{flag_name(keyword)}. Leave that out, or name another format."
             )
 
 
-def _layout_of(tables: Sequence[Table], options: ReadOptions) -> ModuleType:
+def _layout_of(tables: Sequence[Table], options: ReadOptions) -> str:
     if (name := tables[0].layout or options.format) in _LAYOUTS:
-        return _LAYOUTS[name]
-    known = (layout for layout in _RECOGNISABLE if layout.recognises(tables, options))
-    return next(known, score_table)  # Whose message says what is missing.
+        return name
+    known = (name for name in _RECOGNISABLE if _LAYOUTS[name].recognises(tables, options))
+    return next(known, "table")  # The score table's message then says what is missing.
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
+    if not tables:
+        return []
     if options.format in ("auto", "table") and true_pairs.recognises(tables):
-        _refuse_unused(options, [(score_table, list(tables))])
+        _refuse_unused(options, ["table"], tables[0])
         return true_pairs.plan(tables, options)
-    alike: dict[object, list[Table]] = {}
+    groups: dict[object, list[Table]] = {}
     for table in tables:
-        alike.setdefault((table.layout, tuple(table.names), *table.keys), []).append(table)
-    groups = [(_layout_of(group, options), group) for group in alike.values()]
-    _refuse_unused(options, groups)
-    # Vectors are compared across all the files, so those cannot be planned apart.
-    vectors = [table for layout, group in groups if layout is embeddings for table in group]
-    groups = [(layout, group) for layout, group in groups if layout is not embeddings]
-    groups += [(embeddings, vectors)] if vectors else []
-    return [source for layout, group in groups for source in layout.plan(group, options, runtime)]
+        groups.setdefault((table.layout, tuple(table.names), *table.keys), []).append(table)
+    layouts = [_layout_of(group, options) for group in groups.values()]
+    _refuse_unused(options, layouts, tables[0])
+    sources: list[Source] = []
+    vectors = []  # These are compared across all their files, and so are planned together.
+    for layout, group in zip(layouts, groups.values(), strict=True):
+        if layout == "embeddings":
+            vectors += group
+        else:
+            sources += _LAYOUTS[layout].plan(group, options, runtime)
+    return sources + embeddings.plan(vectors, options, runtime) if vectors else sources

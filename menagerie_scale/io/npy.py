@@ -11,8 +11,7 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrays import ArrayTable, arrow_type, described, to_arrow
-from menagerie_scale.io.arrow import is_list
+from menagerie_scale.io.arrays import ArrayTable, arrow_type, to_arrow
 from menagerie_scale.io.columns import has_usual_name
 from menagerie_scale.io.files import File, reading, spool
 from menagerie_scale.io.table import Table
@@ -34,16 +33,13 @@ class StoredArray:
     by_columns: bool = False
     field: str | None = None
 
-    @classmethod
-    def at(
-        cls, file: File, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...]
-    ) -> "StoredArray":
-        if (needed := offset + math.prod(shape) * dtype.itemsize) > file.size:
+    def __post_init__(self) -> None:
+        needed = self.offset + math.prod(self.stored_shape) * self.stored_type.itemsize
+        if needed > self.file.size:
             raise InputError(
-                f"{file.name}: is cut short: an array of shape {shape} needs {needed:,} bytes, and "
-                f"there are {file.size:,}. Copy or write it again."
+                f"{self.file.name}: is cut short: an array of shape {self.stored_shape} needs "
+                f"{needed:,} bytes, and there are {self.file.size:,}. Copy or write it again."
             )
-        return cls(file, offset, dtype, shape, range(shape[0]))
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -81,14 +77,13 @@ class StoredArray:
 
 
 def open_array(file: File) -> StoredArray | None:
-    """None for a single value."""
+    """Read the header of a .npy file. Return None if it holds a single value."""
     with reading(file.name), file.open() as stream:
         try:
-            major, _ = npy_format.read_magic(stream)
-            read = (
-                npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
-            )
-            shape, by_columns, dtype = read(stream)
+            if npy_format.read_magic(stream) == (1, 0):
+                shape, by_columns, dtype = npy_format.read_array_header_1_0(stream)
+            else:
+                shape, by_columns, dtype = npy_format.read_array_header_2_0(stream)
         except ValueError as error:
             raise InputError(f"{file.name}: is no NumPy array ({error}). Save it again.") from None
         offset = stream.tell()
@@ -102,15 +97,13 @@ def open_array(file: File) -> StoredArray | None:
             f"{file.name}: is stored column by column, so its rows cannot be fetched. Download "
             "it, or save numpy.ascontiguousarray of it."
         )
-    if not shape:
-        return None
-    return replace(StoredArray.at(file, offset, dtype, shape), by_columns=by_columns)
+    return StoredArray(file, offset, dtype, shape, range(shape[0]), by_columns) if shape else None
 
 
 def recognises(file: File, start: bytes) -> bool:
     if not start.startswith(b"PK\x03\x04"):
         return start.startswith(MAGIC)
-    header = file.start(1024)
+    header = file.start(1024)  # A zip archive names its first member from byte 30 on.
     return header[30 : 30 + int.from_bytes(header[26:28], "little")].endswith(b".npy")
 
 
@@ -133,12 +126,15 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     members = {"array": file} if file.start(len(MAGIC)) == MAGIC else _members(file, scratch)
     arrays: dict[str, StoredArray] = {}
     for name, member in members.items():
-        if (array := open_array(member)) is not None:
-            fields = array.stored_type.names or ()
-            arrays |= {field: replace(array, field=field) for field in fields} or {name: array}
+        array = open_array(member)
+        if array is not None and array.dtype.names:
+            arrays |= {field: replace(array, field=field) for field in array.dtype.names}
+        elif array is not None:
+            arrays[name] = array
     column_ids = None
-    if any(len(array.shape) == 2 for array in arrays.values()):
-        for name in [name for name in arrays if has_usual_name(name, "reference")][:1]:
-            if not is_list(arrow_type(arrays[name], f"{file.name}: {name!r}")):
-                column_ids = to_arrow(arrays.pop(name))
-    return ArrayTable(**described(file.name, "NumPy array", arrays), column_ids=column_ids)
+    references = next((name for name in arrays if has_usual_name(name, "reference")), None)
+    has_matrix = any(len(array.shape) == 2 for array in arrays.values())
+    if has_matrix and references is not None and len(arrays[references].shape) == 1:
+        arrow_type(arrays[references], f"{file.name}: {references!r}")  # It refuses odd types.
+        column_ids = to_arrow(arrays.pop(references))
+    return ArrayTable(name=file.name, kind="NumPy array", arrays=arrays, column_ids=column_ids)

@@ -1,9 +1,9 @@
 """Scores as floats, with NaN for a failure, and never rounded on the way."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,19 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import (
-    bytes_as_lists,
-    decoded,
-    flags_of,
-    from_numpy,
-    from_strings,
-    is_binary,
-    is_list,
-    is_number,
-    values_of,
-)
+from menagerie_scale.io import arrow
+from menagerie_scale.io.arrow import decoded, flags_of, is_list, values_of
 from menagerie_scale.io.ids import as_text
-from menagerie_scale.io.table import BadCell, Chunk, Table
+from menagerie_scale.io.table import BadCell, ChunkReader, Table
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.tasks import task
 
@@ -39,7 +30,7 @@ _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 
 
 def float_type(tables: Sequence[Table], columns: Sequence[int]) -> FloatType:
-    """float32 where it holds every value of the columns exactly."""
+    """Return float32 if it holds every value of the columns exactly, and float64 otherwise."""
     fits = all(_fits_float32(table, column) for table in tables for column in columns)
     return np.float32 if fits else np.float64
 
@@ -48,7 +39,7 @@ def _fits_float32(table: Table, column: int) -> bool:
     kind = table.types[column]
     while is_list(kind) or pa.types.is_dictionary(kind):
         kind = kind.value_type
-    if not is_number(kind):
+    if not arrow.is_number(kind):
         return False
     if pa.types.is_floating(kind):
         return bool(kind.bit_width <= 32)
@@ -62,20 +53,24 @@ class Notation(NamedTuple):
     """If not, a lone 1,234 among decimal points is an error rather than a thousand and more."""
 
 
+def failure_words(missing: Marker) -> list[str]:
+    return [*NO_NUMBER, missing] if isinstance(missing, str) else [*NO_NUMBER]
+
+
 def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Array:
-    """Strings as float64."""
+    """Parse strings as float64. A word that marks a failure becomes NaN."""
     if notation.decimal == ".":
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.float64())
     text = as_text(text, "the score column")
-    absent = [*NO_NUMBER, missing] if isinstance(missing, str) else NO_NUMBER
-    failed = pc.is_in(pc.utf8_lower(text), from_strings([word.lower() for word in absent]))
-    plain = pc.if_else(failed, from_strings(["nan"])[0], text)
+    absent = arrow.from_strings([word.lower() for word in failure_words(missing)])
+    failed = pc.is_in(pc.utf8_lower(text), absent)
+    plain = pc.if_else(failed, arrow.from_strings(["nan"])[0], text)
     plain = pc.replace_substring(plain, "\N{MINUS SIGN}", "-")
     plain = _with_decimal_point(plain, *notation)
     with suppress(pa.ArrowInvalid):
         return plain.cast(pa.float64())
-    row = int(flags_of(pc.invert(pc.match_substring_regex(plain, _NUMBER))).argmax())
+    row = pc.index(pc.match_substring_regex(plain, _NUMBER), False).as_py()
     word = text[row].as_py()[:80]
     remedy = (
         "Use one decimal mark throughout, and name it with --decimal point or --decimal comma."
@@ -93,30 +88,28 @@ def parse_lists(text: pa.Array, missing: Marker) -> pa.Array:
         values = parse_numbers(words.flatten(), missing, Notation())
     except BadCell as bad:
         raise BadCell(words.value_parent_indices()[bad.row].as_py(), bad.problem) from None
-    is_empty = from_numpy(values_of(pc.binary_length(inner)) == 0)
+    is_empty = pc.invert(pc.binary_length(inner).cast(pa.bool_()))
     return pa.ListArray.from_arrays(words.offsets, values, mask=is_empty)
 
 
 def _with_decimal_point(text: pa.Array, decimal: str, is_stated: bool) -> pa.Array:
     group = "," if decimal == "." else "."
     separator = f"[{group}' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
-    has_separator = pc.match_substring_regex(text, separator)
-    if has_separator.true_count:
+    if pc.match_substring_regex(text, separator).true_count:
         digits = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{decimal}]\d*)?$"
         grouped = pc.match_substring_regex(text, digits)
         if not is_stated:
-            grouped = pc.and_not(
-                grouped, pc.match_substring_regex(text, rf"^[+-]?\d+[{group}]\d+$")
-            )
+            ambiguous = pc.match_substring_regex(text, rf"^[+-]?\d+[{group}]\d+$")
+            grouped = pc.and_not(grouped, ambiguous)
         text = pc.if_else(grouped, pc.replace_substring_regex(text, separator, ""), text)
-        text = pc.replace_substring(text, group, "?")
+        text = pc.replace_substring(text, group, "?")  # Any that is left must fail to parse.
     return pc.replace_substring(text, decimal, ".")
 
 
 def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
-    """One column. Clean floats of the right type are not copied."""
+    """Return a column as floats, with NaN for a failure. Clean floats are not copied."""
     array = decoded(array)
-    if not is_number(array.type):
+    if not arrow.is_number(array.type):
         array = parse_numbers(as_text(array, "the score column"), missing, Notation())
     values = values_of(array)
     failed = flags_of(array.is_null()) if array.null_count else None
@@ -124,15 +117,10 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
         with np.errstate(over="ignore"):
             marked = values == missing  # Floats are compared in their own precision.
         failed = marked if failed is None else failed | marked
-    if values.dtype == dtype:
-        return cast(Floats, values if failed is None else np.where(failed, dtype("nan"), values))
-    if failed is not None:
-        values = np.where(failed, 0, values)
-    _refuse_rounding(values, dtype)
-    floats: Floats = values.astype(dtype)
-    if failed is not None:
-        floats[failed] = np.nan
-    return floats
+    if values.dtype != dtype:
+        _refuse_rounding(values if failed is None else np.where(failed, 0, values), dtype)
+        values = values.astype(dtype)
+    return values if failed is None else np.where(failed, dtype("nan"), values)
 
 
 def _refuse_rounding(values: NDArray[Any], dtype: FloatType) -> None:
@@ -151,12 +139,10 @@ def _refuse_rounding(values: NDArray[Any], dtype: FloatType) -> None:
         )
 
 
-def _first_width(*inputs: Any, read: Callable[..., Iterator[Chunk]]) -> int:
+def _first_width(*inputs: Any, read: ChunkReader) -> int:
     for chunk in read(*inputs, batch_rows=16):
-        lists = chunk.numbers[0]
-        lists = bytes_as_lists(lists) if is_binary(lists.type) else lists
-        if lists.null_count < len(lists):
-            return len(lists.drop_null()[0])
+        if lists := arrow.bytes_as_lists(chunk.numbers[0]).drop_null():
+            return len(lists[0])
     return 0
 
 
@@ -179,17 +165,15 @@ def list_values(lists: pa.Array, width: int) -> pa.Array:
     valid = flags_of(lists.is_valid())
     lengths = values_of(pc.list_value_length(lists))
     if (wrong := valid & (lengths != width)).any():
-        row = int(wrong.argmax())
         raise BadCell(
-            row,
-            f"the row has {lengths[row]} numbers, where {width} are expected. Give every row one "
-            "number for each reference of a matrix, or each dimension of a vector.",
+            wrong.argmax(),
+            f"the row has {lengths[wrong][0]} numbers, where {width} are expected. Give every row "
+            "one number for each reference of a matrix, or each dimension of a vector.",
         )
     values = lists.flatten()
     if lists.null_count:
         present = np.repeat(valid, width)
-        places = from_numpy(np.cumsum(present) - 1)
-        values = values.take(pc.if_else(from_numpy(present), places, pa.nulls(1, pa.int64())[0]))
+        values = values.take(pa.array(np.cumsum(present) - 1, mask=~present))
     return values
 
 

@@ -10,7 +10,7 @@ from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
 from menagerie_scale.io.containers import gather, open_files
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.rows.comparisons import alike
+from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 
@@ -56,7 +56,7 @@ def open_columns(
     sources = [
         keyed_values.plan(group, value, by, options)
         for _, same_names in groupby(tables, lambda table: (table.names, list(table.keys)))
-        for group in alike(list(same_names))
+        for group in uniform_runs(list(same_names))
     ]
     return combine(sources, origins)
 

@@ -69,10 +69,10 @@ class ParquetTable(Table):
     stored: _Stored
     group_rows: list[int]
     group_values: list[int]
-    """Of the longest column, which exceed the rows where it holds lists."""
+    """The values in each row group, which exceed its rows in a wide table or one of lists."""
     leaves: list[int]
     """Where each column starts among Parquet's own, which count nested fields singly."""
-    ranges: dict[int, tuple[int, int]]
+    ranges: dict[int, tuple[int, int] | None]
     footer_keys: frozenset[bytes]
 
     def integer_range(self, column: int) -> tuple[int, int] | None:
@@ -82,22 +82,21 @@ class ParquetTable(Table):
         columns = sorted({*fields, *numbers})
         order = {column: at for at, column in enumerate(columns)}
         is_small = sum(self.group_rows) < SMALL_ROWS
-        read = partial(
-            _read,
-            self.stored,
-            [leaf for c in columns for leaf in range(self.leaves[c], self.leaves[c + 1])],
-            [] if is_small else [self.leaves[c] for c in fields if self.types[c] in _STRINGS],
-            [order[column] for column in fields],
-            [order[column] for column in numbers],
-        )
-        slices, groups, first_row, rows, values = [], [], 0, 0, 0
+        leaves = [leaf for c in columns for leaf in range(self.leaves[c], self.leaves[c + 1])]
+        strings = [self.leaves[c] for c in fields if self.types[c] in _STRINGS and not is_small]
+        places = [order[column] for column in (*fields, *numbers)]
+        read = partial(_read, self.stored, leaves, strings, places, len(fields))
+        slices, groups = [], []
+        first_row = rows = values = 0
         for group, size in enumerate(self.group_rows):
             if size:
                 groups.append(group)
-                rows, values = rows + size, values + self.group_values[group]
+                rows += size
+                values += self.group_values[group]
             if groups and (values >= SLICE_ROWS or group == len(self.group_rows) - 1):
                 slices.append(Slice(partial(read, groups, first_row, first_row + rows), rows))
-                groups, first_row, rows, values = [], first_row + rows, 0, 0
+                first_row += rows
+                groups, rows, values = [], 0, 0
         return slices
 
 
@@ -114,9 +113,11 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
     rows = [group.num_rows for group in groups]
     lists = [leaves[at] for at, kind in enumerate(types) if is_list(kind)]
-    wide = len(types) if len(types) > _NARROW else 1
-    # They serve integer scores, and the ids of a file large enough to repay the time.
+    is_wide = len(types) > _NARROW
+    row_values = len(types) if is_wide else 1
+    # Ranges serve integer scores, and the ids of a file large enough to repay the time.
     needs_ranges = sum(rows) >= SMALL_ROWS or not any(map(pa.types.is_floating, types))
+    integers = [at for at, kind in enumerate(types) if pa.types.is_integer(kind)]
     return ParquetTable(
         name=file.name,
         kind="Parquet",
@@ -126,16 +127,12 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
         stored=_Stored(file, uuid4().hex),
         group_rows=rows,
         group_values=[
-            max([group.num_rows * wide, *(group.column(leaf).num_values for leaf in lists)])
+            max([group.num_rows * row_values, *(group.column(leaf).num_values for leaf in lists)])
             for group in groups
         ],
         leaves=leaves,
         footer_keys=frozenset(footer.metadata or ()),
-        ranges={
-            at: bounds
-            for at, kind in enumerate(types if wide == 1 and needs_ranges else ())
-            if pa.types.is_integer(kind) and (bounds := _range(groups, leaves[at]))
-        },
+        ranges={at: _range(groups, leaves[at]) for at in integers if needs_ranges and not is_wide},
     )
 
 
@@ -157,36 +154,37 @@ def _read(
     stored: _Stored,
     leaves: list[int],
     strings: list[int],
-    fields: list[int],
-    numbers: list[int],
+    places: list[int],
+    fields: int,
     groups: list[int],
     first_row: int,
     end_row: int,
     *,
     batch_rows: int,
 ) -> Iterator[Chunk]:
+    """Read some row groups. `places` orders the columns read, and the first `fields` are fields."""
     file = stored.file
     with reading(file.name), file.open() as stream:
-        footer, coded = _footer(stored) if file.size > _READER_BYTES else None, []
+        footer = _footer(stored) if file.size > _READER_BYTES else None
+        coded = []
         if strings:
             footer = footer or _reader(stream).metadata
             first = footer.row_group(groups[0])
             coded = [leaf for leaf in strings if _is_coded(first.column(leaf))]
         # Without a buffer Arrow loads a whole column chunk, however large.
-        buffer_size = min(
-            _READER_BYTES // len(leaves), _PAGE_BYTES * (1 if file.location.is_local else 4)
-        )
+        largest = _PAGE_BYTES if file.location.is_local else 4 * _PAGE_BYTES
+        buffer_size = max(min(_READER_BYTES // len(leaves), largest), 4096)
 
         def batches(coded: list[int]) -> Iterator[pa.RecordBatch]:
             reader = _reader(
-                stream, metadata=footer, read_dictionary=coded, buffer_size=max(buffer_size, 4096)
+                stream, metadata=footer, read_dictionary=coded, buffer_size=buffer_size
             )
             yield from reader.iter_batches(batch_rows, groups, leaves, use_threads=False)
 
         for batch in _while_dictionaries_are_small(batches, coded):
-            columns, place = batch.columns, partial(row_place, file.name, first_row)
+            arrays = [batch.column(at) for at in places]
+            yield Chunk(arrays[:fields], arrays[fields:], partial(row_place, file.name, first_row))
             first_row += batch.num_rows
-            yield Chunk([columns[at] for at in fields], [columns[at] for at in numbers], place)
     if first_row != end_row:
         raise InputError(
             f"{row_place(file.name, first_row, 0)}: the pages do not hold the rows that the footer "
@@ -198,10 +196,8 @@ def _while_dictionaries_are_small(batches: Any, coded: list[int]) -> Iterator[pa
     """Where a writer gave up its dictionary, Arrow's grows without end: go on in plain strings."""
     done = 0
     for batch in batches(coded):
-        if coded and any(
-            pa.types.is_dictionary(column.type) and len(column.dictionary) > _LARGEST_DICTIONARY
-            for column in batch.columns
-        ):
+        sizes = (len(c.dictionary) for c in batch.columns if pa.types.is_dictionary(c.type))
+        if coded and max(sizes, default=0) > _LARGEST_DICTIONARY:
             break
         done += batch.num_rows
         yield batch

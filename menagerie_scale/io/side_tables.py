@@ -2,25 +2,26 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import decoded, from_strings
+from menagerie_scale.io.arrow import decoded
 from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.containers import open_file
 from menagerie_scale.io.files import find_files
 from menagerie_scale.io.frames import open_frame
 from menagerie_scale.io.ids import as_text
-from menagerie_scale.io.table import Table
+from menagerie_scale.io.table import Chunk, Table
 from menagerie_scale.io.text.table import TextTable
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.scratch import private_folder
 
 
 def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> pa.Table:
-    """A file, folder or frame with a header, whole, as trimmed strings. An empty cell is "".
+    """Read a whole file, folder or frame with a header as trimmed strings, with "" for empty.
 
     The names of the `wanted` columns show which row is the header, and which sheet is meant.
     """
@@ -45,12 +46,10 @@ def _as_strings(table: Table) -> pa.Table:
         and (table.names[at] or kind != pa.null())
     ]
     names = [table.title(at) for at in columns]
-    empty = from_strings([""])
-    batches = []
-    for part in table.slices(columns):
-        for chunk in part.read(batch_rows=1 << 18):
-            with chunk.located():
-                texts = map(as_text, map(decoded, chunk.fields), names)
-                filled = [text.fill_null(empty[0]) if text.null_count else text for text in texts]
-                batches.append(pa.RecordBatch.from_arrays(filled, names))
+    batches = table.read_all(columns, partial(_text_batch, names))
     return pa.Table.from_batches(batches, pa.schema([(name, pa.string()) for name in names]))
+
+
+def _text_batch(names: list[str], chunk: Chunk) -> pa.RecordBatch:
+    texts = map(as_text, map(decoded, chunk.fields), names)
+    return pa.record_batch([t.fill_null("") if t.null_count else t for t in texts], names)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, SupportsInt, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,21 +14,23 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import coded, from_strings
 
 SLICE_ROWS = 1_000_000
-"""Values that are worth a task of their own."""
+"""The number of values that is worth a task of its own."""
 SMALL_ROWS = 1 << 14
-"""With fewer, the fixed costs of reading outweigh those of the rows."""
-_EDGE = 2048
+"""With fewer rows, the fixed costs of reading outweigh those of the rows."""
+_OUTER_COLUMNS = 2048
 
 Column: TypeAlias = int | str
 """A position from 0, or the key of a hive folder."""
+ChunkReader: TypeAlias = Callable[..., Iterator["Chunk"]]
+"""Called as `read(*inputs, batch_rows=n)`."""
 
 
 class BadCell(Exception):
     """A problem in one row of a chunk, which `Chunk.located` turns into the user's message."""
 
-    def __init__(self, row: int, problem: str) -> None:
+    def __init__(self, row: SupportsInt, problem: str) -> None:
         super().__init__(row, problem)
-        self.row, self.problem = row, problem
+        self.row, self.problem = int(row), problem
 
 
 class Chunk(NamedTuple):
@@ -53,11 +55,12 @@ class Chunk(NamedTuple):
             )
 
     def located(self) -> AbstractContextManager[None]:
-        return _located(self.place)
+        return located_by(self.place)
 
 
 @contextmanager
-def _located(place: Callable[[int], str]) -> Iterator[None]:
+def located_by(place: Callable[[int], str]) -> Iterator[None]:
+    """Turn a `BadCell` into a message that starts with the place of its row."""
     try:
         yield
     except BadCell as bad:
@@ -65,8 +68,8 @@ def _located(place: Callable[[int], str]) -> Iterator[None]:
 
 
 def located_in(sequence: str) -> AbstractContextManager[None]:
-    """For a whole sequence, named as in "ids.txt, entry"."""
-    return _located(lambda row: f"{sequence} {row + 1}")
+    """Locate a `BadCell` in a whole sequence, which is named as in "ids.txt, entry"."""
+    return located_by(lambda row: f"{sequence} {row + 1}")
 
 
 def _later_place(place: Callable[[int], str], start: int, row: int) -> str:
@@ -78,7 +81,7 @@ def row_place(name: str, first_row: int, row: int) -> str:
 
 
 def spanning(ranges: Iterable[tuple[int, int] | None]) -> tuple[int, int] | None:
-    """The least and greatest of all, unless one is unknown."""
+    """Return the range that covers all the ranges, or None if one is unknown."""
     ends: list[int] = []
     for bounds in ranges:
         if bounds is None:
@@ -88,14 +91,30 @@ def spanning(ranges: Iterable[tuple[int, int] | None]) -> tuple[int, int] | None
 
 
 def outer_columns(width: int) -> Sequence[int]:
-    """Those worth inspecting: in a very wide table, all but the outer ones are just numbers."""
-    return range(width) if width <= 2 * _EDGE else [*range(_EDGE), *range(width - _EDGE, width)]
+    """Return the columns to inspect. In a very wide table, the inner ones are just numbers."""
+    if width <= 2 * _OUTER_COLUMNS:
+        return range(width)
+    return [*range(_OUTER_COLUMNS), *range(width - _OUTER_COLUMNS, width)]
+
+
+def converting(read: ChunkReader, convert: Callable[[Chunk], Any]) -> Callable[..., Iterator[Any]]:
+    """Return a picklable reader that converts each chunk, and locates any `BadCell` in it."""
+    return partial(_converted, read, convert)
+
+
+def _converted(
+    read: ChunkReader, convert: Callable[[Chunk], Any], *inputs: Any, batch_rows: int
+) -> Iterator[Any]:
+    for chunk in read(*inputs, batch_rows=batch_rows):
+        with chunk.located():
+            converted = convert(chunk)
+        yield converted
 
 
 class Slice(NamedTuple):
     """Rows that one task reads, as `read(*inputs, batch_rows=n)`."""
 
-    read: Callable[..., Iterator[Chunk]]
+    read: ChunkReader
     rows: int
     inputs: tuple[Any, ...] = ()
     is_exact: bool = True
@@ -112,13 +131,13 @@ class Table(ABC):
     """For text, what the first rows suggest. Values are never read by these."""
     has_header: bool = True
     first_row: Sequence[str] = ()
-    """Of a text file, for messages."""
+    """The cells of a text file's first row, for messages."""
     keys: dict[str, str | None] = field(default_factory=dict)
-    """From the hive folders that hold it."""
+    """The keys and values of the hive folders that hold the file."""
     origin: int = 0
     is_local_file: bool = False
     layout: str | None = None
-    """Where the container settles it."""
+    """The name of the layout, where the container settles it."""
     band: int | None = None
     """The most columns to read at once, where each costs memory."""
     column_ids: pa.Array | None = None
@@ -135,17 +154,22 @@ class Table(ABC):
     def slices(self, fields: Sequence[Column], numbers: Sequence[int] = ()) -> list[Slice]:
         stored = [column for column in fields if isinstance(column, int)]
         keys = {at: self.keys[key] for at, key in enumerate(fields) if isinstance(key, str)}
+        parts = self.stored_slices(stored, numbers)
         if not keys:
-            return self.stored_slices(stored, numbers)
-        return [
-            part._replace(read=partial(_with_keys, part.read, keys))
-            for part in self.stored_slices(stored, numbers)
-        ]
+            return parts
+        add_keys = partial(_with_keys, keys)
+        return [part._replace(read=converting(part.read, add_keys)) for part in parts]
+
+    def read_all(self, fields: Sequence[Column], convert: Callable[[Chunk], Any]) -> Iterator[Any]:
+        """Read some columns of a small table in this thread, and convert each chunk."""
+        for part in self.slices(fields):
+            yield from converting(part.read, convert)(batch_rows=1 << 18)
 
     def title(self, column: Column) -> str:
         if isinstance(column, str):
             return column
-        return (self.has_header and self.names[column]) or f"column {column + 1}"
+        is_named = self.has_header and self.names[column]
+        return self.names[column] if is_named else f"column {column + 1}"
 
     def spoken(self, column: Column) -> str:
         title = self.title(column)
@@ -161,17 +185,15 @@ class Table(ABC):
 
     def peek(self, fields: Sequence[Column], rows: int = 4096) -> list[list[str]]:
         """The first values of some columns, as text. Nothing is computed for a Dask collection."""
-        for part in self.slices(fields)[:1]:
-            for chunk in () if part.inputs else part.read(batch_rows=rows):
+        parts = self.slices(fields)
+        if parts and not parts[0].inputs:
+            for chunk in parts[0].read(batch_rows=rows):
                 return [[str(value).strip() for value in c.to_pylist()] for c in chunk.fields]
         return [[] for _ in fields]
 
 
-def _with_keys(
-    read: Callable[..., Iterator[Chunk]], keys: dict[int, str | None], *, batch_rows: int
-) -> Iterator[Chunk]:
-    for chunk in read(batch_rows=batch_rows):
-        codes = np.zeros(chunk.rows, np.int32)
-        for at, value in keys.items():
-            chunk.fields.insert(at, coded(codes, from_strings([value or ""])))
-        yield chunk
+def _with_keys(keys: dict[int, str | None], chunk: Chunk) -> Chunk:
+    codes = np.zeros(chunk.rows, np.int32)
+    for at, value in keys.items():
+        chunk.fields.insert(at, coded(codes, from_strings([value or ""])))
+    return chunk

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.files import File, spool
 from menagerie_scale.io.table import Table
@@ -24,7 +23,7 @@ _WITH_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+([eE][-+]?\d+)?")
 
 
 def recognises(file: File, start: bytes) -> bool:
-    """A zip archive, or the older format of Office."""
+    """Whether it is a zip archive, or in the older format of Office."""
     return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
@@ -48,37 +47,31 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
             f"{file.name}: is not a sound Excel workbook ({str(error).splitlines()[0]}). If it is "
             "a zip archive, unpack it; otherwise save it again."
         ) from None
-    columns = list(map(_in_full, text.columns, numbers.columns))
+    columns = [
+        list(map(_in_full, cells.to_pylist(), values.to_pylist()))
+        for cells, values in zip(text.columns, numbers.columns, strict=True)
+    ]
     if options.decimal == "comma":  # It speaks of numbers typed as text. The others have points.
-        columns, options = list(map(_with_points, columns)), replace(options, decimal="point")
+        columns = [list(map(_with_point, cells)) for cells in columns]
+        options = replace(options, decimal="point")
     stream = io.BytesIO()
     no_header = pyarrow.csv.WriteOptions(include_header=False)
-    pyarrow.csv.write_csv(pa.Table.from_arrays(columns, text.column_names), stream, no_header)
+    pyarrow.csv.write_csv(pa.table(columns, text.column_names), stream, no_header)
     stream.seek(0)
     copy = spool(stream, f"{file.name}, sheet {sheet!r}", scratch)
     table = open_text(TextFile(copy, "utf-8", None, line_word="row"), options, ",")
     return replace(table, kind=table.kind.replace("comma-separated text", f"Excel sheet {sheet!r}"))
 
 
-def _in_full(text: pa.Array, numbers: pa.Array) -> pa.Array:
+def _in_full(cell: str | None, number: float | None) -> str:
     """The reader rounds numbers that it gives as text, and would turn the text 007 into 7."""
-    return from_strings(
-        [
-            repr(number)
-            if number is not None and cell and is_number(cell) and float(cell) != number
-            else (cell or "").replace("\n", " ")
-            for cell, number in zip(text.to_pylist(), numbers.to_pylist(), strict=True)
-        ]
-    )
+    if number is not None and cell and is_number(cell) and float(cell) != number:
+        return repr(number)
+    return (cell or "").replace("\n", " ")
 
 
-def _with_points(cells: pa.Array) -> pa.Array:
-    return from_strings(
-        [
-            cell.replace(".", "").replace(",", ".") if _WITH_DECIMAL_COMMA.fullmatch(cell) else cell
-            for cell in cells.to_pylist()
-        ]
-    )
+def _with_point(cell: str) -> str:
+    return cell.replace(".", "").replace(",", ".") if _WITH_DECIMAL_COMMA.fullmatch(cell) else cell
 
 
 def _chosen_sheet(book: Any, name: str, options: ReadOptions) -> str:

@@ -89,6 +89,16 @@ def test_wide_text(content, tmp_path, monkeypatch):
     assert rows_of(write(tmp_path / "a.csv", content), batch_rows=250) == WIDE_ROWS
 
 
+@pytest.mark.parametrize("width", [5, 300])
+@pytest.mark.parametrize("note", ["# second day", "#later"])
+def test_a_note_that_a_spreadsheet_has_padded_is_no_row(note, width, tmp_path):
+    frame = WIDE.iloc[:, :width]
+    content = frame.to_csv().replace("\nr7", f"\n{note}{',' * width}\nr7", 1)
+    assert note in content
+    rows = [(*ids, score) for ids, score in frame.stack().items()]
+    assert rows_of(write(tmp_path / "a.csv", content), batch_rows=9999) == rows
+
+
 def test_a_row_too_wide_to_inspect_is_still_checked_whole(tmp_path):
     frame = pd.DataFrame(np.eye(3, 5000) / 2).add_prefix("r").add_prefix("r", axis=0)
     assert rows_of(write(tmp_path / "a.csv", frame.to_csv()), batch_rows=9999) == [

@@ -263,6 +263,11 @@ def test_a_file_of_nothing_but_failures_keeps_its_first_row(word, options, tmp_p
     assert found == [("a", "b", None), ("c", "d", None)]
 
 
+def test_a_byte_order_mark_is_no_part_of_the_first_id(tmp_path):
+    file = write(tmp_path / "a.csv", "\ufeff" + BODY + "x,y, null \n")
+    assert rows_of(file, probe=1, reference=2, score=3, batch_rows=9999)[:-1] == rows_in(FRAME)
+
+
 def test_a_first_row_of_1_2_3_is_a_comparison(tmp_path):
     file = write(tmp_path / "a.txt", "1 2 3\n4 5 0.5\n")
     assert rows_of(file, probe=1, reference=2, score=3) == [("1", "2", 3), ("4", "5", 0.5)]

@@ -31,7 +31,7 @@ class Columns(NamedTuple):
     subject: Column | None
     sample: Column | None
     mask: int | None
-    description: str
+    notes: list[str]
 
 
 def holds_vectors(kind: pa.DataType, metric: str | None) -> bool:
@@ -65,9 +65,8 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
     if options.features is not None:
         vector = _named_features(table, options.features)
     elif whole := [at for at in whole if at in free]:
-        found = [at for at in whole if has_usual_name(table.names[at], "vector")] or whole
-        only_column(table, found, "features")
-        vector = found
+        vector = [at for at in whole if has_usual_name(table.names[at], "vector")] or whole
+        only_column(table, vector, "features")  # It refuses several.
     else:
         vector = _likely_features(table, free)
     has_lists = any(is_list(table.types[at]) for at in vector)
@@ -82,10 +81,10 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
         if table.names[at] or table.types[at] != pa.null()
     ]
     notes = [] if subject is None else [f"subject = {table.title(subject)}"]
-    notes += [f"leaving out {listed(unused)}"] if unused and len(vector) > 1 else []
-    return Columns(
-        vector, subject, sample, mask if options.metric == "hamming" else None, ", ".join(notes)
-    )
+    if unused and len(vector) > 1:
+        notes.append(f"leaving out {listed(unused)}")
+    mask = mask if options.metric == "hamming" else None
+    return Columns(vector, subject, sample, mask, notes)
 
 
 def _named_features(table: Table, given: str) -> list[int]:
@@ -126,8 +125,7 @@ def _likely_features(table: Table, free: list[int]) -> list[int]:
             f"be a label or a row number. Give --features {first}-{last} to leave it out, or "
             f"--features {numeric[0] + 1}-{numeric[-1] + 1} to keep it."
         )
-    is_family = len(numbered) > len(numeric) / 2
-    return numbered if is_family else numeric
+    return numbered if len(numbered) > len(numeric) / 2 else numeric
 
 
 def _lie_at_edges(some: list[int], columns: list[int]) -> bool:

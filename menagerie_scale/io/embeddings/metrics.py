@@ -56,7 +56,7 @@ def prepared(vectors: Floats, metric: str) -> Floats:
 
 
 def packed(codes: NDArray[np.uint8], masks: NDArray[np.uint8]) -> NDArray[np.uint64]:
-    """Each code in whole words, and then its mask."""
+    """Return each code in whole words, followed by its mask."""
     padding = [(0, 0), (0, -codes.shape[1] % 8)]
     return np.hstack([np.pad(codes, padding), np.pad(masks, padding)]).view(np.uint64)
 

@@ -1,9 +1,7 @@
 """Vectors, checked and made ready once, in scratch files from which any task can take a block."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +25,7 @@ from menagerie_scale.io.files import File
 from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.npy import StoredArray
 from menagerie_scale.io.numbers import FloatType, Marker, float_rows, list_values
-from menagerie_scale.io.table import BadCell, Chunk, Slice, Table
+from menagerie_scale.io.table import BadCell, Chunk, ChunkReader, Slice, Table
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime
@@ -42,7 +40,7 @@ _WORDS = (pa.int8(), pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64())
 class Recipe:
     metric: str
     width: int
-    """Of a vector as it is given: numbers, or the items that hold its bits."""
+    """The length of a vector as it is given: its numbers, or the items that hold its bits."""
     float_type: FloatType
     missing: Marker
     has_single_bits: bool
@@ -61,15 +59,15 @@ class Recipe:
         return packed(codes, valid)
 
     def _bytes(self, columns: list[pa.Array]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-        """The bits, and which of them are present."""
+        """Return the bits packed in bytes, and a mask of those that are present."""
         columns = [_as_numbers(column) for column in columns]
-        first, rows = columns[0], len(columns[0])
+        first = columns[0]
         # Signed integers are how Python's ints arrive, whatever their range, so they are bytes.
         is_packed = is_list(first.type) and first.type.value_type in _WORDS
         if is_packed and not self.has_single_bits:
             values = list_values(first, self.width)
-            present = flags_of(values.is_valid()).reshape(rows, -1)
-            codes = values_of(values).reshape(rows, -1).view(np.uint8)
+            present = flags_of(values.is_valid()).reshape(len(first), -1)
+            codes = values_of(values).reshape(len(first), -1).view(np.uint8)
             return codes, np.repeat(present * np.uint8(255), values.type.byte_width, axis=1)
         numbers = float_rows(columns, np.float64, self.missing, self.width)
         present = ~np.isnan(numbers)
@@ -79,7 +77,7 @@ class Recipe:
             row, column = np.argwhere(wrong)[0]
             unit = "bit, as the first vectors' numbers are" if self.has_single_bits else "byte"
             raise BadCell(
-                int(row),
+                row,
                 f"{numbers[row, column]:g} is not a {unit}. For --metric hamming, give zeros and "
                 "ones, or bits packed in bytes (as numpy.packbits does) or unsigned integers.",
             )
@@ -89,14 +87,12 @@ class Recipe:
 
 
 def _as_numbers(column: pa.Array) -> pa.Array:
-    if is_binary(column.type):
-        return bytes_as_lists(column)
     if is_list(column.type) and column.type.value_type == pa.bool_():
         return column.cast(pa.large_list(pa.uint8()))
-    return column.cast(pa.uint8()) if column.type == pa.bool_() else column
+    return column.cast(pa.uint8()) if column.type == pa.bool_() else bytes_as_lists(column)
 
 
-def _starts_with_bits(*inputs: Any, read: Callable[..., Iterator[Chunk]]) -> bool:
+def _starts_with_bits(*inputs: Any, read: ChunkReader) -> bool:
     for chunk in read(*inputs, batch_rows=64):
         numbers = (c.flatten() if is_list(c.type) else c for c in map(_as_numbers, chunk.numbers))
         bounds = [bound for c in numbers for bound in pc.min_max(c).as_py().values() if bound]
@@ -115,54 +111,55 @@ def holds_single_bits(tables: Sequence[Table], columns: Columns, runtime: Runtim
 
 
 class Staged(NamedTuple):
-    parts: list[StoredArray]
-    starts: list[int]
-    """The first row of each part, and then the number of rows."""
-    origins: list[int]
-    ids: list[pa.Array]
-    """The subjects and the samples, of those that the table has."""
+    """Vectors in scratch files, whose parts follow one another."""
 
-    def block(self, start: int, size: int) -> tuple[list[StoredArray], int]:
-        """Some rows, and the origin of the first."""
-        first = bisect_right(self.starts, start) - 1
-        last = min(bisect_right(self.starts, start + size - 1), len(self.parts))
-        rows = [
-            self.parts[at][max(start - self.starts[at], 0) : start + size - self.starts[at]]
-            for at in range(first, last)
-        ]
-        return rows, self.origins[first]
+    parts: list[StoredArray]
+    origins: list[int]
+    """The origin of each part."""
+
+    def rows(self, start: int, size: int) -> "Staged":
+        """Some of the vectors. Nothing is read."""
+        chosen = Staged([], [])
+        for part, origin in zip(self.parts, self.origins, strict=True):
+            if -size < start < len(part):
+                chosen.parts.append(part[max(start, 0) : start + size])
+                chosen.origins.append(origin)
+            start -= len(part)
+        return chosen
 
 
 def _stage(
     *inputs: Any,
-    read: Callable[..., Iterator[Chunk]],
+    read: ChunkReader,
     titles: list[str],
     has_masks: bool,
     recipe: Recipe,
     scratch: Location,
 ) -> tuple[StoredArray | None, list[list[pa.Array]]]:
     ids: list[list[pa.Array]] = []
-    rows, no_rows = 0, np.empty((0, 0))
+    shapes: list[tuple[int, int, np.dtype[Any]]] = []
 
     def contents() -> Iterator[memoryview]:
-        nonlocal rows, no_rows
         for chunk in read(*inputs, batch_rows=max(1, _CHUNK_VALUES // recipe.width)):
             with chunk.located():
                 ids.append([compact(a) for a in map(clean_ids, chunk.fields, titles)])
                 vectors = np.ascontiguousarray(recipe.vectors(chunk, has_masks))
-            rows, no_rows = rows + len(vectors), vectors[:0].copy()
+            shapes.append((len(vectors), vectors.shape[1], vectors.dtype))
             report_rows(len(vectors))
             yield vectors.data.cast("B")
 
     location = scratch / write_scratch(scratch, contents())
-    if not rows:
+    if not (rows := sum(height for height, _, _ in shapes)):
         return None, []
-    shape = rows, no_rows.shape[1]
-    file = File(location, rows * no_rows.shape[1] * no_rows.itemsize, str(location))
-    return StoredArray.at(file, 0, no_rows.dtype, shape), ids
+    _, width, dtype = shapes[-1]
+    file = File(location, rows * width * dtype.itemsize, str(location))
+    return StoredArray(file, 0, dtype, (rows, width), range(rows)), ids
 
 
-def stage(tables: Sequence[Table], columns: Columns, recipe: Recipe, runtime: Runtime) -> Staged:
+def stage(
+    tables: Sequence[Table], columns: Columns, recipe: Recipe, runtime: Runtime
+) -> tuple[Staged, list[pa.Array]]:
+    """Write the vectors to scratch. Also return their subjects and samples, where there are any."""
     ids = [column for column in (columns.subject, columns.sample) if column is not None]
     fields = ids if columns.mask is None else [*ids, columns.mask]
     by_origin: dict[int, list[Slice]] = {}
@@ -186,13 +183,9 @@ def stage(tables: Sequence[Table], columns: Columns, recipe: Recipe, runtime: Ru
     ]
     rows = sum(part.rows for _, bundle in bundles for part in bundle)
     results = runtime.compute("Reading the vectors", tasks, rows=rows)
-    filled = [
-        (origin, part) for (origin, _), (part, _) in zip(bundles, results, strict=True) if part
-    ]
-    chunks = [chunk for _, chunks in results for chunk in chunks]
-    return Staged(
-        [part for _, part in filled],
-        [0, *accumulate(len(part) for _, part in filled)],
-        [origin for origin, _ in filled],
-        [joined_ids(arrays) for arrays in zip(*chunks, strict=True)],
+    staged = Staged(
+        [part for part, _ in results if part],
+        [origin for (origin, _), (part, _) in zip(bundles, results, strict=True) if part],
     )
+    chunks = [chunk for _, chunks in results for chunk in chunks]
+    return staged, [joined_ids(arrays) for arrays in zip(*chunks, strict=True)]

@@ -3,6 +3,7 @@
 Rounding in BLAS can follow the shape of a product, so shapes here depend on the vectors alone.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,6 @@ from menagerie_scale.io.embeddings.metrics import compare
 from menagerie_scale.io.embeddings.staging import Staged
 from menagerie_scale.io.matrix.grid import Axis, grid_batches
 from menagerie_scale.io.model import Batch, Partition
-from menagerie_scale.io.npy import StoredArray
 
 BLOCK_VECTORS = 2048
 _BLOCK_VALUES = 1 << 20
@@ -25,24 +25,19 @@ class Vectors(NamedTuple):
     staged: Staged
     axis: Axis
 
-
-class _Block(NamedTuple):
-    parts: list[StoredArray]
-    axis: Axis
-
     def load(self, metric: str, start: int = 0, size: int = BLOCK_VECTORS) -> NDArray[Any]:
-        rows = []
-        for part in self.parts:
-            if start < len(part) and start + size > 0:
-                rows.append(np.asarray(part[max(start, 0) : start + size]))
-            start -= len(part)
-        return np.concatenate(
-            rows, dtype=np.float64 if metric in ("euclidean", "manhattan") else None
-        )
+        parts = list(map(np.asarray, self.staged.rows(start, size).parts))
+        is_distance = metric in ("euclidean", "manhattan")
+        return np.concatenate(parts, dtype=np.float64 if is_distance else None)
+
+    def blocks(self) -> list["Vectors"]:
+        step = min(BLOCK_VECTORS, max(16, _BLOCK_VALUES // self.staged.parts[0].shape[1]))
+        axes = enumerate(self.axis.coded_parts(step))
+        return [Vectors(self.staged.rows(at * step, step), axis) for at, axis in axes]
 
 
 def _read(
-    metric: str, is_diagonal: bool, probes: _Block, references: _Block, *, batch_rows: int
+    metric: str, is_diagonal: bool, probes: Vectors, references: Vectors, *, batch_rows: int
 ) -> Iterator[Batch]:
     right = references.load(metric)
     for top in range(0, probes.axis.size, _STRIP_VECTORS):
@@ -54,25 +49,15 @@ def _read(
         yield from grid_batches(scores, rows, columns, batch_rows, kept)
 
 
-def _blocks(vectors: Vectors) -> list[tuple[_Block, int, int]]:
-    """Each block, with its size and origin."""
-    step = min(BLOCK_VECTORS, max(16, _BLOCK_VALUES // vectors.staged.parts[0].shape[1]))
-    blocks = []
-    for number, axis in enumerate(vectors.axis.coded_parts(step)):
-        parts, origin = vectors.staged.block(number * step, step)
-        blocks.append((_Block(parts, axis), axis.size, origin))
-    return blocks
-
-
 def partitions(metric: str, probes: Vectors, gallery: Vectors | None) -> list[Partition]:
     """Every probe against every reference or, with no gallery, each pair of probes once."""
-    rows = _blocks(probes)
-    columns = rows if gallery is None else _blocks(gallery)
-    square, triangle = partial(_read, metric, False), partial(_read, metric, True)
-    return [
-        Partition(partial(triangle, row, row), height * (height - 1) // 2, origin=origin)
-        if row is column
-        else Partition(partial(square, row, column), height * width, origin=origin)
-        for at, (row, height, origin) in enumerate(rows)
-        for column, width, _ in columns[at if gallery is None else 0 :]
-    ]
+    rows = probes.blocks()
+    columns = rows if gallery is None else gallery.blocks()
+    tiles = []
+    for at, row in enumerate(rows):
+        for column in columns[at:] if gallery is None else columns:
+            height, is_diagonal = row.axis.size, row is column
+            pairs = math.comb(height, 2) if is_diagonal else height * column.axis.size
+            read = partial(_read, metric, is_diagonal, row, column)
+            tiles.append(Partition(read, pairs, origin=row.staged.origins[0]))
+    return tiles

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrays import ArrayTable, described
+from menagerie_scale.io.arrays import ArrayTable
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.files import File
 from menagerie_scale.io.id_lists import read_ids
@@ -41,7 +41,7 @@ class _Bee(ArrayTable):
 
     @property
     def cells(self) -> StoredArray:
-        cells: StoredArray = self.arrays[0]
+        cells: StoredArray = self.arrays["cells"]
         return cells
 
     @property
@@ -62,17 +62,19 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> _Bee:
         )
     kind, targets, queries, cell, rows, columns, order = header.groups()
     dtype = np.dtype("u1" if cell == b"B" else "<f4" if order[0] == 0x78 else ">f4")
-    cells = StoredArray.at(file, header.end(), dtype, (int(rows), int(columns)))
+    cells = StoredArray(file, header.end(), dtype, (int(rows), int(columns)), range(int(rows)))
     return _Bee(
-        **described(file.name, "OpenBR matrix", {"cells": cells}),
+        name=file.name,
+        kind="OpenBR matrix",
+        arrays={"cells": cells},
         layout="bee",
         polarity="similarity" if kind == b"S" else "distance",
         has_one_list=queries.strip() in (targets.strip(), b"."),
     )
 
 
-class _Survey(NamedTuple):
-    """Of some rows of a mask. Samples are numbered with the references first."""
+class _MaskSummary(NamedTuple):
+    """What some rows of a mask show. Samples are numbered with the references first."""
 
     links: NDArray[np.intp]
     """Pairs of samples that have one subject."""
@@ -81,8 +83,9 @@ class _Survey(NamedTuple):
     genuine_sides: set[int]
 
 
-def _survey(*, mask: StoredArray) -> _Survey:
-    cells, top = np.asarray(mask), mask.rows.start
+def _summarise_mask(*, mask: StoredArray) -> _MaskSummary:
+    cells = np.asarray(mask)
+    top = mask.rows.start
     height, width = cells.shape
     used, genuine = cells != _IGNORED, cells == _GENUINE
     if (unknown := used & ~genuine & (cells != _IMPOSTOR)).any():
@@ -95,10 +98,11 @@ def _survey(*, mask: StoredArray) -> _Survey:
     samples = np.r_[:width, width + top : width + top + height]
     first = samples[first_linked(width + height, columns, rows + width)]
     cell_sides = sides(np.arange(top, top + height), range(width))
-    return _Survey(
+    return _MaskSummary(
         np.stack([samples, first])[:, samples != first],
         samples[np.r_[used.any(axis=0), used.any(axis=1)]],
-        *({s for s in (-1, 0, 1) if (kind & (cell_sides == s)).any()} for kind in (used, genuine)),
+        {side for side in (-1, 0, 1) if (used & (cell_sides == side)).any()},
+        set(np.unique(cell_sides[genuine]).tolist()),
     )
 
 
@@ -116,7 +120,8 @@ def _read(
         values = np.asarray(scores[top : top + step], np.float32)
         # OpenBR gives a comparison that failed the most extreme float.
         failed = np.abs(values) == np.finfo(np.float32).max
-        failed |= values == missing if isinstance(missing, float) else False
+        if isinstance(missing, float):
+            failed |= values == missing
         marks = None if mask is None else np.asarray(mask[top : top + step])
         flags = () if marks is None else (marks != _IGNORED, marks == _GENUINE)
         values = np.where(failed, np.float32("nan"), values)
@@ -152,18 +157,12 @@ def _axes(
 ) -> list[Axis]:
     height, width = scores.cells.shape
     if options.probe_ids is not None and options.reference_ids is not None:
-        lists = ((options.probe_ids, height, "rows"), (options.reference_ids, width, "columns"))
-        return [
-            Axis.of(
-                read_ids(
-                    path, count, f"{what} of {scores.name}", options.encoding, runtime.scratch
-                ),
-                None,
-                options.subject_pattern,
-                f"{path}, entry",
-            )
-            for path, count, what in lists
-        ]
+        axes = []
+        lists = (options.probe_ids, height, "rows"), (options.reference_ids, width, "columns")
+        for path, count, what in lists:
+            ids = read_ids(path, count, f"{what} of {scores.name}", options, runtime)
+            axes.append(Axis.of(ids, None, options.subject_pattern, f"{path}, entry"))
+        return axes
     # A subject is named after its first column or, if it has none, its first row.
     names = from_strings(
         [
@@ -180,33 +179,25 @@ def _source(
     height, width = scores.cells.shape
     step = max(1, 2 * SLICE_ROWS // width)
     spans = [slice(top, top + step) for top in range(0, height, step)]
-    tasks = [] if mask is None else [task(_survey, mask=mask.cells[span]) for span in spans]
-    surveys: list[_Survey] = runtime.compute("Reading the mask", tasks)
-    used = {side for survey in surveys for side in survey.sides}
-    genuine = {side for survey in surveys for side in survey.genuine_sides}
+    tasks = [] if mask is None else [task(_summarise_mask, mask=mask.cells[span]) for span in spans]
+    summaries: list[_MaskSummary] = runtime.compute("Reading the mask", tasks)
+    used = {side for summary in summaries for side in summary.sides}
+    genuine = {side for summary in summaries for side in summary.genuine_sides}
     same_samples = (
         height == width
         and genuine != {0}
         and (scores.has_one_list or (mask is not None and 0 not in used))
     )
-    links = [survey.links for survey in surveys]
-    links += [np.arange(2 * width).reshape(2, width)] if same_samples else []
+    links = [summary.links for summary in summaries]
+    if same_samples:
+        links.append(np.arange(2 * width).reshape(2, width))
     probes, references = _axes(scores, links, prefix, options, runtime)
-    partitions = [
-        Partition(
-            partial(
-                _read,
-                scores.cells[span],
-                None if mask is None else mask.cells[span],
-                probes.part(span.start, step),
-                options.missing_score,
-                references,
-            ),
-            len(scores.cells[span]) * width,
-            origin=scores.origin,
-        )
-        for span in spans
-    ]
+    partitions = []
+    for span in spans:
+        cells, marks = scores.cells[span], None if mask is None else mask.cells[span]
+        rows = probes.part(span.start, step)
+        read = partial(_read, cells, marks, rows, options.missing_score, references)
+        partitions.append(Partition(read, len(cells) * width, origin=scores.origin))
     source = Source(
         partitions,
         [],
@@ -218,11 +209,9 @@ def _source(
         sample_ids="shared" if same_samples else "auto" if options.subject_pattern else "separate",
         **id_traits(probes, references),
     )
-    has_unused_samples = mask is not None and height + width > len(
-        np.unique(np.concatenate([survey.used for survey in surveys]))
-    )
-    # A mask may ignore every cell of a subject.
-    return replace(source, subjects=None) if has_unused_samples else source
+    if mask is not None and len(np.unique(np.hstack([s.used for s in summaries]))) < height + width:
+        return replace(source, subjects=None)  # The mask may ignore every cell of a subject.
+    return source
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
@@ -237,9 +226,10 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
             "--probe-ids and --reference-ids, or neither and no --subject-pattern."
         )
     masks = [file for file in files if file.is_mask]
-    # Nothing links the subjects of two masks, so their names are kept apart.
-    prefixes = [f"matrix-{at + 1}-" * (len(matrices) > 1) for at in range(len(matrices))]
-    return [
-        _source(scores, _mask_for(scores, masks, options, runtime), prefix, options, runtime)
-        for scores, prefix in zip(matrices, prefixes, strict=True)
-    ]
+    sources = []
+    for number, scores in enumerate(matrices, 1):
+        # Nothing links the subjects of two masks, so their names are kept apart.
+        prefix = f"matrix-{number}-" if len(matrices) > 1 else ""
+        mask = _mask_for(scores, masks, options, runtime)
+        sources.append(_source(scores, mask, prefix, options, runtime))
+    return sources

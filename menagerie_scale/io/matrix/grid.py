@@ -1,9 +1,9 @@
 """Rectangles of scores, whose rows are probes and whose columns are references, as batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import coded, compact, from_numpy, values_of
-from menagerie_scale.io.combining import distinct_ids
+from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.model import Batch
 from menagerie_scale.io.numbers import Floats, FloatType, Marker, float_rows
-from menagerie_scale.io.table import Chunk, located_in
+from menagerie_scale.io.table import ChunkReader, located_in
 
 
 class Axis(NamedTuple):
@@ -28,7 +28,7 @@ class Axis(NamedTuple):
     def of(
         cls, labels: pa.Array, samples: pa.Array | None, pattern: str | None, place: str
     ) -> "Axis":
-        """From clean ids. A sample that has no name goes by its position, from 1."""
+        """Make an axis from clean ids. A sample that has no name goes by its position, from 1."""
         if pattern is None:
             positions = from_numpy(np.arange(1, len(labels) + 1, dtype=np.int32))
             return cls(labels, positions if samples is None else samples)
@@ -44,7 +44,7 @@ class Axis(NamedTuple):
         return Axis(self.subjects.slice(start, size), self.samples.slice(start, size))
 
     def part(self, start: int, size: int) -> "Axis":
-        """Unlike a view, it is pickled without the rest."""
+        """A copy of some ids. Unlike a view, it is pickled without the rest."""
         return Axis(*map(compact, self.view(start, size)))
 
     def coded_parts(self, size: int) -> Iterator["Axis"]:
@@ -59,8 +59,7 @@ class Axis(NamedTuple):
 class Tile:
     """Some rows of a matrix, in some or all of its columns."""
 
-    read: Callable[..., Iterator[Chunk]]
-    inputs: tuple[Any, ...]
+    read: ChunkReader
     name: str
     origin: int
     rows: range
@@ -81,12 +80,16 @@ class Tile:
             raise InputError(f"{self.name}: changed while it was being read. Run again.")
 
 
+Tiles: TypeAlias = Sequence[tuple[Tile, tuple[Any, ...]]]
+"""Each tile with the Dask values that its task is given."""
+
+
 def id_traits(probes: Axis, references: Axis) -> dict[str, Any]:
     """The fields of a `Source` that its axes settle."""
     return {
         "has_probe_samples": True,
         "has_reference_samples": True,
-        "subjects": distinct_ids([probes.subjects, references.subjects]),
+        "subjects": joined_ids([probes.subjects, references.subjects]).unique(),
         "id_types": {
             "probe": probes.subjects.type,
             "reference": references.subjects.type,
@@ -110,14 +113,13 @@ def grid_batches(
     kept: NDArray[np.bool_] | None = None,
     labelled_genuine: NDArray[np.bool_] | None = None,
 ) -> Iterator[Batch]:
+    """Cut a rectangle of scores into batches, leaving out the cells that are not `kept`."""
     for left in range(0, scores.shape[1], batch_rows):
         columns = references.view(left, batch_rows)
         height = batch_rows // columns.size
         for top in range(0, len(scores), height):
-            rows, cells = (
-                probes.view(top, height),
-                np.s_[top : top + height, left : left + batch_rows],
-            )
+            rows = probes.view(top, height)
+            cells = np.s_[top : top + height, left : left + batch_rows]
             chosen = slice(None) if kept is None else kept[cells].ravel()
             down, across = (codes[chosen] for codes in _codes(rows.size, columns.size))
             if not len(down):

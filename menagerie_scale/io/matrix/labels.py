@@ -1,6 +1,6 @@
 """Which of a matrix's columns are scores, and what its rows and columns are called."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings, is_list, is_number
-from menagerie_scale.io.columns import is_margin, named_column, shown, simplified, usual_columns
+from menagerie_scale.io.columns import named_column, refuse_total, shown, simplified, usual_columns
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.id_lists import read_ids, require_count
 from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.numbers import list_width
-from menagerie_scale.io.table import Chunk, Column, Table, located_in
+from menagerie_scale.io.table import ChunkReader, Column, Table, located_in
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.tasks import task
@@ -69,14 +69,15 @@ def _probe_column(table: Table, options: ReadOptions, sample: Column | None) -> 
         *(at for at in edges if not is_number(types[at]) and types[at] != pa.null()),
         *(at for at in edges if names[at] and simplified(names[at]) in _INDEX_NAMES),
     ]
-    if not found and 0 in edges and table.has_header:
-        is_label = options.probe_ids is None and not names[0].isdecimal()
-        found = [0] if not names[0] or (is_label and pa.types.is_integer(types[0])) else []
-    return found[0] if found else None
+    if found:
+        return found[0]
+    is_label = pa.types.is_integer(types[0]) and not names[0].isdecimal()
+    holds_labels = not names[0] or (is_label and options.probe_ids is None)
+    return 0 if holds_labels and 0 in edges and table.has_header else None
 
 
 def _row_labels(
-    *inputs: Any, read: Callable[..., Iterator[Chunk]], titles: list[str]
+    *inputs: Any, read: ChunkReader, titles: list[str]
 ) -> tuple[int, list[list[pa.Array]]]:
     rows, labels = 0, []
     for chunk in read(*inputs, batch_rows=1 << 16):
@@ -97,12 +98,8 @@ def row_labels(
             "--reference-ids FILE, with one id a line. For vectors, give --format embeddings "
             "--probe-ids FILE."
         )
-    titles = [
-        f"column {first.title(column)!r}"
-        if first.title(column) in first.names
-        else "the row's label"
-        for column in fields
-    ]
+    names = map(first.title, fields)
+    titles = [f"column {name!r}" if name in first.names else "the row's label" for name in names]
     slices = [part for table in tables for part in table.slices(fields or [0])]
     if fields or not all(part.is_exact for part in slices):
         tasks = [task(_row_labels, *part.inputs, read=part.read, titles=titles) for part in slices]
@@ -116,9 +113,7 @@ def row_labels(
     labels = [joined_ids(arrays) for arrays in zip(*chunks, strict=True)]
     if options.probe_ids is not None:
         what = f"rows of {first.name}"
-        labels[:1] = [
-            read_ids(options.probe_ids, sum(counts), what, options.encoding, runtime.scratch)
-        ]
+        labels = [read_ids(options.probe_ids, sum(counts), what, options, runtime), *labels[1:]]
     return counts, labels[0], labels[1] if len(labels) > 1 else None
 
 
@@ -130,7 +125,7 @@ def column_labels(
     width = list_width(tables, scores[0], runtime) if as_list else len(scores)
     what = f"columns of {table.name}"
     if options.reference_ids is not None:
-        return read_ids(options.reference_ids, width, what, options.encoding, runtime.scratch)
+        return read_ids(options.reference_ids, width, what, options, runtime)
     if table.column_ids is not None:
         labels = table.column_ids
         require_count(table.name, labels, width, "columns")
@@ -145,15 +140,10 @@ def column_labels(
         return joined_ids([clean_ids(labels, "its label")])
 
 
-def refuse_margins(name: str, rows: pa.Array, columns: pa.Array) -> None:
-    """The totals of a spreadsheet or a pivot table would pass for one more subject."""
-    last = {"row": str(rows[-1].as_py()), "column": str(columns[-1].as_py())}
-    for side, label in last.items():
-        if is_margin(label) or set(last.values()) == {"All"}:
-            raise InputError(
-                f"{name}: the last {side} is called {label!r}, so it seems to sum up the others. "
-                "Remove it or, if it is a subject, rename it."
-            )
+def refuse_totals(name: str, rows: pa.Array, columns: pa.Array) -> None:
+    is_pivot_table = rows[-1].as_py() == columns[-1].as_py() == "All"
+    refuse_total(name, "row", rows[-1].as_py(), is_total=is_pivot_table)
+    refuse_total(name, "column", columns[-1].as_py())
 
 
 def refuse_renamed(name: str, rows: pa.Array, columns: pa.Array) -> None:

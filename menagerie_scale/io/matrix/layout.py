@@ -11,19 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.io.arrays import ArrayTable, described, id_array, number_array
-from menagerie_scale.io.arrow import is_list, values_of
+from menagerie_scale.io.arrays import ArrayTable, id_array, number_array
+from menagerie_scale.io.arrow import from_numpy, is_list, values_of
 from menagerie_scale.io.columns import usual_columns
-from menagerie_scale.io.matrix import squares
-from menagerie_scale.io.matrix.grid import Axis, Tile, grid_batches, id_traits
-from menagerie_scale.io.matrix.labels import (
-    Columns,
-    column_labels,
-    matrix_columns,
-    refuse_margins,
-    refuse_renamed,
-    row_labels,
-)
+from menagerie_scale.io.matrix import labels
+from menagerie_scale.io.matrix.grid import Axis, Tile, Tiles, grid_batches, id_traits
+from menagerie_scale.io.matrix.squares import infer_symmetry, sides
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import Marker, float_type
 from menagerie_scale.io.table import Table
@@ -32,21 +25,41 @@ from menagerie_scale.runtime.running import Runtime
 
 
 def matrix(scores: Any, probes: Any = None, references: Any = None) -> Table:
-    """A source for `audit`: scores with one row a probe and one column a reference.
+    """Describe a score matrix, with one row a probe and one column a reference, as a source.
 
-    `scores` is a NumPy or Dask array. `probes` and `references` give the subject of each row and
-    column, or labels from which `subject_pattern` picks it; a pandas DataFrame's own are the
-    default. Without `references`, the columns are labelled as the rows are. NaN is a failure,
-    except that a wholly empty triangle makes the matrix symmetric.
+    Parameters
+    ----------
+    scores : array_like, dask.array.Array or pandas.DataFrame
+        The scores, in two dimensions. NaN is a failed comparison, except that a wholly empty
+        triangle makes the matrix symmetric. A Dask array is never collected.
+    probes : array_like, optional
+        The subject of each row, or a label from which the audit's `subject_pattern` picks it.
+        A DataFrame's index is the default.
+    references : array_like, optional
+        The same for each column. The default is `probes` if they are given, and otherwise the
+        DataFrame's columns.
+
+    Returns
+    -------
+    Table
+        A source for `audit`, or any other function that reads scores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import menagerie_scale as ms
+    >>> scores = np.random.default_rng(0).normal(size=(50, 50)) + 3 * np.eye(50)
+    >>> ms.audit(ms.matrix(scores, probes=np.arange(50))).counts.rows
+    2500
     """
     if probes is None and hasattr(scores, "columns") and hasattr(scores, "index"):
-        probes, references = scores.index, scores.columns if references is None else references
+        probes = scores.index
+        references = scores.columns if references is None else references
     probe_ids = id_array(probes, "probes")
     arrays = {"probes": probe_ids, "scores": number_array(scores, "scores")}
+    ids = probe_ids if references is None else id_array(references, "references")
     return ArrayTable(
-        **described("the matrix", "Array", arrays),
-        layout="matrix",
-        column_ids=probe_ids if references is None else id_array(references, "references"),
+        name="the matrix", kind="Array", arrays=arrays, layout="matrix", column_ids=ids
     )
 
 
@@ -63,13 +76,13 @@ def _read(
     for top, scores in tile.strips(*inputs, cells=batch_rows):
         kept = None
         if places is not None:
-            sides = side * squares.sides(places[top : top + len(scores)], tile.columns)
-            kept = (sides > 0) | ((sides == 0) & ~np.isnan(scores))
+            stored = side * sides(places[top : top + len(scores)], tile.columns)
+            kept = (stored > 0) | ((stored == 0) & ~np.isnan(scores))
         yield from grid_batches(scores, probes.view(top, len(scores)), references, batch_rows, kept)
 
 
 def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
-    """By an empty corner, by labels that head both a row and a column, or by lists of ids."""
+    """A matrix has an empty corner, labels that head both a row and a column, or lists of ids."""
     table = tables[0]
     if options.reference_ids is not None or table.column_ids is not None:
         return True
@@ -77,7 +90,7 @@ def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
         return len(table.names) == 1 or bool(usual_columns(table, "probe"))
     if not table.has_header or len(table.names) < 3 or usual_columns(table, "score"):
         return False
-    columns = matrix_columns(table, options)
+    columns = labels.matrix_columns(table, options)
     if columns.probe is None or any(table.types[at] == pa.string() for at in columns.scores):
         return False
     names = [table.names[at] for at in columns.scores]
@@ -93,9 +106,11 @@ def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
 
 
 def _tiles(
-    tables: Sequence[Table], columns: Columns, counts: list[int], width: int, missing: Marker
-) -> list[Tile]:
-    scores, tiles = columns.scores, []
+    tables: Sequence[Table], columns: labels.Columns, counts: list[int], width: int, missing: Marker
+) -> Tiles:
+    """Cut the matrix into slices of rows and, where a column costs memory, bands of columns."""
+    scores = columns.scores
+    tiles = []
     score_type = float_type(tables, scores)
     spans = (range(*bounds) for bounds in pairwise([0, *accumulate(counts)]))
     for table in tables:
@@ -103,10 +118,9 @@ def _tiles(
         bands = [range(left, min(left + band, width)) for left in range(0, width, band)]
         slices = [table.slices(columns.fields, scores[b.start : b.stop]) for b in bands]
         for parts, rows in zip(zip(*slices, strict=True), spans, strict=False):
-            tiles += [
-                Tile(part.read, part.inputs, table.name, table.origin, rows, b, score_type, missing)
-                for part, b in zip(parts, bands, strict=True)
-            ]
+            for part, some in zip(parts, bands, strict=True):
+                tile = Tile(part.read, table.name, table.origin, rows, some, score_type, missing)
+                tiles.append((tile, part.inputs))
     return tiles
 
 
@@ -123,15 +137,15 @@ def _places(rows: pa.Array, columns: pa.Array) -> NDArray[np.int32] | None:
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
     first = tables[0]
-    columns = matrix_columns(first, options)
-    counts, labels, samples = row_labels(tables, columns, options, runtime)
-    headings = column_labels(tables, columns, options, runtime)
-    refuse_margins(tables[-1].name, labels, headings)
+    columns = labels.matrix_columns(first, options)
+    counts, row_ids, samples = labels.row_labels(tables, columns, options, runtime)
+    column_ids = labels.column_labels(tables, columns, options, runtime)
+    labels.refuse_totals(tables[-1].name, row_ids, column_ids)
     if options.reference_ids is None and options.subject_pattern is None:
-        refuse_renamed(first.name, labels, headings)
+        labels.refuse_renamed(first.name, row_ids, column_ids)
     are_whole_matrices = first.column_ids is not None or (
-        len(labels) == len(tables) * len(headings)
-        and _places(labels[: len(headings)], headings) is not None
+        len(row_ids) == len(tables) * len(column_ids)
+        and _places(row_ids[: len(column_ids)], column_ids) is not None
     )
     if len(tables) > 1 and are_whole_matrices:  # Rather than each some of the rows of one.
         return [
@@ -139,42 +153,34 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
             for table in tables
             for source in plan([table], options, runtime)
         ]
-    pattern, places = options.subject_pattern, _places(labels, headings)
-    probes = Axis.of(labels, samples, pattern, f"{first.name}, row")
-    references = Axis.of(headings, None, pattern, f"{first.name}, column of scores")
+    pattern = options.subject_pattern
+    probes = Axis.of(row_ids, samples, pattern, f"{first.name}, row")
+    references = Axis.of(column_ids, None, pattern, f"{first.name}, column of scores")
     tiles = _tiles(tables, columns, counts, references.size, options.missing_score)
-    side, sample_ids = 0, "auto" if pattern and samples is None else "separate"
-    if places is not None:
-        references = references._replace(samples=squares.by_column(probes.samples, places))
-        side, sample_ids = squares.judge(first.name, tiles, places, references, options, runtime)
-    partitions = [
-        Partition(
-            partial(
-                _read,
-                replace(tile, inputs=()),
-                probes.part(tile.rows.start, len(tile.rows)),
-                places[tile.rows.start : tile.rows.stop] if side and places is not None else None,
-                side,
-                references,
-            ),
-            len(tile.rows) * len(tile.columns) // (1 + abs(side)),
-            tile.inputs,
-            tile.origin,
-        )
-        for tile in tiles
-    ]
-    description = (
-        f"{first.kind}, as a matrix of {probes.size:,} probes (rows) by {references.size:,} "
-        f"references{', one triangle' * abs(side)}"
-    ) + (f", subjects by '{pattern}'" if pattern else "")
-    return [
-        Source(
-            partitions,
-            [],
-            tiles[0].score_type,
-            description,
-            symmetric=side != 0,
-            sample_ids=sample_ids,
-            **id_traits(probes, references),
-        )
-    ]
+    side = 0
+    sample_ids = "auto" if pattern and samples is None else "separate"
+    if (places := _places(row_ids, column_ids)) is not None:
+        in_column_order = probes.samples.take(from_numpy(np.argsort(places)))
+        references = references._replace(samples=in_column_order)
+        side, sample_ids = infer_symmetry(first.name, tiles, places, references, options, runtime)
+    partitions = []
+    for tile, inputs in tiles:
+        rows, cells = tile.rows, len(tile.rows) * len(tile.columns)
+        diagonal = places[rows.start : rows.stop] if side and places is not None else None
+        read = partial(_read, tile, probes.part(rows.start, len(rows)), diagonal, side, references)
+        partitions.append(Partition(read, cells // 2 if side else cells, inputs, tile.origin))
+    notes = [f"as a matrix of {probes.size:,} probes (rows) by {references.size:,} references"]
+    if side:
+        notes.append("one triangle")
+    if pattern:
+        notes.append(f"subjects by '{pattern}'")
+    source = Source(
+        partitions,
+        [],
+        tiles[0][0].score_type,
+        ", ".join([first.kind, *notes]),
+        symmetric=side != 0,
+        sample_ids=sample_ids,
+        **id_traits(probes, references),
+    )
+    return [source]

@@ -1,16 +1,12 @@
 """A matrix whose rows and columns have the same labels: its triangles, and its diagonal."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import from_numpy
-from menagerie_scale.io.matrix.grid import Axis, Tile
+from menagerie_scale.io.matrix.grid import Axis, Tile, Tiles
 from menagerie_scale.io.numbers import Floats
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.progress import report_rows
@@ -20,7 +16,7 @@ from menagerie_scale.runtime.tasks import task
 _CORNER = 48
 _STRIP_CELLS = 1 << 18
 _ROUNDING = 1e-4
-"""Of the scores' spread. Two computations of one comparison differ by less."""
+"""Two computations of one comparison differ by less than this share of the scores' spread."""
 
 
 def sides(places: NDArray[np.integer[Any]], columns: range) -> NDArray[np.int32]:
@@ -28,21 +24,17 @@ def sides(places: NDArray[np.integer[Any]], columns: range) -> NDArray[np.int32]
     return np.sign(np.arange(columns.start, columns.stop, dtype=np.int32) - places[:, None])
 
 
-def by_column(values: pa.Array, places: NDArray[np.int32]) -> pa.Array:
-    return values.take(from_numpy(np.argsort(places)))
-
-
-def _census(scores: Floats, cell_sides: NDArray[np.int32]) -> NDArray[np.int64]:
-    """Above the diagonal and below it: the cells that hold a score, and those that are not 0."""
+def _filled_counts(scores: Floats, cell_sides: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Count the scores, and then those that are not 0, above the diagonal and below it."""
     scored = np.isfinite(scores)
     kinds, halves = (scored, scored & (scores != 0)), (cell_sides > 0, cell_sides < 0)
     return np.array([[np.count_nonzero(kind & half) for half in halves] for kind in kinds])
 
 
-def _tile_census(*inputs: Any, tile: Tile, places: NDArray[np.int32]) -> NDArray[np.int64]:
+def _tile_counts(*inputs: Any, tile: Tile, places: NDArray[np.int32]) -> NDArray[np.int64]:
     total = np.zeros((2, 2), np.int64)
     for top, scores in tile.strips(*inputs, cells=_STRIP_CELLS):
-        total += _census(scores, sides(places[top : top + len(scores)], tile.columns))
+        total += _filled_counts(scores, sides(places[top : top + len(scores)], tile.columns))
         report_rows(scores.size)
     return total
 
@@ -59,9 +51,9 @@ def _tile_corner(*inputs: Any, tile: Tile, places: NDArray[np.int32]) -> NDArray
     return corner
 
 
-def _stored_side(census: NDArray[np.int64], size: int) -> int:
+def _stored_side(counts: NDArray[np.int64], size: int) -> int:
     """1 or -1 if only that triangle is filled. `numpy.triu` leaves the other full of zeros."""
-    (above, below), (nonzero_above, nonzero_below) = census.tolist()
+    (above, below), (nonzero_above, nonzero_below) = counts.tolist()
     if bool(above) != bool(below):
         return 1 if above else -1
     is_dense = size > 3 and nonzero_above + nonzero_below > size * (size - 1) / 8
@@ -82,35 +74,33 @@ def _is_mirrored(corner: NDArray[np.float64]) -> bool:
     return len(np.unique(upper[both])) > 2 and bool(gap <= _ROUNDING * _spread(upper))
 
 
-def judge(
+def infer_symmetry(
     name: str,
-    tiles: Sequence[Tile],
+    tiles: Tiles,
     places: NDArray[np.int32],
     axis: Axis,
     options: ReadOptions,
     runtime: Runtime,
 ) -> tuple[int, str]:
-    """The triangle that holds the scores (0 for both), and what equal sample ids mean."""
+    """Return the triangle that holds the scores (0 for both), and what equal sample ids mean.
+
+    `places` gives, for each row, the column that has its label.
+    """
     first = places[:_CORNER]
     tasks = [
-        task(_tile_corner, *tile.inputs, tile=replace(tile, inputs=()), places=first)
-        for tile in tiles
+        task(_tile_corner, *inputs, tile=tile, places=first)
+        for tile, inputs in tiles
         if tile.rows.start < _CORNER
     ]
     corner = np.fmax.reduce(runtime.compute("Looking at the matrix", tasks))
     side = 0
-    if not _census(corner, np.sign(first - first[:, None]))[1].all():
+    if not _filled_counts(corner, np.sign(first - first[:, None]))[1].all():
         tasks = [
-            task(
-                _tile_census,
-                *t.inputs,
-                tile=replace(t, inputs=()),
-                places=places[t.rows.start : t.rows.stop],
-            )
-            for t in tiles
+            task(_tile_counts, *inputs, tile=tile, places=places[tile.rows.start : tile.rows.stop])
+            for tile, inputs in tiles
         ]
-        census = np.sum(runtime.compute("Looking at the triangles", tasks, rows=axis.size**2), 0)
-        side = _stored_side(census, axis.size)
+        counts = np.sum(runtime.compute("Looking at the triangles", tasks, rows=axis.size**2), 0)
+        side = _stored_side(counts, axis.size)
     same_samples = side != 0 or _is_mirrored(corner)
     if len(axis.subjects.unique()) < axis.size:
         return side, "shared" if same_samples else "auto"

@@ -7,7 +7,7 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.columns import shown
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.rows.comparisons import alike, comparisons
+from menagerie_scale.io.rows.comparisons import comparisons, uniform_runs
 from menagerie_scale.io.rows.labels import UNKNOWN, label_meaning
 from menagerie_scale.io.rows.score_table import given_columns
 from menagerie_scale.io.table import Column, Table
@@ -19,20 +19,21 @@ _COLUMNS: dict[int, dict[str, Column]] = {
     5: {"probe": 2, "reference": 0, "score": 4, "probe_sample": 3, "reference_sample": 1},
 }
 _INSPECTED_FILES = 8
+_INSPECTED_PARTS = ("probe", "reference", "probe_sample")
 
 
 def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
-    """Only where the values rule out the other layouts of this width."""
+    """Whether the values fit Bob's columns, and rule out the other layouts of this width."""
     first = tables[0]
     columns = _COLUMNS.get(len(first.names))
     if columns is None or first.has_header:
         return False
     if not given_columns(first, options).items() <= columns.items():
         return False
-    meets = False
+    has_genuine_or_attack = False
     for table in tables[:_INSPECTED_FILES]:
         *ids, score = table.types
-        probes, references, samples = table.peek([columns[p] for p in _PEEKED])
+        probes, references, samples = table.peek([columns[p] for p in _INSPECTED_PARTS])
         if (
             score == pa.string()
             or any(pa.types.is_floating(kind) for kind in ids)
@@ -41,11 +42,8 @@ def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
             or all(label_meaning(sample) != UNKNOWN for sample in samples)
         ):
             return False
-        meets = meets or not set(probes).isdisjoint([*references, "attack"])
-    return meets
-
-
-_PEEKED = ("probe", "reference", "probe_sample")
+        has_genuine_or_attack |= not set(probes).isdisjoint([*references, "attack"])
+    return has_genuine_or_attack
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
@@ -65,5 +63,5 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     layout = f", as Bob's {width} columns"
     return [
         comparisons(group, columns, options, layout=layout, marks_attacks=True)
-        for group in alike(tables)
+        for group in uniform_runs(tables)
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,38 +18,42 @@ from menagerie_scale.io.ids import ByDictionary, as_text, id_cleaner, subjects_i
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.io.rows import labels
-from menagerie_scale.io.table import BadCell, Chunk, Column, Table, spanning
+from menagerie_scale.io.table import (
+    BadCell,
+    Chunk,
+    ChunkReader,
+    Column,
+    Table,
+    converting,
+    spanning,
+)
 from menagerie_scale.options import ReadOptions
 
 SIDES = ("probe", "reference")
 SAMPLES = ("probe_sample", "reference_sample")
 
 SubjectLookup: TypeAlias = Callable[[pa.Array], pa.Array]
-"""From clean sample ids to their subjects."""
+"""Maps clean sample ids to their subjects."""
 
 
 @dataclass(frozen=True)
 class _Rules:
     titles: Mapping[str, str]
-    """Of a chunk's fields, in order, by the part that each plays."""
+    """What messages call a chunk's fields, in order, by the part that each plays."""
     score_type: FloatType
     missing: Marker
     marks_attacks: bool
     subjects: Mapping[str, SubjectLookup]
-    """By side, where its column names samples."""
+    """A lookup for each side whose column names samples."""
 
 
-def _read(
-    rules: _Rules, read: Callable[..., Iterator[Chunk]], *inputs: Any, batch_rows: int
-) -> Iterator[Batch]:
-    checker = _Checker(rules)
-    for chunk in read(*inputs, batch_rows=batch_rows):
-        with chunk.located():
-            batch = checker.batch(chunk)
-        yield batch
+def _read(rules: _Rules, read: ChunkReader, *inputs: Any, batch_rows: int) -> Iterator[Batch]:
+    return converting(read, _Checker(rules).batch)(*inputs, batch_rows=batch_rows)
 
 
 class _Checker:
+    """Turns the chunks of one task into batches, and remembers the dictionaries it has checked."""
+
     def __init__(self, rules: _Rules) -> None:
         self.rules = rules
         self._cleaners = {part: id_cleaner(title) for part, title in rules.titles.items()}
@@ -70,7 +75,7 @@ class _Checker:
         try:
             ids = self._ids({part: ids.take(from_numpy(kept)) for part, ids in fields.items()})
         except BadCell as bad:
-            raise BadCell(int(kept[bad.row]), bad.problem) from None
+            raise BadCell(kept[bad.row], bad.problem) from None
         claims = None if claims is None else claims[kept]
         return Batch(scores[kept], labelled_genuine=claims, attacks=len(scores) - len(kept), **ids)
 
@@ -93,16 +98,10 @@ class _Checker:
         return ids
 
 
-def alike(tables: Sequence[Table]) -> list[list[Table]]:
-    """Tables with the same names, in groups that also have one origin and the same types."""
-    groups: list[list[Table]] = []
-    for table in tables:
-        first = groups[-1][0] if groups else None
-        traits = table.origin, table.kind, table.types
-        if first is None or traits != (first.origin, first.kind, first.types):
-            groups.append([])
-        groups[-1].append(table)
-    return groups
+def uniform_runs(tables: Sequence[Table]) -> list[list[Table]]:
+    """Group the neighbouring tables that have the same origin, container and column types."""
+    runs = groupby(tables, lambda table: (table.origin, table.kind, table.types))
+    return [list(run) for _, run in runs]
 
 
 def comparisons(
@@ -114,11 +113,12 @@ def comparisons(
     marks_attacks: bool = False,
     subjects: Mapping[str, SubjectLookup] | None = None,
 ) -> Source:
-    """Plan to read a group of `alike` tables whose columns are settled.
+    """Plan to read tables that have the same names and types, given the column for each part.
 
     With `marks_attacks`, the probe subject "attack" or "attack/..." is a presentation attack.
     """
-    table, fields, pattern = tables[0], dict(columns), options.subject_pattern
+    table, pattern = tables[0], options.subject_pattern
+    fields = dict(columns)
     score = fields.pop("score")
     if isinstance(score, str):
         raise InputError(f"{table.name}: the score is a folder's key. Store it as a column.")
@@ -132,6 +132,11 @@ def comparisons(
     score_type = float_type(tables, [score])
     rules = _Rules(titles, score_type, options.missing_score, marks_attacks, subjects or {})
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
+    id_ranges = (
+        one.integer_range(column) if isinstance(column, int) else None
+        for one in tables
+        for column in (fields["probe"], fields["reference"])
+    )
     return Source(
         [
             Partition(partial(_read, rules, part.read), part.rows, part.inputs, table.origin)
@@ -143,13 +148,5 @@ def comparisons(
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
-        id_bounds=None if subjects else _id_bounds(tables, [fields[side] for side in SIDES]),
-    )
-
-
-def _id_bounds(tables: Sequence[Table], columns: Sequence[Column]) -> tuple[int, int] | None:
-    return spanning(
-        table.integer_range(column) if isinstance(column, int) else None
-        for table in tables
-        for column in columns
+        id_bounds=None if subjects else spanning(id_ranges),
     )

@@ -8,7 +8,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.columns import named_column, only_column, shown, usual_columns
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.rows.comparisons import SAMPLES, SIDES, alike, comparisons
+from menagerie_scale.io.rows.comparisons import SAMPLES, SIDES, comparisons, uniform_runs
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime.running import Runtime
@@ -57,7 +57,7 @@ def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
         if (column := only_column(table, found, part)) is not None:
             columns[part] = column
     if absent := [part for part in REQUIRED if part not in columns]:
-        raise InputError(_unsettled(table, columns, absent))
+        raise InputError(_missing_columns_message(table, columns, absent))
     return {part: columns[part] for part in REQUIRED} | columns
 
 
@@ -67,18 +67,20 @@ def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
-    return [comparisons(group, _columns(group[0], options), options) for group in alike(tables)]
+    return [
+        comparisons(group, _columns(group[0], options), options) for group in uniform_runs(tables)
+    ]
 
 
-def _unsettled(table: Table, columns: dict[str, Column], absent: list[str]) -> str:
+def _missing_columns_message(table: Table, columns: dict[str, Column], absent: list[str]) -> str:
     """Say what is missing, and offer the options that the values make likely."""
     taken = [columns.get(part) for part in (*REQUIRED, "label")]
     free = [at for at in range(len(table.names)) if at not in taken]
     scores = [at for at in free if pa.types.is_floating(table.types[at])]
     ids = [at for at in free if at not in scores]
     sides = [part for part in absent if part in SIDES]
-    sentences = [f"{table.name}: cannot tell which column is the {' or the '.join(absent)}."]
-    sentences.append(shown(table))
+    problem = f"{table.name}: cannot tell which column is the {' or the '.join(absent)}."
+    sentences = [problem, shown(table)]
     if sides and (len(scores) > _MOST_SCORE_COLUMNS or any(map(is_list, table.types))):
         return " ".join([*sentences, _HOW_TO_GIVE_ARRAYS])
     if not scores and "score" in absent:
@@ -88,9 +90,10 @@ def _unsettled(table: Table, columns: dict[str, Column], absent: list[str]) -> s
     ids = texts if len(texts) >= len(sides) > 0 else ids
     if len(ids) >= len(sides) and (scores or "score" not in absent):
         if len(sides) == 2 and columns.get("reference_sample") == ids[0]:
-            ids[:2] = ids[1::-1]
+            ids[0], ids[1] = ids[1], ids[0]
         guess = dict(zip(sides, ids, strict=False))
-        guess |= {"score": scores[0]} if "score" in absent else {}
+        if "score" in absent:
+            guess["score"] = scores[0]
         sentences.append(_suggestion(table, guess, scores))
     else:
         flags = ", ".join(flag_name(part) for part in absent)

@@ -14,7 +14,7 @@ from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import comparisons
 from menagerie_scale.io.rows.identities import first_linked
 from menagerie_scale.io.rows.score_table import given_columns
-from menagerie_scale.io.table import Column, Table
+from menagerie_scale.io.table import Chunk, Column, Table
 from menagerie_scale.options import ReadOptions
 
 _COLUMNS: dict[str, Column] = {"probe": 0, "reference": 1, "score": 2}
@@ -32,16 +32,16 @@ def recognises(tables: Sequence[Table]) -> bool:
     )
 
 
+def _clean_pairs(chunk: Chunk) -> list[pa.Array]:
+    return [clean_ids(ids, "the pair").cast(pa.string()) for ids in chunk.fields]
+
+
 def _pairs(table: Table, options: ReadOptions) -> list[pa.Array]:
     # With no numbers below it, the first pair passes for a header.
     is_pair = table.has_header and not is_header_of_scores(table.names, options)
-    sides = [[from_strings([name] * is_pair)] for name in table.names]
-    for part in table.slices([0, 1]):
-        for chunk in part.read(batch_rows=1 << 18):
-            with chunk.located():
-                for side, ids in zip(sides, chunk.fields, strict=True):
-                    side.append(clean_ids(ids, "the pair").cast(pa.string()))
-    return [pa.concat_arrays(side) for side in sides]
+    first = [from_strings([name] if is_pair else []) for name in table.names]
+    chunks = table.read_all([0, 1], _clean_pairs)
+    return [pa.concat_arrays(side) for side in zip(first, *chunks, strict=True)]
 
 
 def _subjects(side: str, samples: pa.Array, subjects: pa.Array, ids: pa.Array) -> pa.Array:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,11 +24,14 @@ _LIST_CELL = re.compile(r"\[\s*(?:[-+\d.]|nan)[^\],\s]*[,\s][^\]]*\]")
 _ABSENT = frozenset(word.lower() for word in NO_NUMBER)
 _COMMENT_MARKS = ("#", "%", "//")
 _MOST_FULL_TITLES = 2
+_TEXT, _WHOLE, _REAL, _EMPTY = pa.string(), pa.int64(), pa.float64(), pa.null()
+_LIST = pa.list_(_REAL)
 
 
 class Row(NamedTuple):
+    """The cells of a row, which starts on `line` (counted from 0) and may take several lines."""
+
     line: int
-    """From 0."""
     next_line: int
     cells: list[str]
 
@@ -38,16 +42,13 @@ def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) ->
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 0
-    while True:
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            raise csv.Error(line, str(error)) from None
-        if any(cells):
-            yield Row(line, reader.line_num, cells)
-        line = reader.line_num
+    try:
+        for untrimmed in reader:
+            if any(cells := [cell.strip() for cell in untrimmed]):
+                yield Row(line, reader.line_num, cells)
+            line = reader.line_num
+    except csv.Error as error:
+        raise csv.Error(line, str(error)) from None
 
 
 def is_number(cell: str) -> bool:
@@ -68,15 +69,15 @@ class Dialect:
     types: list[pa.DataType]
     header: list[str] | None
     first_line: int
-    """Of the rows, from 0."""
+    """The line on which the rows start, from 0."""
     titles: int
-    """Lines of text above the table."""
+    """The number of lines of text above the table."""
     rows: list[list[str]]
     has_line_breaks_in_cells: bool
 
 
 class _Body:
-    """The later rows of the head, which lie clear of any title and header."""
+    """The first rows under one delimiter, judged by their later half, which holds no title."""
 
     def __init__(self, rows: list[Row], delimiter: str) -> None:
         self.delimiter, self.all_rows = delimiter, rows
@@ -85,27 +86,27 @@ class _Body:
         widths = Counter(map(len, plain[1:] if len(plain) > 8 else plain))
         self.width = max({len(cells) for cells in later}, key=lambda width: (widths[width], width))
         self.rows = [cells for cells in later if len(cells) == self.width]
-        self.share = len(self.rows) / len(later)
+        self.regular_share = len(self.rows) / len(later)
         seen = {at: _type_of([row[at] for row in self.rows]) for at in outer_columns(self.width)}
         self.types = [seen.get(at, _REAL) for at in range(self.width)]
         self.numeric = [at for at, kind in seen.items() if kind is not _TEXT and kind is not _LIST]
         self.kinds = set(seen.values())
 
-    def merit(self, options: ReadOptions) -> tuple[bool, ...]:
-        """Names count for more than numbers, which blanks would also find in "Site 1"."""
-        is_table = self.width > 1, self.share > 0.6
+    def plausibility(self, options: ReadOptions) -> tuple[bool, ...]:
+        """Rank a delimiter. Names beat scores, since blanks also find a number in "Site 1"."""
+        is_table = self.width > 1, self.regular_share > 0.6
         named = _named_header(self, options)
         is_named = named is not None and len(named[1]) == self.width
         if isinstance(options, SideOptions):
-            return *is_table, is_named, self.share > 0.9
+            return *is_table, is_named, self.regular_share > 0.9
         has_numbers = bool(self.kinds & {_WHOLE, _REAL, _LIST})
         has_scores = _LIST in self.kinds or (self.width > 2 and _REAL in self.kinds)
-        return *is_table, has_numbers, is_named, has_scores, self.share > 0.9
+        return *is_table, has_numbers, is_named, has_scores, self.regular_share > 0.9
 
     def under_numbers(self, cells: list[str]) -> list[str]:
         return [cells[at] for at in self.numeric if at < len(cells)]
 
-    def is_like(self, cells: list[str]) -> bool:
+    def looks_like_data(self, cells: list[str]) -> bool:
         numbers = self.under_numbers(cells)
         is_full = len(cells) >= self.width and sum(map(bool, cells)) >= min(self.width - 1, 3)
         return is_full and any(map(is_number, numbers)) and not any(map(is_word, numbers))
@@ -115,10 +116,6 @@ class _Body:
         later = [r.cells for r in self.all_rows if r.line > row.line and r.cells != row.cells]
         ids = [(at, cell) for at, cell in enumerate(row.cells[:2]) if cell]
         return any(cells[at : at + 1] == [cell] for at, cell in ids for cells in later)
-
-
-_TEXT, _WHOLE, _REAL, _EMPTY = pa.string(), pa.int64(), pa.float64(), pa.null()
-_LIST = pa.list_(_REAL)
 
 
 def _type_of(cells: Sequence[str]) -> pa.DataType:
@@ -134,15 +131,18 @@ def _type_of(cells: Sequence[str]) -> pa.DataType:
 
 
 def sniff(lines: list[str], options: ReadOptions, delimiter: str | None = None) -> Dialect | None:
-    """None if there is no table."""
+    """Find the delimiter, the header and the types. Return None if the lines hold no row."""
     bodies = []
     for mark in delimiter or DELIMITERS:
         if delimiter or mark == BLANKS or any(mark in line for line in lines):
-            rows = _rows_until_error(lines, mark)
-            bodies += [_Body(rows, mark)] if rows else []
+            rows: list[Row] = []
+            with suppress(csv.Error):  # Another delimiter may do, or the parser will name the line.
+                rows.extend(split_rows(lines, mark))
+            if rows:
+                bodies.append(_Body(rows, mark))
     if not bodies:
         return None
-    body = max(bodies, key=lambda body: body.merit(options))
+    body = max(bodies, key=lambda body: body.plausibility(options))
     rows = body.all_rows
     at, header = _named_header(body, options) or _other_header(body, options) or (-1, None)
     if header is None:
@@ -164,15 +164,6 @@ def sniff(lines: list[str], options: ReadOptions, delimiter: str | None = None) 
     )
 
 
-def _rows_until_error(lines: list[str], delimiter: str) -> list[Row]:
-    rows: list[Row] = []
-    try:
-        rows.extend(split_rows(lines, delimiter))
-    except csv.Error:
-        return rows  # Another delimiter may do, or else the parser will name the line.
-    return rows
-
-
 def _fitted(cells: list[str], body: _Body) -> list[str]:
     """R leaves out the name of its row names, and blanks cannot show a matrix's empty corner."""
     if len(cells) == body.width - 1:
@@ -181,7 +172,7 @@ def _fitted(cells: list[str], body: _Body) -> list[str]:
 
 
 def _named_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | None:
-    """A row of names that we or the user know, even in a comment."""
+    """Find a row of usual names, or of those that the options give, even in a comment."""
     if isinstance(options, SideOptions):
         return _side_header(body, options)
     for at, row in enumerate(body.all_rows):
@@ -191,7 +182,7 @@ def _named_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
             cells = cells[1:] if len(cells) > body.width and not first else [first, *cells[1:]]
             if len(cells) != body.width or not is_header_of_scores(cells, options, least=3):
                 continue
-        if body.is_like(cells) and all(cells):
+        if body.looks_like_data(cells) and all(cells):
             break
         is_sentence = body.delimiter == BLANKS and abs(len(cells) - body.width) > 1
         if not is_comment(cells) and not is_sentence and is_header_of_scores(cells, options):
@@ -206,7 +197,8 @@ def _side_header(body: _Body, options: SideOptions) -> tuple[int, list[str]] | N
         cells = [first.lstrip("#%/ ") or first, *others]
         if sum(map(bool, cells)) >= max(2, body.width - 1):
             # The name of a group, given by mistake, must not make its row the header.
-            if options.are_named_in(cells) and not _comes_again(row, body, options):
+            later = (other.cells for other in body.all_rows[at + 1 :] if other.cells != row.cells)
+            if options.are_named_in(cells) and not any(map(options.are_named_in, later)):
                 return at, _fitted(cells, body)
             full_rows += not is_comment(row.cells)
         if full_rows > _MOST_FULL_TITLES:
@@ -214,12 +206,8 @@ def _side_header(body: _Body, options: SideOptions) -> tuple[int, list[str]] | N
     return None
 
 
-def _comes_again(row: Row, body: _Body, options: SideOptions) -> bool:
-    later = (other for other in body.all_rows if other.line > row.line)
-    return any(options.are_named_in(other.cells) for other in later if other.cells != row.cells)
-
-
 def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | None:
+    """Find a header of unknown names: the first full row, if it is unlike the rows below."""
     labelled = options.format == "matrix" and options.reference_ids is None
     first_cells = {row.cells[0] for row in body.all_rows[1:]}
     for at, row in enumerate(body.all_rows):
@@ -234,23 +222,26 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         cells = cells if any(cells[body.width :]) else cells[: body.width]
         if len(cells) != body.width or (is_comment(cells) and cells[0] != "#"):
             continue
-        unnamed = sum(
-            not cell and kind is not _EMPTY for cell, kind in zip(cells, body.types, strict=True)
-        )
-        if unnamed <= (not cells[0]) + body.width // 8 and sum(map(bool, cells)) >= min(
-            2, body.width
-        ):
+        if _is_mostly_filled(cells, body):
             if options.missing_score in cells[1:]:
                 return None
             is_header = not any(map(_is_fraction, cells)) if labelled else _is_header(row, body)
             return (at, cells) if is_header else None
-        if body.is_like(cells):
+        if body.looks_like_data(cells):
             break
     return None
 
 
+def _is_mostly_filled(cells: list[str], body: _Body) -> bool:
+    """Whether no more cells are empty than in a header, where a title would leave most empty."""
+    columns = zip(cells, body.types, strict=True)
+    unnamed = sum(not cell and kind is not _EMPTY for cell, kind in columns)
+    allowed = body.width // 8 + (0 if cells[0] else 1)
+    return unnamed <= allowed and sum(map(bool, cells)) >= min(2, body.width)
+
+
 def _are_misfit_labels(cells: list[str], body: _Body) -> bool:
-    """The top row of a matrix, with too many or too few labels."""
+    """Whether this is the top row of a matrix, but with too many or too few labels."""
     corner, *labels = cells
     return (
         body.width / 2 < len(cells) != body.width
@@ -292,7 +283,7 @@ def _is_header(row: Row, body: _Body) -> bool:
 
 def _is_title(row: Row, body: _Body) -> bool:
     cells = row.cells
-    if body.is_like(cells):
+    if body.looks_like_data(cells):
         return False
     if is_comment(cells):
         return True

@@ -2,6 +2,7 @@
 
 import codecs
 import lzma
+import re
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,12 +15,15 @@ from menagerie_scale.io.files import File, reading
 
 LONGEST_LINE = 64 << 20
 _HEAD_BYTES = 64 << 10
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_COMPRESSED = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<xz>\xfd7zXZ)"
+    rb"|(?P<bz2>BZh.(?:1AY&SY|\x17rE8P\x90))"
+)
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """Offsets count the bytes of the UTF-8 text."""
+    """A file whose offsets count the bytes of its text, once that is unpacked and in UTF-8."""
 
     file: File
     encoding: str
@@ -29,12 +33,8 @@ class TextFile:
 
     @classmethod
     def of(cls, file: File, encoding: str) -> "TextFile":
-        start = file.start(16)
-        compression = next(
-            (n for magic, n in _COMPRESSIONS.items() if start.startswith(magic)), None
-        )
-        if start.startswith(b"BZh") and start[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-            compression = "bz2"
+        magic = _COMPRESSED.match(file.start(16))
+        compression = magic.lastgroup if magic else None
         text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), compression)
         with closing(text._pieces(0, _HEAD_BYTES)) as pieces:
             head = next(pieces, b"")
@@ -80,7 +80,7 @@ class TextFile:
         with closing(pieces if self.can_seek else _read_ahead(pieces)) as pieces:
             for piece in pieces:
                 end = piece.rfind(b"\n") + 1
-                if keep_quotes_whole:
+                if keep_quotes_whole:  # Step back to a line end that lies outside all quotes.
                     quotes += piece.count(b'"')
                     odd = (quotes - piece.count(b'"', end)) % 2
                     while end and odd:

@@ -1,9 +1,10 @@
 """A block of delimited lines as columns.
 
-Arrow parses the blocks that are regular. Any other goes through Python's `csv`, which passes over
-what is not a row and can say on which line a row is wrong.
+Arrow parses the blocks. One that it refuses is gone through line by line with Python's `csv`, which
+either finds the bad line or shows that the block was only untidy.
 """
 
+import codecs
 import csv
 import io
 import re
@@ -21,19 +22,28 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import from_bytes, from_numpy, text_buffers, values_of
+from menagerie_scale.io.arrow import (
+    from_bytes,
+    from_numpy,
+    from_strings,
+    is_list,
+    one_array,
+    text_buffers,
+    values_of,
+)
 from menagerie_scale.io.ids import as_text
-from menagerie_scale.io.numbers import NO_NUMBER, Marker, Notation, parse_numbers
-from menagerie_scale.io.table import BadCell, Chunk
+from menagerie_scale.io.numbers import Marker, Notation, failure_words, parse_numbers
+from menagerie_scale.io.table import BadCell, Chunk, located_by
 from menagerie_scale.io.text.dialect import BLANKS, DELIMITERS, Row, is_word, split_rows
 from menagerie_scale.io.text.lines import TextFile
 
 _WIDE = 256
 """Beyond this many columns, the cost of each to Arrow's CSV reader exceeds that of its cells."""
-_QUOTED_LABEL = re.compile(rb'\A"([^"]*)"')
+_DOS_END_OF_FILE = "\x1a"
+_TAB_AS_BLANK = bytes.maketrans(b"\t", b" ")
 
 _Columns: TypeAlias = tuple[list[pa.Array], list[pa.Array]]
-"""Fields, and numbers."""
+"""The `fields` and the `numbers` of a chunk."""
 
 
 @dataclass(frozen=True)
@@ -42,58 +52,58 @@ class Parser:
     delimiter: str
     width: int
     header_start: list[str]
-    """The first names. Files that were joined end to end repeat them."""
+    """The first names of the header, which files that were joined end to end repeat."""
     fields: list[int]
     numbers: NDArray[np.int32]
     notation: Notation
     missing: Marker
 
     def parse(self, offset: int, block: bytes) -> Chunk:
+        block = block.removeprefix(codecs.BOM_UTF8)
         place = partial(self._place, offset, block)
-        columns = self._if_regular(block)
-        if columns is None and len(rows_alone := self._without_asides(block)) < len(block):
-            columns = self._if_regular(rows_alone)
-        if columns is not None:
-            return Chunk(*columns, place)
-        wanted = [*self.fields, *self.numbers.tolist()]
-        cells = [row.cells[at].encode() for row in self._rows(offset, block) for at in wanted]
-        order = np.arange(len(wanted), dtype=np.int32)
-        with Chunk([], [], place).located():
-            fields, numbers = np.split(order, [len(self.fields)])
-            return Chunk(
-                *self._columns(from_bytes(cells), len(wanted), fields.tolist(), numbers), place
-            )
+        # A spreadsheet pads a note with empty cells, which Arrow would take for failures.
+        empty_cell = 2 * self.delimiter.encode()
+        may_hold_notes = b"#" in block and (empty_cell in block or b'""' in block)
+        columns = None if may_hold_notes else self._by_arrow(block)
+        if columns is None:
+            columns = self._by_arrow(self._without_notes(block))
+        if columns is None:
+            with located_by(place):
+                columns = self._line_by_line(offset, block)
+        return Chunk(*columns, place)
 
-    def _if_regular(self, block: bytes) -> _Columns | None:
-        regular = _single_blanks(block) if self.delimiter == BLANKS else block
-        if regular:
-            with suppress(pa.ArrowInvalid, BadCell):
-                columns = (self._split if self.width > _WIDE else self._read_csv)(regular)
-                if columns is not None and self._has_only_rows(*columns):
-                    return columns
+    def _by_arrow(self, block: bytes) -> _Columns | None:
+        """Return None unless every line is a sound row."""
+        with suppress(pa.ArrowInvalid, BadCell):
+            if self.delimiter == BLANKS:
+                block = _with_single_blanks(block)
+            columns = self._split_wide(block) if self.width > _WIDE else self._read_csv(block)
+            if block and self._has_only_rows(*columns):
+                return columns
         return None
 
-    def _without_asides(self, block: bytes) -> bytes:
+    def _without_notes(self, block: bytes) -> bytes:
         """Drop blank rows, notes and repeated headers, so that the rest can be read quickly."""
 
-        def if_row(line: re.Match[bytes]) -> bytes:
+        def unless_passed_over(line: re.Match[bytes]) -> bytes:
             with suppress(csv.Error):
                 rows = split_rows([line[0][1:].decode()], self.delimiter, strict=True)
-                if all(self._is_aside(row.cells) for row in rows):
+                if all(self._is_passed_over(row.cells) for row in rows):
                     return b""
             return line[0]
 
         starts = [b"#", *(re.escape(name.encode()) for name in self.header_start[:1] if name)]
         empty = rb'[ \t\r"%b]*(?=\n)' % re.escape(self.delimiter.encode())
         unusual = rb'\n(?:%b|"?(?:%b)[^\n]*)' % (empty, b"|".join(starts))
-        return re.sub(unusual, if_row, b"\n" + block)[1:]
+        return re.sub(unusual, unless_passed_over, b"\n" + block)[1:]
 
-    def _read_csv(self, block: bytes) -> _Columns | None:
+    def _read_csv(self, block: bytes) -> _Columns:
         is_quoted = b'"' in block
-        fields, numbers = list(map(str, self.fields)), list(map(str, self.numbers))
         may_pad_quotes = is_quoted and self.delimiter != BLANKS and b" " in block
         if may_pad_quotes and f'{self.delimiter} "'.encode() in block:
-            return None
+            raise pa.ArrowInvalid("Arrow would take a quote after a blank for part of the cell.")
+        fields, numbers = list(map(str, self.fields)), list(map(str, self.numbers))
+        types = dict.fromkeys(fields, pa.string()) | dict.fromkeys(numbers, pa.float64())
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(
@@ -101,71 +111,67 @@ class Parser:
                 block_size=len(block) + 1,
                 column_names=list(map(str, range(self.width))),
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.delimiter, quote_char=is_quoted and '"'),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.delimiter, quote_char='"' if is_quoted else False
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(fields, pa.string())
-                | dict.fromkeys(numbers, pa.float64()),
-                include_columns=list(dict.fromkeys(fields + numbers)),
-                null_values=[*NO_NUMBER, *[self.missing] * isinstance(self.missing, str)],
+                column_types=types,
+                include_columns=list(types),
+                null_values=failure_words(self.missing),
                 decimal_point=self.notation.decimal,
             ),
         )
-        # A stray quote would swallow the lines up to the next one.
-        if is_quoted and (
-            table.num_rows != _count(block, "\n") + (not block.endswith(b"\n"))
-            or _count(block, '"') % 2
-        ):
-            return None
-        columns = {name: table[name].chunks for name in table.column_names}
-        whole = {n: c[0] if len(c) == 1 else table[n].combine_chunks() for n, c in columns.items()}
-        return [whole[name] for name in fields], [whole[name] for name in numbers]
+        if is_quoted:
+            lines = _count(block, "\n") + (0 if block.endswith(b"\n") else 1)
+            if table.num_rows != lines or _count(block, '"') % 2:
+                raise pa.ArrowInvalid("A stray quote has swallowed the lines up to the next one.")
+        return [one_array(table[at]) for at in fields], [one_array(table[at]) for at in numbers]
 
-    def _split(self, block: bytes) -> _Columns | None:
-        lines, mark = block.removesuffix(b"\n").split(b"\n"), self.delimiter.encode()
-        if any(line.find(b'"', line.find(mark)) >= 0 for line in lines):
-            return None
+    def _split_wide(self, block: bytes) -> _Columns:
+        mark = self.delimiter.encode()
+        lines = [line.rstrip(b"\r\n") for line in io.BytesIO(block)]
         if b'"' in block:  # R quotes the labels of a matrix, and nothing else.
-            lines = [_QUOTED_LABEL.sub(rb"\1", line, 1) for line in lines]
+            quoted_label = re.compile(rb'\A"([^"%b]*)"' % re.escape(mark))
+            lines = [quoted_label.sub(rb"\1", line, 1) for line in lines]
             if any(b'"' in line for line in lines):
-                return None
-        if self.fields == [0] and not len(self.numbers):  # The labels alone need no splitting.
-            labels = [line[: line.find(mark)] for line in lines]
-            is_full = _count(block, self.delimiter) == len(lines) * (self.width - 1)
-            return ([from_bytes(labels)], []) if is_full else None
-        rows = pc.split_pattern(from_bytes([line.rstrip(b"\r") for line in lines]), self.delimiter)
+                raise pa.ArrowInvalid("The quotes may hold delimiters.")
+        is_labels = self.fields == [0] and not len(self.numbers)
+        if is_labels and _count(block, self.delimiter) == len(lines) * (self.width - 1):
+            return [from_bytes([line[: line.find(mark)] for line in lines])], []
+        rows = pc.split_pattern(from_bytes(lines), self.delimiter)
         if (values_of(rows.value_lengths()) != self.width).any():
-            return None
-        return self._columns(rows.flatten(), self.width, self.fields, self.numbers)
+            raise pa.ArrowInvalid("A row has too many cells or too few.")
+        starts = values_of(rows.offsets)[:-1]
+        fields = [rows.values.take(from_numpy(starts + at)) for at in self.fields]
+        numbers = rows.values.take(from_numpy(np.add.outer(starts, self.numbers).ravel()))
+        return fields, self._parsed(numbers)
 
-    def _columns(
-        self, cells: pa.Array, width: int, fields: list[int], numbers: NDArray[np.int32]
-    ) -> _Columns:
-        """From cells that lie row after row."""
-        starts = np.arange(0, len(cells), width, dtype=np.int32)
-        texts = [cells.take(from_numpy(starts + at)) for at in fields]
-        if not len(numbers):
-            return texts, []
-        chosen = cells.take(from_numpy((starts[:, None] + numbers).ravel()))
+    def _line_by_line(self, offset: int, block: bytes) -> _Columns:
+        rows = [row.cells for row in self._rows(offset, block)]
+        fields = [from_strings([cells[at] for cells in rows]) for at in self.fields]
+        numbers = self.numbers.tolist()
+        return fields, self._parsed(from_strings([cells[at] for cells in rows for at in numbers]))
+
+    def _parsed(self, cells: pa.Array) -> list[pa.Array]:
+        """Turn the cells of the numbers, which lie row after row, into those of a chunk."""
+        if not (width := len(self.numbers)):
+            return []
         try:
-            values = parse_numbers(chosen, self.missing, self.notation)
+            values = parse_numbers(cells, self.missing, self.notation)
         except BadCell as bad:
-            row, at = divmod(bad.row, len(numbers))
+            row, at = divmod(bad.row, width)
             raise BadCell(row, f"in column {self.numbers[at] + 1}, {bad.problem}") from None
-        if len(numbers) > 1:
-            values = pa.FixedSizeListArray.from_arrays(values, len(numbers))
-        return texts, [values]
+        return [pa.FixedSizeListArray.from_arrays(values, width) if width > 1 else values]
 
     def _has_only_rows(self, fields: list[pa.Array], numbers: list[pa.Array]) -> bool:
         """Whether no row can be mere delimiters, or the header again."""
         if not fields:
-            first = (
-                numbers[0].flatten() if self.width > _WIDE and len(self.numbers) > 1 else numbers[0]
-            )
+            first = numbers[0].flatten() if is_list(numbers[0].type) else numbers[0]
             return not first.null_count and not np.isnan(values_of(first)).any()
         ids = as_text(fields[0], "the first id")
         if not numbers and self.fields[0] < len(self.header_start):
-            name = from_bytes([self.header_start[self.fields[0]].encode()])
+            name = from_strings([self.header_start[self.fields[0]]])
             if pc.is_in(ids, name).true_count:
                 return False
         ends, _ = text_buffers(ids)
@@ -175,7 +181,7 @@ class Parser:
         lines = io.StringIO(block.decode().replace("\n\ufeff", "\n"), newline="")
         try:
             for row in split_rows(lines, self.delimiter, strict=True):
-                if self._is_aside(cells := row.cells):
+                if self._is_passed_over(cells := row.cells):
                     continue
                 if not self._fits(cells):
                     raise InputError(
@@ -194,40 +200,38 @@ class Parser:
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self.width and not any(cells[self.width :])
 
-    def _is_aside(self, cells: list[str]) -> bool:
-        """A note or a repeated header. An id may start with #, so a sound row is never a note."""
+    def _is_passed_over(self, cells: list[str]) -> bool:
+        """Whether it is a note or the header again. A sound row is no note, whatever its id."""
         first = cells[0]
         if first.startswith("#") and (first[1:2] in ("", " ", "#") or not any(cells[1:])):
             is_row = self._fits(cells) and any(cells[1:])
             return not is_row or any(is_word(cells[at]) for at in self.numbers)
         start = self.header_start
-        return first == "\x1a" or (bool(start) and cells[: len(start)] == start)
+        return first == _DOS_END_OF_FILE or (bool(start) and cells[: len(start)] == start)
 
     def _place(self, offset: int, block: bytes, row: int) -> str:
         return self.text.place(offset, next(islice(self._rows(offset, block), row, None)).line)
 
 
 def _count(block: bytes, character: str) -> int:
-    """Several times faster than `bytes.count`."""
+    """NumPy counts a large block several times faster than `bytes.count` does."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
-_TAB_AS_BLANK = bytes.maketrans(b"\t", b" ")
-
-
-def _single_blanks(block: bytes) -> bytes | None:
-    """One blank between cells, and none around a line. None if quotes may hold some of them."""
+def _with_single_blanks(block: bytes) -> bytes:
+    """Leave one blank between cells, and none around a line."""
     if b"\t" in block or b"\r" in block:
         block = block.translate(_TAB_AS_BLANK, b"\r")
     data = np.frombuffer(block, np.uint8)
-    spacing = data <= 32
-    if not (spacing[1:] & spacing[:-1]).any() and block[:1] != b" " != block[-1:]:
+    is_space = data <= ord(" ")
+    is_padded = block.startswith(b" ") or block.endswith(b" ")
+    if not is_padded and not (is_space[1:] & is_space[:-1]).any():
         return block
     if b'"' in block:
-        return None
-    surplus = data == 32
-    surplus[:-1] &= spacing[1:]
+        raise pa.ArrowInvalid("Some of the blanks may lie within quotes.")
+    surplus = data == ord(" ")
+    surplus[:-1] &= is_space[1:]
     data = data[~surplus]
-    surplus = data == 32
-    surplus[1:] &= data[:-1] == 10
+    surplus = data == ord(" ")
+    surplus[1:] &= data[:-1] == ord("\n")
     return bytes(data[~surplus] if surplus.any() else data)

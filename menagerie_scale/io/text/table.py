@@ -1,8 +1,9 @@
 """Delimited text. A plain file is parsed in ranges of bytes, side by side."""
 
 import io
+import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +15,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.files import File
 from menagerie_scale.io.numbers import Marker, Notation, parse_lists
-from menagerie_scale.io.table import Chunk, Column, Slice, Table
+from menagerie_scale.io.table import Chunk, Column, Slice, Table, converting
 from menagerie_scale.io.text.dialect import DELIMITERS, Dialect, is_number, sniff
 from menagerie_scale.io.text.lines import TextFile
 from menagerie_scale.io.text.parsing import Parser
@@ -45,9 +46,9 @@ class TextTable(Table):
         if not dialect.rows:
             return []
         if len(numbers) == 1 and is_list(self.types[numbers[0]]):
-            missing = self.options.missing_score
+            convert = partial(_with_lists, self.options.missing_score)
             parts = self.stored_slices([*fields, *numbers], [])
-            return [part._replace(read=partial(_with_lists, part.read, missing)) for part in parts]
+            return [part._replace(read=converting(part.read, convert)) for part in parts]
         parser = Parser(
             text,
             dialect.delimiter,
@@ -63,12 +64,11 @@ class TextTable(Table):
             unpacked = size * (_USUAL_COMPRESSION if text.compression else 1)
             rows = 1 + int(unpacked / self.row_bytes)
             return [Slice(partial(read, self.start, None), rows, is_exact=False)]
-        count = -(-(size - self.start) // max(RANGE_BYTES, int(4 * self.row_bytes)))
-        step = -(-(size - self.start) // count)
-        return [
-            Slice(partial(read, start, start + step), 1 + int(step / self.row_bytes), (), False)
-            for start in range(self.start, size, step)
-        ]
+        count = math.ceil((size - self.start) / max(RANGE_BYTES, int(4 * self.row_bytes)))
+        step = math.ceil((size - self.start) / count)
+        rows = 1 + int(step / self.row_bytes)
+        starts = range(self.start, size, step)
+        return [Slice(partial(read, start, start + step), rows, is_exact=False) for start in starts]
 
     def id_type(self, column: Column) -> pa.DataType:
         return pa.string()
@@ -84,8 +84,9 @@ class TextTable(Table):
         for cell in marked:
             if not _PERHAPS_GROUPED.fullmatch(cell):
                 mark = max(".,", key=cell.rfind)
-                is_grouping = cell.count(mark) > 1
-                return Notation(".,".replace(mark, "") if is_grouping else mark, is_grouping)
+                if cell.count(mark) > 1:  # It parts thousands, so the other is the decimal mark.
+                    return Notation("," if mark == "." else ".", is_stated=True)
+                return Notation(mark)
         for cell in marked:
             if usual not in cell:
                 raise InputError(
@@ -105,20 +106,14 @@ def _read(
     batch_rows: int,
 ) -> Iterator[Chunk]:
     size = int(min(max(0.9 * batch_rows * row_bytes, 4096), _BLOCK_BYTES))
-    with closing(
-        parser.text.blocks(size, start, stop, keep_quotes_whole=keep_quotes_whole)
-    ) as blocks:
+    blocks = parser.text.blocks(size, start, stop, keep_quotes_whole=keep_quotes_whole)
+    with closing(blocks):
         for offset, block in blocks:
             yield from parser.parse(offset, block).pieces(batch_rows)
 
 
-def _with_lists(
-    read: Callable[..., Iterator[Chunk]], missing: Marker, *, batch_rows: int
-) -> Iterator[Chunk]:
-    for chunk in read(batch_rows=batch_rows):
-        with chunk.located():
-            lists = parse_lists(chunk.fields[-1], missing)
-        yield Chunk(chunk.fields[:-1], [lists], chunk.place)
+def _with_lists(missing: Marker, chunk: Chunk) -> Chunk:
+    return Chunk(chunk.fields[:-1], [parse_lists(chunk.fields[-1], missing)], chunk.place)
 
 
 def _head(text: TextFile) -> list[str]:
@@ -134,7 +129,8 @@ def _head(text: TextFile) -> list[str]:
                         f"{MOST_COLUMNS:,} columns. Check its line ends, or use Parquet or .npy."
                     )
                 lines.append(line)
-                filled += line.strip(' \t\r\n,;"')[:1] not in ("", "#") or len(lines) > 100_000
+                if line.strip(' \t\r\n,;"')[:1] not in ("", "#") or len(lines) > 100_000:
+                    filled += 1
                 size += len(line)
                 if filled >= _HEAD_LINES or (size > _HEAD_BYTES and filled >= 4):
                     return lines
@@ -161,13 +157,15 @@ def open_text(text: TextFile, options: ReadOptions, delimiter: str | None = None
         raise InputError(f"{text.file.name}: holds no rows. Write it again, or leave it out.")
     width = len(dialect.types)
     row_lines = lines[dialect.first_line :]
-    notes = [f"{DELIMITERS[dialect.delimiter]}-separated text"]
-    notes += [] if dialect.header else ["without a header"]
-    notes += [f"below {dialect.titles} line(s) of title"] if dialect.titles else []
+    kind = f"{DELIMITERS[dialect.delimiter]}-separated text"
+    if not dialect.header:
+        kind += " without a header"
+    if dialect.titles:
+        kind += f" below {dialect.titles} line(s) of title"
     kept = [row[:_KEPT_CELLS] for row in dialect.rows[: max(4, _KEPT_CELLS // width)]]
     return TextTable(
         name=text.file.name,
-        kind=" ".join(notes),
+        kind=kind,
         names=tuple(dialect.header or [""] * width),
         types=dialect.types,
         has_header=dialect.header is not None,
