@@ -148,13 +148,13 @@ def named_column(table: Table, keyword: str, given: str) -> Column:
     if found:
         raise InputError(
             f"{table.name}: {len(found)} columns are called {given!r}. Give {flag_name(keyword)} "
-            f"the number of one. {shown(table)}"
+            f"the number of one. {describe_table(table)}"
         )
     close = get_close_matches(given, table.names[:1000], 1) if table.has_header else []
     remedy = f"Did you mean {close[0]!r}?" if close else "Give a name, or a number from 1."
     raise InputError(
         f"{table.name}: there is no column {given!r} for {flag_name(keyword)}. {remedy} "
-        f"{shown(table)}"
+        f"{describe_table(table)}"
     )
 
 
@@ -175,7 +175,7 @@ def listed(values: Sequence[str]) -> str:
     return ", ".join(repr(value[:60]) for value in values[:_SHOWN_COLUMNS]) + more
 
 
-def shown(table: Table) -> str:
+def describe_table(table: Table) -> str:
     """Say what a table holds, for a message."""
     if not table.has_header:
         return f"It has no header, and its first row is {listed(table.first_row)}."

@@ -18,7 +18,7 @@ _SHOWN_DESCRIPTIONS = 3
 
 
 def joined_ids(arrays: Sequence[pa.Array]) -> pa.Array:
-    """Clean ids end to end, in a type that holds them all."""
+    """Join arrays of clean ids, in a type that holds them all."""
     plain = [decoded(array) for array in arrays]
     kind = common_type(array.type for array in plain)
     return pa.concat_arrays([array.cast(kind) for array in plain])

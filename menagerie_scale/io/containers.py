@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from menagerie_scale.errors import InputError, redact
-from menagerie_scale.io import frames, npy, parquet, xlsx
+from menagerie_scale.io import frames
 from menagerie_scale.io.files import File, find_files, spool
+from menagerie_scale.io.formats import npy, parquet, xlsx
 from menagerie_scale.io.matrix import bee
 from menagerie_scale.io.model import Origin
 from menagerie_scale.io.table import Table

@@ -11,8 +11,8 @@ from menagerie_scale.io import layouts
 from menagerie_scale.io.containers import open_files
 from menagerie_scale.io.files import MANIFEST, File, reading
 from menagerie_scale.io.folders import PART_NAME
+from menagerie_scale.io.formats.parquet import ParquetTable
 from menagerie_scale.io.model import Origin, Source
-from menagerie_scale.io.parquet import ParquetTable
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
@@ -110,13 +110,16 @@ def plan(
     """Return the sources for the files that are parts of datasets, and the other files."""
     folders: dict[tuple[int, str], list[tuple[int, File]]] = {}
     for origin, file in files:
-        folders.setdefault((id(file.location.fs), file.folder.path), []).append((origin, file))
+        folders.setdefault((id(file.location.fs), file.location.parent.path), []).append(
+            (origin, file)
+        )
     sources, claimed = [], set[int]()
     for entries in folders.values():
         members = [file for _, file in entries]
-        is_likely = any(PART_NAME.fullmatch(file.location.name) for file in members)
-        if is_likely and (manifest := _manifest(members[0].folder)):
-            _require_whole(members[0].folder, manifest, members)
+        folder = members[0].location.parent
+        has_parts = any(PART_NAME.fullmatch(file.location.name) for file in members)
+        if has_parts and (manifest := _manifest(folder)):
+            _require_whole(folder, manifest, members)
             sources += _as_recorded(entries, manifest, options, runtime)
             claimed.update(map(id, members))
     return sources, [entry for entry in files if id(entry[1]) not in claimed]
@@ -155,9 +158,9 @@ def refuse_mixtures(
     for origin, file in files:
         if origin in loose and id(file) not in loose_files:
             raise InputError(
-                f"{origins[origin].name}: holds both the dataset {file.folder} and other files, "
-                f"such as {loose[origin].name}, from which it may have been imported. Name the "
-                "dataset or the files, or each by itself."
+                f"{origins[origin].name}: holds both the dataset {file.location.parent} and other "
+                f"files, such as {loose[origin].name}, from which it may have been imported. Name "
+                "the dataset or the files, or each by itself."
             )
 
 

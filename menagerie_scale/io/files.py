@@ -31,16 +31,12 @@ class File:
     location: Location
     size: int
     name: str
-    """For messages. Standard input is not called by its place in scratch."""
+    """What messages call it. Standard input is not called by its place in scratch."""
     keys: dict[str, str | None] = field(default_factory=dict, compare=False)
 
     @property
-    def folder(self) -> Location:
-        return Location(self.location.fs, self.location.path.rpartition("/")[0])
-
-    @property
     def identity(self) -> str:
-        """The same for two names of one file."""
+        """A key that is the same for two names of one file."""
         location = self.location
         return os.path.realpath(location.path) if location.is_local else str(location)
 
@@ -142,17 +138,17 @@ def _listed(location: Location, name: str) -> list[File]:
             return list(_in_folder(location))
         files = [_file(location, info, name)]
     else:
-        fixed = len(re.split(r"[*?\[]", path)[0].rpartition("/")[0])
-        found, files = fs.glob(path, detail=True), []
-        for match, info in found.items():
-            if _is_hidden(match[fixed:]):
+        named_folder = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
+        files = []
+        for match, info in fs.glob(path, detail=True).items():
+            if _is_hidden(match[len(named_folder) :]):
                 continue
             if info["type"] == "directory" or (location.is_local and os.path.isdir(match)):
                 files += _in_folder(Location(fs, match))
             elif not _NOT_SCORES.search(match.rpartition("/")[2]) or not path.endswith("*"):
                 files.append(_file(Location(fs, match), info))
     if "http" not in fs.protocol:
-        for folder in {file.folder.path for file in files}:
+        for folder in {file.location.parent.path for file in files}:
             if fs.isfile(f"{folder}/{INCOMPLETE}"):
                 raise _unfinished(Location(fs, folder))
     return files
@@ -164,18 +160,18 @@ def _in_folder(folder: Location) -> Iterator[File]:
     audits = {path.rpartition("/")[0] for path in found if path.endswith("/audit.json")}
     for path, info in found.items():
         parent, _, name = path.rpartition("/")
-        if parent in audits - {folder.path}:
+        if parent in audits - {folder.path} or _is_hidden(parent[len(folder.path) :]):
             continue
-        if name == INCOMPLETE and not _is_hidden(parent[len(folder.path) :]):
+        if name == INCOMPLETE:
             raise _unfinished(Location(folder.fs, parent))
-        if name == MANIFEST and not _is_hidden(parent[len(folder.path) :]):
+        if name == MANIFEST:
             inside = (other[len(parent) :] for other in found if other.startswith(f"{parent}/"))
             if all(map(_is_hidden, inside)):
                 raise InputError(
                     f"{Location(folder.fs, parent)}: the dataset has lost all its parts. Import "
                     "the scores again, or copy the whole folder again."
                 )
-        if name and not _is_hidden(path[len(folder.path) :]) and not _NOT_SCORES.search(name):
+        if name and not _is_hidden(name) and not _NOT_SCORES.search(name):
             yield _file(Location(folder.fs, path), info)
 
 

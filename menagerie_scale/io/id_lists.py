@@ -5,11 +5,11 @@ import csv
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io import npy
-from menagerie_scale.io.arrays import arrow_type, to_arrow
 from menagerie_scale.io.arrow import from_strings, is_list
 from menagerie_scale.io.columns import has_usual_name, listed, simplified
 from menagerie_scale.io.files import File, find_files
+from menagerie_scale.io.formats import npy
+from menagerie_scale.io.formats.arrays import arrow_type, to_arrow
 from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.table import located_in
 from menagerie_scale.io.text.dialect import split_rows
@@ -66,7 +66,8 @@ def _in_text(file: File, count: int, encoding: str) -> pa.Array:
             header, rows = rows[at], rows[at + 1 :]
     filled = sorted({at for row in rows for at, cell in enumerate(row) if cell}) or [0]
     named = ([at for at, name in enumerate(header) if has_usual_name(name, p)] for p in _PARTS)
-    column, *others = filled if len(filled) == 1 else next(filter(None, named), filled)
+    best_named = next((columns for columns in named if columns), filled)
+    column, *others = filled if len(filled) == 1 else best_named
     if others:
         raise InputError(
             f"{file.name}: has several columns, as in {listed(max(rows, key=len))}. Keep one, or "

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import SupportsInt
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, text_bytes, values_of
 from menagerie_scale.io.table import BadCell
@@ -135,3 +136,15 @@ def _extract_in_arrow(samples: pa.Array, pattern: str) -> pa.Array | None:
     except pa.ArrowInvalid:
         return None
     return groups.flatten()[0]
+
+
+def first_linked(size: int, left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.intp]:
+    """For each of `size` samples, the first sample to which a chain of the pairs links it."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(left), np.bool_), (left, right)), shape=(size, size))
+    _, groups = connected_components(links, directed=False)
+    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+    first: NDArray[np.intp] = firsts[members]
+    return first

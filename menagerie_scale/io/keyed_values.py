@@ -35,7 +35,7 @@ def plan(tables: Sequence[Table], value: str, by: str, options: ReadOptions) -> 
         absent = list(NO_NUMBER) if table.types[key] in (pa.int64(), pa.float64()) else absent
     read = partial(
         _read,
-        partial(_keys, title=table.spoken(key), absent=absent),
+        partial(_keys, title=table.describe_column(key), absent=absent),
         partial(_values, dtype=dtype, missing=options.missing_score, declared=kind),
         bounds[0] if bounds else 0,
     )

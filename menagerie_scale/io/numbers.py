@@ -155,8 +155,8 @@ def list_width(tables: Sequence[Table], column: int, runtime: Runtime) -> int:
         if width := runtime.compute("Reading the first row", [first])[0]:
             return int(width)
     raise InputError(
-        f"{tables[0].name}: {tables[0].spoken(column)} holds no numbers, or starts with an empty "
-        "list. Check that this is the right file and column."
+        f"{tables[0].name}: {tables[0].describe_column(column)} holds no numbers, or starts with "
+        "an empty list. Check that this is the right file and column."
     )
 
 

@@ -171,7 +171,7 @@ class Table(ABC):
         is_named = self.has_header and self.names[column]
         return self.names[column] if is_named else f"column {column + 1}"
 
-    def spoken(self, column: Column) -> str:
+    def describe_column(self, column: Column) -> str:
         title = self.title(column)
         return title if title.startswith("column ") else f"column {title!r}"
 

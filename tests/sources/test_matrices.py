@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.io import parquet
+from menagerie_scale.io.formats import parquet
 from menagerie_scale.io.text import table as text
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE

@@ -3,7 +3,13 @@
 from collections.abc import Callable, Collection
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.columns import USUAL_NAMES, named_column, only_column, shown, simplified
+from menagerie_scale.io.columns import (
+    USUAL_NAMES,
+    describe_table,
+    named_column,
+    only_column,
+    simplified,
+)
 from menagerie_scale.io.table import Table
 
 
@@ -40,5 +46,6 @@ def _others(table: Table, by: Collection[int]) -> list[int]:
     if others := [at for at in range(len(table.names)) if at not in by]:
         return others
     raise InputError(
-        f"{table.name}: has no column of subject ids beside those of --by. Add one. {shown(table)}"
+        f"{table.name}: has no column of subject ids beside those of --by. Add one. "
+        + describe_table(table)
     )

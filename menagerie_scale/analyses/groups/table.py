@@ -13,7 +13,7 @@ from menagerie_scale.analyses.groups import subject_column
 from menagerie_scale.analyses.groups.values import NO_VALUE, membership, read_values
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
-from menagerie_scale.io.columns import listed, named_column, shown
+from menagerie_scale.io.columns import describe_table, listed, named_column
 from menagerie_scale.io.frames import open_frame
 from menagerie_scale.io.side_tables import read_table
 from menagerie_scale.options import AnalysisOptions, ReadOptions
@@ -58,7 +58,7 @@ class GroupTable:
         if not options.by:
             raise InputError(
                 f"{self._name}: --groups needs --by COLUMN, once for each column to group by. "
-                f"{shown(self._table)}"
+                f"{describe_table(self._table)}"
             )
         if not cells.num_rows:
             raise InputError(
@@ -122,9 +122,10 @@ class GroupTable:
         if not is_listed.any():
             raise InputError(
                 f"{self._name}: none of the audit's subjects is in it. Their ids look like "
-                f"{listed(subject_ids[:_EXAMPLES].to_pylist())}, and {self._table.spoken(at)} "
-                f"holds {listed(index.ids[:_EXAMPLES].to_pylist())}. Ids are text, so 007 is not "
-                "7. Write them alike, or name the column of ids with --subject."
+                f"{listed(subject_ids[:_EXAMPLES].to_pylist())}, and "
+                f"{self._table.describe_column(at)} holds "
+                f"{listed(index.ids[:_EXAMPLES].to_pylist())}. Ids are text, so 007 is not 7. "
+                "Write them alike, or name the column of ids with --subject."
             )
         rows, found = index.rows[values_of(places)[is_listed]], []
         for values in self._values.values():
@@ -139,8 +140,8 @@ class GroupTable:
     def _index(self, at: int) -> _Index:
         if at in self._values:
             raise InputError(
-                f"{self._name}: {self._table.spoken(at)} holds the subjects' ids, so it makes no "
-                f"groups. Give --by another column. {shown(self._table)}"
+                f"{self._name}: {self._table.describe_column(at)} holds the subjects' ids, so it "
+                f"makes no groups. Give --by another column. {describe_table(self._table)}"
             )
         if at not in self._indexes:
             encoded = self._column(at).dictionary_encode()
@@ -161,7 +162,7 @@ class GroupTable:
                 first, cells = int(first_rows[row]), self._cells.column(column)
                 raise InputError(
                     f"{self._name}: subject {self._cells.column(at)[row].as_py()!r} is listed "
-                    f"twice with different values in {self._table.spoken(column)}: "
+                    f"twice with different values in {self._table.describe_column(column)}: "
                     f"{cells[first].as_py()!r} in row {first + 1} and {cells[row].as_py()!r} in "
                     f"row {row + 1}, not counting the header. Keep one of them."
                 )

@@ -9,11 +9,11 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_binary, is_list, is_number
 from menagerie_scale.io.columns import (
+    describe_table,
     has_usual_name,
     listed,
     named_column,
     only_column,
-    shown,
     simplified,
     usual_columns,
 )
@@ -56,7 +56,7 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
         raise InputError(
             f"{table.name}: cannot tell whose each vector is. Name the column with --subject, or "
             "give one id a line with --probe-ids FILE (--reference-ids for a gallery). "
-            + shown(table)
+            + describe_table(table)
         )
     sample = None if sample == subject else sample
     whole = [at for at, kind in enumerate(table.types) if holds_vectors(kind, options.metric)]
@@ -73,7 +73,7 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
     if not vector or subject in vector or (len(vector) > 1 and has_lists):
         raise InputError(
             f"{table.name}: --features must name one column of lists, or columns of numbers, and "
-            f"not the subject. {shown(table)}"
+            f"not the subject. {describe_table(table)}"
         )
     unused = [
         table.title(at)
@@ -115,7 +115,7 @@ def _likely_features(table: Table, free: list[int]) -> list[int]:
     if len(numeric) < 2:
         raise InputError(
             f"{table.name}: has too few columns of numbers. Name the vector's with --features. "
-            f"{shown(table)}"
+            f"{describe_table(table)}"
         )
     whole = [at for at in numeric if pa.types.is_integer(types[at])]
     if not table.has_header and len(numeric) > 2 * len(whole) and _lie_at_edges(whole, numeric):

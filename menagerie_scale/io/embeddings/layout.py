@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.arrow import is_list, item_type
 from menagerie_scale.io.columns import refuse_total, simplified, usual_columns
 from menagerie_scale.io.containers import gather, open_files
@@ -16,6 +15,7 @@ from menagerie_scale.io.embeddings.features import holds_vectors, vector_columns
 from menagerie_scale.io.embeddings.metrics import POLARITIES
 from menagerie_scale.io.embeddings.staging import Recipe, holds_single_bits, stage
 from menagerie_scale.io.embeddings.tiles import Vectors, partitions
+from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.id_lists import read_ids
 from menagerie_scale.io.matrix.grid import Axis, id_traits
 from menagerie_scale.io.model import Source

@@ -21,7 +21,8 @@ class _SerialBlas:
     """Dask supplies the threads. BLAS has one setting a process: the last task out resets it."""
 
     def __init__(self) -> None:
-        self._lock, self._tasks = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._tasks = 0
         self._controller: Any = None
         self._limit: Any = None
 
@@ -71,6 +72,6 @@ def compare(metric: str, left: NDArray[Any], right: NDArray[Any]) -> Floats:
     with _serial_blas, np.errstate(invalid="ignore", over="ignore"):
         scores: NDArray[Any] = left @ right.T
     if metric == "euclidean":
-        squares = (np.einsum("ij,ij->i", side, side) for side in (left, right))
+        squares = np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right)
         distances.finish_euclidean(scores, left, right, *squares)
     return scores

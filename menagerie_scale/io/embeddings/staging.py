@@ -22,8 +22,8 @@ from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.embeddings.features import Columns
 from menagerie_scale.io.embeddings.metrics import packed, prepared
 from menagerie_scale.io.files import File
+from menagerie_scale.io.formats.npy import StoredArray
 from menagerie_scale.io.ids import clean_ids
-from menagerie_scale.io.npy import StoredArray
 from menagerie_scale.io.numbers import FloatType, Marker, float_rows, list_values
 from menagerie_scale.io.table import BadCell, Chunk, ChunkReader, Slice, Table
 from menagerie_scale.runtime.location import Location
@@ -174,7 +174,7 @@ def stage(
         reading_task(
             _stage,
             bundle,
-            titles=[tables[0].spoken(column) for column in ids],
+            titles=[tables[0].describe_column(column) for column in ids],
             has_masks=columns.mask is not None,
             recipe=recipe,
             scratch=runtime.scratch,

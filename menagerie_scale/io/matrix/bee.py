@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrays import ArrayTable
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.files import File
+from menagerie_scale.io.formats.arrays import ArrayTable
+from menagerie_scale.io.formats.npy import StoredArray
 from menagerie_scale.io.id_lists import read_ids
+from menagerie_scale.io.ids import first_linked
 from menagerie_scale.io.matrix.grid import Axis, grid_batches, id_traits
 from menagerie_scale.io.matrix.squares import sides
 from menagerie_scale.io.model import Batch, Partition, Source
-from menagerie_scale.io.npy import StoredArray
 from menagerie_scale.io.numbers import Marker
-from menagerie_scale.io.rows.identities import first_linked
 from menagerie_scale.io.table import SLICE_ROWS, Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
@@ -122,10 +122,13 @@ def _read(
         failed = np.abs(values) == np.finfo(np.float32).max
         if isinstance(missing, float):
             failed |= values == missing
-        marks = None if mask is None else np.asarray(mask[top : top + step])
-        flags = () if marks is None else (marks != _IGNORED, marks == _GENUINE)
+        kept = genuine = None
+        if mask is not None:
+            marks = np.asarray(mask[top : top + step])
+            kept, genuine = marks != _IGNORED, marks == _GENUINE
         values = np.where(failed, np.float32("nan"), values)
-        yield from grid_batches(values, probes.view(top, step), references, batch_rows, *flags)
+        rows = probes.view(top, step)
+        yield from grid_batches(values, rows, references, batch_rows, kept, genuine)
 
 
 def _mask_for(

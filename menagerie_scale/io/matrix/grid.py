@@ -85,7 +85,7 @@ Tiles: TypeAlias = Sequence[tuple[Tile, tuple[Any, ...]]]
 
 
 def id_traits(probes: Axis, references: Axis) -> dict[str, Any]:
-    """The fields of a `Source` that its axes settle."""
+    """Return the fields of a `Source` that its axes settle."""
     return {
         "has_probe_samples": True,
         "has_reference_samples": True,
@@ -121,7 +121,8 @@ def grid_batches(
             rows = probes.view(top, height)
             cells = np.s_[top : top + height, left : left + batch_rows]
             chosen = slice(None) if kept is None else kept[cells].ravel()
-            down, across = (codes[chosen] for codes in _codes(rows.size, columns.size))
+            row_codes, column_codes = _codes(rows.size, columns.size)
+            down, across = row_codes[chosen], column_codes[chosen]
             if not len(down):
                 continue
             if pa.types.is_dictionary(rows.subjects.type):

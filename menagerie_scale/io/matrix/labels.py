@@ -8,7 +8,13 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings, is_list, is_number
-from menagerie_scale.io.columns import named_column, refuse_total, shown, simplified, usual_columns
+from menagerie_scale.io.columns import (
+    describe_table,
+    named_column,
+    refuse_total,
+    simplified,
+    usual_columns,
+)
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.id_lists import read_ids, require_count
 from menagerie_scale.io.ids import clean_ids
@@ -52,7 +58,9 @@ def matrix_columns(table: Table, options: ReadOptions) -> Columns:
     elif len(lists) > 1:
         lists = [at for at in lists if at in usual_columns(table, "score")] or lists
     if len(lists) > 1 or not others:
-        raise InputError(f"{table.name}: name the list of scores with --score. {shown(table)}")
+        raise InputError(
+            f"{table.name}: name the list of scores with --score. {describe_table(table)}"
+        )
     # A delimiter at the end of each line makes a last column with no name and no values.
     if table.has_header and not table.names[others[-1]] and table.types[others[-1]] == pa.null():
         others.pop()

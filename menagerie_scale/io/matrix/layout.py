@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.io.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.arrow import from_numpy, is_list, values_of
 from menagerie_scale.io.columns import usual_columns
+from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.matrix import labels
 from menagerie_scale.io.matrix.grid import Axis, Tile, Tiles, grid_batches, id_traits
 from menagerie_scale.io.matrix.squares import infer_symmetry, sides

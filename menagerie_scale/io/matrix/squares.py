@@ -27,7 +27,8 @@ def sides(places: NDArray[np.integer[Any]], columns: range) -> NDArray[np.int32]
 def _filled_counts(scores: Floats, cell_sides: NDArray[np.int32]) -> NDArray[np.int64]:
     """Count the scores, and then those that are not 0, above the diagonal and below it."""
     scored = np.isfinite(scores)
-    kinds, halves = (scored, scored & (scores != 0)), (cell_sides > 0, cell_sides < 0)
+    kinds = scored, scored & (scores != 0)
+    halves = cell_sides > 0, cell_sides < 0
     return np.array([[np.count_nonzero(kind & half) for half in halves] for kind in kinds])
 
 
@@ -68,7 +69,8 @@ def _spread(scores: NDArray[np.float64]) -> float:
 
 
 def _is_mirrored(corner: NDArray[np.float64]) -> bool:
-    upper, lower = (half[np.triu_indices(len(corner), 1)] for half in (corner, corner.T))
+    above = np.triu_indices(len(corner), 1)
+    upper, lower = corner[above], corner.T[above]
     both = np.isfinite(upper) & np.isfinite(lower)
     gap = np.abs(upper[both] - lower[both]).max(initial=0)
     return len(np.unique(upper[both])) > 2 and bool(gap <= _ROUNDING * _spread(upper))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.columns import shown
+from menagerie_scale.io.columns import describe_table
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import comparisons, uniform_runs
 from menagerie_scale.io.rows.labels import UNKNOWN, label_meaning
@@ -51,13 +51,13 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     if width not in _COLUMNS:
         raise InputError(
             f"{tables[0].name}: has {width} columns, and Bob's files have 4 or 5. Leave out "
-            f"--format, and name the columns if need be. {shown(tables[0])}"
+            f"--format, and name the columns if need be. {describe_table(tables[0])}"
         )
     if width == 4 and options.score is None and pa.types.is_floating(tables[0].types[2]):
         raise InputError(
             f"{tables[0].name}: its third column holds scores, where Bob's names a sample. Leave "
             "out --format, and name the columns, as in: --probe 1 --reference 2 --score 3. "
-            + shown(tables[0])
+            + describe_table(tables[0])
         )
     columns = _COLUMNS[width] | given_columns(tables[0], options)
     layout = f", as Bob's {width} columns"

@@ -122,7 +122,7 @@ def comparisons(
     score = fields.pop("score")
     if isinstance(score, str):
         raise InputError(f"{table.name}: the score is a folder's key. Store it as a column.")
-    titles = {part: table.spoken(column) for part, column in fields.items()}
+    titles = {part: table.describe_column(column) for part, column in fields.items()}
     if pattern is not None:
         subjects = {s: partial(subjects_in, pattern=pattern, title=titles[s]) for s in SIDES}
     id_types = {part: table.id_type(fields[part]) for part in (*SIDES, *SAMPLES) if part in fields}

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
-from menagerie_scale.io.columns import named_column, only_column, shown, usual_columns
+from menagerie_scale.io.columns import describe_table, named_column, only_column, usual_columns
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import SAMPLES, SIDES, comparisons, uniform_runs
 from menagerie_scale.io.table import Column, Table
@@ -38,7 +38,7 @@ def given_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
             if columns.get(other) == column and part != f"{other}_sample":
                 raise InputError(
                     f"{table.name}: {flag_name(other)} and {flag_name(part)} both name "
-                    f"{table.title(column)}. Give each its own column. {shown(table)}"
+                    f"{table.title(column)}. Give each its own column. {describe_table(table)}"
                 )
         columns[part] = column
     return columns
@@ -80,7 +80,7 @@ def _missing_columns_message(table: Table, columns: dict[str, Column], absent: l
     ids = [at for at in free if at not in scores]
     sides = [part for part in absent if part in SIDES]
     problem = f"{table.name}: cannot tell which column is the {' or the '.join(absent)}."
-    sentences = [problem, shown(table)]
+    sentences = [problem, describe_table(table)]
     if sides and (len(scores) > _MOST_SCORE_COLUMNS or any(map(is_list, table.types))):
         return " ".join([*sentences, _HOW_TO_GIVE_ARRAYS])
     if not scores and "score" in absent:

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 
 from menagerie_scale.io.arrow import from_numpy, from_strings, is_number, values_of
 from menagerie_scale.io.columns import is_header_of_scores
-from menagerie_scale.io.ids import clean_ids
+from menagerie_scale.io.ids import clean_ids, first_linked
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import comparisons
-from menagerie_scale.io.rows.identities import first_linked
 from menagerie_scale.io.rows.score_table import given_columns
 from menagerie_scale.io.table import Chunk, Column, Table
 from menagerie_scale.options import ReadOptions
@@ -41,7 +40,7 @@ def _pairs(table: Table, options: ReadOptions) -> list[pa.Array]:
     is_pair = table.has_header and not is_header_of_scores(table.names, options)
     first = [from_strings([name] if is_pair else []) for name in table.names]
     chunks = table.read_all([0, 1], _clean_pairs)
-    return [pa.concat_arrays(side) for side in zip(first, *chunks, strict=True)]
+    return [pa.concat_arrays(side).dictionary_encode() for side in zip(first, *chunks, strict=True)]
 
 
 def _subjects(side: str, samples: pa.Array, subjects: pa.Array, ids: pa.Array) -> pa.Array:
@@ -57,7 +56,7 @@ def plan(tables: Sequence[Table], options: ReadOptions) -> list[Source]:
     if options.subject_pattern is not None:
         layout = f", leaving the true pairs in {pairs.name} unread"
         return [comparisons([table], columns, options, layout=layout) for table in scores]
-    queries, templates = (ids.dictionary_encode() for ids in _pairs(pairs, options))
+    queries, templates = _pairs(pairs, options)
     count = len(templates.dictionary)
     first = first_linked(
         count + len(queries.dictionary),

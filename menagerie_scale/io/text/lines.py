@@ -71,7 +71,8 @@ class TextFile:
                     yield offset + first, self._checked(offset + first, block[first:last])
                 if is_last:
                     return
-                offset, within_line = offset + len(block), False
+                offset += len(block)
+                within_line = False
 
     def _whole_lines(self, offset: int, size: int, keep_quotes_whole: bool) -> Generator[bytes]:
         waiting: list[bytes | memoryview] = []
@@ -80,12 +81,9 @@ class TextFile:
         with closing(pieces if self.can_seek else _read_ahead(pieces)) as pieces:
             for piece in pieces:
                 end = piece.rfind(b"\n") + 1
-                if keep_quotes_whole:  # Step back to a line end that lies outside all quotes.
+                if keep_quotes_whole:
+                    end = _end_outside_quotes(piece, end, quotes)
                     quotes += piece.count(b'"')
-                    odd = (quotes - piece.count(b'"', end)) % 2
-                    while end and odd:
-                        end, later = piece.rfind(b"\n", 0, end - 1) + 1, end
-                        odd ^= piece.count(b'"', end, later) % 2
                 if length + (piece.find(b"\n") if end else len(piece)) > LONGEST_LINE:
                     raise InputError(
                         f"{self.place(offset)}: the line is longer than the limit of "
@@ -93,7 +91,8 @@ class TextFile:
                     )
                 if end:
                     yield b"".join([*waiting, memoryview(piece)[:end]])
-                    offset, waiting, length = offset + length + end, [], 0
+                    offset += length + end
+                    waiting, length = [], 0
                 waiting.append(piece[end:])
                 length += len(piece) - end
         if length:
@@ -131,10 +130,12 @@ class TextFile:
                 skip = max(skip - len(piece), 0)
 
     def _recoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
-        decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 1
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        lines = 1
         try:
             for piece in pieces:
-                yield (text := decoder.decode(piece)).encode()
+                text = decoder.decode(piece)
+                yield text.encode()
                 lines += text.count("\n")
             decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
@@ -152,6 +153,16 @@ class TextFile:
                 stream = pa.CompressedInputStream(stream, self.compression)
             while piece := stream.read(size):
                 yield piece
+
+
+def _end_outside_quotes(piece: bytes, end: int, earlier_quotes: int) -> int:
+    """Step back from a line end to the last one that has an even number of quotes before it."""
+    quotes = earlier_quotes + piece.count(b'"', 0, end)
+    while end and quotes % 2:
+        line_start = piece.rfind(b"\n", 0, end - 1) + 1
+        quotes -= piece.count(b'"', line_start, end)
+        end = line_start
+    return end
 
 
 def _read_ahead(pieces: Generator[bytes]) -> Generator[bytes]:

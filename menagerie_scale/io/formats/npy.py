@@ -11,9 +11,9 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrays import ArrayTable, arrow_type, to_arrow
 from menagerie_scale.io.columns import has_usual_name
 from menagerie_scale.io.files import File, reading, spool
+from menagerie_scale.io.formats.arrays import ArrayTable, arrow_type, to_arrow
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location

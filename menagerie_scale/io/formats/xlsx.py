@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -38,10 +39,8 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     try:
         book = fastexcel.read_excel(file.start(file.size))
         sheet = _chosen_sheet(book, file.name, options)
-        text, numbers = (
-            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()
-            for dtype in ("string", "float")
-        )
+        load = partial(book.load_sheet, sheet, header_row=None, skip_rows=0)
+        text, numbers = load(dtypes="string").to_arrow(), load(dtypes="float").to_arrow()
     except fastexcel.FastExcelError as error:
         raise InputError(
             f"{file.name}: is not a sound Excel workbook ({str(error).splitlines()[0]}). If it is "

@@ -1,0 +1,1 @@
+"""Files in binary formats, and arrays in memory, as tables."""
