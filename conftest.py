@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from dask.callbacks import Callback
 from hypothesis import HealthCheck, settings
 
 from menagerie_scale.engine.plan import Plan
@@ -46,6 +47,32 @@ def shrink_plan(monkeypatch):
         monkeypatch.setattr(Plan, "within", lambda budget: replace(within(budget), **sizes))
 
     return shrink
+
+
+class Tasks(Callback):
+    """The names of the Dask tasks that start on this machine, as a dashboard would show them."""
+
+    def __init__(self):
+        self.started, self.before = [], {}
+
+    def _pretask(self, key, graph, state):
+        name = str(key).rpartition("-")[0]
+        if name in self.before and name not in self.started:
+            self.before[name]()
+        self.started.append(name)
+
+
+@pytest.fixture
+def tasks():
+    """`tasks.before[name]` is called just before the first task of that name."""
+    with Tasks() as watching:
+        yield watching
+
+
+@pytest.fixture(autouse=True)
+def doctests_write_to_a_temporary_folder(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
 @pytest.fixture

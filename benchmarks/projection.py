@@ -7,7 +7,6 @@ so those are made up here, for scores that are spread evenly. No figure is a mea
 """
 
 import sys
-from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import click
@@ -15,17 +14,16 @@ import numpy as np
 import pyarrow as pa
 from dask.utils import format_bytes, parse_bytes
 
-from menagerie_scale.engine.collect import collect
-from menagerie_scale.engine.dictionary import Chapter
-from menagerie_scale.engine.exchange import GENUINE, IMPOSTOR, Block, Run, row_bytes
+from menagerie_scale.engine.batches import ByClass
+from menagerie_scale.engine.dictionaries import LocalDictionary
+from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.ordering import ByClass, Ordering
-from menagerie_scale.engine.pilot import Pilot
+from menagerie_scale.engine.pilot import Pilot, PilotSampling
 from menagerie_scale.engine.plan import Plan
-from menagerie_scale.engine.rank import rank
-from menagerie_scale.engine.revisit import revisit
-from menagerie_scale.engine.scan import SCORES, Scanned
-from menagerie_scale.engine.subject_errors import Errors, Tally, count_errors
+from menagerie_scale.engine.ranks import RankedScores
+from menagerie_scale.engine.runs import GENUINE, IMPOSTOR, KeyRange, Run, row_bytes
+from menagerie_scale.engine.scan import Scan, scan
+from menagerie_scale.engine.subjects import Accepted, PartnerRanks, SubjectSums
 from menagerie_scale.io.model import Origin, Partition, Source
 from menagerie_scale.kernels.keys import keys_of
 from menagerie_scale.runtime.budget import WORKER_SHARE, Budget
@@ -70,28 +68,41 @@ class Projection:
         size.tasks += len(graph) + len(parts or tasks)
         for node in graph.values():
             self._count_reads(node.func, size)
+        calls = [node.func for node in graph.values()]
+        given = [call.keywords.get("value") for call in calls]
+        if aggregations := [value for value in given if isinstance(value, Aggregation)]:
+            return [self._aggregated(aggregations[0], calls)]
         return [self._made_up(graph[task.key].func) for task in tasks]
 
     def _count_reads(self, call: Call, size: PhaseSize) -> None:
         given = call.keywords
-        objects = len(given.get("partitions", given.get("files", [])))
-        blocks = [given["piece"]] if "piece" in given else []
-        for step in given.get("work", []):
-            kinds = step.kinds.genuine + step.kinds.impostor
-            blocks.append(replace(step.block, sizes=step.block.sizes[:, kinds]))
-        objects += len({file for block in blocks for file in block.files.tolist()})
+        ranges = [given["keys"]] if call.function.__name__ == "_move" else []
+        objects = len(given.get("files", []))
+        for read in _readers(call):
+            if scores := getattr(read, "scores", None):
+                kinds = scores.kinds.genuine + scores.kinds.impostor
+                ranges.append(replace(scores.keys, sizes=scores.keys.sizes[:, kinds]))
+            else:
+                objects += 1
+        objects += len({file for keys in ranges for file in keys.files.tolist()})
         size.most_objects = max(size.most_objects, objects)
-        size.slices += sum(len(block.files) for block in blocks)
-        size.slice_bytes += sum(int(b.sizes.sum()) * row_bytes(b.layout) for b in blocks)
+        size.slices += sum(len(keys.files) for keys in ranges)
+        size.slice_bytes += sum(int(keys.sizes.sum()) * row_bytes(keys.layout) for keys in ranges)
+
+    def _aggregated(self, aggregation: Aggregation, calls: list[Call]):
+        if isinstance(aggregation, PilotSampling):
+            ranges = aggregation.plan.fan_out(aggregation.stored_rows, aggregation.width)
+            cuts = np.append(np.uint32(1), _even_cuts(LOWEST, HIGHEST, ranges))
+            return Pilot(cuts, pa.array([], pa.large_string()), self.subjects, GENUINE_SHARE, 0)
+        if isinstance(aggregation, Scan):
+            rows = [ROWS_PER_FILE * len(_readers(call)) for call in calls]
+            dictionaries = [self._scanned(n, *aggregation.shuffles.members) for n in rows if n]
+            return dictionaries, aggregation.others.empty()
+        return None
 
     def _made_up(self, call: Call):
         given = call.keywords
         match call.function.__name__:
-            case "_summarise":
-                cuts = np.append(np.uint32(1), _even_cuts(LOWEST, HIGHEST, given["ranges"]))
-                return Pilot(cuts, pa.array([], pa.large_string()), self.subjects, GENUINE_SHARE)
-            case "_scan":
-                return self._scanned(sum(p.rows for p, _ in given["partitions"]), given["orders"])
             case "_write_union":
                 return self._new_file()
             case "_ordered_union":
@@ -100,23 +111,18 @@ class Projection:
                 return {file: self._new_file() for file in given["files"]}
             case "_recode":
                 return replace(given["run"], file=self._new_file())
-            case "_cut":
-                block: Block = given["block"]
-                return _even_cuts(max(block.low, LOWEST), min(block.high, HIGHEST), given["ranges"])
+            case "_sampled_cuts":
+                keys: KeyRange = given["keys"]
+                return _even_cuts(max(keys.low, LOWEST), min(keys.high, HIGHEST), given["ranges"])
             case "_move":
-                return self._run(given["piece"].rows(), len(given["cuts"]) + 1)
-            case "added" if "Counting errors" in self.phases:
-                counts = np.zeros(self.subjects, np.int32)
-                return Errors(Tally(counts, counts, counts), counts, counts)
+                return self._run(given["keys"].rows(), len(given["cuts"]) + 1)
         return None
 
-    def _scanned(self, rows, orders):
-        stream = orders.streams[SCORES]
-        sizes = [min(stream.capacity, rows - done) for done in range(0, rows, stream.capacity)]
-        runs = [self._run(size, len(stream.cuts), empty_ranges=1) for size in sizes]
+    def _scanned(self, rows, shuffle):
+        sizes = [min(shuffle.run_rows, rows - done) for done in range(0, rows, shuffle.run_rows)]
+        runs = [self._run(size, len(shuffle.cuts), empty_ranges=1) for size in sizes]
         no_bits, no_hashes = np.empty(0, np.uint8), np.empty(0, np.uint64)
-        chapter = Chapter({SCORES: runs}, self._new_file(), no_bits, no_hashes, 16)
-        return Scanned([chapter], Counter({0: rows}))
+        return LocalDictionary([runs], self._new_file(), no_bits, no_hashes, 16)
 
     def _run(self, rows, ranges, empty_ranges=0):
         sizes = np.zeros((empty_ranges + ranges, 3), np.int64)
@@ -130,6 +136,11 @@ class Projection:
         return str(self.files)
 
 
+def _readers(call: Call):
+    """Those of the partitions that a task of a groupby reads."""
+    return [read for read, _ in call.keywords["read"].args[0]] if "read" in call.keywords else []
+
+
 def _even_cuts(low, high, ranges):
     return np.unique(np.linspace(low, high, ranges + 1)[1:-1].astype(np.uint32))
 
@@ -140,13 +151,14 @@ def project(rows, subjects, workers, threads, worker_memory) -> dict[str, PhaseS
     job = Job(runtime, Plan.within(budget))
     partitions = [Partition(print, ROWS_PER_FILE) for _ in range(rows // ROWS_PER_FILE)]
     source = Source(partitions, [Origin("scores", None)], np.float32, "projected")
-    ranges = collect(job, source, ()).scores
-    ordering = Ordering.of(job, ranges, ByClass((GENUINE,), (IMPOSTOR,)))
-    rank(job, ordering, subjects, ByClass((), ()))
-    revisit(job, ordering, np.empty(0), [(np.zeros(subjects),) * 2] * 2, pooled=False)
-    # The thresholds run from an FMR of 0.1 up to the best score.
-    thresholds = [ordering.steps[i * (len(ranges) - 1) // 10].bounds[0] for i in (9, 10)]
-    count_errors(job, ordering, thresholds, np.zeros(subjects, np.int32), np.int32)
+    ranges = scan(job, source).scores.ranges
+    scores = RankedScores.of(job, ranges, ByClass((GENUINE,), (IMPOSTOR,)))
+    groupby(job, scores, SubjectSums(subjects, scores.totals))
+    zeros = (np.zeros(subjects),) * 2
+    groupby(job, scores, PartnerRanks(zeros, zeros))
+    # The lowest threshold is that of an FMR of 0.1.
+    threshold = scores.ranges[9 * (len(ranges) - 1) // 10].bounds[0]
+    groupby(job, scores, Accepted(subjects, threshold, np.int32))
     return runtime.phases
 
 

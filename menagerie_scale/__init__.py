@@ -9,12 +9,15 @@ from menagerie_scale.errors import InputError, RunError
 from menagerie_scale.version import __version__
 
 if _typing.TYPE_CHECKING:
-    from menagerie_scale.api import audit as audit
+    from menagerie_scale.api import (
+        audit as audit,
+        kruskal as kruskal,
+        subject_stats as subject_stats,
+    )
     from menagerie_scale.io.embeddings.layout import embeddings as embeddings
     from menagerie_scale.io.matrix.layout import matrix as matrix
     from menagerie_scale.io.score_frame import read_scores as read_scores
-    from menagerie_scale.results.audit import AuditResult as AuditResult
-    from menagerie_scale.results.saving import load as load
+    from menagerie_scale.results.audit import AuditResult as AuditResult, load as load
     from menagerie_scale.tools.compare.comparing import compare as compare
     from menagerie_scale.tools.compare.comparison import Comparison as Comparison
     from menagerie_scale.tools.importing import import_scores as import_scores
@@ -32,12 +35,14 @@ _HOMES = {
     "compare": "tools.compare.comparing",
     "embeddings": "io.embeddings.layout",
     "import_scores": "tools.importing",
-    "load": "results.saving",
+    "kruskal": "api",
+    "load": "results.audit",
     "matrix": "io.matrix.layout",
     "quartile_test": "tools.quartile_test",
     "read_scores": "io.score_frame",
     "simulate": "tools.simulate.writing",
     "subject": "tools.subject.describing",
+    "subject_stats": "api",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]

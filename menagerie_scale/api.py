@@ -1,26 +1,27 @@
-"""The audit: read the scores, measure them, and draw the conclusions."""
+"""The audit, and the parts of it that stand alone."""
 
 import os
-from contextlib import nullcontext
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from menagerie_scale.analyses.groups.analysis import groupings
-from menagerie_scale.analyses.groups.table import name_of, read_groups
-from menagerie_scale.analyses.identification.analysis import identification_rates
-from menagerie_scale.analyses.requirements.analysis import fmr_targets, judge, parse_requirements
-from menagerie_scale.analyses.sample_effects.persistence import sample_effects
-from menagerie_scale.analyses.suspects.analysis import suspects
+from menagerie_scale.analyses import parts
+from menagerie_scale.analyses.base import Analysis, Column, Outcome, chosen_analyses
+from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.findings import find_oddities
-from menagerie_scale.engine.job import Job
+from menagerie_scale.checks.trial import check_trial
+from menagerie_scale.engine.batches import ByClass
+from menagerie_scale.engine.groupby import Together, groupby
+from menagerie_scale.engine.job import open_job
 from menagerie_scale.engine.measure import measure
-from menagerie_scale.engine.plan import Plan
-from menagerie_scale.errors import redact
-from menagerie_scale.io.opening import open_source, refuse_unused_subject
-from menagerie_scale.io.provenance import Provenance, SourceRecord
-from menagerie_scale.kernels.jit import announcing_compilation
+from menagerie_scale.engine.ranks import RankedScores
+from menagerie_scale.engine.runs import ALL_KINDS
+from menagerie_scale.engine.scan import SIDES, scan
+from menagerie_scale.engine.subjects import rank_by_subject
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.model import Source
+from menagerie_scale.io.opening import open_columns, open_source, refuse_unused_subject
+from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,
@@ -29,126 +30,183 @@ from menagerie_scale.options import (
     RunOptions,
     takes_options,
 )
+from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.results.pseudonyms import replacing as pseudonyms
-from menagerie_scale.results.subject_table import subject_table
-from menagerie_scale.runtime.running import open_runtime
-from menagerie_scale.stats import distributions, rates
-from menagerie_scale.stats.concentration import Correlations, concentration, correlation
-from menagerie_scale.stats.distributions import Distributions
-from menagerie_scale.stats.figures import Figures, _counts, equal_error_rate
-from menagerie_scale.stats.measurements import Measurements, pool
-from menagerie_scale.stats.quartiles import worms_doves_chameleons_phantoms, zoo_axes
-from menagerie_scale.stats.rates import operating_points, system_threshold
-from menagerie_scale.stats.role_animals import goats_lambs_wolves
-from menagerie_scale.stats.watch_list import watch_list
-from menagerie_scale.version import __version__
+from menagerie_scale.results.pseudonyms.keys import read_key
+from menagerie_scale.results.pseudonyms.replacing import pseudonymize as with_pseudonyms
+from menagerie_scale.results.subject_table import statistics_table, subject_table
+from menagerie_scale.stats.figures import compute_figures
+from menagerie_scale.stats.kruskal import KruskalResult, RankSums
+from menagerie_scale.stats.measurements import pooled_roles
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+
+_OWN_OPTIONS = parts("options", Options).values()
+_ROWS_PER_PARTITION = 1 << 20
 
 
-@takes_options(ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
+@takes_options(ReadOptions, MeaningOptions, AnalysisOptions, *_OWN_OPTIONS, RunOptions)
 def audit(
     *sources: object, pseudonymize: str | os.PathLike[str] | None = None, **options: Any
 ) -> AuditResult:
     """Audit a biometric system's scores subject by subject.
 
-    A source is a file, folder, glob or URL; a pandas, Polars or Dask DataFrame; an Arrow table;
-    or what `matrix` or `embeddings` returns. The options are those of `menagerie audit`, as
-    keywords (`subject_pattern=...`), and `client`, a Dask `Client`. Bad input raises
-    `InputError`, and a run that fails for another reason `RunError`.
+    Parameters
+    ----------
+    *sources
+        Files, folders, globs or URLs; pandas, Polars or Dask DataFrames; Arrow tables; or what
+        `matrix` or `embeddings` returns.
+    pseudonymize : path, optional
+        A file with a secret. Ids are replaced by hashes under it, and paths are dropped.
+
+    Returns
+    -------
+    AuditResult
+        The verdicts, error rates and table of subjects. Nothing is written until `save`.
+
+    Raises
+    ------
+    InputError, RunError
+        For bad input or options; and for a run that fails for another reason.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> result = ms.audit(ms.simulate("scores", preset="demo").folder)
+    >>> result.existence.goats.verdict
+    'present'
     """
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
-    analysis, running = AnalysisOptions.pick(options), RunOptions.pick(options)
-    requirements = parse_requirements(analysis.require)
-    key = None if pseudonymize is None else pseudonyms.read_key(pseudonymize)
-    groups = read_groups(analysis, reading)
+    settings = AnalysisOptions.pick(options)
+    key = None if pseudonymize is None else read_key(pseudonymize)
+    chosen = chosen_analyses(options, reading)
+    analyses = chosen.values()
+    search = settings.needs_searches or any(each.needs_searches for each in analyses)
+    fmr_targets = [target for each in analyses for target in each.fmr_targets]
 
-    announcing = nullcontext() if running.quiet else announcing_compilation()
-    with announcing, open_runtime(running) as runtime:
-        source = open_source(sources, reading, runtime, meaning)
-        if groups:
-            groups.check(source.subjects, runtime.budget, source.uses_subject_option)
-        else:
+    with open_job(RunOptions.pick(options)) as job:
+        source = open_source(sources, reading, job.runtime, meaning)
+        if not any(each.uses_subject_option for each in analyses):
             refuse_unused_subject(source, reading)
-        job = Job(runtime, Plan.within(runtime.budget))
-        measurements, rows = measure(
-            job, source, analysis, fmr_targets(requirements), groups.join if groups else None
-        )
-    if groups:
-        # Provenance must hold no frame.
-        analysis = replace(analysis, groups=name_of(analysis.groups))
-    figures, subjects = analyse(measurements, analysis)
-    figures = replace(figures, requirements=judge(requirements, figures, subjects))
+        sharing_scan = [each.before_scan(job, source) for each in analyses]
+        scanned = scan(job, source, _sample_sides(source, analyses, search), sharing_scan)
+        for analysis, aggregated in zip(analyses, scanned.aggregated, strict=True):
+            analysis.after_scan(scanned, aggregated)
+        trial = check_trial(job, source, scanned)
+        measurements = measure(job, trial, settings, fmr_targets, search)
+        sharing_pass = [each.measure(job, trial, measurements) for each in analyses]
+        results = groupby(job, trial.scores, Together(*sharing_pass))
 
-    records = tuple(
-        SourceRecord(redact(origin.name), origin.size, count)
-        for origin, count in zip(source.origins, rows, strict=True)
-    )
-    chosen = _chosen(reading, meaning, analysis)
-    provenance = Provenance(__version__, chosen, records, redact(source.description))
-    result = AuditResult(figures, subjects, provenance)
-    return result if key is None else pseudonyms.pseudonymize(result, key)
-
-
-def _chosen(*groups: Options) -> dict[str, Any]:
-    """The options that can change the answer, where they differ from their defaults."""
-    values = ((field, getattr(group, field.name)) for group in groups for field in fields(group))
-    return {
-        field.name: redact(value) if isinstance(value, str) else value
-        for field, value in values
-        if value != field.default
+    evidence = Evidence(measurements, *compute_figures(measurements, settings))
+    outcomes = {
+        name: analysis.conclude(evidence, aggregated)
+        for (name, analysis), aggregated in zip(chosen.items(), results, strict=True)
     }
+    given = [reading, meaning, settings, *(each.options for each in analyses)]
+    provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
+    result = _assemble(evidence, outcomes, provenance)
+    del measurements, evidence, results  # Pseudonyms need the memory.
+    return result if key is None else with_pseudonyms(result, key)
 
 
-def analyse(measurements: Measurements, options: AnalysisOptions) -> tuple[Figures, pa.Table]:
-    """The figures of audit.json, and the table of subjects.parquet."""
-    m, sign = measurements, measurements.sign
-    impostor = pool(m.as_reference, m.as_probe)
-    roles = {
-        "genuine": m.genuine,
-        "as_reference": impostor if m.symmetric else m.as_reference,
-        "as_probe": impostor if m.symmetric else m.as_probe,
-        "impostor": impostor,
-    }
-    has_both = (m.genuine.n > 0) & (impostor.n > 0)
+def _sample_sides(source: Source, analyses: Collection[Analysis], search: bool) -> list[str]:
+    """Return the sides whose sample ids later passes need."""
+    sides = {side for analysis in analyses for side in analysis.sample_sides}
+    if search:
+        # With symmetric scores, each reference is a probe too.
+        sides.update(SIDES if source.symmetric else ["probe"])
+    return [side for side in SIDES if side in sides]
 
-    old_animals, named = goats_lambs_wolves(m, impostor, options.alpha)
-    samples = None
-    if options.sample_effects:
-        samples, named_whatever_the_sample = sample_effects(m, options.alpha)
-        named |= named_whatever_the_sample
-    axes = zoo_axes(m, impostor, options.statistic)
-    new_animals, corners = worms_doves_chameleons_phantoms(axes, m.genuine.n, impostor.n, options)
-    figures = Figures(
-        polarity=m.polarity,
-        alpha=options.alpha,
-        counts=_counts(m, has_both),
-        existence=old_animals,
-        quartiles=new_animals,
-        eer=equal_error_rate(m, impostor.n),
-        system_threshold=system_threshold(m, impostor, options.threshold),
-        operating_points=operating_points(m, impostor.n),
-        det=rates.det_curve(m.curve, sign),
-        correlation=Correlations(
-            false_rejects=correlation(m.genuine.mean[has_both], m.genuine.errors[has_both]),
-            false_accepts=correlation(impostor.mean[has_both], impostor.errors[has_both]),
-        ),
-        concentration=concentration(roles, named, corners),
-        watch_list=watch_list(m, roles, named),
-        separation=distributions.separation(m.genuine_shape, m.impostor_shape),
-        degrees_of_freedom=distributions.degrees_of_freedom(
-            m.impostor_shape, m.impostor_lattice, sign
-        ),
-        distributions=Distributions(
-            genuine=distributions.class_shape(m.genuine_shape, sign),
-            impostor=distributions.class_shape(m.impostor_shape, sign),
-            histogram=distributions.score_histogram(m.histogram, sign),
-        ),
-        identification=identification_rates(m, options),
-        sample_effects=samples,
-        groups=groupings(m, roles, named | corners, axes.placed, options),
-        suspects=suspects(m, impostor),
-        findings=(),
-    )
-    figures = replace(figures, findings=find_oddities(m, impostor, figures))
-    groups = [counts.membership for counts in m.groups]
-    return figures, subject_table(m.subject_ids, roles, sign, axes, corners, named, groups)
+
+def _assemble(
+    evidence: Evidence, outcomes: Mapping[str, Outcome], provenance: Provenance
+) -> AuditResult:
+    analyses = {name: view.absent() for name, view in parts("view", View).items()}
+    findings = find_oddities(evidence)
+    columns: dict[str, Column] = {}
+    for name, outcome in outcomes.items():
+        analyses[name] = outcome.figures
+        findings += outcome.findings
+        columns.update(outcome.columns)
+    findings.sort(key=lambda finding: not finding.changes_answer)
+    figures = replace(evidence.figures, analyses=analyses, findings=tuple(findings))
+    subjects = subject_table(evidence.measurements, evidence.subjects, columns)
+    return AuditResult(figures, subjects, provenance)
+
+
+@takes_options(ReadOptions, MeaningOptions, RunOptions)
+def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
+    """Group the scores by subject: the audit's own groupby, without its thresholds and tests.
+
+    The scores are read at once, out of core. Memory follows only the subjects.
+
+    Parameters
+    ----------
+    *sources
+        As for `audit`.
+
+    Returns
+    -------
+    dask.dataframe.DataFrame
+        One row a subject, in the order of `subject_id`. For each of the roles `genuine`,
+        `as_reference`, `as_probe` and `impostor`, the columns of subjects.parquet that end in
+        `count`, `mean`, `sd`, `min`, `max`, `mean_percentile`, `failures` and `partners`.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> stats = ms.subject_stats(ms.simulate("scores", subjects=50, rows=5000).folder)
+    >>> int((stats.genuine_count + stats.as_probe_count).sum().compute())
+    5000
+    """
+    import dask.dataframe as dd
+
+    reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
+    with open_job(RunOptions.pick(options)) as job:
+        source = open_source(sources, reading, job.runtime, meaning)
+        refuse_unused_subject(source, reading)
+        trial = check_trial(job, source, scan(job, source))
+        sums, _ = rank_by_subject(job, trial.scores, trial.subjects)
+    roles = pooled_roles(*sums, trial.design)
+    table = statistics_table(trial.subject_ids, roles, trial.design.sign)
+    frame: dd.DataFrame = dd.from_pandas(table.to_pandas(), chunksize=_ROWS_PER_PARTITION)
+    return frame
+
+
+@takes_options(RunOptions, ReadOptions)
+def kruskal(
+    *sources: object, value: str | int = "score", by: str | int, **options: Any
+) -> KruskalResult:
+    """Test whether one column's values depend on another column: the Kruskal-Wallis H test.
+
+    It equals `scipy.stats.kruskal` on the same groups, ties included, but works out of core and
+    on a cluster. Like it, it takes the rows as independent. The comparisons of one subject are
+    not, so a small p-value here may be due to a few subjects.
+
+    Parameters
+    ----------
+    *sources
+        Tables with any columns: files, folders, globs or URLs, or DataFrames.
+    value, by : str or int
+        The column to rank, and the column of groups: each a name, or a number from 1. A row
+        that lacks either is left out.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> table = {"device": ["a", "a", "a", "b", "b", "b"], "score": [1, 2, 3, 3, 5, 6]}
+    >>> test = ms.kruskal(table, value="score", by="device")
+    >>> round(test.h, 3), test.df, test.groups.mean_rank.round(2).to_dict()
+    (3.137, 1, {'a': 2.17, 'b': 4.83})
+    """
+    with open_job(RunOptions.pick(options)) as job:
+        source = open_columns(sources, value, by, ReadOptions.pick(options), job.runtime)
+        scanned = scan(job, source)
+        # To the engine, a group is a subject and each of its rows is genuine.
+        values = RankedScores.of(job, scanned.scores.ranges, ByClass(ALL_KINDS, ()))
+        if not values.ranges:
+            raise InputError(f"{source.name}: no row has both a value and a group.")
+        (sums, _, _), distribution = rank_by_subject(job, values, len(scanned.subject_ids))
+    ranks = RankSums(sums.n, sums.rank_sum, distribution.genuine.rank_moments())
+    return KruskalResult.of(ranks, scanned.subject_ids, missing=int(sums.failures.sum()))

@@ -9,11 +9,14 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
-from typing import Any, Literal, Self, TypeVar, cast
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
-from menagerie_scale.errors import KEYWORDS, InputError, reason, with_keywords
+from menagerie_scale.errors import KEYWORDS, InputError, reason, redact, with_keywords
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+SHAREABLE: set[str] = set()
+"""The options whose text a pseudonymized audit keeps."""
 
 # NumPy's style puts "Other Parameters" before these sections of a docstring.
 _LATER_SECTIONS = re.compile(r"\n\n(?:Raises|Warns|See Also|Notes|References|Examples)\n-|\Z")
@@ -28,17 +31,19 @@ def option(
     choices: tuple[str, ...] = (),
     accepts: Any = None,
     python_only: bool = False,
+    shareable: bool = False,
 ) -> Any:
     """Declare an option. A default of False makes a flag, and () a repeatable option.
 
     `accepts` is the type that a caller may give, where `parse` takes more than the field holds.
+    A `shareable` option's text can hold neither a path nor an id, so pseudonyms keep it.
     """
     if choices:
         accepts = Literal[choices]
     elif parse is os.fspath:
         accepts = str | os.PathLike
     metadata = {"help": help, "parse": parse, "metavar": metavar, "choices": choices}
-    metadata |= {"accepts": accepts, "python_only": python_only}
+    metadata |= {"accepts": accepts, "python_only": python_only, "shareable": shareable or choices}
     return field(default=default, metadata=metadata)
 
 
@@ -75,12 +80,6 @@ def _probability(value: Any) -> float:
     return number
 
 
-def _quantile_count(value: Any) -> int:
-    if (number := float(value)) not in (0, *range(2, 251)):
-        raise ValueError("give 0, or a whole number from 2 to 250")
-    return int(number)
-
-
 def _pattern(value: Any) -> str:
     try:
         return str(re.compile(value).pattern)
@@ -103,7 +102,7 @@ def _encoding(value: Any) -> str:
     return str(value)
 
 
-def _unchanged(value: Any) -> Any:
+def unchanged(value: Any) -> Any:
     return value
 
 
@@ -111,9 +110,14 @@ def _unchanged(value: Any) -> Any:
 class Options:
     """A group of options, checked and converted when it is made."""
 
+    heading: ClassVar[str] = "Analysis"
+    """Under which `--help` lists them."""
+
     def __init_subclass__(cls) -> None:
         for keyword, declared in vars(cls).items():
             if isinstance(declared, Field):
+                if declared.metadata["shareable"]:
+                    SHAREABLE.add(keyword)
                 values = KEYWORDS.setdefault(keyword, set())
                 if declared.default is not False:
                     placeholder = declared.metadata["metavar"] or "VALUE"
@@ -139,6 +143,24 @@ class Options:
                     f"{flag_name(declared.name)} {value!r}: {reason(error)}."
                 ) from None
             object.__setattr__(self, declared.name, value)
+
+    def given(self) -> dict[str, Any]:
+        """Return the options that differ from their defaults, with no frame and no password."""
+        given = {}
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            if isinstance(value, str | os.PathLike):
+                value = redact(os.fspath(value))
+            elif not isinstance(value, int | float | tuple | None):
+                value = f"the {type(value).__name__} of {declared.name}"
+            if value != declared.default:
+                given[declared.name] = value
+        return given
+
+    @property
+    def is_on(self) -> bool:
+        """Whether the analysis that has these options is asked for."""
+        return bool(self.given())
 
     @classmethod
     def pick(cls, keywords: Mapping[str, Any]) -> Self:
@@ -200,7 +222,7 @@ def _column(what: str) -> Any:
 
 @dataclass(frozen=True)
 class ReadOptions(Options):
-    """Reading"""
+    heading = "Reading"
 
     format: str = option(
         "auto",
@@ -266,7 +288,7 @@ class ReadOptions(Options):
 
 @dataclass(frozen=True)
 class MeaningOptions(Options):
-    """Meaning of the scores"""
+    heading = "Meaning of the scores"
 
     polarity: str = option(
         "auto",
@@ -278,8 +300,6 @@ class MeaningOptions(Options):
 
 @dataclass(frozen=True)
 class AnalysisOptions(Options):
-    """Analysis"""
-
     statistic: str = option(
         "mean",
         "What places a subject in the zoo plot.",
@@ -295,30 +315,16 @@ class AnalysisOptions(Options):
         1, "Length of the candidate list, for ranks.", parse=positive_integer, metavar="N"
     )
     alpha: float = option(0.05, "False-alarm rate of each test.", parse=_probability, metavar="A")
-    identification: bool = option(False, "Add the CMC, and open-set FPIR and FNIR.")
-    sample_effects: bool = option(
-        False, "Test whether effects belong to people or to single samples, and list the worst."
-    )
-    groups: Any = option(
-        None, "A table of subjects and their groups.", parse=_unchanged, metavar="FILE"
-    )
-    by: tuple[str, ...] = option((), "A column of --groups. Repeatable.", metavar="COLUMN")
-    quantiles: int = option(
-        4,
-        "Ranges into which a numeric --by column is cut; 0 keeps each value as a group.",
-        parse=_quantile_count,
-        metavar="N",
-    )
-    require: tuple[str, ...] = option(
-        (),
-        "A condition to meet, such as 'eer<0.03' or 'worms!=present'. Repeatable.",
-        metavar="EXPR",
-    )
+
+    @property
+    def needs_searches(self) -> bool:
+        """Whether the statistic comes from each probe's search of the gallery."""
+        return self.statistic in ("extreme", "rank")
 
 
 @dataclass(frozen=True)
 class RunOptions(Options):
-    """Running"""
+    heading = "Running"
 
     workers: int | None = option(
         None, "Most threads to use. Default: one a core.", parse=positive_integer, metavar="N"
@@ -344,7 +350,7 @@ class RunOptions(Options):
     client: Any = option(
         None,
         "A Dask client, on whose cluster the job runs.",
-        parse=_unchanged,
+        parse=unchanged,
         accepts="distributed.Client",
         python_only=True,
     )

@@ -23,6 +23,7 @@ def assert_agrees(result, frame, **options):
         options["polarity"] = result.figures.polarity
     figures, subjects = reference.audit(frame, **options)
     found = asdict(result.figures)
+    found |= found.pop("analyses")
 
     data = classify(frame, options["polarity"], options.get("sample_ids", "auto"))
     edges = found["distributions"]["histogram"]["edges"]

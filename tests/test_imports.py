@@ -1,56 +1,80 @@
-"""Imports run one way."""
+"""Imports run one way: between the folders, and between any two modules."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import menagerie_scale
+from menagerie_scale.analyses import ANALYSES
 
 PACKAGE = Path(menagerie_scale.__file__).parent
 
 LAYERS = [
-    "version errors terminal arrow kernels figures",
-    "options storage measurements wording",
-    "runtime statistics",
-    "sources simulation findings subject_table requirements",
-    "engine grouping analysis importing results",
-    "plots summary pseudonyms",
-    "report portrait auditing",
-    "comparison demo",
+    "version errors text",
+    "options kernels",
+    "runtime",
+    "io stats",
+    "engine",
+    "checks",
+    "report",
+    "analyses",
+    "results",
+    "api",
+    "tools",
     "cli",
     "__init__ __main__",
 ]
 """A part of the package may import only parts of earlier lines."""
 LEVELS = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
-# A result draws, prints and saves itself, so its methods import upward when they are called.
-CALLED_UPWARD = {("results", "plots"), ("results", "report"), ("results", "summary")}
 BARRED = {
     "kernels": {"dask", "distributed", "fsspec", "pyarrow"},
-    "statistics": {"dask", "distributed", "fsspec", "runtime", "sources", "storage"},
+    "stats": {"dask", "distributed", "fsspec", "numba", "runtime", "kernels"},
+}
+FILES = {
+    ".".join(file.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
 }
 
 
-def imports(part):
-    """Each imported part or library, and whether it is imported as soon as the module is."""
-    for file in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
-        module = ast.parse(file.read_text())
-        for node in ast.walk(module):
-            if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
-                for alias in node.names:
-                    path = [*getattr(node, "module", "").split("."), *alias.name.split(".")]
-                    yield next(n for n in path if n not in ("", PACKAGE.name)), node in module.body
+def imports(module):
+    """Each module of the package, or library, that it imports: in functions and for types too."""
+    for node in ast.walk(ast.parse(FILES[module].read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{module} has a relative import"
+            for alias in node.names:
+                path = ".".join(filter(None, [getattr(node, "module", ""), alias.name]))
+                path = path.removeprefix(f"{PACKAGE.name}.")
+                yield path if path in FILES or "." not in path else path.rpartition(".")[0]
+
+
+def part_of(module):
+    return module.partition(".")[0]
 
 
 def test_every_part_has_its_layer():
-    assert {
-        file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in PACKAGE.rglob("*.py")
-    } == set(LEVELS)
+    assert set(map(part_of, FILES)) == set(LEVELS)
 
 
 @pytest.mark.parametrize("part", LEVELS)
 def test_a_part_imports_only_from_below(part):
-    for name, at_once in imports(part):
-        assert name not in BARRED.get(part, ())
-        if name in LEVELS and name != part and (at_once or (part, name) not in CALLED_UPWARD):
-            assert LEVELS[name] < LEVELS[part], f"{part} imports {name}"
+    for module in (module for module in FILES if part_of(module) == part):
+        for imported in imports(module):
+            assert part_of(imported) not in BARRED.get(part, ()), f"{module} imports {imported}"
+            if imported in FILES and part_of(imported) != part:
+                assert LEVELS[part_of(imported)] < LEVELS[part], f"{module} imports {imported}"
+
+
+def test_no_module_is_in_a_circle():
+    graph = {module: set(imports(module)) & set(FILES) for module in FILES}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(FILES)
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_no_audit_imports_an_analysis_by_name(analysis):
+    """So the list of analyses is all that joins one. `subject` shows some of their figures."""
+    folder = f"analyses.{analysis}"
+    for module in FILES:
+        if not module.startswith((folder, "tools.subject")):
+            assert not [name for name in imports(module) if name.startswith(folder)], module

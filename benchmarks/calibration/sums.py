@@ -8,7 +8,6 @@ from menagerie_scale.stats.arrays import Counts, Floats
 from menagerie_scale.stats.existence import ImpostorRole
 from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import (
-    PARTNER_MASK_BITS,
     ErrorCounts,
     PartnerSums,
     RankMoments,
@@ -47,8 +46,8 @@ def impostor_roles(pairs: Counts, r: Floats, moments: RankMoments, k: int) -> li
         reciprocal = 1 / np.maximum(other.n, 1)
         values = other.rank_sum * reciprocal, reciprocal
         met = PartnerSums(*(total(subjects, value[partners], k) for value in values))
-        mask = np.zeros((k, PARTNER_MASK_BITS), bool)
-        mask[subjects, partners % PARTNER_MASK_BITS] = True
+        mask = np.zeros((k, 64), bool)
+        mask[subjects, partners % 64] = True
         roles.append(ImpostorRole(by_role[role], met, mask.sum(axis=1, dtype=np.uint8)))
     return roles
 

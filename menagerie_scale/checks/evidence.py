@@ -1,4 +1,4 @@
-"""What every check may look at, and the phrases that they share."""
+"""What a check or an analysis may look at, once the scores are measured."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from menagerie_scale.stats.arrays import Flags, in_units
-from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.figures import Figures, SubjectFigures
+from menagerie_scale.stats.finding import Finding, Template
 from menagerie_scale.stats.measurements import Measurements, RoleSums
+from menagerie_scale.text import plural
 
 EXAMPLES = 3
 
@@ -15,31 +17,30 @@ EXAMPLES = 3
 @dataclass(frozen=True)
 class Evidence:
     measurements: Measurements
-    impostor: RoleSums
-    """Both roles, pooled."""
     figures: Figures
+    subjects: SubjectFigures
 
-    def ids(self, places: Iterable[int]) -> tuple[str, ...]:
-        return tuple(self.measurements.subject_ids[int(place)].as_py() for place in places)
+    @property
+    def impostor(self) -> RoleSums:
+        """Both roles, pooled."""
+        return self.subjects.roles["impostor"]
 
-    def examples(self, subjects: Flags) -> tuple[str, tuple[str, ...]]:
-        """Such as "5 subjects ('a', 'b', 'c' and 2 more)", and the ids that it shows."""
-        places = np.flatnonzero(subjects)
-        ids = self.ids(places[:EXAMPLES])
-        more = f" and {len(places) - len(ids):,} more" if len(places) > len(ids) else ""
-        return f"{counted(len(places), 'subject')} ({', '.join(map(quoted, ids))}{more})", ids
+    def template(self, text: str, entries: Iterable[Iterable[int]], more: int = 0) -> Template:
+        """Name subjects by their codes, where the text has `{ids}`."""
+        ids = self.measurements.subject_ids
+        named = tuple(tuple(ids[int(code)].as_py() for code in entry) for entry in entries)
+        return Template(text, named, more)
+
+    def about(self, subjects: Flags, kind: str, text: str, changes_answer: bool) -> Finding:
+        """Make a finding that opens with "For 5 subjects ('a', 'b', 'c' and 2 more), "."""
+        codes = np.flatnonzero(subjects)
+        text = f"For {plural(len(codes), 'subject')} ({{ids}}), {text}"
+        template = self.template(text, codes[:EXAMPLES, None], max(0, len(codes) - EXAMPLES))
+        return Finding.naming(kind, template, changes_answer)
 
     def score(self, similarity: float) -> str:
-        """In the input's units, and in full, so that it can be typed as an option."""
+        """Write a score in the input's units, and in full, so that it can be typed as an option."""
         return repr(in_units(similarity, self.measurements.sign)).removesuffix(".0")
-
-
-def quoted(subject_id: str) -> str:
-    return f"'{subject_id}'"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(share: float) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from menagerie_scale.checks.evidence import EXAMPLES, Evidence, counted, percent, quoted
-from menagerie_scale.checks.finding import Finding
+from menagerie_scale.checks.evidence import EXAMPLES, Evidence, percent
+from menagerie_scale.stats.finding import Finding
+from menagerie_scale.text import plural
 
 _LEADING_ZEROS = r"(^|\D)0+(\d)"
 
@@ -31,16 +32,13 @@ def similar_ids(evidence: Evidence) -> Iterator[Finding]:
     repeats = pc.indices_nonzero(pc.equal(plain[:-1], plain[1:]))
     if len(repeats) == 0:
         return
-    pairs = [evidence.ids(order[at : at + 2].to_pylist()) for at in repeats[:EXAMPLES].to_pylist()]
-    examples = "; ".join(" and ".join(map(quoted, pair)) for pair in pairs)
-    yield Finding(
-        "similar_ids",
-        f"In {counted(len(repeats), 'case')}, two subject ids differ only by letter case or "
-        f"leading zeros: {examples}. They were taken as different subjects. If they are one, their "
-        "genuine comparisons were counted as impostor comparisons: make the ids agree.",
-        changes_answer=True,
-        subject_ids=tuple(dict.fromkeys(subject for pair in pairs for subject in pair)),
+    pairs = [order[at : at + 2].to_pylist() for at in repeats[:EXAMPLES].to_pylist()]
+    text = (
+        f"In {plural(len(repeats), 'case')}, two subject ids differ only by letter case or "
+        "leading zeros: {ids}. They were taken as different subjects. If they are one, their "
+        "genuine comparisons were counted as impostor comparisons: make the ids agree."
     )
+    yield Finding.naming("similar_ids", evidence.template(text, pairs), changes_answer=True)
 
 
 def dominant_subject(evidence: Evidence) -> Iterator[Finding]:
@@ -53,12 +51,9 @@ def dominant_subject(evidence: Evidence) -> Iterator[Finding]:
         place = int(scores.argmax())
         share = int(scores[place]) / total
         if share > 0.2 and scores[place] > 10 * np.median(scores[scores > 0]):
-            ids = evidence.ids([place])
-            yield Finding(
-                "dominant_subject",
-                f"Subject {quoted(ids[0])} is in {percent(share)} of the {name} comparisons, so "
-                "the error rates are largely theirs. Check that this id stands for one person.",
-                changes_answer=False,
-                subject_ids=ids,
+            text = (
+                f"Subject {{ids}} is in {percent(share)} of the {name} comparisons, so the error "
+                "rates are largely theirs. Check that this id stands for one person."
             )
+            yield Finding.naming("dominant_subject", evidence.template(text, [[place]]), False)
             return

@@ -1,34 +1,35 @@
 """Whether high or low scores mean more alike, told by ranks, which no outlier can sway."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from menagerie_scale.engine.job import Job, added
-from menagerie_scale.engine.ordering import Ordering, Step, by_class
+from menagerie_scale.engine.batches import ScoreCounts
+from menagerie_scale.engine.distribution import ByRange
+from menagerie_scale.engine.groupby import groupby
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.errors import InputError
-from menagerie_scale.kernels.jit import Array
-from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.stats.measurements import Polarity
 
 _STANDARD_ERRORS = 3
 
 
-def infer_polarity(job: Job, ordering: Ordering, name: str) -> Polarity:
-    """By the AUC: the chance that a genuine score is above an impostor score, ties as halves."""
-    genuine, impostor = ordering.totals
-    pairs, scores = genuine * impostor, genuine + impostor
-    untied_error = math.sqrt((scores + 1) / (12 * pairs))
+def infer_polarity(job: Job, scores: RankedScores, name: str) -> Polarity:
+    """Judge by the AUC: the chance that a genuine score is above an impostor's, ties as halves."""
+    genuine, impostor = scores.totals
+    pairs, n = genuine * impostor, genuine + impostor
+    error = math.sqrt((n + 1) / (12 * pairs))
 
     # The counts by range usually settle it, whatever the order inside each range.
-    between = sum(step.within.genuine * step.below.impostor for step in ordering.ranges)
-    inside = sum(step.within.genuine * step.within.impostor for step in ordering.ranges)
-    auc, error = (between + inside / 2) / pairs, untied_error
+    between = sum(each.within.genuine * each.below.impostor for each in scores.ranges)
+    inside = sum(each.within.genuine * each.within.impostor for each in scores.ranges)
+    auc = (between + inside / 2) / pairs
     if abs(auc - 0.5) - inside / 2 / pairs <= _STANDARD_ERRORS * error:
-        wins, tie_cubes = job.reduce("Telling the polarity", ordering.ranges, _compare, added, 0)
+        by_range = groupby(job, scores, ByRange(_wins_and_ties, "Telling the polarity"))
+        wins, tie_cubes = np.sum(by_range, axis=0)
         auc = (between + wins) / pairs
-        error *= math.sqrt(max(0.0, 1 - tie_cubes / (scores**3 - scores)))
+        error *= math.sqrt(max(0.0, 1 - tie_cubes / (n**3 - n)))
     if abs(auc - 0.5) <= max(_STANDARD_ERRORS * error, 1e-12):
         raise InputError(
             f"{name}: the scores do not show whether higher or lower means more alike: a genuine "
@@ -39,21 +40,13 @@ def infer_polarity(job: Job, ordering: Ordering, name: str) -> Polarity:
     return "similarity" if auc > 0.5 else "distance"
 
 
-def _compare(work: Sequence[Step]) -> Array:
-    """Within each range: the genuine scores' wins, and the sum of t**3 - t over ties."""
-    sums = np.zeros(2)
-    for step in work:
-        section = step.section()
-        (genuine, impostor), (_, impostors_below) = section.scores, section.rows_below
-        counts = by_class(lambda below: np.diff(below).astype(float), section.rows_below)
-        below, through = (
-            impostors_below[np.searchsorted(impostor, genuine, side)].astype(float)
-            for side in ("left", "right")
-        )
-        wins = counts.genuine @ (below + through) / 2
-        # The expansion of (g + i) ** 3 for the scores that both classes have.
-        tied = through - below
-        shared_cubes = 3 * (counts.genuine * tied) @ (counts.genuine + tied)
-        sums += wins, sum((own**3 - own).sum() for own in counts) + shared_cubes
-        report_rows(step.rows())
-    return sums
+def _wins_and_ties(counts: ScoreCounts) -> tuple[float, float]:
+    """Return the genuine scores' wins within the range, and the sum of t**3 - t over its ties."""
+    genuine, impostor = (np.diff(own.cumulative).astype(float) for own in counts)
+    scores, others = counts.genuine.scores, counts.impostor
+    below = others.cumulative[others.scores.searchsorted(scores, "left")].astype(float)
+    tied = others.cumulative[others.scores.searchsorted(scores, "right")] - below
+    # This is the rest of (g + i) ** 3, for the scores that both classes have.
+    shared_cubes = 3 * (genuine * tied) @ (genuine + tied)
+    cubes = (genuine**3 - genuine).sum() + (impostor**3 - impostor).sum() + shared_cubes
+    return genuine @ (below + tied / 2), cubes

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from menagerie_scale.checks.evidence import Evidence, counted, percent
-from menagerie_scale.checks.finding import Finding
+from menagerie_scale.checks.evidence import Evidence, percent
 from menagerie_scale.stats.doubling import Sign, sign_of_doubling
+from menagerie_scale.stats.finding import Finding
+from menagerie_scale.text import plural
 
 _SIGNS: dict[Sign, str] = {
     "cross-match": "the counts are those of every sample compared with every other",
@@ -20,7 +21,7 @@ def label_conflicts(evidence: Evidence) -> Iterator[Finding]:
         share = percent(conflicts / evidence.figures.counts.rows)
         yield Finding(
             "label_conflicts",
-            f"In {counted(conflicts, 'row')} ({share}), the label contradicts the subject ids. The "
+            f"In {plural(conflicts, 'row')} ({share}), the label contradicts the subject ids. The "
             "audit went by the ids. If the labels are right, the ids are not the subjects: check "
             "--probe, --reference and --subject-pattern.",
             changes_answer=True,
@@ -43,31 +44,25 @@ def failures(evidence: Evidence) -> Iterator[Finding]:
 
     genuine = evidence.measurements.genuine
     if (failed := (genuine.n == 0) & (genuine.failures > 0)).any():
-        who, ids = evidence.examples(failed)
-        yield Finding(
-            "failed_subjects",
-            f"For {who}, every genuine comparison failed. No test can see them, so they head the "
-            "watch list.",
-            changes_answer=False,
-            subject_ids=ids,
-        )
+        text = "every genuine comparison failed. No test can see them, so they head the watch list."
+        yield evidence.about(failed, "failed_subjects", text, changes_answer=False)
 
 
 def sample_ids(evidence: Evidence) -> Iterator[Finding]:
-    m = evidence.measurements
-    if m.self_comparisons:
+    measured = evidence.measurements
+    if left_out := measured.self_comparisons:
         yield Finding(
             "self_comparisons",
             "Sample ids were taken as shared between probes and references, so "
-            f"{counted(m.self_comparisons, 'comparison')} of a sample with itself had to be left "
+            f"{plural(left_out, 'comparison')} of a sample with itself had to be left "
             "out. If the two are numbered apart, give --sample-ids separate.",
             changes_answer=False,
         )
-    elif m.sample_ids == "separate" and m.equal_id_rows:
+    elif measured.sample_ids == "separate" and (kept := measured.equal_id_rows):
         yield Finding(
             "separate_sample_ids",
             "Probes and references were taken as numbered separately, which keeps "
-            f"{counted(m.equal_id_rows, 'genuine comparison')} with equal sample ids. If equal ids "
+            f"{plural(kept, 'genuine comparison')} with equal sample ids. If equal ids "
             "mean the same sample, give --sample-ids shared.",
             changes_answer=False,
         )
@@ -79,7 +74,7 @@ def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "pairs_both_ways",
             f"Going by their {pairs.told_by}, the {stored:,} genuine scores come from "
-            f"{counted(distinct, 'distinct pair')} of samples: the rest are stored in both "
+            f"{plural(distinct, 'distinct pair')} of samples: the rest are stored in both "
             "directions, or repeated. The goat verdict counts each pair once; the paper's figure, "
             "the counts and the error rates use every row.",
             changes_answer=False,
@@ -112,11 +107,11 @@ def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
 
 
 def impostor_both_ways(evidence: Evidence) -> Iterator[Finding]:
-    m = evidence.measurements
-    if m.symmetric or m.impostor_ranks.sum_of_squares == 0:
+    measured = evidence.measurements
+    if measured.symmetric or measured.impostor_ranks.sum_of_squares == 0:
         return
-    if np.array_equal(m.as_reference.n, m.as_probe.n) and np.allclose(
-        m.as_reference.rank_sum, m.as_probe.rank_sum, rtol=1e-9, atol=1e-9
+    if np.array_equal(measured.as_reference.n, measured.as_probe.n) and np.allclose(
+        measured.as_reference.rank_sum, measured.as_probe.rank_sum, rtol=1e-9, atol=1e-9
     ):
         yield Finding(
             "impostors_both_ways",
@@ -131,7 +126,7 @@ def attacks(evidence: Evidence) -> Iterator[Finding]:
     if number := evidence.measurements.attacks:
         yield Finding(
             "attacks",
-            f"The audit leaves out {counted(number, 'presentation attack')}: an attack is not an "
+            f"The audit leaves out {plural(number, 'presentation attack')}: an attack is not an "
             "impostor comparison, and no figure here says how well the system resists one.",
             changes_answer=False,
         )

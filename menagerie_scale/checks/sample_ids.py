@@ -3,28 +3,29 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Block
+from menagerie_scale.engine.batches import ByClass
+from menagerie_scale.engine.distribution import Distribution, describe_ranges
+from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.ordering import ByClass, Ordering
+from menagerie_scale.engine.ranks import RankedScores, ScoreRange
+from menagerie_scale.engine.runs import EQUAL_IDS, GENUINE, KeyRange
 from menagerie_scale.errors import InputError
 
 _LEAST_OTHER_SCORES = 20
 
 
 def infer_sample_ids(
-    job: Job, ranges: Sequence[Block], mirrored: bool, name: str
+    job: Job, ranges: Sequence[KeyRange], mirrored: bool, name: str
 ) -> Literal["shared", "separate"]:
     """A sample matches itself better than nearly any other sample of its subject does."""
     # The two classes here are the equal-id rows and the other genuine rows.
-    ordering = Ordering.of(job, ranges, ByClass((EQUAL_IDS,), (GENUINE,)), mirrored)
-    equal, others = ordering.totals
+    scores = RankedScores.of(job, ranges, ByClass((EQUAL_IDS,), (GENUINE,)), mirrored)
+    equal, others = scores.totals
     if equal == 0:
         return "shared"
     cause = f"there are only {others} other genuine scores to compare them with"
     if others >= _LEAST_OTHER_SCORES:
-        middle, near_top = (equal - 1) // 2, (99 * others - 1) // 100
-        found = ordering.landmarks(job, ByClass([middle], [near_top]))
-        median, percentile = found[0][middle].score, found[1][near_top].score
+        median, percentile = _scores_at(job, scores, (equal - 1) // 2, (99 * others - 1) // 100)
         if median != percentile:
             return "shared" if median > percentile else "separate"
         cause = "their median score equals the 99th percentile of the other genuine scores"
@@ -33,3 +34,17 @@ def infer_sample_ids(
         "Give --sample-ids shared if they compare a sample with itself, or --sample-ids separate "
         "if probes and references are numbered separately."
     )
+
+
+def _scores_at(job: Job, scores: RankedScores, first: int, second: int) -> tuple[float, float]:
+    """Return the score at one position of each class. Only their two ranges are read."""
+
+    def holds_either(each: ScoreRange) -> bool:
+        places = zip(each.below, each.within, (first, second), strict=True)
+        return any(below <= position < below + within for below, within, position in places)
+
+    looking = describe_ranges(ByClass([first], [second]))
+    found = Distribution.joined(groupby(job, scores.where(holds_either), looking))
+    return found.genuine.order_statistics[first].score, found.impostor.order_statistics[
+        second
+    ].score

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from menagerie_scale.checks.evidence import Evidence, counted, percent
-from menagerie_scale.checks.finding import Finding
+from menagerie_scale.checks.evidence import Evidence, percent
 from menagerie_scale.stats.arrays import Flags
+from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.measurements import QUANTILE_LEVELS, RoleSums
+from menagerie_scale.text import plural
 
 # A value that recurs this often is no accident, even with pairs stored both ways.
 _REPEATS = 3
@@ -29,9 +30,9 @@ def worse_than_chance(evidence: Evidence) -> Iterator[Finding]:
 
 def failure_markers(evidence: Evidence) -> Iterator[Finding]:
     """Matchers often write an extreme value, such as -1, where a comparison failed."""
-    m = evidence.measurements
-    worst = min(m.genuine_shape.minimum, m.impostor_shape.minimum)
-    best = max(m.genuine_shape.maximum, m.impostor_shape.maximum)
+    measured = evidence.measurements
+    worst = min(measured.genuine_shape.minimum, measured.impostor_shape.minimum)
+    best = max(measured.genuine_shape.maximum, measured.impostor_shape.maximum)
     for value, side in ((worst, -1), (best, 1)):
         shown = evidence.score(value)
         what = f"{shown}, the {'least' if side < 0 else 'most'} alike score in the data"
@@ -39,21 +40,18 @@ def failure_markers(evidence: Evidence) -> Iterator[Finding]:
             f"If {shown} marks a failed comparison, give --missing-score {shown}: taken as a "
             "score, it distorts the means, the correlations and the animals."
         )
-        roles = {"impostor score as the reference": m.as_reference}
-        roles["impostor score as the probe"] = m.as_probe
-        if m.symmetric:
+        roles = {"impostor score as the reference": measured.as_reference}
+        roles["impostor score as the probe"] = measured.as_probe
+        if measured.symmetric:
             roles = {"impostor score": evidence.impostor}
         if side < 0:
-            roles["genuine score"] = m.genuine
+            roles["genuine score"] = measured.genuine
         stuck = {name: _stuck_at(role, value, side) for name, role in roles.items()}
         if name := next((name for name, subjects in stuck.items() if subjects.any()), None):
-            who, ids = evidence.examples(stuck[name])
-            message = f"For {who}, every {name} is {what}. {remedy}"
-            yield Finding("constant_subject", message, True, ids)
+            text = f"every {name} is {what}. {remedy}"
+            yield evidence.about(stuck[name], "constant_subject", text, changes_answer=True)
         elif subjects := _subjects_with_outlier(evidence, value, side):
-            message = (
-                f"{counted(subjects, 'subject')} have a score of {what} and far from the rest."
-            )
+            message = f"{plural(subjects, 'subject')} have a score of {what} and far from the rest."
             yield Finding("outlying_score", f"{message} {remedy}", True)
 
 
@@ -68,30 +66,32 @@ def _stuck_at(role: RoleSums, value: float, side: int) -> Flags:
 
 
 def _subjects_with_outlier(evidence: Evidence, value: float, side: int) -> int:
-    m = evidence.measurements
+    measured = evidence.measurements
     quartiles = [
         float(shape.quantiles[QUANTILE_LEVELS.index(level)])
-        for shape in (m.genuine_shape, m.impostor_shape)
+        for shape in (measured.genuine_shape, measured.impostor_shape)
         for level in (0.25, 0.75)
     ]
     low, high = min(quartiles), max(quartiles)
     if high == low or max(low - value, value - high) <= 20 * (high - low):
         return 0
-    ends = (role.minimum if side < 0 else role.maximum for role in (m.genuine, evidence.impostor))
+    ends = (
+        role.minimum if side < 0 else role.maximum for role in (measured.genuine, evidence.impostor)
+    )
     subjects = int(np.count_nonzero(np.logical_or(*(end == value for end in ends))))
     return subjects if subjects >= _REPEATS else 0
 
 
 def genuine_at_best(evidence: Evidence) -> Iterator[Finding]:
-    m = evidence.measurements
-    count, total = m.genuine_shape.scores_at_maximum, evidence.figures.counts.genuine
+    measured = evidence.measurements
+    count, total = measured.genuine_shape.scores_at_maximum, evidence.figures.counts.genuine
     if count < _REPEATS or 10 * count <= total:
         return
-    shown = evidence.score(m.genuine_shape.maximum)
+    shown = evidence.score(measured.genuine_shape.maximum)
     seen = (
         f"{percent(count / total)} of the genuine scores ({count:,}) are {shown}, their best value."
     )
-    if m.sample_ids == "shared":
+    if measured.sample_ids == "shared":
         cause = (
             "Their sample ids differ, so either the matcher saturates or one capture is stored "
             "under several ids, which would flatter the error rates."
@@ -103,7 +103,7 @@ def genuine_at_best(evidence: Evidence) -> Iterator[Finding]:
             f"--reference-sample) and give --sample-ids shared, or give --missing-score {shown}, "
             "which counts them as failures."
         )
-    yield Finding("genuine_at_best", f"{seen} {cause}", m.sample_ids != "shared")
+    yield Finding("genuine_at_best", f"{seen} {cause}", measured.sample_ids != "shared")
 
 
 def threshold_out_of_range(evidence: Evidence) -> Iterator[Finding]:
@@ -123,14 +123,11 @@ def inverted_subjects(evidence: Evidence) -> Iterator[Finding]:
     inverted = (genuine.maximum < impostor.mean) & (genuine.n >= 5) & (impostor.n >= 5)
     # A weak matcher gives such subjects without any fault in the data.
     if evidence.figures.eer.value < 0.1 and inverted.any():
-        who, ids = evidence.examples(inverted)
-        yield Finding(
-            "inverted_subjects",
-            f"For {who}, even the best genuine score is less alike than their mean impostor "
-            "score. Their reference may be unusable, or someone else's.",
-            changes_answer=False,
-            subject_ids=ids,
+        text = (
+            "even the best genuine score is less alike than their mean impostor score. Their "
+            "reference may be unusable, or someone else's."
         )
+        yield evidence.about(inverted, "inverted_subjects", text, changes_answer=False)
 
 
 def coarse_scores(evidence: Evidence) -> Iterator[Finding]:

@@ -1,85 +1,77 @@
 """What the rows mean: which are genuine, which way the scores point, how pairs are stored."""
 
-from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Any
 
 from menagerie_scale.checks.polarity import infer_polarity
 from menagerie_scale.checks.sample_ids import infer_sample_ids
 from menagerie_scale.checks.symmetry import require_stored_once
-from menagerie_scale.engine.collect import Collected
-from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, IMPOSTOR, Kinds
+from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.ordering import ByClass, Ordering
+from menagerie_scale.engine.ranks import RankedScores
+from menagerie_scale.engine.runs import EQUAL_IDS, GENUINE, IMPOSTOR
+from menagerie_scale.engine.scan import SIDES, Scanned
+from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Source
-from menagerie_scale.stats.measurements import Polarity
-
-SampleIds = Literal["absent", "shared", "separate"]
+from menagerie_scale.stats.measurements import Design
 
 
-@dataclass(frozen=True)
-class Reading:
-    polarity: Polarity
-    sample_ids: SampleIds
-    ordering: Ordering
-    kinds: ByClass[Kinds]
-    equal_id_rows: int
+def check_trial(job: Job, source: Source, scanned: Scanned) -> Trial:
+    """Settle what the source leaves at "auto", and refuse rows that cannot be audited."""
+    ranges, name = scanned.scores.ranges, source.name
+    polarity: Any = source.polarity
+    sample_ids: Any = source.sample_ids if scanned.sample_sides == SIDES else "absent"
 
+    def ranked(mirrored: bool) -> RankedScores:
+        genuine = (GENUINE,) if sample_ids == "shared" else (GENUINE, EQUAL_IDS)
+        return RankedScores.of(job, ranges, ByClass(genuine, (IMPOSTOR,)), mirrored)
 
-def _kinds(sample_ids: str) -> ByClass[Kinds]:
-    return ByClass((GENUINE,) if sample_ids == "shared" else (GENUINE, EQUAL_IDS), (IMPOSTOR,))
-
-
-def _name(source: Source) -> str:
-    first, *others = (origin.name for origin in source.origins)
-    return f"{first} (and {len(others)} more)" if others else first
-
-
-def interpret(job: Job, source: Source, rows: Collected) -> Reading:
-    """Settle what `source` leaves at "auto", and refuse rows that cannot be audited."""
-    name, polarity, sample_ids = _name(source), source.polarity, source.sample_ids
-    if len(rows.scanned.probe_samples) < 2 or len(rows.scanned.reference_samples) < 2:
-        sample_ids = "absent"
-
-    unsigned = Ordering.of(job, rows.scores, _kinds(sample_ids))
-    _require_both_classes(unsigned, rows, name, source.description)
+    as_stored = ranked(mirrored=False)
+    _require_both_classes(as_stored, scanned, source)
     if polarity == "auto":
-        polarity = infer_polarity(job, unsigned, name)
-    mirrored = polarity == "distance"
+        polarity = infer_polarity(job, as_stored, name)
     if sample_ids == "auto":
-        sample_ids = infer_sample_ids(job, rows.scores, mirrored, name)
+        sample_ids = infer_sample_ids(job, ranges, polarity == "distance", name)
+    scores = ranked(mirrored=polarity == "distance")
     if source.symmetry_is_claimed:
-        require_stored_once(job, rows.failures + rows.scores, len(rows.subject_ids), name)
+        require_stored_once(job, scores, len(scanned.subject_ids), name)
 
-    equal_ids = sum(block.rows((EQUAL_IDS,)) for block in rows.failures + rows.scores)
-    return Reading(
-        cast(Polarity, polarity),
-        cast(SampleIds, sample_ids),
-        Ordering.of(job, rows.scores, _kinds(sample_ids), mirrored),
-        _kinds(sample_ids),
-        0 if sample_ids == "absent" else equal_ids,
+    set_aside = scanned.counts.set_aside
+    equal_ids = 0 if sample_ids == "absent" else sum(each.rows((EQUAL_IDS,)) for each in ranges)
+    design = Design(
+        polarity=polarity,
+        symmetric=source.symmetric,
+        sample_ids=sample_ids,
+        equal_id_rows=equal_ids,
+        self_comparisons=set_aside["self_comparisons"]
+        + (equal_ids if sample_ids == "shared" else 0),
+        attacks=set_aside["attacks"],
+        label_conflicts=set_aside["label_conflicts"],
+    )
+    return Trial(
+        source, scanned.subject_ids, design, scores, scanned.sample_pairs, scanned.sample_sides
     )
 
 
-def _require_both_classes(ordering: Ordering, rows: Collected, name: str, read_as: str) -> None:
-    if all(ordering.totals):
+def _require_both_classes(scores: RankedScores, scanned: Scanned, source: Source) -> None:
+    if all(scores.totals):
         return
-    missing, kind = ("impostor", IMPOSTOR) if ordering.totals.genuine else ("genuine", GENUINE)
-    failed = sum(block.rows((kind,)) for block in rows.failures)
-    if not rows.scores and not rows.failures:
+    missing, ranges = "impostor" if scores.totals.genuine else "genuine", scanned.scores.ranges
+    failed = scores.count(f"failed_{missing}")
+    if not ranges:
         problem = "there are no comparisons. Check that this is the right file, and whole"
     elif failed:
         problem = (
             f"all {failed:,} {missing} scores are failures (empty, NaN, infinite or the "
             "--missing-score). Check the score column"
         )
-    elif kind == GENUINE and any(block.rows((EQUAL_IDS,)) for block in rows.scores):
+    elif missing == "genuine" and any(each.rows((EQUAL_IDS,)) for each in ranges):
         problem = (
             "every genuine row compares a sample with itself. If probes and references are "
             "numbered separately, give --sample-ids separate"
         )
-    elif kind == GENUINE:
-        examples = ", ".join(f"'{text}'" for text in rows.subject_ids[:3].to_pylist())
+    elif missing == "genuine":
+        examples = ", ".join(f"'{text}'" for text in scanned.subject_ids[:3].to_pylist())
         problem = (
             f"there are no genuine rows: no probe has its reference's subject id (ids look like "
             f"{examples}). If these name samples, give --subject-pattern; if the genuine scores "
@@ -90,4 +82,4 @@ def _require_both_classes(ordering: Ordering, rows: Collected, name: str, read_a
             "there are no impostor rows: every probe has its reference's subject id. Check "
             "--probe and --reference; if the impostor scores are in another file, give that too"
         )
-    raise InputError(f"{name}: {problem}. It was read as: {read_as}")
+    raise InputError(f"{source.name}: {problem}. It was read as: {source.description}")

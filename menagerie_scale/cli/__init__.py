@@ -9,12 +9,11 @@ from typing import Any, NoReturn
 
 import click
 
+from menagerie_scale.cli import audit, compare, demo, export, import_, plot, simulate, subject
 from menagerie_scale.cli.streams import forgiving
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
 from menagerie_scale.text import printable
 from menagerie_scale.version import __version__
-
-from . import audit, compare, demo, export, import_, plot, simulate, subject
 
 
 class _Commands(click.Group):

@@ -4,9 +4,16 @@ from typing import Any
 
 import click
 
+from menagerie_scale.analyses import parts
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.cli.output import destination, refuse_key_in, show_saved, show_summary
-from menagerie_scale.options import AnalysisOptions, MeaningOptions, ReadOptions, RunOptions
+from menagerie_scale.options import (
+    AnalysisOptions,
+    MeaningOptions,
+    Options,
+    ReadOptions,
+    RunOptions,
+)
 from menagerie_scale.text import printable
 
 _EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
@@ -14,7 +21,9 @@ _EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage,
 
 @click.command("audit", cls=HeadedCommand, epilog=_EXIT_STATUS)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@declared_options(ReadOptions, MeaningOptions, AnalysisOptions, RunOptions)
+@declared_options(
+    ReadOptions, MeaningOptions, AnalysisOptions, *parts("options", Options).values(), RunOptions
+)
 @click.option(
     "-o",
     "--output",

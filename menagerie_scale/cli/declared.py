@@ -20,7 +20,7 @@ class DeclaredOption(click.Option):
 
 
 class HeadedCommand(click.Command):
-    """Lists each declared option under its group's docstring, and the rest as output."""
+    """Lists each declared option under its group's heading, and the rest as output."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -41,7 +41,7 @@ def declared_options(*groups: type[Options]) -> Callable[[Command], Command]:
         for group in reversed(groups):
             for declared in reversed(fields(group)):
                 if not declared.metadata["python_only"]:
-                    command = _click_option(declared, group.__doc__ or "Options")(command)
+                    command = _click_option(declared, group.heading)(command)
         return command
 
     return decorate

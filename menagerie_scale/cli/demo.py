@@ -14,7 +14,7 @@ from menagerie_scale.cli.output import destination, show_saved, show_summary
 )
 def command(output: str | None) -> None:
     """Simulate a system with planted animals, and audit it."""
-    from menagerie_scale.report.summary import tabulated
+    from menagerie_scale.report.terminal import tabulated
     from menagerie_scale.results.saving import check_destination, save
     from menagerie_scale.tools.demo import run_demo
 

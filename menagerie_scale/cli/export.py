@@ -10,8 +10,9 @@ from menagerie_scale.text import visible
 @click.option("-o", "--output", metavar="FILE", help="Default: subjects.csv in the audit's folder.")
 def command(audit: str, output: str | None) -> None:
     """Write the subject table of a finished audit as CSV."""
+    from menagerie_scale.results.audit import load
     from menagerie_scale.results.export import export_csv
-    from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder, load
+    from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder
     from menagerie_scale.runtime.location import Location
 
     file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV

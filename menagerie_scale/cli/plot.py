@@ -18,7 +18,8 @@ from menagerie_scale.text import visible
 def command(audit: str, kind: str, output: str | None) -> None:
     """Draw the figures of a finished audit, one file each."""
     from menagerie_scale.io.folders import publish
-    from menagerie_scale.results.saving import audit_folder, load
+    from menagerie_scale.results.audit import load
+    from menagerie_scale.results.saving import audit_folder
     from menagerie_scale.runtime.location import Location
 
     drawings = load(audit).plot.all()

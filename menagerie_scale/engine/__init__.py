@@ -1,1 +1,1 @@
-"""Builds and runs the Dask graphs that turn a source into `Measurements`."""
+"""Turns scores into sums by subject, with two primitives: `groupby` and `shuffle`."""

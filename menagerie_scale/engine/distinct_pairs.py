@@ -1,124 +1,153 @@
-"""The genuine scores ranked again, with a pair that is stored twice counted once."""
+"""The genuine scores ranked again, with a pair of samples that is stored twice counted once."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from menagerie_scale.engine.exchange import GENUINE, Block, Columns, Run, Spill, ranges_of
-from menagerie_scale.engine.job import Job, added
-from menagerie_scale.engine.ordering import ByClass, Ordering, Step
-from menagerie_scale.engine.rank import rank, rank_moments
-from menagerie_scale.engine.refine import refined
+from menagerie_scale.engine.batches import ByClass, RankedBatch
+from menagerie_scale.engine.groupby import Aggregation, Selection, groupby
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.ranks import RankedScores, ScoreRange
+from menagerie_scale.engine.runs import ALL_KINDS, Columns, Run, RunWriter
+from menagerie_scale.engine.shuffle import KeyGroups, Shuffle, Shuffled, shuffle
+from menagerie_scale.engine.subjects import rank_by_subject
+from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.genuine_pairs import choose_by_ids, choose_by_scores
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
 from menagerie_scale.kernels.pairs import references_of
-from menagerie_scale.kernels.ranks import signed_rank_sums
-from menagerie_scale.kernels.sort import sort_rows
+from menagerie_scale.kernels.sort import sort_rows, sorting_order
 from menagerie_scale.runtime.bundles import bundles
-from menagerie_scale.runtime.progress import report_rows
-from menagerie_scale.runtime.tasks import task
-from menagerie_scale.stats.measurements import DistinctPairs
+from menagerie_scale.stats.measurements import DistinctPairs, RoleSums, Shape
 
 _AGREEMENT_IN_SD = 0.001
 _PHASE = "Finding repeated pairs"
 
 
-def by_sample_ids(
-    job: Job, ordering: Ordering, sample_pairs: list[Block], subjects: int
+def rank_distinct_pairs(
+    job: Job, trial: Trial, genuine: RoleSums, shape: Shape
 ) -> DistinctPairs | None:
-    cuts, capacity = _genuine_cuts(job, ordering)
-    blocks = refined(job, sample_pairs)
-    keywords = {"cuts": cuts, "capacity": capacity, "rows": job.block_rows(blocks[0].layout) // 2}
-    runs = job.reduce(_PHASE, blocks, _keep_by_ids, added, 0, **keywords)
-    if sum(run.sizes.sum() for run in runs) == ordering.totals.genuine:
+    """Return None where no pair is stored twice."""
+    scores = trial.scores
+    told_by: Literal["sample ids", "scores"]
+    distinct: Shuffled | None
+    if trial.design.sample_ids == "shared":
+        told_by, distinct = "sample ids", _distinct_by_ids(job, trial)
+    else:
+        tolerance = _AGREEMENT_IN_SD * shape.central_moments[0] ** 0.5
+        told_by, distinct = "scores", _distinct_by_scores(job, trial, genuine.n, tolerance)
+    if distinct is None or sum(each.rows() for each in distinct.ranges) == scores.totals.genuine:
         return None
-    return _ranked(job, ranges_of(job.scratch, runs, cuts), ordering, subjects, "sample ids")
+    ranked = RankedScores.of(job, distinct.ranges, ByClass(ALL_KINDS, ()), trial.design.sign < 0)
+    roles, distribution = rank_by_subject(job, ranked, trial.subjects)
+    moments = distribution.genuine.rank_moments()
+    return DistinctPairs(told_by, roles.genuine.n, roles.genuine.rank_sum, moments)
 
 
-def by_scores(
-    job: Job, ordering: Ordering, scores_by_subject: Array, variance: float
-) -> DistinctPairs | None:
-    """Without ids, a pair stored both ways shows as two all but equal scores of one subject."""
-    if (scores_by_subject % 2).any():
-        return None
-    cuts, capacity = _genuine_cuts(job, ordering)
-    steps = [
-        replace(s, kinds=ByClass(s.kinds.genuine, ())) for s in ordering.steps if s.within.genuine
-    ]
-    waiting = np.full(len(scores_by_subject), np.nan)
-    runs: list[Run] = []
-    keywords = {"cuts": cuts, "capacity": capacity, "tolerance": _AGREEMENT_IN_SD * variance**0.5}
-    # One task after another, since each needs what the last left unmatched. Scores that are not
-    # in couples show it at once, in the sparse low tail.
-    for work in bundles(steps, 8 * capacity, Step.rows, lambda step: step.files.tolist()):
-        keep = task(_keep_by_scores, work=work, waiting=waiting, **keywords)
-        (kept,) = job.runtime.compute(_PHASE, [keep], rows=sum(map(Step.rows, work)))
-        if kept is None:
-            return None
-        waiting, runs = kept[0], runs + kept[1]
-    return _ranked(job, ranges_of(job.scratch, runs, cuts), ordering, len(waiting), "scores")
+def _width(scores: RankedScores) -> int:
+    return scores.key_type.itemsize + scores.pair_type.itemsize
 
 
-def _genuine_cuts(job: Job, ordering: Ordering) -> tuple[Array, int]:
-    """Some of the existing cuts, which share out the genuine rows, and the rows for a run."""
-    total, layout = ordering.totals.genuine, ordering.steps[0].block.layout
-    width = layout["key"].itemsize + layout["pair"].itemsize
-    share = total / job.plan.fan_out(total, width)
+def _genuine_cuts(job: Job, scores: RankedScores) -> Array:
+    """Choose some of the scores' own cuts, which share out the genuine rows."""
+    total = scores.totals.genuine
+    share = total / job.plan.fan_out(total, _width(scores))
     cuts = set()
-    for step in ordering.ranges:
-        if step.below.genuine // share < (step.below.genuine + step.within.genuine) // share:
-            cuts |= {step.block.low, min(step.block.high + 1, np.iinfo(layout["key"]).max)}
-    return np.array(sorted(cuts - {0}), layout["key"]), max(
-        1, min(total, job.plan.block_rows(width) // 3)
+    for each in scores.ranges:
+        if each.below.genuine // share < (each.below.genuine + each.within.genuine) // share:
+            cuts |= {each.keys.low, min(each.keys.high + 1, np.iinfo(scores.key_type).max)}
+    return np.array(sorted(cuts - {0}), scores.key_type)
+
+
+def _distinct_by_ids(job: Job, trial: Trial) -> Shuffled:
+    scores = trial.scores
+    return shuffle(
+        job,
+        trial.sample_pairs,
+        by=_one_score_a_pair,
+        phase=_PHASE,
+        count=scores.totals.genuine,
+        width=_width(scores),
+        cuts=_genuine_cuts(job, scores),
     )
 
 
+def _one_score_a_pair(groups: KeyGroups) -> Iterator[Columns]:
+    kept = _one_row_a_pair(groups.load_reduced(_one_row_a_pair))
+    yield {"key": kept["score"], "pair": kept["pair"]}
+
+
 def _one_row_a_pair(columns: Columns) -> Columns:
-    rows = np.arange(len(columns["key"]), dtype=np.uint32)
-    keys, chosen = columns["key"].copy(), np.zeros(len(rows), np.bool_)
-    sort_rows(keys, rows)
-    choose_by_ids(keys, rows, columns["check"], columns["score"], chosen)
+    keys = columns["key"].copy()
+    chosen = np.zeros(len(keys), np.bool_)
+    choose_by_ids(keys, sorting_order(keys), columns["check"], columns["score"], chosen)
     return {name: column[chosen] for name, column in columns.items()}
 
 
-def _keep_by_ids(work: Sequence[Block], cuts: Array, capacity: int, rows: int) -> list[Run]:
-    spill = Spill(work[0].folder, cuts, capacity)
-    for block in work:
-        kept = _one_row_a_pair(block.load_collapsed(_one_row_a_pair, rows))
-        spill.add({"key": kept["score"], "pair": kept["pair"]}, GENUINE)
-        report_rows(block.rows())
-    return spill.finish()
+def _distinct_by_scores(job: Job, trial: Trial, counts: Array, tolerance: float) -> Shuffled | None:
+    """Without ids, a pair stored both ways shows as two all but equal scores of one subject."""
+    if (counts % 2).any():
+        return None
+    scores = trial.scores
+    cuts = _genuine_cuts(job, scores)
+    writing = Shuffle.planned(job, iter, scores.totals.genuine, _width(scores), cuts)
+    waiting: Array | None = np.full(trial.subjects, np.nan)
+    runs: list[Run] = []
+
+    def rows_of(each: ScoreRange) -> int:
+        return each.within.genuine
+
+    # One task after another, since each needs what the last left unmatched. Scores that are not
+    # twins show it at once, in the sparse low tail.
+    ranges = [each for each in scores.ranges if rows_of(each)]
+    for some in bundles(ranges, 8 * writing.run_rows, rows_of, lambda each: ()):
+        if waiting is not None:
+            pairing = _PairTwins(writing, waiting, tolerance, trial.design.sign < 0)
+            waiting, written = groupby(job, replace(scores, ranges=some), pairing, in_turn=True)
+            runs += written
+    return None if waiting is None else writing.shuffled(job, runs)
 
 
-def _keep_by_scores(
-    work: Sequence[Step], waiting: Array, tolerance: float, cuts: Array, capacity: int
-) -> tuple[Array, list[Run]] | None:
-    spill, waiting = Spill(work[0].block.folder, cuts, capacity), waiting.copy()
-    for step in work:
-        keys, pairs = step.load("key", "pair").genuine.values()
+@dataclass
+class _Pairing:
+    waiting: Array | None
+    """By subject, the score that awaits its twin, or NaN. None once a score has shown no twin."""
+    writer: RunWriter
+
+
+@dataclass
+class _PairTwins(Aggregation[tuple[Array | None, list[Run]]]):
+    """Keeps each subject's first, third and so on score, for as long as the next is its twin."""
+
+    phase = _PHASE
+    writing: Shuffle
+    waiting: Array
+    tolerance: float
+    mirrored: bool
+
+    def selection(self) -> Selection:
+        return Selection(classes=("genuine",))
+
+    def empty(self) -> _Pairing:
+        return _Pairing(self.waiting.copy(), self.writing.empty())
+
+    def chunk(self, pairing: _Pairing, batch: RankedBatch) -> None:
+        keys, pairs = batch.genuine.keys.copy(), batch.genuine.pairs.copy()
         sort_rows(keys, pairs)
         chosen = np.empty(len(keys), np.bool_)
-        if not choose_by_scores(scores_of(keys), references_of(pairs), tolerance, waiting, chosen):
-            return None
-        stored_keys = ~keys if step.mirrored else keys
-        spill.add({"key": stored_keys[chosen], "pair": pairs[chosen]}, GENUINE)
-        report_rows(len(keys))
-    return waiting, spill.finish()
+        subjects = references_of(pairs)
+        assert pairing.waiting is not None
+        if choose_by_scores(scores_of(keys), subjects, self.tolerance, pairing.waiting, chosen):
+            stored_keys = ~keys if self.mirrored else keys
+            kept = {"key": stored_keys[chosen], "pair": pairs[chosen]}
+            self.writing.chunk(pairing.writer, [kept])
+        else:
+            pairing.waiting = None
 
+    def is_complete(self, pairing: _Pairing) -> bool:
+        return pairing.waiting is None
 
-def _ranked(
-    job: Job,
-    ranges: list[Block],
-    whole: Ordering,
-    subjects: int,
-    told_by: Literal["sample ids", "scores"],
-) -> DistinctPairs:
-    mirrored = whole.steps[0].mirrored
-    ordering = Ordering.of(job, refined(job, ranges), ByClass((GENUINE,), ()), mirrored)
-    ranked = rank(job, ordering, subjects, ByClass((), ()))
-    table, moments = ranked.tables[0], rank_moments(ranked.stretches.genuine)
-    rank_sum = signed_rank_sums(table) / (2 * moments.n)
-    return DistinctPairs(told_by, table["scores"].copy(), rank_sum, moments)
+    def close(self, pairing: _Pairing) -> tuple[Array | None, list[Run]]:
+        return pairing.waiting, pairing.writer.finish()

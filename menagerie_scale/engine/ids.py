@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, values_of
 from menagerie_scale.kernels.hashing import hash_texts
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.sort import leading_words, sort_rows
+from menagerie_scale.kernels.sort import leading_words, sorting_order
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -31,8 +31,7 @@ def in_order(texts: pa.Array) -> pa.Array:
         return texts
     first, last = (end.as_buffer().to_pybytes() for end in pc.min_max(texts).values())
     shared = next((at for at, byte in enumerate(first) if byte != last[at]), len(first))
-    words, order = np.empty(len(texts), np.uint64), np.arange(len(texts), dtype=np.uint32)
+    words = np.empty(len(texts), np.uint64)
     leading_words(*text_buffers(texts), shared, words)
-    sort_rows(words, order)
-    texts = texts.take(from_numpy(order))
+    texts = texts.take(from_numpy(sorting_order(words)))
     return texts.take(pc.sort_indices(texts)) if (words[1:] == words[:-1]).any() else texts

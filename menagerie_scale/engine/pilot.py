@@ -1,23 +1,30 @@
-"""A first look at a source: where to cut the scores, and which subjects to expect."""
+"""A first look at a source: where to cut the scores, and which subjects to expect.
 
-from collections.abc import Iterator
-from contextlib import closing
-from typing import Any, NamedTuple, cast
+Both guesses affect only speed.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
-from menagerie_scale.engine.cuts import cuts_from
+from menagerie_scale.engine.groupby import Aggregation, Selection, groupby
 from menagerie_scale.engine.ids import as_text, in_order
 from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.plan import Plan
+from menagerie_scale.engine.shuffle import cuts_from
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, key_type, keys_of
-from menagerie_scale.runtime.tasks import task
 
-_MOST_PARTITIONS = 32
+_STORED_PARTITIONS = 32
+_COMPUTED_PARTITIONS = 3
+"""Dask computes a partition whole, and will do so again for the scan."""
 _SAMPLE_ROWS = 1 << 19
 _MOST_SEED_SUBJECTS = 80_000
 """A sample that shows more subjects than this has probably missed some."""
@@ -31,89 +38,139 @@ class Pilot(NamedTuple):
     """Subject ids, in order. If they turn out to be just those used, the scan's codes are final."""
     expected_subjects: int
     genuine_share: float
+    computed_rows: int
+    """The mean size of a partition that Dask computes, which only computing it can tell."""
 
 
-class _Glimpse(NamedTuple):
-    keys: Array
-    subjects: pa.Array
-    rows_by_subject: Array
-    genuine: int
-
-
-def run_pilot(job: Job, source: Source, ranges: int) -> Pilot:
-    partitions = [partition for partition in source.partitions if partition.rows]
-    count = min(len(partitions), _MOST_PARTITIONS)
-    chosen = [partitions[i * (len(partitions) - 1) // max(count - 1, 1)] for i in range(count)]
-    rows = min(job.plan.batch_rows, _SAMPLE_ROWS // max(count, 1))
-    glimpses = [task(_glimpse, *part.inputs, partition=part, rows=rows) for part in chosen]
-    keywords = {"dtype": key_type(source.score_type), "bounds": source.id_bounds}
+def run_pilot(job: Job, source: Source, width: int) -> Pilot:
+    """`width` is the bytes of a row in scratch."""
+    stored = [each for each in source.partitions if each.rows and not each.inputs]
+    computed = [each for each in source.partitions if each.inputs]
+    chosen = _evenly(stored, _STORED_PARTITIONS) + _evenly(computed, _COMPUTED_PARTITIONS)
     budget = job.runtime.budget
-    # On one machine, the scan makes room for a long list by using fewer threads.
-    most_bytes = (budget.task_bytes if budget.clustered else budget.data_bytes) // 2
-    summary = task(_summarise, *glimpses, ranges=ranges, most_bytes=most_bytes, **keywords)
-    pilot: Pilot = job.runtime.compute("Sampling", [summary])[0]
+    sampling = PilotSampling(
+        job.plan,
+        width,
+        stored_rows=sum(each.rows for each in stored),
+        computed_partitions=len(computed),
+        dtype=key_type(source.score_type),
+        id_bounds=source.id_bounds,
+        # On one machine, the scan makes room for a long list by using fewer threads.
+        seed_bytes=(budget.task_bytes if budget.clustered else budget.data_bytes) // 2,
+    )
+    heads = _Heads(chosen, min(job.plan.batch_rows, _SAMPLE_ROWS // max(len(chosen), 1)))
+    pilot = groupby(job, heads, sampling, tasks=min(len(chosen), 2 * job.plan.slots))
     if source.subjects is None:
         return pilot
     seed = in_order(SubjectCoder(source.subjects).ids())
     return pilot._replace(seed=seed, expected_subjects=len(seed))
 
 
-def batches_of(partition: Partition, inputs: tuple[Any, ...], rows: int) -> "closing[Any]":
-    """The partition's batches, and its file closed however the reading ends."""
-    return closing(cast(Any, partition.read(*inputs, batch_rows=rows)))
+def _evenly(partitions: list[Partition], most: int) -> list[Partition]:
+    places = np.linspace(0, len(partitions) - 1, min(len(partitions), most), dtype=int)
+    return [partitions[place] for place in places]
 
 
-def _glimpse(*inputs: Any, partition: Partition, rows: int) -> _Glimpse | None:
-    batches: Iterator[Batch]
-    with batches_of(partition, inputs, rows) as batches:
-        for batch in batches:
-            if len(batch.score):
-                coder = SubjectCoder()
-                probes, references = coder.codes(batch.probe), coder.codes(batch.reference)
-                others = references[probes != references]
-                counts = np.bincount(np.concatenate([probes, others]))
-                return _Glimpse(
-                    keys_of(batch.score), coder.ids(), counts, len(probes) - len(others)
-                )
-    return None
+class _Head(NamedTuple):
+    batch: Batch | None
+    """The first of a partition that has scores."""
+    computed_rows: int | None
 
 
-def _summarise(
-    *found: _Glimpse | None,
-    ranges: int,
-    most_bytes: int,
-    dtype: np.dtype[Any],
-    bounds: tuple[int, int] | None,
-) -> Pilot:
-    glimpses, coder = [glimpse for glimpse in found if glimpse], SubjectCoder()
-    codes = [coder.codes(glimpse.subjects) for glimpse in glimpses]
-    rows_by_subject = np.zeros(coder.size, np.int64)
-    for own, glimpse in zip(codes, glimpses, strict=True):
-        rows_by_subject[own] += glimpse.rows_by_subject
-    keys = np.concatenate([np.empty(0, dtype), *(glimpse.keys for glimpse in glimpses)])
-    first_score = np.array([FAILED_KEY + 1], dtype)
-    cuts = cuts_from(keys[keys != FAILED_KEY], ranges, FAILED_KEY + 1, np.iinfo(dtype).max)
-    seed, expected = coder.ids(), coder.size
-    if coder.size > _MOST_SEED_SUBJECTS:
-        expected += _unseen(rows_by_subject)
-        seed = as_text(from_numpy(_likely_numbers(bounds, expected, most_bytes)))
-    return Pilot(
-        cuts=np.concatenate([first_score, cuts]),
-        seed=in_order(seed),
-        expected_subjects=len(seed) or expected,
-        genuine_share=sum(glimpse.genuine for glimpse in glimpses) / max(len(keys), 1),
-    )
+class _Heads(NamedTuple):
+    partitions: Sequence[Partition]
+    rows: int
+
+    def select(self, selection: Selection) -> list[Partition]:
+        return [
+            replace(each, read=partial(_read_head, each.read, self.rows), rows=self.rows)
+            for each in self.partitions
+        ]
+
+
+def _read_head(
+    read: Callable[..., Any], rows: int, *inputs: Any, batch_rows: int
+) -> Iterator[_Head]:
+    batches = read(*inputs, batch_rows=rows)
+    first = next((batch for batch in batches if len(batch.score)), None)
+    computed_rows = None
+    if inputs:
+        computed_rows = (len(first.score) if first else 0) + sum(len(b.score) for b in batches)
+    batches.close()
+    yield _Head(first, computed_rows)
+
+
+class PilotSample(NamedTuple):
+    keys: list[Array]
+    subjects: list[pa.Array]
+    rows_by_subject: list[Array]
+    genuine: list[int]
+    computed_rows: list[int]
+
+
+@dataclass
+class PilotSampling(Aggregation[Pilot]):
+    phase = "Sampling"
+    plan: Plan
+    width: int
+    stored_rows: int
+    computed_partitions: int
+    dtype: np.dtype[Any]
+    id_bounds: tuple[int, int] | None
+    seed_bytes: int
+
+    def empty(self) -> PilotSample:
+        return PilotSample([np.empty(0, self.dtype)], [], [], [], [])
+
+    def chunk(self, sample: PilotSample, head: _Head) -> None:
+        if head.computed_rows is not None:
+            sample.computed_rows.append(head.computed_rows)
+        if head.batch is None:
+            return
+        coder = SubjectCoder()
+        probes, references = coder.codes(head.batch.probe), coder.codes(head.batch.reference)
+        others = references[probes != references]
+        sample.keys.append(keys_of(head.batch.score))
+        sample.subjects.append(coder.ids())
+        sample.rows_by_subject.append(np.bincount(np.concatenate([probes, others])))
+        sample.genuine.append(len(probes) - len(others))
+
+    def finalize(self, sample: PilotSample) -> Pilot:
+        computed_rows = max(1, sum(sample.computed_rows) // max(len(sample.computed_rows), 1))
+        rows = self.stored_rows + computed_rows * self.computed_partitions
+        keys, first_score = np.concatenate(sample.keys), FAILED_KEY + 1
+        ranges = self.plan.fan_out(rows, self.width)
+        cuts = cuts_from(keys[keys != FAILED_KEY], ranges, first_score, np.iinfo(self.dtype).max)
+        seed, expected = self._subjects(sample)
+        return Pilot(
+            # The first cut gives the failures a range of their own.
+            cuts=np.insert(cuts, 0, first_score),
+            seed=in_order(seed),
+            expected_subjects=len(seed) or expected,
+            genuine_share=sum(sample.genuine) / max(len(keys), 1),
+            computed_rows=computed_rows,
+        )
+
+    def _subjects(self, sample: PilotSample) -> tuple[pa.Array, int]:
+        """Return the ids that the source likely holds, if any, and how many it has in all."""
+        coder = SubjectCoder()
+        codes = [coder.codes(subjects) for subjects in sample.subjects]
+        if coder.size <= _MOST_SEED_SUBJECTS:
+            return coder.ids(), coder.size
+        rows_by_subject = np.zeros(coder.size, np.int64)
+        for own, rows in zip(codes, sample.rows_by_subject, strict=True):
+            rows_by_subject[own] += rows
+        expected = coder.size + _unseen(rows_by_subject)
+        # Integer ids may well be numbered without gaps.
+        low, high = self.id_bounds or (0, -1)
+        most = min(_MOST_NUMBERS_PER_SUBJECT * expected, self.seed_bytes // CODER_BYTES_PER_SUBJECT)
+        numbers = np.arange(low, high + 1) if high - low < most and high < 2**62 else np.arange(0)
+        return as_text(from_numpy(numbers)), expected
 
 
 def _unseen(rows_by_subject: Array) -> int:
-    """Subjects that the sample missed, from those that it nearly missed (Chao, 1984)."""
-    once, twice = (int(np.count_nonzero(rows_by_subject == rows)) for rows in (1, 2))
+    """Estimate the subjects that the sample missed, from those it nearly missed (Chao, 1984)."""
+    once = int(np.count_nonzero(rows_by_subject == 1))
+    twice = int(np.count_nonzero(rows_by_subject == 2))
     unseen = once * (once - 1) // (2 * twice + 2)
     return min(unseen, _MOST_UNSEEN_PER_ONE_SEEN * len(rows_by_subject))
-
-
-def _likely_numbers(bounds: tuple[int, int] | None, expected: int, most_bytes: int) -> Array:
-    """Every number within the bounds, if the subjects may be numbered without gaps; else none."""
-    low, high = bounds or (0, -1)
-    most = min(_MOST_NUMBERS_PER_SUBJECT * expected, most_bytes // CODER_BYTES_PER_SUBJECT)
-    return np.arange(low, high + 1) if high - low < most and high < 2**62 else np.arange(0)

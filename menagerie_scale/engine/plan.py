@@ -1,4 +1,4 @@
-"""The sizes of the pieces of work. They follow from the budget and never change an answer."""
+"""The sizes of batches, runs, ranges and tasks. They never change an answer."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _MOST_RANGES = 1024
 _CHEAP_RANGES = 256
 """Splitting into this many costs little more than into two."""
 _ROWS_TO_SET_UP = 32
-"""A further wave must do this many times the work of setting it up."""
+"""A further round of tasks must do this many times the work of setting it up."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Plan:
     """The smallest read that is worth a request."""
     cached_rows: int = 1 << 20
     """Rows that sort within the processor's cache, and the least that is worth a task."""
-    waves: int = 2
+    rounds: int = 2
     """Tasks for each slot, so that a slow or lost one costs only a part of the time."""
 
     @classmethod
@@ -50,18 +50,18 @@ class Plan:
             most_row_memory=most,
             dictionary_memory=(budget.task_bytes - row_memory) // DICTIONARY_COPIES,
             slice_bytes=3 * MIB // 2 if budget.clustered else MIB // 16,
-            waves=4 if budget.clustered else 2,
+            rounds=4 if budget.clustered else 2,
         )
 
-    def block_rows(self, row_bytes: int) -> int:
+    def task_rows(self, row_bytes: int) -> int:
         """Rows that a task may hold: as read, as sorted, and with their ranks or places."""
         return max(1, self.row_memory // (2 * row_bytes + 8))
 
     def fan_out(self, rows: int, row_bytes: int) -> int:
         """How many ranges to split rows into, at this level."""
-        block_rows = self.block_rows(row_bytes)
-        most = max(4, min(_MOST_RANGES, block_rows * row_bytes // self.slice_bytes))
-        needed = math.ceil(rows / (_FILL * block_rows))
+        task_rows = self.task_rows(row_bytes)
+        most = max(4, min(_MOST_RANGES, task_rows * row_bytes // self.slice_bytes))
+        needed = math.ceil(rows / (_FILL * task_rows))
         if needed > most:
             levels = math.ceil(math.log(needed) / math.log(most))
             return math.ceil(math.pow(needed, 1 / levels))
@@ -70,19 +70,19 @@ class Plan:
     def run_rows(self, rows: int, row_bytes: int, ranges: int) -> int:
         """Rows to collect before writing: no more than make slices worth reading."""
         worthwhile = max(self.cached_rows, 6 * ranges * self.slice_bytes // row_bytes)
-        return min(self.block_rows(row_bytes), worthwhile, max(rows, self.batch_rows))
+        return min(self.task_rows(row_bytes), worthwhile, max(rows, self.batch_rows))
 
     def levels(self, rows: int, row_bytes: int) -> int:
         """How many times the rows are expected to be written."""
         fan_out = self.fan_out(rows, row_bytes)
-        if rows / fan_out <= self.block_rows(row_bytes):
+        if rows / fan_out <= self.task_rows(row_bytes):
             return 1
         return 1 + self.levels(math.ceil(rows / fan_out), row_bytes)
 
     def task_count(self, rows: int, set_up_rows: int = 0) -> int:
-        """Whole waves of tasks, or less than one. Setting one up costs as much as so many rows."""
+        """Whole rounds of tasks, or less than one. Setting one up costs as much as so many rows."""
         worthwhile = max(1, rows // max(set_up_rows, self.cached_rows))
         if worthwhile < self.slots:
             return worthwhile
         cheap = min(worthwhile, rows // max(_ROWS_TO_SET_UP * set_up_rows, 1))
-        return max(1, min(self.waves, cheap // self.slots)) * self.slots
+        return max(1, min(self.rounds, cheap // self.slots)) * self.slots

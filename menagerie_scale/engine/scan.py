@@ -1,195 +1,229 @@
-"""The one reading of the source: rows go to scratch, split by score range and kind."""
+"""The one reading of the source: its rows are coded, and shuffled into ranges of scores."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from menagerie_scale.analyses.suspects.worst_genuine import GenuineEnds
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
-from menagerie_scale.engine.dictionary import Chapter, write_chapter
-from menagerie_scale.engine.exchange import EQUAL_IDS, GENUINE, Columns, Spill
-from menagerie_scale.engine.ids import as_text, hashes_of
+from menagerie_scale.engine.coding import CodedBatch, by_sample_pair, by_score, code_batch
+from menagerie_scale.engine.dictionaries import LocalDictionary, merge_dictionaries, recoded_at_once
+from menagerie_scale.engine.groupby import Aggregation, Together, added, groupby
+from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.pilot import Pilot, batches_of
-from menagerie_scale.engine.plan import DICTIONARY_COPIES, Plan
-from menagerie_scale.io.arrow import flags_of, from_numpy
-from menagerie_scale.io.bundles import bundled
-from menagerie_scale.io.model import Batch, Partition, Source
-from menagerie_scale.kernels.hashing import mix_in
-from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
-from menagerie_scale.kernels.pairs import pack_pairs, pair_type
+from menagerie_scale.engine.pilot import Pilot, run_pilot
+from menagerie_scale.engine.plan import DICTIONARY_COPIES, ROW_SHARE
+from menagerie_scale.engine.runs import IMPOSTOR
+from menagerie_scale.engine.shuffle import Shuffle, Shuffled, even_cuts
+from menagerie_scale.engine.sources import SourceRows
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.kernels.subject_sums import MOST_SCORES
 from menagerie_scale.runtime.location import Location
-from menagerie_scale.runtime.progress import report_rows
-from menagerie_scale.runtime.tasks import task
+from menagerie_scale.runtime.scratch import require_space
 
-SCORES, SAMPLE_PAIRS = "scores", "sample pairs"
-"""The streams that a scan writes: every row by score, and genuine rows by their two samples."""
+SIDES = ("probe", "reference")
+MOST_SUBJECTS = 1 << 30
+PEAK_BYTES_PER_SUBJECT = 480
+"""When the sums, one task's table and the subject table are all in memory."""
 
-_MOST_PARTITIONS = 256
+_SAMPLE_BYTES_PER_SUBJECT = 104
+"""More at the peak, for what is measured by sample."""
 _SUBJECT_COST_IN_ROWS = 8
 """Each task must learn each subject's code."""
+_WORD = 8
 
 
-@dataclass(frozen=True)
-class Stream:
-    cuts: Array
-    capacity: int
+class SourceCounts(NamedTuple):
+    rows_by_origin: Counter[int]
+    set_aside: Counter[str]
+    """Of "attacks", "self_comparisons" and "label_conflicts"."""
+    sample_hashes: dict[str, set[int]]
+    """By side, those of a few ids: enough to tell a column that holds one value throughout."""
 
 
-@dataclass(frozen=True)
-class ScanOrders:
-    folder: Location
-    streams: dict[str, Stream]
-    batch_rows: int
-    compares_samples: bool
-    """Whether to mark the genuine rows whose sample ids are equal."""
-    sample_columns: tuple[str, ...]
-    """Those to keep with every row, as hashes."""
+class Scanned(NamedTuple):
+    subject_ids: pa.Array
+    scores: Shuffled
+    sample_pairs: Shuffled
+    counts: SourceCounts
+    aggregated: list[Any]
+    """The results of the aggregations that shared the scan."""
+
+    @property
+    def sample_sides(self) -> tuple[str, ...]:
+        return tuple(side for side in SIDES if len(self.counts.sample_hashes[side]) > 1)
+
+
+def scan(
+    job: Job,
+    source: Source,
+    sample_sides: Sequence[str] = (),
+    aggregations: Sequence[Aggregation[Any]] = (),
+) -> Scanned:
+    """Later passes can read the sample ids of `sample_sides`. `aggregations` get `CodedBatch`es."""
+    has_samples = {"probe": source.has_probe_samples, "reference": source.has_reference_samples}
+    sample_columns = [f"{side}_sample" for side in sample_sides if has_samples[side]]
+    # Sizes allow for the wider pair of codes, since the number of subjects is not yet known.
+    width = np.dtype(source.score_type).itemsize + _WORD * (1 + len(sample_columns))
+    require_room = partial(_require_room, job, by_sample=bool(sample_columns))
+
+    pilot = run_pilot(job, source, width)
+    partitions = [
+        replace(p, rows=pilot.computed_rows) if p.inputs else p for p in source.partitions
+    ]
+    rows = sum(partition.rows for partition in partitions)
+    if rows > MOST_SCORES:
+        raise InputError(f"{rows:,} comparisons are more than the limit of {MOST_SCORES:,}.")
+    if source.subjects is not None:
+        require_room(len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
+    shuffles = _plan_shuffles(job, source, pilot, rows, width)
+
+    threads, dictionary_memory = _room_for_ids(job, pilot.expected_subjects)
+    plan = job.plan if job.runtime.budget.clustered else replace(job.plan, slots=threads)
+    tasks = plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
+    others = Together(_CountSource(), *aggregations)
+    scanning = Scan(
+        job.scratch, pilot.seed, dictionary_memory, sample_columns, Together(*shuffles), others
+    )
+    dictionaries, (counts, *aggregated) = groupby(
+        job, SourceRows(partitions), scanning, tasks=tasks, threads=threads
+    )
+    counts.set_aside.update(source.set_aside)
+
+    ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, require_room)
+    scores, *by_pair = (each.shuffled(job, own) for each, own in zip(shuffles, runs, strict=True))
+    return Scanned(ids, scores, by_pair[0] if by_pair else Shuffled([], 0), counts, aggregated)
+
+
+def _plan_shuffles(job: Job, source: Source, pilot: Pilot, rows: int, width: int) -> list[Shuffle]:
+    """Plan to shuffle every row by score and, if it may help, the genuine by their two samples."""
+    plan, key_bytes = job.plan, np.dtype(source.score_type).itemsize
+    run_rows = plan.run_rows(rows, width, len(pilot.cuts))
+    shuffles = [Shuffle(by_score, job.scratch, pilot.cuts, run_rows)]
+    stored = rows * (width - _WORD // 2 if pilot.expected_subjects <= 1 << 15 else width)
+    # Rows exist twice over while they are shuffled again, or a few runs while they are recoded.
+    is_shuffled_again = plan.levels(rows, width) > 1 or width > key_bytes + _WORD
+    needed = stored + min(stored, recoded_at_once(job) * run_rows * width)
+    if is_shuffled_again:
+        needed = 2 * stored
+    if source.has_probe_samples and source.has_reference_samples:
+        genuine_rows, pair_width = int(rows * pilot.genuine_share), key_bytes + 3 * _WORD
+        needed += genuine_rows * (pair_width + width)
+        if source.sample_ids != "separate":
+            cuts = even_cuts(plan.fan_out(genuine_rows, pair_width))
+            run_rows = max(1, plan.task_rows(pair_width) // 3)
+            shuffles.append(Shuffle(by_sample_pair, job.scratch, cuts, run_rows))
+    require_space(job.scratch, needed)
+    return shuffles
+
+
+def _room_for_ids(job: Job, subjects: int) -> tuple[int, int]:
+    """Return the threads, and the bytes that each has for its dictionary of ids.
+
+    Fewer threads that each know every subject beat many that keep forgetting them.
+    """
+    budget = job.runtime.budget
+    if budget.clustered:
+        return budget.threads, job.plan.dictionary_memory
+    threads = job.threads_for(DICTIONARY_COPIES * CODER_BYTES_PER_SUBJECT * subjects)
+    gained = (budget.data_bytes // threads - budget.task_bytes) // DICTIONARY_COPIES
+    return threads, job.plan.dictionary_memory + gained
+
+
+def _require_room(job: Job, subjects: int, bytes_per_id: float, *, by_sample: bool) -> None:
+    if subjects > MOST_SUBJECTS:
+        raise InputError(f"{subjects:,} subjects are more than the limit of {MOST_SUBJECTS:,}.")
+    bytes_each = PEAK_BYTES_PER_SUBJECT + (_SAMPLE_BYTES_PER_SUBJECT if by_sample else 0)
+    tables = int(subjects * (bytes_each + 2 * bytes_per_id))
+    budget = job.runtime.budget
+    if tables + job.plan.row_memory > budget.data_bytes:
+        # A higher limit also raises the memory for rows, up to a ceiling.
+        needed = min(int(tables / (1 - ROW_SHARE)) + 1, tables + job.plan.most_row_memory)
+        budget.require(
+            max(needed, budget.data_bytes + 1), f"an audit of about {subjects:,} subjects"
+        )
 
 
 @dataclass
-class Scanned:
-    chapters: list[Chapter] = field(default_factory=list)
-    rows_by_origin: Counter[int] = field(default_factory=Counter)
-    set_aside: Counter[str] = field(default_factory=Counter)
-    probe_samples: set[int] = field(default_factory=set)
-    reference_samples: set[int] = field(default_factory=set)
-    """Hashes of a few ids: enough to tell a column that holds one value throughout."""
-
-    genuine_ends: GenuineEnds = field(default_factory=GenuineEnds)
-
-    def absorb(self, other: "Scanned") -> None:
-        self.genuine_ends.absorb(other.genuine_ends)
-        self.chapters += other.chapters
-        self.rows_by_origin.update(other.rows_by_origin)
-        self.set_aside.update(other.set_aside)
-        self.probe_samples |= other.probe_samples
-        self.reference_samples |= other.reference_samples
+class _Scanning:
+    coder: SubjectCoder
+    writers: list[Any]
+    others: list[Any]
+    dictionaries: list[LocalDictionary] = field(default_factory=list)
 
 
-def scan(job: Job, source: Source, orders: ScanOrders, pilot: Pilot) -> Scanned:
-    rows = sum(partition.rows for partition in source.partitions)
-    plan = _with_room_for(pilot.expected_subjects, job)
-    target = rows / plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
-    keywords = {"orders": orders, "dictionary_memory": plan.dictionary_memory}
-    shared_seed, tasks = job.shared(pilot.seed), []
-    # A partition that Dask computes is in memory, whole, from the start of its task.
-    most = 1 if any(partition.inputs for partition in source.partitions) else _MOST_PARTITIONS
-    for bundle in bundled(source.partitions, target, most):
-        inputs = [value for partition in bundle for value in partition.inputs]
-        readers = [(Partition(p.read, p.rows, origin=p.origin), len(p.inputs)) for p in bundle]
-        tasks.append(task(_scan, shared_seed, *inputs, partitions=readers, **keywords))
-    scanned = Scanned(set_aside=Counter(source.set_aside))
-    for part in job.runtime.compute("Reading scores", tasks, rows=rows, threads=plan.slots):
-        scanned.absorb(part)
-    return scanned
+_Scan = tuple[list[LocalDictionary], list[Any]]
 
 
-def _with_room_for(subjects: int, job: Job) -> Plan:
-    """Fewer threads that each know every subject beat many that keep forgetting them."""
-    budget = job.runtime.budget
-    if budget.clustered:
-        return job.plan
-    threads = job.threads_for(DICTIONARY_COPIES * CODER_BYTES_PER_SUBJECT * subjects)
-    gained = (budget.data_bytes // threads - budget.task_bytes) // DICTIONARY_COPIES
-    return replace(job.plan, slots=threads, dictionary_memory=job.plan.dictionary_memory + gained)
+@dataclass
+class Scan(Aggregation[_Scan]):
+    """Codes each batch, and hands it to the shuffles and the other aggregations."""
+
+    phase = "Reading scores"
+    folder: Location
+    seed: pa.Array
+    dictionary_memory: int
+    sample_columns: Sequence[str]
+    shuffles: Together
+    others: Together
+
+    def empty(self) -> _Scanning:
+        return _Scanning(SubjectCoder(self.seed), self.shuffles.empty(), self.others.empty())
+
+    def chunk(self, table: _Scanning, batch: Batch) -> None:
+        coded = code_batch(batch, table.coder, self.sample_columns)
+        self.others.chunk(table.others, coded)
+        self.shuffles.chunk(table.writers, coded)
+        has_grown = table.coder.size > 2 * len(self.seed)
+        if has_grown and table.coder.nbytes > self.dictionary_memory:
+            self._close_dictionary(table)
+            table.coder = SubjectCoder(self.seed)
+
+    def _close_dictionary(self, table: _Scanning) -> None:
+        runs = self.shuffles.close(table.writers)
+        table.dictionaries.append(LocalDictionary.written(self.folder, runs, table.coder))
+
+    def close(self, table: _Scanning) -> _Scan:
+        self._close_dictionary(table)
+        return table.dictionaries, self.others.close(table.others)
+
+    def combine(self, *tables: _Scan) -> _Scan:
+        dictionaries, others = zip(*tables, strict=True)
+        return added(*dictionaries), self.others.combine(*others)
+
+    def finalize(self, table: _Scan) -> _Scan:
+        dictionaries, others = table
+        return dictionaries, self.others.finalize(others)
 
 
-def _scan(
-    seed: pa.Array,
-    *inputs: Any,
-    partitions: Sequence[tuple[Partition, int]],
-    orders: ScanOrders,
-    dictionary_memory: int,
-) -> Scanned:
-    scanner, remaining_inputs = _Scanner(seed, orders, dictionary_memory), iter(inputs)
-    for partition, input_count in partitions:
-        own_inputs = tuple(islice(remaining_inputs, input_count))
-        with batches_of(partition, own_inputs, orders.batch_rows) as batches:
-            for batch in batches:
-                scanner.add(batch, partition.origin)
-                report_rows(len(batch.score))
-    scanner.close_chapter()
-    return scanner.scanned
+class _CountSource(Aggregation[SourceCounts]):
+    def empty(self) -> SourceCounts:
+        return SourceCounts(Counter(), Counter(), {side: set() for side in SIDES})
 
-
-class _Scanner:
-    def __init__(self, seed: pa.Array, orders: ScanOrders, dictionary_memory: int) -> None:
-        self.scanned, self._dictionary_memory = Scanned(), dictionary_memory
-        self._seed, self._orders, self._coder = seed, orders, SubjectCoder(seed)
-        self._spills = {
-            name: Spill(orders.folder, stream.cuts, stream.capacity)
-            for name, stream in orders.streams.items()
-        }
-
-    def add(self, batch: Batch, origin: int) -> None:
-        rows, set_aside = len(batch.score), self.scanned.set_aside
-        self.scanned.rows_by_origin[origin] += rows + batch.attacks + batch.self_comparisons
-        set_aside.update(attacks=batch.attacks, self_comparisons=batch.self_comparisons)
-        if rows == 0:
-            return
-        probes, references = self._coder.codes(batch.probe), self._coder.codes(batch.reference)
-        columns = {"key": keys_of(batch.score), "pair": np.empty(rows, pair_type(self._coder.size))}
-        kinds = np.empty(rows, np.uint8)
-        pack_pairs(probes, references, columns["pair"], kinds)
+    def chunk(self, counts: SourceCounts, coded: CodedBatch) -> None:
+        batch = coded.source
+        set_aside = {"attacks": batch.attacks, "self_comparisons": batch.self_comparisons}
+        counts.rows_by_origin[batch.origin] += len(batch.score) + sum(set_aside.values())
+        counts.set_aside.update(set_aside)
         if batch.labelled_genuine is not None:
-            set_aside["label_conflicts"] += int(np.count_nonzero(kinds != batch.labelled_genuine))
-        genuine = np.flatnonzero(kinds.view(np.bool_))
-        if self._orders.compares_samples:
-            self._compare_samples(batch, columns, probes, kinds, genuine)
-        self.scanned.genuine_ends.add(batch, genuine, kinds[genuine] == EQUAL_IDS)
-        for name in self._orders.sample_columns:
-            samples = getattr(batch, name)
-            columns[name] = np.zeros(rows, np.uint64) if samples is None else hashes_of(samples)
-        self._note_samples(batch)
-        self._spills[SCORES].add(columns, kinds)
-        has_grown = self._coder.size > 2 * len(self._seed)
-        if has_grown and self._coder.nbytes > self._dictionary_memory:
-            self.close_chapter()
-            self._coder = SubjectCoder(self._seed)
-
-    def close_chapter(self) -> None:
-        runs = {name: spill.finish() for name, spill in self._spills.items()}
-        chapter = write_chapter(self._orders.folder, runs, self._coder, len(self._seed))
-        self.scanned.chapters.append(chapter)
-
-    def _note_samples(self, batch: Batch) -> None:
-        for seen, samples in (
-            (self.scanned.probe_samples, batch.probe_sample),
-            (self.scanned.reference_samples, batch.reference_sample),
-        ):
-            if samples is not None and len(seen) < 2:
+            conflicts = (coded.columns["kind"] != IMPOSTOR) != batch.labelled_genuine
+            counts.set_aside["label_conflicts"] += int(np.count_nonzero(conflicts))
+        for side, seen in counts.sample_hashes.items():
+            samples = getattr(batch, f"{side}_sample")
+            if samples is not None and len(samples) and len(seen) < 2:
                 hashes = hashes_of(samples)
                 seen |= {int(hashes.min()), int(hashes.max())}
 
-    def _compare_samples(
-        self, batch: Batch, columns: Columns, probes: Array, kinds: Array, rows: Array
-    ) -> None:
-        """Mark the rows with equal sample ids, and file the other genuine rows by sample pair."""
-        if batch.probe_sample is None or batch.reference_sample is None or len(rows) == 0:
-            return
-        probe_ids = as_text(batch.probe_sample.take(from_numpy(rows)))
-        reference_ids = as_text(batch.reference_sample.take(from_numpy(rows)))
-        is_equal = flags_of(pc.equal(probe_ids, reference_ids))
-        kinds[rows[is_equal]] = EQUAL_IDS
-        if SAMPLE_PAIRS not in self._spills:
-            return
-
-        one, other = hashes_of(probe_ids), hashes_of(reference_ids)
-        low, high = np.minimum(one, other), np.maximum(one, other)
-        # Two hashes of the same three things, so that 127 bits tell one pair from another.
-        key, check = self._coder.hashes[probes[rows]], high.copy()
-        for hashes, words in ((check, key), (check, low), (key, low), (key, high)):
-            mix_in(hashes, words)
-        check = check << 1 | flags_of(pc.greater(probe_ids, reference_ids))
-        score, pair = columns["key"][rows], columns["pair"][rows]
-        counts = ~is_equal & (score != FAILED_KEY)
-        filed = {"key": key, "pair": pair, "score": score, "check": check}
-        self._spills[SAMPLE_PAIRS].add({n: c[counts] for n, c in filed.items()}, GENUINE)
+    def combine(self, *tables: SourceCounts) -> SourceCounts:
+        total = self.empty()
+        for counts in tables:
+            total.rows_by_origin.update(counts.rows_by_origin)
+            total.set_aside.update(counts.set_aside)
+            for side, seen in counts.sample_hashes.items():
+                total.sample_hashes[side] |= seen
+        return total

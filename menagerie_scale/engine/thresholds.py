@@ -5,11 +5,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import count
+from typing import NamedTuple
 
+from menagerie_scale.engine.batches import ByClass, OrderStatistic, ScoreCounts
+from menagerie_scale.engine.distribution import ByRange, Distribution
+from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.ordering import ByClass, Landmark, Ordering, Step
-from menagerie_scale.engine.rank import Ranked
-from menagerie_scale.runtime.tasks import task
+from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.stats.measurements import ErrorCounts
 
 _STEPS_PER_DECADE = 20
@@ -17,21 +19,38 @@ _LEAST_EXPECTED_ERRORS = 3
 """Below this, no errors seen is not yet evidence that a target is met."""
 
 
-def curve_positions(impostors: int) -> dict[float, int]:
-    """By target FMR, the place of the best impostor score to be rejected; -1 if none need be."""
+class FmrTargets(NamedTuple):
+    """By target FMR, the position of the best impostor score to reject; -1 if none need be."""
+
+    curve: dict[float, int]
+    operating_points: dict[float, int]
+
+    @classmethod
+    def of(cls, impostors: int, more_targets: Sequence[float]) -> "FmrTargets":
+        return cls(_curve_positions(impostors), _operating_positions(impostors, more_targets))
+
+    @property
+    def positions(self) -> list[int]:
+        return [*self.curve.values(), *self.operating_points.values()]
+
+
+def _curve_positions(impostors: int) -> dict[float, int]:
     positions = {}
     for step in count():
         decades, part = divmod(step, _STEPS_PER_DECADE)
-        target = 10 ** (-step / _STEPS_PER_DECADE) if part else 1 / 10**decades
-        allowed = math.floor(target * impostors) if part else impostors // 10**decades
+        if part:
+            target = 10 ** (-step / _STEPS_PER_DECADE)
+            allowed = math.floor(target * impostors)
+        else:
+            target, allowed = 1 / 10**decades, impostors // 10**decades
         positions[target] = impostors - allowed - 1
         if target < min(1 / impostors, 0.001):
             break
     return positions
 
 
-def operating_positions(impostors: int, more_targets: Sequence[float]) -> dict[float, int]:
-    """The same for the decades and any other targets, as far as the scores support them."""
+def _operating_positions(impostors: int, more_targets: Sequence[float]) -> dict[float, int]:
+    """The decades and any other targets, as far as the scores support them."""
     targets = {*more_targets, *(1 / 10**decade for decade in range(1, len(str(impostors))))}
     # As typed: the float nearest to 0.3 is below it, and would allow one error too few.
     allowed = {target: math.floor(Fraction(repr(target)) * impostors) for target in targets}
@@ -42,58 +61,68 @@ def operating_positions(impostors: int, more_targets: Sequence[float]) -> dict[f
     }
 
 
-def errors_at(mark: Landmark, ordering: Ordering) -> ErrorCounts:
-    """With the landmark's score as the threshold."""
-    return ErrorCounts(
-        mark.score, ordering.totals.impostor - mark.below.impostor, mark.below.genuine
+class Thresholds(NamedTuple):
+    curve: dict[float, ErrorCounts]
+    operating_points: dict[float, ErrorCounts]
+    permissive: ErrorCounts
+    strict: ErrorCounts
+    """These two lie on either side of FMR = FNMR."""
+    equal_error: ErrorCounts
+    """The nearer of them."""
+
+
+def find_thresholds(
+    job: Job, scores: RankedScores, distribution: Distribution, targets: FmrTargets
+) -> Thresholds:
+    """`distribution` has the order statistics at the targets' positions."""
+    totals, lowest_scores = scores.totals, distribution.lowest_scores
+
+    def just_past(rejected: OrderStatistic) -> ErrorCounts:
+        threshold = rejected.next_score
+        if threshold is None:
+            higher = lowest_scores[bisect_right(lowest_scores, rejected.score) :]
+            threshold = higher[0] if higher else math.nextafter(rejected.score, math.inf)
+        false_matches = totals.impostor - rejected.at_or_below.impostor
+        return ErrorCounts(threshold, false_matches, rejected.at_or_below.genuine)
+
+    def meeting(position: int) -> ErrorCounts:
+        if position < 0:
+            return ErrorCounts(lowest_scores[0], totals.impostor, 0)
+        return just_past(distribution.impostor.order_statistics[position])
+
+    crossing = _find_crossing(job, scores)
+    permissive = ErrorCounts(
+        crossing.score, totals.impostor - crossing.below.impostor, crossing.below.genuine
+    )
+    strict = just_past(crossing)
+    is_strict_nearer = -_excess(crossing.at_or_below, totals) < _excess(crossing.below, totals)
+    return Thresholds(
+        {target: meeting(position) for target, position in targets.curve.items()},
+        {target: meeting(position) for target, position in targets.operating_points.items()},
+        permissive,
+        strict,
+        strict if is_strict_nearer else permissive,
     )
 
 
-def errors_past(mark: Landmark, ordering: Ordering, ranked: Ranked) -> ErrorCounts:
-    """At the most permissive threshold that rejects the landmark's score."""
-    threshold = mark.next_score
-    if threshold is None:
-        following = ranked.lowest_scores[bisect_right(ranked.lowest_scores, mark.score) :]
-        threshold = following[0] if following else math.nextafter(mark.score, math.inf)
-    false_matches = ordering.totals.impostor - mark.through.impostor
-    return ErrorCounts(threshold, false_matches, mark.through.genuine)
+def _excess(rejected: ByClass[int], totals: ByClass[int]) -> int:
+    """Return FMR - FNMR, times both totals so that it is exact."""
+    false_matches = totals.impostor - rejected.impostor
+    return false_matches * totals.genuine - rejected.genuine * totals.impostor
 
 
-def errors_by_target(
-    ordering: Ordering, ranked: Ranked, positions: dict[float, int]
-) -> dict[float, ErrorCounts]:
-    impostors = ordering.totals.impostor
-    return {
-        target: ErrorCounts(ranked.lowest_scores[0], impostors, 0)
-        if position < 0
-        else errors_past(ranked.landmarks.impostor[position], ordering, ranked)
-        for target, position in positions.items()
-    }
+def _find_crossing(job: Job, scores: RankedScores) -> OrderStatistic:
+    """Return the highest score that, as a threshold, leaves the FMR above the FNMR."""
+    last = [each for each in scores.ranges if _excess(each.below, scores.totals) > 0][-1]
+    searching = ByRange(_crossing_in, "Finding the EER")
+    return groupby(job, scores.where(lambda each: each is last), searching)[0]
 
 
-def _imbalance(below: ByClass[int], totals: ByClass[int]) -> int:
-    """FMR - FNMR, times both totals so that it is exact."""
-    return (totals.impostor - below.impostor) * totals.genuine - below.genuine * totals.impostor
-
-
-def equal_error_counts(
-    job: Job, ordering: Ordering, ranked: Ranked
-) -> tuple[ErrorCounts, ErrorCounts, ErrorCounts]:
-    """The thresholds on either side of FMR = FNMR, and the nearer of them."""
-    totals = ordering.totals
-    *_, step = (step for step in ordering.ranges if _imbalance(step.below, totals) > 0)
-    (mark,) = job.runtime.compute("Finding the EER", [task(_crossing, step=step, totals=totals)])
-    permissive, strict = errors_at(mark, ordering), errors_past(mark, ordering, ranked)
-    is_strict_nearer = -_imbalance(mark.through, totals) < _imbalance(mark.below, totals)
-    return permissive, strict, strict if is_strict_nearer else permissive
-
-
-def _crossing(step: Step, totals: ByClass[int]) -> Landmark:
-    """The highest score that, as a threshold, leaves FMR above FNMR."""
-    section = step.section()
+def _crossing_in(counts: ScoreCounts) -> OrderStatistic:
+    totals = ByClass(counts.genuine.total, counts.impostor.total)
 
     def has_crossed(score: float) -> bool:
-        return _imbalance(section.counts(float(score)), totals) <= 0
+        return _excess(counts.below(float(score)), totals) <= 0
 
-    ends = [(scores, bisect_left(scores, True, key=has_crossed)) for scores in section.scores]
-    return section.landmark(max(float(scores[end - 1]) for scores, end in ends if end))
+    before = [own.scores[: bisect_left(own.scores, True, key=has_crossed)] for own in counts]
+    return counts.order_statistic(max(float(scores[-1]) for scores in before if len(scores)))

@@ -29,15 +29,23 @@ def _chained(
         yield from read(*islice(remaining, count), batch_rows=batch_rows)
 
 
+def chained(parts: Sequence[Part]) -> tuple[Callable[..., Iterator[Any]], list[Task]]:
+    """Return one `read` that goes through the parts in turn, and the inputs that it takes."""
+    read = partial(_chained, [(part.read, len(part.inputs)) for part in parts])
+    return read, [value for part in parts for value in part.inputs]
+
+
 def reading_task(function: Callable[..., Any], parts: Sequence[Part], **keywords: Any) -> Task:
     """Call `function(*inputs, read=...)`, where `read` goes through the parts in turn."""
-    read = partial(_chained, [(part.read, len(part.inputs)) for part in parts])
-    inputs = (value for part in parts for value in part.inputs)
+    read, inputs = chained(parts)
     return task(function, *inputs, read=read, **keywords)
 
 
-def bundled(parts: Iterable[Part], rows: float, most: int = _MOST_PARTS) -> list[list[Part]]:
-    """Runs of neighbours that have about so many rows."""
+def bundled(parts: Sequence[Part], rows: float, most: int = _MOST_PARTS) -> list[list[Part]]:
+    """Gather neighbours into bundles of about so many rows."""
+    if any(part.inputs for part in parts):
+        # A task holds all its inputs at once, and those that Dask computes may be of any size.
+        most = 1
     return list(bundles(parts, rows, lambda part: part.rows, lambda part: [id(part)], most))
 
 
@@ -56,7 +64,7 @@ def slices_of(
         if len(run) > 1
         else run[0]
         for is_small, parts in groupby(slices, lambda part: part.rows < SMALL_ROWS)
-        for run in bundled(parts, 4 * SMALL_ROWS, _FILES_A_CHUNK if is_small else 1)
+        for run in bundled(list(parts), 4 * SMALL_ROWS, _FILES_A_CHUNK if is_small else 1)
     ]
 
 

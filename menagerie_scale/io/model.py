@@ -1,6 +1,6 @@
 """What every format gives the engine: partitions that yield batches of comparisons."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -30,13 +30,15 @@ class Batch(NamedTuple):
     attacks: int = 0
     """Rows that the reader set aside, like `self_comparisons`. They are not in the arrays."""
     self_comparisons: int = 0
+    origin: int = 0
+    """That of its partition. The engine fills it in."""
 
 
 @dataclass(frozen=True)
 class Partition:
-    """A part of a source that one task reads from start to end, any number of times."""
+    """Rows that one task reads from start to end, any number of times."""
 
-    read: Callable[..., Iterator[Batch]]
+    read: Callable[..., Iterator[Any]]
     """Picklable. Called as `read(*inputs, batch_rows=n)`; batches have at most about n rows."""
     rows: int
     """Exact where that is cheap to know, else a fair estimate. Only planning uses it."""
@@ -44,6 +46,8 @@ class Partition:
     """Dask `Delayed` values, computed in the same graph."""
     origin: int = 0
     """Index into the source's `origins`."""
+    files: Collection[Any] = ()
+    """The scratch files that it opens. A source's partition has none."""
 
 
 @dataclass(frozen=True)
@@ -85,3 +89,9 @@ class Source:
     """Whether --subject names one of its columns, as it does for embeddings."""
     id_bounds: tuple[int, int] | None = None
     """The least and greatest subject id, where all are integers and that is cheap to know."""
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        first, *others = (origin.name for origin in self.origins)
+        return f"{first} (and {len(others)} more)" if others else first

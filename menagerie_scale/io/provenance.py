@@ -1,29 +1,61 @@
 """What an audit read, and with which options."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from menagerie_scale.errors import redact
+from menagerie_scale.io.model import Source
 from menagerie_scale.io.serial import to_plain
+from menagerie_scale.options import Options
+from menagerie_scale.version import __version__
 
 
 @dataclass(frozen=True)
 class SourceRecord:
+    """One of the things that were read.
+
+    Attributes
+    ----------
+    name : str
+    size, rows : int or None, int
+        Its bytes, where it is stored, and its comparisons.
+    """
+
     name: str
     size: int | None
-    """Bytes, where it is stored."""
     rows: int
 
 
 @dataclass(frozen=True)
 class Provenance:
+    """What an audit read, and how.
+
+    Attributes
+    ----------
+    version : str
+        Of menagerie-scale.
+    options : dict
+        Those that can change the answer, by keyword, where they differ from their defaults.
+    sources : tuple of SourceRecord
+    read_as : str
+        One line on how the input was read.
+    pseudonymized : bool
+    """
+
     version: str
     options: dict[str, Any]
-    """By keyword. Each value is one that JSON can hold."""
     sources: tuple[SourceRecord, ...]
     read_as: str
-    """One line on how the input was read."""
     pseudonymized: bool = False
 
-    def __post_init__(self) -> None:
+    @classmethod
+    def of(cls, source: Source, rows: Mapping[int, int], given: Iterable[Options]) -> "Provenance":
+        """`rows` are by the place of each origin."""
+        records = tuple(
+            SourceRecord(redact(origin.name), origin.size, rows[place])
+            for place, origin in enumerate(source.origins)
+        )
+        options = {name: value for group in given for name, value in group.given().items()}
         # Tuples become lists now, so that a result equals the one loaded from its folder.
-        object.__setattr__(self, "options", to_plain(self.options))
+        return cls(__version__, to_plain(options), records, redact(source.description))

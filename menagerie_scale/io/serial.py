@@ -20,7 +20,8 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if is_dataclass(value):
-        return {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
+        stored = [field.name for field in fields(value) if field.metadata.get("stored", True)]
+        return {name: to_plain(getattr(value, name)) for name in stored}
     if isinstance(value, Mapping):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

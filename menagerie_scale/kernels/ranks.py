@@ -1,105 +1,91 @@
-"""The grouped reduction at the heart of the audit: moments and exact rank sums by subject.
+"""Exact ranks within one key range: by counting where the keys are dense, else by sorting.
 
-A score's signed rank is the number of scores below it less the number above. Their sum over one
-subject can pass 2**63, so it is kept in two words, which are exact up to `MOST_SCORES`.
+A key's signed rank is the number of keys below it less the number above.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, aligned_zeros, kernel, prefetch
+from menagerie_scale.kernels.jit import Array, kernel, summing_kernel
+from menagerie_scale.kernels.sort import extent, sort_rows
 
-MOST_SCORES = 1 << 41
-_LOW_BITS = 20
-_LOW_MASK = (1 << _LOW_BITS) - 1
-_LOOK_AHEAD = 16
-
-# One cache line. The mean is taken from the minimum, so that a large offset costs no digits.
-SUBJECT_SUMS = np.dtype(
-    [
-        ("scores", "i8"),
-        ("minimum", "f8"),
-        ("maximum", "f8"),
-        ("mean_over_minimum", "f8"),
-        ("squared_deviations", "f8"),
-        ("ranks_high", "i8"),
-        ("ranks_low", "i8"),
-        ("partner_mask", "u8"),
-    ],
-    align=True,
-)
+_MOST_CELLS_A_ROW = 2
+LEAST_COUNTED_ROWS = 1 << 16
+"""Fewer sort in no time, and sums taken in sorted order repeat to the last bit."""
 
 
-def empty_sums(subjects: int) -> Array:
-    return aligned_zeros(subjects, SUBJECT_SUMS)
+class ValueCounts(NamedTuple):
+    keys: Array
+    """Distinct and ascending."""
+    cumulative: Array
+    """The rows below each key, and then all the rows."""
 
 
-def signed_rank_sums(sums: Array) -> Array:
-    """Rounded to float64 once, after everything that cancels has cancelled."""
-    high = sums["ranks_high"] + (sums["ranks_low"] >> _LOW_BITS)
-    result: Array = high * float(1 << _LOW_BITS) + (sums["ranks_low"] & _LOW_MASK)
-    return result
+def rank_rows(keys: Array, payload: Array) -> tuple[ValueCounts, Array]:
+    """Return the counts, and each row's signed rank. Keys and payload may be reordered together."""
+    rows, ranks = len(keys), np.empty(len(keys), np.int32)
+    lowest, highest, shared_low_bits = extent(keys)
+    cells = ((highest - lowest) >> shared_low_bits) + 1
+    if rows >= LEAST_COUNTED_ROWS and cells <= _MOST_CELLS_A_ROW * rows:
+        counts = _room_for(min(cells, rows), keys)
+        origin, shift = np.uint64(lowest), np.uint64(shared_low_bits)
+        found = _rank_by_counting(keys, origin, shift, np.zeros(cells, np.int32), ranks, *counts)
+    else:
+        sort_rows(keys, payload)
+        counts = _room_for(rows, keys)
+        found = _rank_sorted(keys, ranks, *counts)
+    counts.cumulative[found] = rows
+    return ValueCounts(counts.keys[:found], counts.cumulative[: found + 1]), ranks
 
 
-@kernel
-def _add(sums: Any, score: float, rank: int, partner: Any) -> None:
-    """Welford's update."""
-    if sums.scores == 0:
-        sums.minimum = sums.maximum = score
-    elif score < sums.minimum:
-        sums.mean_over_minimum += sums.minimum - score
-        sums.minimum = score
-    scores, mean = sums.scores + 1, sums.mean_over_minimum
-    deviation = (score - sums.minimum) - mean
-    step = deviation / scores
-    sums.scores, sums.mean_over_minimum = scores, mean + step
-    sums.maximum = score if score > sums.maximum else sums.maximum
-    sums.squared_deviations += deviation * (deviation - step)
-    sums.ranks_high += rank >> _LOW_BITS
-    sums.ranks_low += rank & _LOW_MASK
-    sums.partner_mask |= np.uint64(1) << (partner & np.uint64(63))
+def _room_for(values: int, keys: Array) -> ValueCounts:
+    """There is one to spare, since the kernels write a value before they know that it is new."""
+    return ValueCounts(np.empty(values + 1, keys.dtype), np.empty(values + 1, np.int32))
 
 
 @kernel
-def add_scores(
-    scores: Array,
-    ranks: Array,
-    rank_offset: int,
-    pairs: Array,
-    by_reference: Array,
-    by_probe: Array,
-) -> None:
-    """`by_probe` may be empty."""
-    half = np.uint64(4 * pairs.itemsize)
-    mask = (np.uint64(1) << half) - np.uint64(1)
-    both_roles, last = len(by_probe) > 0, len(pairs) - 1
-    for i in range(len(pairs)):
-        coming = pairs[np.uint64(min(i + _LOOK_AHEAD, last))]
-        probe, reference = pairs[i] >> half, pairs[i] & mask
-        score, rank = np.float64(scores[i]), ranks[i] + rank_offset
-        prefetch(by_reference, coming & mask)
-        _add(by_reference[reference], score, rank, probe)
-        if both_roles:
-            prefetch(by_probe, coming >> half)
-            _add(by_probe[probe], score, rank, reference)
+def _rank_by_counting(
+    keys: Array, lowest: Any, shift: Any, cells: Array, ranks: Array, distinct: Array, below: Array
+) -> int:
+    for i in range(len(keys)):
+        cells[(keys[i] - lowest) >> shift] += np.int32(1)
+    found, passed = np.uint64(0), 0
+    for cell in range(len(cells)):
+        count = cells[cell]
+        distinct[found], below[found] = lowest + (np.uint64(cell) << shift), passed
+        cells[cell] = 2 * passed + count - len(keys)
+        found += np.uint64(count > 0)
+        passed += count
+    for i in range(len(keys)):
+        ranks[i] = cells[(keys[i] - lowest) >> shift]
+    return int(found)
 
 
 @kernel
-def merge_sums(lower: Array, higher: Array) -> None:
-    """Add to `lower` the sums of scores that are no lower than its own (Chan's update)."""
-    for subject in range(len(lower)):
-        sums, more = lower[subject], higher[subject]
-        if more.scores == 0:
-            continue
-        if sums.scores == 0:
-            sums.minimum = more.minimum
-        gap = (more.minimum - sums.minimum) + more.mean_over_minimum - sums.mean_over_minimum
-        share = more.scores / (sums.scores + more.scores)
-        sums.squared_deviations += more.squared_deviations + gap * sums.scores * share * gap
-        sums.mean_over_minimum += gap * share
-        sums.scores += more.scores
-        sums.maximum = more.maximum
-        sums.ranks_high += more.ranks_high
-        sums.ranks_low += more.ranks_low
-        sums.partner_mask |= more.partner_mask
+def _rank_sorted(keys: Array, ranks: Array, distinct: Array, below: Array) -> int:
+    found, one = np.uint64(0), np.uint64(1)
+    previous = ~keys[0] if len(keys) else keys.dtype.type(0)
+    for i in range(len(keys)):
+        distinct[found], below[found] = keys[i], i
+        found += np.uint64(keys[i] != previous)
+        ranks[i], previous = found - one, keys[i]
+    below[found] = len(keys)
+    for i in range(len(keys)):
+        value = np.uint64(ranks[i])
+        ranks[i] = below[value] + below[value + one] - len(keys)
+    return int(found)
+
+
+@summing_kernel
+def power_sums(values: Array, below: Array, origin: float) -> tuple[float, float, float, float]:
+    """Sum the first four powers of each distinct value less the origin, once for each row."""
+    first = second = third = fourth = 0.0
+    for i in range(len(values)):
+        distance = values[i] - origin
+        weighted, square = distance * (below[i + 1] - below[i]), distance * distance
+        first += weighted
+        second += weighted * distance
+        third += weighted * square
+        fourth += weighted * distance * square
+    return first, second, third, fourth

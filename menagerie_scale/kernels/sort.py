@@ -21,6 +21,13 @@ def sort_rows(keys: Array, payload: Array) -> None:
     _sort(keys, payload, spare_keys, spare_payload, places)
 
 
+def sorting_order(keys: Array) -> Array:
+    """Sort the keys in place, and return where each came from."""
+    order = np.arange(len(keys), dtype=np.uint32)
+    sort_rows(keys, order)
+    return order
+
+
 @kernel
 def leading_words(offsets: Array, data: Array, skipped: int, words: Array) -> None:
     """Keys for texts: eight bytes of each, after the first `skipped`, padded with zeros."""

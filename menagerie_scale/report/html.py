@@ -4,35 +4,33 @@ from typing import Any
 
 from markupsafe import Markup
 
-from menagerie_scale.analyses.requirements import view as requirements
 from menagerie_scale.io.folders import Writer
 from menagerie_scale.report.interactive import zoo_data
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots.canvas import Drawing
 from menagerie_scale.report.plots.methods import Plots
 from menagerie_scale.report.sections import sections
+from menagerie_scale.report.view import AuditData
 from menagerie_scale.report.wording import animals
 from menagerie_scale.report.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.report.wording.numbers import brief_share, interval, rate
-from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.text import plural
 
 
-def report_files(result: AuditResult) -> tuple[Writer, Writer]:
+def report_files(result: AuditData, plots: Plots) -> tuple[Writer, Writer]:
     """Writers of the page and of the zoo plot as PNG."""
-    plots = result.plot
     zoo = plots.zoo()
     page = _page(result, plots, zoo).encode()
     return (lambda stream: stream.write(page)), zoo.writer("png")
 
 
-def notebook_html(result: AuditResult) -> str:
+def notebook_html(result: AuditData, plots: Plots) -> str:
     """The first screen and the zoo plot, with no script."""
-    zoo = Markup(result.plot.zoo().inline_svg("zoo"))
+    zoo = Markup(plots.zoo().inline_svg("zoo"))
     return fill("notebook.html", **_overview(result), zoo_svg=zoo)
 
 
-def _page(result: AuditResult, plots: Plots, zoo: Drawing) -> str:
+def _page(result: AuditData, plots: Plots, zoo: Drawing) -> str:
     first, *others = [source.name for source in result.provenance.sources] or ["scores"]
     return render(
         "Biometric menagerie audit",
@@ -46,13 +44,12 @@ def _page(result: AuditResult, plots: Plots, zoo: Drawing) -> str:
     )
 
 
-def _overview(result: AuditResult) -> dict[str, Any]:
+def _overview(result: AuditData) -> dict[str, Any]:
     counts, eer = result.counts, result.eer
     return {
         "headline": headline(result),
         "conclusion": conclusion(result),
-        "outcome": requirements.outcome(result),
-        "judgements": result.requirements,
+        "banners": [banner for view in result.views() if (banner := view.banner())],
         "scope": scope(result),
         "tiles": [
             (f"{counts.subjects:,}", ["subjects"]),

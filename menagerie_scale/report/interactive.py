@@ -34,7 +34,7 @@ def zoo_data(layout: ZooLayout) -> dict[str, Any]:
         "groups": [
             {
                 "column": visible(column),
-                "names": [visible(name) for name in grouping.rates],
+                "names": [visible(name) for name in grouping.names],
                 "numbers": layout.group_numbers(column).tolist(),
             }
             for column, grouping in layout.groups.items()

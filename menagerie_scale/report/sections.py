@@ -1,42 +1,37 @@
-"""The report below the zoo plot. A new section is one more entry in `sections`."""
+"""The report below the zoo plot."""
 
-from menagerie_scale.analyses.groups import view as groups
-from menagerie_scale.analyses.identification.view import identification_text
-from menagerie_scale.analyses.requirements import view as requirements
-from menagerie_scale.analyses.sample_effects import view as samples
-from menagerie_scale.analyses.suspects import view as suspects
 from menagerie_scale.options import flag_name
 from menagerie_scale.report.named import named_table
-from menagerie_scale.report.page import Section, picture
-from menagerie_scale.report.plots.methods import Plots, if_drawable
-from menagerie_scale.report.wording import animals, rates, watch_list as watch
+from menagerie_scale.report.plots.methods import Plots
+from menagerie_scale.report.section import Section, picture
+from menagerie_scale.report.view import AuditData, Place
+from menagerie_scale.report.wording import animals, rates, watch_list
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.report.wording.table import Table, figure, identifier
-from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.text import clipped, plural
+from menagerie_scale.text import plural
 
 _MOST_SOURCES = 200
 
 
-def sections(result: AuditResult, plots: Plots) -> list[Section]:
+def sections(result: AuditData, plots: Plots) -> list[Section]:
+    def of_analyses(place: Place) -> list[Section]:
+        return [section for view in result.views(place) for section in view.sections(plots)]
+
     return [
-        Section(
-            "Requirements",
-            "The conditions that were set for this system. A rate must meet its limit with the "
-            "whole of its 95% interval, and too little data is a failure.",
-            [requirements.requirements_table(result)],
-        ),
+        *of_analyses("outcome"),
         Section(
             "Error rates",
             "A stricter threshold admits fewer impostors and turns away more genuine users. "
             "The intervals allow for errors that cluster in a few subjects.",
             [
-                picture(if_drawable(plots.det), "The trade-off (DET curve). Lower left is better."),
+                picture(
+                    plots.if_drawable("det"), "The trade-off (DET curve). Lower left is better."
+                ),
                 rates.rates_table(result),
             ],
         ),
-        *(_grouping(result, plots, column) for column in result.groups),
+        *of_analyses("rates"),
         _concentration(result, plots),
         Section(
             "Named animals",
@@ -45,14 +40,9 @@ def sections(result: AuditResult, plots: Plots) -> list[Section]:
             "zoo plot.",
             [named_table(result)],
         ),
-        Section("Watch list", watch.UNTESTED, watch.watch_tables(result)),
-        _samples(result),
-        Section(
-            "Suspect identities",
-            f"Some errors lie in the records, and not in the matcher. {suspects.UNTESTED}",
-            [suspects.pairs_table(result), suspects.comparisons_table(result)],
-        ),
-        _identification(result, plots),
+        Section("Watch list", watch_list.UNTESTED, watch_list.watch_tables(result)),
+        *of_analyses("animals"),
+        *of_analyses("subjects"),
         Section(
             "Score distributions",
             "Errors arise where the two kinds of score overlap. The logarithmic scale shows the "
@@ -70,60 +60,14 @@ def sections(result: AuditResult, plots: Plots) -> list[Section]:
     ]
 
 
-def _grouping(figures: Figures, plots: Plots, column: str) -> Section:
-    grouping, name = figures.groups[column], clipped(column)
-    across = sum(map(sum, grouping.matrix.comparisons)) > sum(
-        group.impostor for group in grouping.rates.values()
-    )
-    return Section(
-        f"Groups: {name}",
-        "Does everyone fare alike at the system's one threshold?",
-        [
-            groups.disparity_text(figures, column),
-            groups.imbalance_text(figures, column),
-            picture(plots.group_rates(column), f"Error rates by {name}. Further left is better."),
-            groups.rates_table(figures, column),
-            groups.imbalance_table(figures, column),
-            picture(
-                plots.fmr_matrix(column),
-                f"False accepts within and between the groups of {name}. Darker is worse."
-                + ("" if across else " No impostor comparison crosses two groups."),
-            ),
-            groups.fairness_table(grouping),
-        ],
-    )
-
-
-def _samples(figures: Figures) -> Section:
-    worst = [table for table in samples.worst_tables(figures) if table.rows]
-    return Section(
-        "Subject or sample",
-        "One bad capture can make anyone look like an animal. But two scores that share no sample "
-        "and no partner can be alike only through the subject, and this test looks for that.",
-        [samples.verdict_table(figures), samples.HOW_TO_READ if worst else None, *worst],
-    )
-
-
 def _concentration(figures: Figures, plots: Plots) -> Section:
     return Section(
         "Where errors fall",
         "The steeper the start of a curve, the more is gained by attending to a few subjects. "
         "Rare errors bunch up by chance too, so read this beside the verdicts.",
         [
-            picture(if_drawable(plots.concentration), "Errors at the system threshold."),
+            picture(plots.if_drawable("concentration"), "Errors at the system threshold."),
             rates.concentration_table(figures),
-        ],
-    )
-
-
-def _identification(figures: Figures, plots: Plots) -> Section:
-    return Section(
-        "Identification",
-        "Each probe is searched against the subjects that it was compared with.",
-        [
-            identification_text(figures.identification) if figures.identification else None,
-            picture(if_drawable(plots.cmc), "Cumulative match characteristic (CMC)."),
-            picture(if_drawable(plots.open_set), "Open-set search. Lower left is better."),
         ],
     )
 
@@ -145,7 +89,7 @@ def _tests(figures: Figures) -> Section:
     )
 
 
-def _provenance(result: AuditResult) -> Section:
+def _provenance(result: AuditData) -> Section:
     provenance = result.provenance
     unlisted = len(provenance.sources) - _MOST_SOURCES
     return Section(

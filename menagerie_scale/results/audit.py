@@ -1,72 +1,123 @@
 """A finished audit."""
 
 import os
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from menagerie_scale.io.folders import MARK
-from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.serial import to_plain
+from menagerie_scale.analyses import parts
+from menagerie_scale.report.summary import summary
+from menagerie_scale.report.view import AuditData, Place, View
+from menagerie_scale.report.wording.animals import animal_rows
+from menagerie_scale.report.wording.numbers import rate
+from menagerie_scale.results import saving
+from menagerie_scale.results.export import export_csv
 from menagerie_scale.runtime.location import Location
-from menagerie_scale.stats.figures import Figures
+from menagerie_scale.text import plural
 
 if TYPE_CHECKING:
-    from menagerie_scale.report.plots.methods import Plots
-
-FORMAT_VERSION = 1
+    import pandas as pd
 
 
-@dataclass(frozen=True, init=False, repr=False, kw_only=True)
-class AuditResult(Figures):
-    """The figures of audit.json as attributes, and the table of subjects."""
+class AuditResult(AuditData):
+    """The figures of audit.json as frozen attributes, and the table of subjects.
 
-    figures: Figures
-    subjects: pa.Table
-    provenance: Provenance
+    Scores and thresholds are in the input's own units, and "high" and "best" always mean more
+    alike. Rates and shares run from 0 to 1. What cannot be computed is None. `help` on a field
+    explains its own fields, and `print` gives the summary.
 
-    def __init__(self, figures: Figures, subjects: pa.Table, provenance: Provenance) -> None:
-        vars(self).update(vars(figures), figures=figures, subjects=subjects, provenance=provenance)
+    Attributes
+    ----------
+    polarity : {"similarity", "distance"}
+        Whether higher or lower scores mean more alike.
+    alpha : float
+        The false-alarm rate of each test.
+    counts : RowCounts
+        The comparisons of each kind, and the subjects.
+    existence : Existence
+        The Kruskal-Wallis tests for goats, lambs and wolves.
+    quartiles : Quartiles
+        The tests for worms, doves, chameleons and phantoms.
+    eer : EqualErrorRate
+        The equal error rate, with its interval and threshold.
+    system_threshold : SystemThreshold
+        The rates where each subject's errors are counted: at `threshold`, or else at the EER's.
+    operating_points, det : tuple of OperatingPoint, DetCurve
+        The rates at each decade of FMR, and the curve between them.
+    correlation, concentration : Correlations, Concentration
+        How errors follow a subject's mean score, and on how few subjects they fall.
+    watch_list : WatchList
+        The worst subjects in each role.
+    distributions, separation : Distributions, Separation
+        The shape of each class, and single numbers such as d'.
+    degrees_of_freedom : DegreesOfFreedom or None
+        None unless the impostor scores vary and lie within [0, 1].
+    identification, sample_effects : Identification or None, SampleEffects or None
+        With the options of those names.
+    groups : dict of Grouping
+        By column of `by`, as its table spells it.
+    suspects : Suspects
+        People who may be enrolled twice, and samples that may be mislabelled.
+    requirements : tuple of Judgement
+        What became of each condition in `require`.
+    findings : tuple of Finding
+        What is odd about the data.
+    subjects : pyarrow.Table
+        One row a subject. Each column has its description as metadata.
+    provenance : Provenance
+        What was read, and with which options.
+    """
+
+    if TYPE_CHECKING:
+        # The figures of the optional analyses are attributes too, under their names.
+        def __getattr__(self, analysis: str) -> Any: ...
+
+    def views(self, place: Place | None = None) -> list[View[Any]]:
+        return [
+            view(self.analyses[name], self.figures)
+            for name, view in parts("view", View).items()
+            if self.analyses[name] != view.absent() and place in (None, view.place)
+        ]
 
     def to_dict(self) -> dict[str, Any]:
-        """The contents of audit.json."""
-        return {
-            "format": MARK,
-            "format_version": FORMAT_VERSION,
-            "provenance": to_plain(self.provenance),
-            **to_plain(self.figures),
-        }
+        """Return the contents of audit.json."""
+        return saving.document(self)
 
-    def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
-        """Write the audit folder, replacing an earlier audit there."""
-        from menagerie_scale.results.saving import save
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the subject table, with the columns of subjects.parquet.
 
-        save(self, Location.of(folder), report=report)
+        Examples
+        --------
+        >>> import menagerie_scale as ms
+        >>> result = ms.audit(ms.simulate("scores", subjects=50, rows=5000).folder, quiet=True)
+        >>> result.to_pandas()[["subject_id", "genuine_mean", "goat"]].shape
+        (50, 3)
+        """
+        return self.subjects.to_pandas()
 
     def to_csv(self, file: str | os.PathLike[str]) -> None:
         """Write the subject table so that a spreadsheet takes no id for a formula."""
-        from menagerie_scale.results.export import export_csv
-
         export_csv(self.subjects, Location.of(file))
 
-    @property
-    def plot(self) -> "Plots":
-        """Matplotlib figures, such as `result.plot.zoo()`."""
-        from menagerie_scale.report.plots.methods import Plots
+    def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
+        """Write the audit folder, replacing an earlier audit there. `ms.load` reads it back.
 
-        return Plots(self)
+        Parameters
+        ----------
+        folder : path or URL
+            It is made if need be, and changes only once every file is whole.
+        report : bool
+            Whether to write report.html and zoo.png too.
+        """
+        saving.save(self, Location.of(folder), report=report)
+
+    @property
+    def plot(self) -> Any:
+        """Matplotlib figures, such as `result.plot.zoo()`."""
+        return saving.plots_of(self)
 
     def __str__(self) -> str:
-        from menagerie_scale.report.summary import summary
-
         return summary(self)
 
     def __repr__(self) -> str:
-        from menagerie_scale.report.wording.animals import animal_rows
-        from menagerie_scale.report.wording.numbers import rate
-        from menagerie_scale.text import plural
-
         verdicts = ", ".join(f"{row.name} {row.verdict}" for row in animal_rows(self))
         return (
             f"<AuditResult: {plural(self.counts.rows, 'comparison')} of "
@@ -74,6 +125,29 @@ class AuditResult(Figures):
         )
 
     def _repr_html_(self) -> str:
-        from menagerie_scale.report.html import notebook_html
+        from menagerie_scale.report.html import notebook_html  # Matplotlib is slow to import.
 
-        return notebook_html(self)
+        return notebook_html(self, self.plot)
+
+
+def load(folder: str | os.PathLike[str]) -> AuditResult:
+    """Read the audit that `menagerie audit` or `AuditResult.save` wrote.
+
+    Parameters
+    ----------
+    folder : path or URL
+        The audit's folder, or one of its files.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> ms.audit(ms.simulate("scores", subjects=50, rows=5000).folder).save("audit", report=False)
+    >>> ms.load("audit").counts.subjects
+    50
+    """
+    location = saving.audit_folder(folder)
+    figures, provenance = saving.load_figures(location)
+    with saving.open_subjects(location, figures.counts.subjects) as file:
+        table = file.read()
+    subjects = saving.nullable_where(table, [True] * table.num_columns)
+    return AuditResult(figures, subjects, provenance)

@@ -5,28 +5,49 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from menagerie_scale.analyses import parts
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.folders import MARK, Writer, check_writable, publish
 from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.serial import from_plain, to_json
-from menagerie_scale.results.audit import FORMAT_VERSION, AuditResult
+from menagerie_scale.io.serial import from_plain, to_json, to_plain
+from menagerie_scale.report.view import AuditData, View
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
 
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
 SUBJECTS_CSV = "subjects.csv"
-_EVER_WRITTEN = re.compile(
-    r"report\.html|subjects\.csv|comparison\.json|"
-    r"(zoo|distributions|det|concentration|cmc|open-set|group-rates|fmr-matrix)(-by-.+)?"
-    r"\.(png|pdf|svg)"
-)
-"""By `save`, `plot`, `export` and `compare`. All of them would be stale beside a new audit."""
+FORMAT_VERSION = 1
+
+
+def _ever_written() -> re.Pattern[str]:
+    """Match the files of `save`, `plot`, `export` and `compare`, which a new audit outdates."""
+    plots = ["zoo", "distributions", "det", "concentration"]
+    plots += [stem for view in parts("view", View).values() for stem in view.plot_files]
+    others = r"report\.html|subjects\.csv|comparison\.json"
+    return re.compile(rf"{others}|({'|'.join(plots)})(-by-.+)?\.(png|pdf|svg)")
+
+
+def document(result: AuditData) -> dict[str, Any]:
+    """Return the contents of audit.json."""
+    figures = to_plain(result.figures)
+    analyses = figures.pop("analyses")
+    header = {"format": MARK, "format_version": FORMAT_VERSION}
+    return {**header, "provenance": to_plain(result.provenance), **figures, **analyses}
+
+
+def plots_of(result: AuditData) -> Any:
+    """Return the plots of the audit itself and of every analysis, as the methods of one object."""
+    from menagerie_scale.report.plots.methods import Plots  # Matplotlib is slow to import.
+
+    bases = (*reversed(parts("plots", Plots).values()), Plots)
+    return type("Plots", bases, {"__doc__": Plots.__doc__})(result)
 
 
 def check_destination(folder: Location, *, report: bool) -> None:
@@ -34,14 +55,14 @@ def check_destination(folder: Location, *, report: bool) -> None:
     check_writable(folder, [FIGURES, SUBJECTS, *([REPORT, ZOO_PLOT] if report else [])])
 
 
-def save(result: AuditResult, folder: Location, *, report: bool) -> None:
+def save(result: AuditData, folder: Location, *, report: bool) -> None:
     files: dict[str, Writer] = {SUBJECTS: partial(_write_subjects, result.subjects)}
     if report:
         from menagerie_scale.report.html import report_files
 
-        files[REPORT], files[ZOO_PLOT] = report_files(result)
-    files[FIGURES] = lambda stream: stream.write(to_json(result.to_dict()).encode())
-    publish(folder, files, superseded=_EVER_WRITTEN)
+        files[REPORT], files[ZOO_PLOT] = report_files(result, plots_of(result))
+    files[FIGURES] = lambda stream: stream.write(to_json(document(result)).encode())
+    publish(folder, files, superseded=_ever_written())
 
 
 def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
@@ -52,7 +73,7 @@ def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
         if not pa.types.is_floating(field.type) and field.name != "subject_id"
     ]
     # A column that admits no nulls is written a third faster.
-    subjects = _nullable_where(subjects, [column.null_count > 0 for column in subjects.columns])
+    subjects = nullable_where(subjects, [column.null_count > 0 for column in subjects.columns])
     with pq.ParquetWriter(
         stream,
         subjects.schema,
@@ -66,7 +87,7 @@ def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
         writer.add_key_value_metadata({"format": MARK})
 
 
-def _nullable_where(table: pa.Table, nullable: list[bool]) -> pa.Table:
+def nullable_where(table: pa.Table, nullable: list[bool]) -> pa.Table:
     fields = map(pa.Field.with_nullable, table.schema, nullable)
     return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
 
@@ -77,19 +98,17 @@ def audit_folder(path: str | os.PathLike[str]) -> Location:
     return location.parent if location.name in (FIGURES, SUBJECTS, REPORT) else location
 
 
-def load(folder: str | os.PathLike[str]) -> AuditResult:
-    """Read the audit that `menagerie audit` or `AuditResult.save` wrote."""
-    location = audit_folder(folder)
-    figures, provenance = load_figures(location)
-    with open_subjects(location, figures.counts.subjects) as file:
-        table = file.read()
-    return AuditResult(figures, _nullable_where(table, [True] * table.num_columns), provenance)
-
-
 def load_figures(folder: Location) -> tuple[Figures, Provenance]:
     with _reading(folder / FIGURES):
-        document = _read_document(folder / FIGURES)
-        return from_plain(Figures, document), from_plain(Provenance, document.get("provenance"))
+        stored = _read_document(folder / FIGURES)
+        analyses = {
+            name: from_plain(view.figures_type(), stored[name])
+            if stored.get(name)
+            else view.absent()
+            for name, view in parts("view", View).items()
+        }
+        figures = replace(from_plain(Figures, stored), analyses=analyses)
+        return figures, from_plain(Provenance, stored.get("provenance"))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The table of subjects.parquet: one row a subject, in the order of their ids as text."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.stats.arrays import Flags, Floats, mean_percentile, per_score
-from menagerie_scale.stats.measurements import Membership, RoleSums, partners
-from menagerie_scale.stats.quartiles import Axes
+from menagerie_scale.stats.figures import SubjectFigures
+from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums, partners
 
 _ROLES = {
     "genuine": "genuine scores",
@@ -45,50 +45,48 @@ COLUMNS = {
     "wolf": "Named as a wolf.",
 }
 """Each column's description, in order. Scores are in the input's own units."""
-SAMPLE_EFFECT_COLUMNS = {
-    f"persistent_{animal}": f"Named as a {animal} whatever the sample."
-    for animal in ("goat", "lamb", "wolf")
-}
-GROUP_PREFIX = "group_"
+
+
+def statistics_table(subject_ids: pa.Array, roles: Roles, sign: int) -> pa.Table:
+    """Return the columns that need no threshold and no test."""
+    columns = _statistics(subject_ids, roles, sign)
+    names = [name for name in COLUMNS if name in columns and not name.endswith("_errors")]
+    return _described({name: (columns[name], COLUMNS[name]) for name in names})
 
 
 def subject_table(
-    subject_ids: pa.Array,
-    roles: dict[str, RoleSums],
-    sign: int,
-    axes: Axes,
-    corners: dict[str, Flags],
-    named: dict[str, Flags],
-    groups: Iterable[Membership],
+    measured: Measurements, subjects: SubjectFigures, more: Mapping[str, tuple[pa.Array, str]]
 ) -> pa.Table:
-    """To spare memory, columns share the buffers of the sums, and overwrite the pooled role's."""
-    fits_string = subject_ids.nbytes < 2**31
-    columns = {
-        "subject_id": subject_ids.cast(pa.string()) if fits_string else subject_ids,
-        "animal": _animals(corners),
-        **{animal: from_numpy(flags) for animal, flags in named.items()},
-    }
-    pooled = _role_columns(roles["impostor"], sign, overwrite=True)
-    for prefix, role in roles.items():
-        made = pooled if role is roles["impostor"] else _role_columns(role, sign, overwrite=False)
-        columns |= {f"{prefix}_{name}": column for name, column in made.items()}
+    """`more` are the columns of the analyses, with their descriptions."""
+    roles, axes = subjects.roles, subjects.axes
+    columns = _statistics(measured.subject_ids, roles, measured.sign)
+    columns["animal"] = _animals(subjects.corners)
+    columns |= {animal: from_numpy(flags) for animal, flags in subjects.named.items()}
     for side, values in (("genuine", axes.genuine), ("impostor", axes.impostor)):
         is_mean = values is roles[side].mean
         columns[f"{side}_statistic"] = (
             columns[f"{side}_mean"] if is_mean else _numbers(values * axes.sign + 0.0)
         )
-    described = COLUMNS | {n: text for n, text in SAMPLE_EFFECT_COLUMNS.items() if n in named}
-    for membership in groups:
-        name, codes = GROUP_PREFIX + membership.column, membership.codes.astype(np.int16)
-        described[name] = f"The subject's group by {membership.column}."
-        columns[name] = pa.DictionaryArray.from_arrays(
-            from_numpy(codes), from_strings(membership.names)
-        )
+    return _described({**{name: (columns[name], COLUMNS[name]) for name in COLUMNS}, **more})
+
+
+def _described(columns: Mapping[str, tuple[pa.Array, str]]) -> pa.Table:
     schema = pa.schema(
-        pa.field(name, columns[name].type, metadata={"description": description})
-        for name, description in described.items()
+        pa.field(name, values.type, metadata={"description": description})
+        for name, (values, description) in columns.items()
     )
-    return pa.Table.from_arrays([columns[name] for name in described], schema=schema)
+    return pa.Table.from_arrays([values for values, _ in columns.values()], schema=schema)
+
+
+def _statistics(subject_ids: pa.Array, roles: Roles, sign: int) -> dict[str, pa.Array]:
+    """To spare memory, columns share the buffers of the sums, and overwrite the pooled role's."""
+    fits_string = subject_ids.nbytes < 2**31
+    columns = {"subject_id": subject_ids.cast(pa.string()) if fits_string else subject_ids}
+    pooled = _role_columns(roles["impostor"], sign, overwrite=True)
+    for prefix, role in roles.items():
+        made = pooled if role is roles["impostor"] else _role_columns(role, sign, overwrite=False)
+        columns |= {f"{prefix}_{name}": column for name, column in made.items()}
+    return columns
 
 
 def _role_columns(role: RoleSums, sign: int, overwrite: bool) -> dict[str, pa.Array]:

@@ -1,4 +1,4 @@
-"""Two builders of Dask graphs."""
+"""Builders of Dask graphs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -25,19 +25,30 @@ class Call:
 
 
 def task(function: Callable[..., Any], /, *inputs: Task, **keywords: Any) -> Task:
-    """Call a plain function with other tasks' results, then with constant keywords.
+    """Call a plain function with other tasks' results, then with constant keywords."""
+    return named_task(function.__name__.strip("_"), function, *inputs, **keywords)
 
-    The key is random, so two jobs on one cluster never share a result.
-    """
-    key = f"{function.__name__.strip('_')}-{uuid4().hex}"
+
+def named_task(name: str, function: Callable[..., Any], /, *inputs: Task, **keywords: Any) -> Task:
+    # The key is random, so two jobs on one cluster never share a result.
+    key = f"{name}-{uuid4().hex}"
     call = delayed(Call(function, keywords), name=f"call-{key}", traverse=False)
     result: Task = call(*inputs, dask_key_name=key)
     return result
 
 
-def tree(merge: Callable[..., Any], parts: Sequence[Task]) -> Task:
-    """Merge results a few at a time, in an order that their number alone decides."""
+def constant(value: object) -> Task:
+    """Put a large value in the graph once, however many tasks take it."""
+    return task(_constant, value=value)
+
+
+def _constant(value: object) -> object:
+    return value
+
+
+def tree(combine: Callable[[Sequence[Task]], Task], parts: Sequence[Task]) -> Task:
+    """Combine tasks a few at a time, in an order that their number alone decides."""
     while len(parts) > 1:
         groups = [parts[i : i + _TREE_FAN_IN] for i in range(0, len(parts), _TREE_FAN_IN)]
-        parts = [task(merge, *group) if len(group) > 1 else group[0] for group in groups]
+        parts = [combine(group) if len(group) > 1 else group[0] for group in groups]
     return parts[0]

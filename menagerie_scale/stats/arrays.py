@@ -13,6 +13,7 @@ Members = dict[str, Flags]
 
 # Sums of floats vary with row order, so statistics this close (relatively) count as equal.
 TIE_TOLERANCE = 1e-12
+PERCENTILE_DECIMALS = 7
 
 
 def per_score(sums: NDArray[Any], counts: Counts, overwrite: bool = False) -> Floats:

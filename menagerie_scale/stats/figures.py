@@ -1,55 +1,54 @@
-"""The figures of an audit, as frozen objects that mirror audit.json.
+"""The figures of an audit, in the order of the paper's method."""
 
-Scores and thresholds are in the input's own units; "high" and "best" always mean more alike.
-Rates and shares run from 0 to 1. What cannot be computed is None, never NaN or infinite.
-Ids appear only in findings' messages and in fields whose names end in `subject_id`, `subject_ids`
-or `sample_id`.
-"""
-
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from menagerie_scale.analyses.groups.result import (
-    Grouping,
-)
-from menagerie_scale.analyses.identification.result import Identification
-from menagerie_scale.analyses.requirements.result import Judgement
-from menagerie_scale.analyses.sample_effects.result import SampleEffects
-from menagerie_scale.analyses.suspects.result import Suspects
-from menagerie_scale.checks.finding import Finding
-from menagerie_scale.stats import rates
-from menagerie_scale.stats.arrays import Counts, Flags
+from menagerie_scale.options import AnalysisOptions
+from menagerie_scale.stats import distributions, rates
+from menagerie_scale.stats.arrays import Flags, Members
 from menagerie_scale.stats.concentration import (
     Concentration,
     Correlations,
+    concentration,
+    correlation,
 )
-from menagerie_scale.stats.distributions import (
-    DegreesOfFreedom,
-    Distributions,
-    Separation,
-)
-from menagerie_scale.stats.existence import (
-    Existence,
-)
-from menagerie_scale.stats.measurements import Measurements
+from menagerie_scale.stats.distributions import DegreesOfFreedom, Distributions, Separation
+from menagerie_scale.stats.existence import Existence
+from menagerie_scale.stats.finding import Finding
+from menagerie_scale.stats.measurements import Measurements, Polarity, Roles, pooled_roles
 from menagerie_scale.stats.quartiles import (
+    Axes,
     Quartiles,
+    worms_doves_chameleons_phantoms,
+    zoo_axes,
 )
-from menagerie_scale.stats.rates import (
-    DetCurve,
-    EqualErrorRate,
-    OperatingPoint,
-    SystemThreshold,
-)
-from menagerie_scale.stats.watch_list import WatchList
+from menagerie_scale.stats.rates import DetCurve, EqualErrorRate, OperatingPoint, SystemThreshold
+from menagerie_scale.stats.role_animals import goats_lambs_wolves
+from menagerie_scale.stats.watch_list import WatchList, watch_list
+from menagerie_scale.text import Prose
 
 
 @dataclass(frozen=True)
 class RowCounts:
+    """What became of the rows.
+
+    Attributes
+    ----------
+    rows : int
+        The sum of the next six.
+    genuine, impostor : int
+        The comparisons that were scored.
+    missing_genuine, missing_impostor : int
+        Those that failed.
+    self_comparisons, attacks : int
+        Samples compared with themselves, and presentation attacks. Both are set aside.
+    subjects, subjects_with_both : int
+        All subjects, and those who have both genuine and impostor scores.
+    """
+
     rows: int
-    """The sum of the next six."""
     genuine: int
     impostor: int
     missing_genuine: int
@@ -62,7 +61,9 @@ class RowCounts:
 
 @dataclass(frozen=True)
 class Figures:
-    polarity: Literal["similarity", "distance"]
+    """The contents of audit.json. `AuditResult` explains each field."""
+
+    polarity: Polarity
     alpha: float
     counts: RowCounts
     existence: Existence
@@ -76,32 +77,79 @@ class Figures:
     watch_list: WatchList
     separation: Separation
     degrees_of_freedom: DegreesOfFreedom | None
-    """None unless the impostor scores vary and lie within [0, 1]."""
     distributions: Distributions
-    identification: Identification | None
-    sample_effects: SampleEffects | None
-    groups: dict[str, Grouping]
-    """By column of --groups, as its table spells it. Empty without that option."""
-    suspects: Suspects
-    findings: tuple[Finding, ...]
-    requirements: tuple[Judgement, ...] = ()
+    analyses: dict[Prose, Any] = field(default_factory=dict)
+    """The figures of each optional analysis, by its name. They are attributes too."""
+    findings: tuple[Finding, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self).update(self.analyses)
 
 
-def equal_error_rate(m: Measurements, impostor_scores: Counts) -> EqualErrorRate:
-    crossing = m.equal_error.permissive, m.equal_error.strict
-    return rates.equal_error_rate(
-        crossing, m.equal_error.chosen, m.curve.values(), m.genuine.n, impostor_scores, m.sign
+class SubjectFigures(NamedTuple):
+    """What is known of each subject, in arrays by their code."""
+
+    roles: Roles
+    axes: Axes
+    named: Members
+    """The goats, lambs and wolves whom a test named."""
+    corners: Members
+
+
+def compute_figures(
+    measured: Measurements, options: AnalysisOptions
+) -> tuple[Figures, SubjectFigures]:
+    roles = pooled_roles(measured.genuine, measured.as_reference, measured.as_probe, measured)
+    genuine, impostor, sign = roles["genuine"], roles["impostor"], measured.sign
+    has_both = (genuine.n > 0) & (impostor.n > 0)
+    existence, named = goats_lambs_wolves(measured, impostor, options.alpha)
+    axes = zoo_axes(measured, impostor, options.statistic)
+    quartiles, corners = worms_doves_chameleons_phantoms(axes, genuine.n, impostor.n, options)
+    crossing, curve = measured.equal_error, measured.curve
+    figures = Figures(
+        polarity=measured.polarity,
+        alpha=options.alpha,
+        counts=_row_counts(measured, has_both),
+        existence=existence,
+        quartiles=quartiles,
+        eer=rates.equal_error_rate(
+            (crossing.permissive, crossing.strict),
+            crossing.chosen,
+            curve.values(),
+            genuine.n,
+            impostor.n,
+            sign,
+        ),
+        system_threshold=rates.system_threshold(measured, impostor, options.threshold),
+        operating_points=rates.operating_points(measured, impostor.n),
+        det=rates.det_curve(curve, sign),
+        correlation=Correlations(
+            false_rejects=correlation(genuine.mean[has_both], genuine.errors[has_both]),
+            false_accepts=correlation(impostor.mean[has_both], impostor.errors[has_both]),
+        ),
+        concentration=concentration(roles, named, corners),
+        watch_list=watch_list(measured, roles, named),
+        separation=distributions.separation(measured.genuine_shape, measured.impostor_shape),
+        degrees_of_freedom=distributions.degrees_of_freedom(
+            measured.impostor_shape, measured.impostor_lattice, sign
+        ),
+        distributions=Distributions(
+            genuine=distributions.class_shape(measured.genuine_shape, sign),
+            impostor=distributions.class_shape(measured.impostor_shape, sign),
+            histogram=distributions.score_histogram(measured.histogram, sign),
+        ),
     )
+    return figures, SubjectFigures(roles, axes, named, corners)
 
 
-def _counts(m: Measurements, has_both: Flags) -> RowCounts:
+def _row_counts(measured: Measurements, has_both: Flags) -> RowCounts:
     rows = {
-        "genuine": int(m.genuine.n.sum()),
-        "impostor": int(m.as_probe.n.sum()),
-        "missing_genuine": int(m.genuine.failures.sum()),
-        "missing_impostor": int(m.as_probe.failures.sum()),
-        "self_comparisons": int(m.self_comparisons),
-        "attacks": int(m.attacks),
+        "genuine": int(measured.genuine.n.sum()),
+        "impostor": int(measured.as_probe.n.sum()),
+        "missing_genuine": int(measured.genuine.failures.sum()),
+        "missing_impostor": int(measured.as_probe.failures.sum()),
+        "self_comparisons": int(measured.self_comparisons),
+        "attacks": int(measured.attacks),
     }
     both = int(np.count_nonzero(has_both))
     return RowCounts(sum(rows.values()), **rows, subjects=len(has_both), subjects_with_both=both)

@@ -3,14 +3,19 @@
 A rank r is (values below - values above) / 2N, so ranks sum to 0 and ties need no correction.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from menagerie_scale.stats import tails
 from menagerie_scale.stats.arrays import Counts, Floats, median_count, sum_of_products
 from menagerie_scale.stats.measurements import RankMoments
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -95,3 +100,42 @@ def permutation_variance(sizes: Counts, moments: RankMoments, residual_share: fl
     if_normal = 2 * (k - 1) * (total - k) / (total + 1)
     imbalance = float((1 / sizes).sum()) - k**2 / total - if_normal / total
     return if_normal + max(kurtosis * imbalance, residual_kurtosis * imbalance)
+
+
+@dataclass(frozen=True)
+class KruskalResult:
+    """The Kruskal-Wallis H test of one column by another.
+
+    Attributes
+    ----------
+    h : float or None
+        The statistic, corrected for ties. None if there is one group, or all values are equal.
+    df : int
+        The number of groups, less one.
+    log10_p : float or None
+        Of H under the chi-square law. It stays finite however small p is.
+    rank_icc : float or None
+        The effect size: the share of the ranks' variance that lies between the groups.
+    n, missing : int
+        The rows that were ranked, and those that were left out.
+    groups : pandas.DataFrame
+        Each group's `count` and `mean_rank` (from 1, as `scipy.stats.rankdata` ranks), indexed by
+        its key as text.
+    """
+
+    h: float | None
+    df: int
+    log10_p: float | None
+    rank_icc: float | None
+    n: int
+    missing: int
+    groups: "pd.DataFrame" = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, ranks: RankSums, keys: pa.Array, missing: int) -> "KruskalResult":
+        n, has_values = ranks.moments.n, ranks.n > 0
+        mean_rank = n * ranks.rank_sum[has_values] / ranks.sizes + (n + 1) / 2
+        table = {"group": keys.filter(has_values), "count": ranks.sizes, "mean_rank": mean_rank}
+        groups = pa.table(table).to_pandas().set_index("group")
+        h, log10_p = kruskal_h(ranks), chi2_log10_pvalue(ranks)
+        return cls(h, ranks.df, log10_p, rank_icc(ranks), n, missing, groups)

@@ -12,13 +12,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from menagerie_scale.analyses.sample_effects.sums import SampleSums
 from menagerie_scale.stats.arrays import Counts, Floats
 
 Polarity = Literal["similarity", "distance"]
 
 QUANTILE_LEVELS = (0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999)
-PARTNER_MASK_BITS = 64
 
 
 class RoleSums(NamedTuple):
@@ -131,58 +129,10 @@ class ProbeSums(NamedTuple):
     """By threshold: mated probes whose mate is below it, or not in the top N."""
 
 
-class BestPairs(NamedTuple):
-    """The unordered pairs of subjects with the best impostor scores, best first."""
-
-    first: Counts
-    """Places among the subjects. The first is the lower."""
-    second: Counts
-    scores: Floats
-    false_matches: Counts
-    """Between the two, at `Measurements.threshold`."""
-
-
-class GenuineRow(NamedTuple):
-    """A sample id is empty where there is none."""
-
-    score: float
-    subject_id: str
-    probe_sample_id: str
-    reference_sample_id: str
-
-
-class Membership(NamedTuple):
-    """The subjects' groups in one column of --groups. No group is empty."""
-
-    column: str
-    names: tuple[str, ...]
-    codes: NDArray[np.uint8]
-    """By subject, a place in `names`."""
-    has_missing: bool
-    """Whether the last group is that of the subjects without a value."""
-    quantiles: bool
-
-
-class GroupTally(NamedTuple):
-    """Of impostor comparisons."""
-
-    matrix: Counts
-    """By the probe's group and the reference's."""
-    inside: Counts
-    """By subject, in either role, with others of their own group."""
-
-
-class GroupCounts(NamedTuple):
-    membership: Membership
-    comparisons: GroupTally
-    false_matches: GroupTally
-    """At `Measurements.threshold`."""
-
-
 @dataclass(frozen=True)
-class Measurements:
-    subject_ids: pa.Array
-    """large_string, in ascending byte order."""
+class Design:
+    """What kind of trial the scores are."""
+
     polarity: Polarity
     symmetric: bool
     """If so, the two impostor roles say only how a pair happened to be stored: pool them."""
@@ -193,6 +143,16 @@ class Measurements:
     attacks: int
     label_conflicts: int
 
+    @property
+    def sign(self) -> int:
+        """Turns a score here into the input's own units."""
+        return 1 if self.polarity == "similarity" else -1
+
+
+@dataclass(frozen=True)
+class Measurements(Design):
+    subject_ids: pa.Array
+    """large_string, in ascending byte order."""
     genuine: RoleSums
     as_reference: RoleSums
     as_probe: RoleSums
@@ -220,26 +180,15 @@ class Measurements:
     operating_points: dict[float, SubjectErrors]
     """The decades of the curve from 0.1 down and any other target asked for, while
     target * N >= 3."""
-    best_pairs: BestPairs
-    worst_genuine: list[GenuineRow]
-    """Worst first."""
-    groups: tuple[GroupCounts, ...]
-    probes: ProbeSums | None
-    """Only with identification, or the statistic `extreme` or `rank`."""
-    samples: SampleSums | None = None
-    """Only with sample effects."""
-
-    @property
-    def sign(self) -> int:
-        """Turns a score here into the input's own units."""
-        return 1 if self.polarity == "similarity" else -1
+    searches: ProbeSums | None
+    """Only where each probe was searched against the gallery."""
 
 
 Roles = dict[str, RoleSums]
 """By the prefix of the subject table's columns."""
 
 
-def pool(a: RoleSums, b: RoleSums) -> RoleSums:
+def _pool(a: RoleSums, b: RoleSums) -> RoleSums:
     scores = a.n + b.n
     # Chan's update, which subtracts no squares. A role without scores has a NaN mean.
     gap = b.mean - a.mean
@@ -264,6 +213,21 @@ def pool(a: RoleSums, b: RoleSums) -> RoleSums:
         failures=a.failures + b.failures,
         errors=a.errors + b.errors,
     )
+
+
+def pooled_roles(
+    genuine: RoleSums, as_reference: RoleSums, as_probe: RoleSums, design: Design
+) -> Roles:
+    """Add the role "impostor", which is both the others (Yager and Dunstone, 2.1)."""
+    impostor = _pool(as_reference, as_probe)
+    if design.symmetric:
+        as_reference = as_probe = impostor
+    return {
+        "genuine": genuine,
+        "as_reference": as_reference,
+        "as_probe": as_probe,
+        "impostor": impostor,
+    }
 
 
 def counted_twice(moments: RankMoments) -> RankMoments:

@@ -156,10 +156,10 @@ def zoo_axes(measured: Measurements, impostor: RoleSums, statistic: str) -> Axes
     if statistic == "errors":
         fnmr = per_score(measured.genuine.errors, measured.genuine.n)
         return Axes(0.0 - fnmr, per_score(impostor.errors, impostor.n), 1)
-    assert measured.probes is not None
+    assert measured.searches is not None
     if statistic == "extreme":
-        return Axes(*measured.probes.extreme, measured.sign)
-    return Axes(*measured.probes.rank, 1)
+        return Axes(*measured.searches.extreme, measured.sign)
+    return Axes(*measured.searches.rank, 1)
 
 
 def worms_doves_chameleons_phantoms(

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.engine import dictionary
-from menagerie_scale.kernels import levels, pairs
+from menagerie_scale.kernels import pairs, ranks
 from tests.agreement import assert_agrees
 from tests.score_tables import (
     PROBE,
@@ -47,7 +46,7 @@ def check(tmp_path, shrink_plan, monkeypatch):
             batch_rows=int(rng.choice([31, 200, 10_000])),
             dictionary_memory=int(rng.choice([1, 1 << 20])),
         )
-        monkeypatch.setattr(levels, "LEAST_COUNTED_ROWS", 1 if seed % 3 else 1 << 16)
+        monkeypatch.setattr(ranks, "LEAST_COUNTED_ROWS", 1 if seed % 3 else 1 << 16)
         folder = write_parts(frame, tmp_path / "scores", rng.integers(1, 7))
         result = ms.audit(folder, workers=int(rng.integers(1, 4)), **options)
         assert_agrees(result, frame, **options)
@@ -134,17 +133,15 @@ def test_codes_that_widen_during_the_scan(check, monkeypatch):
 
 
 @pytest.mark.parametrize("numbering", ["whole", "with gaps", "text"])
-def test_more_subjects_than_the_pilot_sees(numbering, tmp_path, monkeypatch):
+def test_more_subjects_than_the_pilot_sees(numbering, tmp_path, tasks):
     """Too many for the whole reference in a quick test, so only the ranks are checked."""
     frame = trials(3, rows=200_000, subjects=100_000, kind="float32")
     frame.loc[:99_999, PROBE] = np.arange(100_000)
     convert = {"whole": int, "with gaps": lambda id: id + id // 9, "text": str}[numbering]
     frame[[PROBE, REFERENCE]] = frame[[PROBE, REFERENCE]].map(convert)
-    recodings, recoded = [], dictionary._recoded
-    monkeypatch.setattr(dictionary, "_recoded", lambda *a: recodings.append(a) or recoded(*a))
     subjects = ms.audit(write_parts(frame, tmp_path / "scores", 2)).subjects.to_pandas()
 
-    assert len(recodings) == (numbering != "whole")
+    assert ("recode" in tasks.started) == (numbering != "whole")
     assert subjects.subject_id.tolist() == sorted(frame[PROBE].astype(str).unique())
     impostor = frame[frame[PROBE] != frame[REFERENCE]]
     percentile = 100 * (impostor.score.rank() - 0.5) / len(impostor)

@@ -5,13 +5,20 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 
 from menagerie_scale.engine import coder
+from menagerie_scale.engine.batches import ClassCounts
 from menagerie_scale.engine.coder import SubjectCoder
+from menagerie_scale.engine.distribution import ClassDistribution, RangeMoments
 from menagerie_scale.engine.ids import hashes_of, in_order
-from menagerie_scale.engine.rank import _add_class, rank_moments
-from menagerie_scale.kernels import levels, ranks
+from menagerie_scale.kernels import ranks
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of, least_keys_reaching, scores_of
 from menagerie_scale.kernels.sort import sort_rows
 from menagerie_scale.kernels.split import assign_buckets, guide_to
+from menagerie_scale.kernels.subject_sums import (
+    SUBJECT_SUMS,
+    add_scores,
+    merge_sums,
+    signed_rank_sums,
+)
 
 SCORES = st.sampled_from([np.float32, np.float64]).flatmap(
     lambda dtype: arrays(dtype, st.integers(1, 40))
@@ -66,15 +73,15 @@ def test_sorting(rows, dtype):
 @pytest.mark.parametrize("rows", [0, 1, 33, 1000])
 @pytest.mark.parametrize("least_counted", [1, 1 << 16])
 def test_ranking_by_counting_and_by_sorting(rows, dtype, least_counted, monkeypatch):
-    monkeypatch.setattr(levels, "LEAST_COUNTED_ROWS", least_counted)
+    monkeypatch.setattr(ranks, "LEAST_COUNTED_ROWS", least_counted)
     for seed in range(30):
         original = crowded_keys(seed, rows, dtype)
         keys, places = original.copy(), np.arange(rows, dtype=np.uint32)
-        found, signed = levels.rank_rows(keys, places)
+        found, signed = ranks.rank_rows(keys, places)
         distinct, counts = np.unique(original, return_counts=True)
         assert np.array_equal(original[places], keys)
         assert np.array_equal(found.keys, distinct)
-        assert np.array_equal(found.below, np.append(0, np.cumsum(counts)))
+        assert np.array_equal(found.cumulative, np.append(0, np.cumsum(counts)))
         assert np.array_equal(signed, (keys[:, None] > keys).sum(1) - (keys[:, None] < keys).sum(1))
 
 
@@ -125,29 +132,25 @@ def test_rank_sums_are_exact_at_a_trillion_scores():
     assert total > 1e12
     signed = [sum(counts[:i]) - sum(counts[i + 1 :]) for i in range(3)]
     shares_of_subject_0 = [500, 3, 501]
-    sums, stretches = ranks.empty_sums(2), []
-    for (score, k), rank, share in zip(doublings.items(), signed, shares_of_subject_0, strict=True):
-        part, seen = ranks.empty_sums(2), []
-        rows = {"key": keys_of(np.full(1000, score)), "pair": np.uint32(np.arange(1000) >= share)}
-        _add_class(rows, rank, (part, part[:0]), seen)
-        for _ in range(k):
-            ranks.merge_sums(part, part.copy())
-        ranks.merge_sums(sums, part)
-        (one,) = seen
-        stretches.append(
-            one._replace(
-                rows=one.rows << k,
-                rank_squares=one.rank_squares * 2**k,
-                rank_fourth_powers=one.rank_fourth_powers * 2**k,
-            )
+    sums, ranges = np.zeros(2, SUBJECT_SUMS), []
+    for i, (score, k) in enumerate(doublings.items()):
+        part, pairs = (
+            np.zeros(2, SUBJECT_SUMS),
+            np.uint32(np.arange(1000) >= shares_of_subject_0[i]),
         )
+        add_scores(np.full(1000, score), np.zeros(1000, np.int32), signed[i], pairs, part, part[:0])
+        for _ in range(k):
+            merge_sums(part, part.copy())
+        merge_sums(sums, part)
+        tied = ClassCounts(np.array([score]), np.array([0, counts[i]]), sum(counts[:i]), total)
+        ranges.append(RangeMoments.of(tied))
 
     own = [count * share // 1000 for count, share in zip(counts, shares_of_subject_0, strict=True)]
     rank_sum = sum(rows * rank for rows, rank in zip(own, signed, strict=True))
     assert abs(own[0] * signed[0]) > 2**63
-    assert sums["scores"].tolist() == [sum(own), total - sum(own)]
-    assert ranks.signed_rank_sums(sums).tolist() == [float(rank_sum), float(-rank_sum)]
-    moments = rank_moments(stretches)
+    assert sums["n"].tolist() == [sum(own), total - sum(own)]
+    assert signed_rank_sums(sums).tolist() == [float(rank_sum), float(-rank_sum)]
+    moments = ClassDistribution(ranges, {}).rank_moments()
     for power, found in ((2, moments.sum_of_squares), (4, moments.sum_of_fourth_powers)):
         exact = sum(count * rank**power for count, rank in zip(counts, signed, strict=True))
         assert found == pytest.approx(exact / (2 * total) ** power, rel=1e-12)

@@ -7,10 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 import menagerie_scale as ms
-from menagerie_scale import api as auditing
-from menagerie_scale.analyses.groups.table import read_groups
+from menagerie_scale.analyses.groups.options import GroupOptions
+from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.cli import menagerie
-from menagerie_scale.options import AnalysisOptions, ReadOptions, RunOptions
+from menagerie_scale.options import ReadOptions, RunOptions
 from menagerie_scale.runtime.running import open_runtime
 from tests.score_tables import trials
 
@@ -126,8 +126,8 @@ def test_the_missing_group_is_never_a_real_one():
         ("no-such-file.csv", {}, "no-such-file.csv"),
     ],
 )
-def test_what_is_refused_before_the_scores_are_read(monkeypatch, groups, options, message):
-    monkeypatch.setattr(auditing, "measure", lambda *_: pytest.fail("the scan began"))
+def test_what_is_refused_before_the_scores_are_read(tasks, groups, options, message):
+    tasks.before["sampling"] = lambda: pytest.fail("the scan began")
     with pytest.raises(ms.InputError, match=message):
         ms.audit(SCORES, groups=groups, **{"by": "g"} | options)
 
@@ -173,7 +173,7 @@ def test_the_command(tmp_path, monkeypatch):
 def test_the_header_and_the_delimiter_are_found(tmp_path, head, row, by):
     file = tmp_path / "people.csv"
     file.write_text("\n".join([head, *(row.format(i, 1 + (i > 9)) for i in IDS)]))
-    table = read_groups(AnalysisOptions(groups=file, by=by), ReadOptions())
+    table = GroupTable(GroupOptions(groups=file, by=by), ReadOptions())
     (found,) = table.join(pa.array([f"{'p' * ('#' in head)}{i}" for i in IDS]))
     assert found.codes.tolist() == [0] * 10 + [1] * 30
 
@@ -207,7 +207,7 @@ def test_a_stray_word_does_not_make_each_number_a_group():
 
 
 def test_a_subject_option_that_the_source_does_not_use_must_fit_the_table():
-    analysis = AnalysisOptions(groups={"badge": IDS, "g": HALVES}, by="g")
-    table = read_groups(analysis, ReadOptions(subject="who"))
+    analysis = GroupOptions(groups={"badge": IDS, "g": HALVES}, by="g")
+    table = GroupTable(analysis, ReadOptions(subject="who"))
     with open_runtime(RunOptions()) as runtime, pytest.raises(ms.InputError, match="column 'who'"):
         table.check(pa.array(IDS), runtime.budget, subject_is_used=False)

@@ -6,7 +6,7 @@ import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.analyses.suspects import best_pairs as suspects
-from menagerie_scale.analyses.suspects.worst_genuine import _End
+from menagerie_scale.analyses.suspects.worst_genuine import Shortlist
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials
 
@@ -93,11 +93,13 @@ def test_fewer_pairs_than_the_list_holds(subjects):
 
 def test_few_rows_are_looked_at(shrink_plan, monkeypatch):
     ranked, written = [], []
-    keep, admit = suspects.keep_best_pairs, _End.admit
+    keep, admit = suspects.keep_best_pairs, Shortlist.admit
     monkeypatch.setattr(
         suspects, "keep_best_pairs", lambda *arrays: (ranked.append(len(arrays[0])), keep(*arrays))
     )
-    monkeypatch.setattr(_End, "admit", lambda end, new: (written.append(len(new)), admit(end, new)))
+    monkeypatch.setattr(
+        Shortlist, "admit", lambda end, new: (written.append(len(new)), admit(end, new))
+    )
     shrink_plan(rows=10_000, batch_rows=20_000)
     ms.audit(trials(4, rows=200_000, subjects=500), workers=1)
     assert 0 < sum(ranked) < 10_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import menagerie_scale as ms
-from menagerie_scale.results.audit import FORMAT_VERSION
+from menagerie_scale.results.saving import FORMAT_VERSION
 
 FORMATS = Path(__file__).parent / "formats"
 

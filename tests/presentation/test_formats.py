@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.results.audit import FORMAT_VERSION
+from menagerie_scale.results.saving import FORMAT_VERSION
 from tests.presentation.format_fixture import FORMATS
 
 

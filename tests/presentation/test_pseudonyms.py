@@ -1,14 +1,18 @@
 import hmac
 import json
 import re
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.results.pseudonyms import replacing as pseudonyms
-from menagerie_scale.results.pseudonyms.keys import namer
-from menagerie_scale.results.pseudonyms.replacing import pseudonymize, read_key
+from menagerie_scale.results.pseudonyms.by_type import WITHHELD, renamed
+from menagerie_scale.results.pseudonyms.keys import namer, read_key
+from menagerie_scale.results.pseudonyms.replacing import pseudonymize
+from menagerie_scale.text import Prose, SampleId, SubjectId
 from menagerie_scale.tools.compare.comparing import compare
 from tests.presentation.systems import (
     AWKWARD_IDS,
@@ -146,3 +150,41 @@ def test_a_bad_key_is_refused_before_the_scores_are_read(tmp_path, key, message)
         (tmp_path / "key").write_bytes(key)
     with pytest.raises(ms.InputError, match=message):
         ms.audit(tmp_path / "absent.csv", pseudonymize=tmp_path / "key")
+
+
+@dataclass(frozen=True)
+class NewFigures:
+    twin: SubjectId
+    captures: tuple[SampleId, ...]
+    rates: dict[SubjectId, float]
+    reason: Prose
+    unmarked: str
+    unmarked_keys: dict[str, float]
+    untyped: Any
+
+
+def test_a_new_field_leaks_no_id_whatever_its_name():
+    namers = {"subject": lambda text: f"s{len(text)}", "sample": lambda text: f"x{len(text)}"}
+    figures = NewFigures("ann", ("ann 10", "b"), {"ann": 0.5}, "Why.", "ann", {"ann": 1}, ["ann"])
+    assert renamed(figures, NewFigures, namers) == NewFigures(
+        "s3", ("x1", "x6"), {"s3": 0.5}, "Why.", WITHHELD, {}, WITHHELD
+    )
+
+
+def test_a_new_column_of_text_is_left_out(result, keyfile):
+    subjects = result.subjects.append_column("twin", result.subjects["subject_id"])
+    hidden = pseudonymize(ms.AuditResult(result.figures, subjects, result.provenance), keyfile)
+    assert hidden.subjects.column_names == result.subjects.column_names
+
+
+def test_every_text_of_an_audit_is_marked(explained, keyfile):
+    assert WITHHELD not in json.dumps(pseudonymize(explained, keyfile).to_dict())
+
+
+def test_a_stored_finding_has_no_template_and_loses_its_words(keyfile, tmp_path):
+    scores = system()
+    scores.loc[scores[REFERENCE] == "person-007", "score"] = -99.0
+    ms.audit(scores).save(tmp_path / "audit", report=False)
+    (finding, *_) = pseudonymize(ms.load(tmp_path / "audit"), keyfile).findings
+    assert finding.subject_ids == (namer(read_key(keyfile), "subject")("person-007"),)
+    assert "constant_subject" in finding.message and "person-" not in finding.message

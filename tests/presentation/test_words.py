@@ -117,7 +117,7 @@ def test_ids_cannot_command_the_terminal(awkward):
 
 
 def test_every_awkward_id_is_spelt_out_in_a_table(awkward):
-    from menagerie_scale.report.summary import tabulated
+    from menagerie_scale.report.terminal import tabulated
     from menagerie_scale.report.wording.watch_list import short_watch_table
 
     text = tabulated(short_watch_table(awkward, each=20))

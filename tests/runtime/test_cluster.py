@@ -157,15 +157,15 @@ def test_a_cluster_that_requires_tls(frame, folder, tmp_path):
 def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_path, shrink_plan):
     # Either while it runs the task, or when it alone holds the result.
     deaths = {
-        "glimpse": "memory",
-        "scan": "executing",
+        "sampling": "memory",
+        "reading_scores": "executing",
         "recode": "memory",
         "move": "executing",
-        "rank": "memory",
-        "keep_by_ids": "executing",
-        "revisit": "executing",
-        "count_accepted": "memory",
-        "search": "executing",
+        "ranking": "memory",
+        "finding_repeated_pairs": "executing",
+        "summing_partners": "executing",
+        "counting_errors": "memory",
+        "searching": "executing",
     }
     graves = tmp_path / "graves"
     graves.mkdir()

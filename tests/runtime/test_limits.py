@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.engine import scan
 from menagerie_scale.errors import redact
 from menagerie_scale.runtime.budget import MIB, local_budget
 from tests.score_tables import trials
@@ -39,24 +38,27 @@ def test_many_cores_do_not_raise_the_memory():
 
 
 @pytest.mark.parametrize("text", [False, True])
-def test_many_cores_do_not_make_the_scan_forget_its_subjects(monkeypatch, text):
+def test_many_cores_do_not_make_the_scan_forget_its_subjects(tasks, tmp_path, text):
     rng = np.random.default_rng(0)
     probes, references = 7 * rng.integers(0, 400_000, (2, 600_000))
     references[::20] = probes[::20]
     frame = pd.DataFrame({"probe": probes, "reference": references})
     frame = frame.astype(str) if text else frame
     frame["score"] = rng.normal(size=len(frame)) + 3 * (probes == references)
-    chapters, write = [], scan.write_chapter
-    monkeypatch.setattr(scan, "write_chapter", lambda *given: chapters.append(1) or write(*given))
-    result = ms.audit(frame, workers=16)
+    files = []
+    tasks.before["ordered_union"] = lambda: files.extend(tmp_path.glob("*/*"))
+    result = ms.audit(frame, workers=16, scratch=tmp_path)
     assert len(result.subjects) == len(np.union1d(probes, references))
-    assert len(chapters) == 1
+    # The marker, the rows and the ids. Each time that it forgot, it would write two files more.
+    assert len(files) == 3
 
 
 _SLOW_PHASE = """
 import time
 from menagerie_scale.options import RunOptions
-from menagerie_scale.runtime import open_runtime, report_rows, task
+from menagerie_scale.runtime.progress import report_rows
+from menagerie_scale.runtime.running import open_runtime
+from menagerie_scale.runtime.tasks import task
 def work():
     for _ in range(18):
         time.sleep(0.1)

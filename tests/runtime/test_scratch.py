@@ -13,7 +13,6 @@ import pytest
 
 import menagerie_scale as ms
 from benchmarks.measuring import MENAGERIE
-from menagerie_scale.engine import measure
 from tests.agreement import assert_agrees
 from tests.score_tables import trials, write_parts
 
@@ -24,15 +23,14 @@ def scratch(tmp_path):
     return tmp_path / "scratch"
 
 
-def test_private_while_in_use_and_removed_after(scratch, monkeypatch):
-    seen, rank = [], measure.rank
+def test_private_while_in_use_and_removed_after(scratch, tasks):
+    seen = []
 
-    def look(*arguments):
+    def look():
         (folder,) = scratch.iterdir()
         seen.append((stat.S_IMODE(folder.stat().st_mode), len(list(folder.iterdir())) > 1))
-        return rank(*arguments)
 
-    monkeypatch.setattr(measure, "rank", look)
+    tasks.before["ranking"] = look
     ms.audit(trials(0), scratch=scratch)
     assert seen == [(0o700, True)]
     assert list(scratch.iterdir()) == []
@@ -47,8 +45,8 @@ def test_removed_after_an_error(scratch):
 # A source that never ends, so that the signal always finds the job at work.
 _ENDLESS = """
 import dataclasses, itertools, sys, time
-from menagerie_scale import auditing, cli
-open_source = auditing.open_source
+from menagerie_scale import api, cli
+open_source = api.open_source
 
 def endless(*arguments):
     source = open_source(*arguments)
@@ -59,11 +57,11 @@ def endless(*arguments):
             yield batch
     return dataclasses.replace(source, partitions=[dataclasses.replace(part, read=read)])
 
-auditing.open_source = endless
+api.open_source = endless
 if sys.argv[1] == "audit":
     cli.main()
 else:
-    auditing.audit(sys.argv[2], scratch=sys.argv[4])
+    api.audit(sys.argv[2], scratch=sys.argv[4])
 """
 
 
@@ -90,10 +88,10 @@ def test_removed_after_a_signal(number, caller, scratch, tmp_path):
     assert list(scratch.iterdir()) == []
 
 
-def test_too_little_space_is_refused_before_any_is_used(scratch, monkeypatch):
+def test_too_little_space_is_refused_before_any_is_used(scratch, monkeypatch, tasks):
     usage = collections.namedtuple("usage", "free")(10_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    monkeypatch.setattr("menagerie_scale.engine.collect.scan", lambda *_: pytest.fail("scanned"))
+    tasks.before["reading_scores"] = lambda: pytest.fail("scanned")
     with pytest.raises(ms.RunError, match=r"needs about \d.* of scratch space .*`scratch`"):
         ms.audit(trials(0), scratch=scratch)
 

@@ -14,7 +14,6 @@ from benchmarks.local_cluster import local_cluster
 from benchmarks.reference import sample_effects as twin
 from benchmarks.reference.comparisons import classify
 from menagerie_scale.analyses.sample_effects.persistence import persistence_test
-from menagerie_scale.engine import measure
 from menagerie_scale.io.embeddings.layout import embeddings
 from tests.score_tables import (
     PROBE,
@@ -211,23 +210,19 @@ def test_the_same_on_a_cluster(tmp_path, shrink_plan):
         assert_agrees(ms.audit(folder, sample_effects=True, client=client), frame)
 
 
-def test_memory_does_not_follow_the_number_of_samples(tmp_path, shrink_plan, monkeypatch):
+def test_memory_does_not_follow_the_number_of_samples(tmp_path, shrink_plan, tasks):
     shrink_plan(rows=100_000, batch_rows=5000)
-    peaks, measured = [], measure.measure_sample_effects
-
-    def traced(*arguments):
-        tracemalloc.start()
-        try:
-            return measured(*arguments)
-        finally:
-            peaks.append(tracemalloc.get_traced_memory()[1])
-            tracemalloc.stop()
-
+    peaks = []
     for rows in (1000, 150_000, 600_000):
         frame = trials(11, rows=rows, subjects=8)
         frame[PROBE_SAMPLE], frame[REFERENCE_SAMPLE] = frame.index, -1 - frame.index
         ms.audit(write_parts(frame, tmp_path / str(rows), 2), sample_effects=True, workers=1)
-        monkeypatch.setattr(measure, "measure_sample_effects", traced)
+        if tracemalloc.is_tracing():
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        # The first audit only compiles the kernels.
+        tasks.started.clear()
+        tasks.before["grouping_by_sample"] = tracemalloc.start
     # One word a sample would add 7 MB.
     assert peaks[1] < peaks[0] + 3e6
 

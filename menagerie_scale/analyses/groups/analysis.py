@@ -1,56 +1,86 @@
-"""The figures of --groups."""
+"""Error rates and animals by group: the table is joined to the subjects, who are then counted."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.analyses.base import Analysis, Column, Outcome
+from menagerie_scale.analyses.groups.counts import CountByGroup, GroupCounts
+from menagerie_scale.analyses.groups.findings import odd_groups
+from menagerie_scale.analyses.groups.options import GroupOptions
 from menagerie_scale.analyses.groups.rates import fairness, group_matrix, group_rates
-from menagerie_scale.analyses.groups.representation import Overlap, censuses, judge_overlaps
-from menagerie_scale.analyses.groups.result import Grouping, GroupRates
-from menagerie_scale.options import AnalysisOptions
-from menagerie_scale.stats.arrays import Flags
+from menagerie_scale.analyses.groups.representation import censuses, judge_overlaps
+from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, GroupRates
+from menagerie_scale.analyses.groups.table import GroupTable
+from menagerie_scale.analyses.groups.values import Membership
+from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.groupby import Aggregation
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.engine.subjects import count_type
+from menagerie_scale.engine.trial import Trial
+from menagerie_scale.io.arrow import from_numpy, from_strings
+from menagerie_scale.io.model import Source
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.stats.intervals import Tally
-from menagerie_scale.stats.measurements import (
-    GroupCounts,
-    Measurements,
-    Membership,
-    RoleSums,
-)
+from menagerie_scale.stats.measurements import Measurements, RoleSums
 
 Members = dict[str, NDArray[np.intp]]
-"""By group, the places of its subjects."""
+"""By group, the codes of its subjects."""
 
 
-def groupings(
-    m: Measurements,
-    roles: Mapping[str, RoleSums],
-    animals: Mapping[str, Flags],
-    placed: Flags,
-    options: AnalysisOptions,
+class Groups(Analysis):
+    uses_subject_option = True
+
+    def __init__(self, options: GroupOptions, reading: ReadOptions) -> None:
+        super().__init__(options, reading)
+        self._table = GroupTable(options, reading)
+
+    def before_scan(self, job: Job, source: Source) -> Aggregation[Any]:
+        self._table.check(source.subjects, job.runtime.budget, source.uses_subject_option)
+        return super().before_scan(job, source)
+
+    def after_scan(self, scanned: Scanned, aggregated: Any) -> None:
+        self._columns = self._table.join(scanned.subject_ids)
+
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> CountByGroup:
+        dtype = count_type(measurements.genuine, measurements.as_reference, measurements.as_probe)
+        return CountByGroup(self._columns, measurements.threshold.threshold, dtype)
+
+    def conclude(self, evidence: Evidence, aggregated: Sequence[GroupCounts]) -> Outcome:
+        groupings = _groupings(evidence, self._columns, aggregated)
+        columns = {GROUP_PREFIX + each.column: _subject_column(each) for each in self._columns}
+        return Outcome(groupings, columns, list(odd_groups(groupings)))
+
+
+def _groupings(
+    evidence: Evidence, columns: Sequence[Membership], counts: Sequence[GroupCounts]
 ) -> dict[str, Grouping]:
-    """`placed` are the subjects in the zoo plot."""
-    if not m.groups:
-        return {}
-    by_animal = dict(censuses(roles, animals, placed, options.statistic))
-    rates = {}
-    overlaps: dict[tuple[str, str, str], Overlap] = {}
-    for counts in m.groups:
-        column, members = counts.membership.column, _members(counts.membership)
-        rates[column] = _rates(counts, members, m.genuine)
-        overlaps |= {
-            (column, group, animal): census.overlap(places)
-            for group, places in members.items()
-            for animal, census in by_animal.items()
-        }
-    judged, found = judge_overlaps(overlaps, options.alpha), {}
-    for membership, comparisons, false_matches in m.groups:
-        column, names = membership.column, membership.names
+    subjects, figures = evidence.subjects, evidence.figures
+    animals = subjects.named | subjects.corners
+    by_animal = dict(
+        censuses(subjects.roles, animals, subjects.axes.placed, figures.quartiles.statistic)
+    )
+    rates, overlaps = {}, {}
+    for membership, counted in zip(columns, counts, strict=True):
+        members = _members(membership)
+        rates[membership.column] = _rates(membership, members, counted, subjects.roles["genuine"])
+        for group, codes in members.items():
+            for animal, census in by_animal.items():
+                overlaps[membership.column, group, animal] = census.overlap(codes)
+    judged = judge_overlaps(overlaps, figures.alpha)
+
+    groupings = {}
+    for membership, (comparisons, false_matches) in zip(columns, counts, strict=True):
+        column, names, pooled = membership.column, membership.names, figures.existence.pooled
         known = {name: group for name, group in rates[column].items() if not group.missing}
         solid = {name: group for name, group in known.items() if not group.thin}
-        found[column] = Grouping(
+        groupings[column] = Grouping(
             rates=rates[column],
-            matrix=group_matrix(names, comparisons.matrix, false_matches.matrix, m.symmetric),
+            matrix=group_matrix(names, comparisons.matrix, false_matches.matrix, pooled),
             fairness=fairness(known),
             fairness_without_thin=fairness(solid) if len(solid) < len(known) else None,
             animals={
@@ -59,7 +89,7 @@ def groupings(
             },
             quantiles=membership.quantiles,
         )
-    return found
+    return groupings
 
 
 def _members(membership: Membership) -> Members:
@@ -67,14 +97,21 @@ def _members(membership: Membership) -> Members:
     return dict(zip(membership.names, np.split(order, np.cumsum(sizes)[:-1]), strict=True))
 
 
-def _rates(counts: GroupCounts, members: Members, genuine: RoleSums) -> dict[str, GroupRates]:
-    membership, comparisons, false_matches = counts
+def _rates(
+    membership: Membership, members: Members, counts: GroupCounts, genuine: RoleSums
+) -> dict[str, GroupRates]:
     return {
         name: group_rates(
-            Tally(genuine.errors[places], genuine.n[places]),
-            Tally(false_matches.inside[places], comparisons.inside[places]),
-            genuine.failures[places],
+            Tally(genuine.errors[codes], genuine.n[codes]),
+            Tally(counts.false_matches.inside[codes], counts.comparisons.inside[codes]),
+            genuine.failures[codes],
             missing=membership.has_missing and name == membership.names[-1],
         )
-        for name, places in members.items()
+        for name, codes in members.items()
     }
+
+
+def _subject_column(membership: Membership) -> Column:
+    codes = from_numpy(membership.codes.astype(np.int16))
+    groups = pa.DictionaryArray.from_arrays(codes, from_strings(membership.names))
+    return Column(groups, f"The subject's group by {membership.column}.")

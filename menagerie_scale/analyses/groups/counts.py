@@ -1,60 +1,60 @@
-"""One pass over the impostor pairs, which counts them by group for every column of --groups."""
+"""The impostor comparisons and false matches by group, for every column at once."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from menagerie_scale.analyses.suspects.best_pairs import impostor_steps, least_key
-from menagerie_scale.engine.job import Job, added
-from menagerie_scale.engine.ordering import Ordering, Step
+from menagerie_scale.analyses.groups.values import Membership
+from menagerie_scale.engine.batches import RankedBatch
+from menagerie_scale.engine.groupby import Aggregation, Selection
 from menagerie_scale.kernels.jit import Array, kernel
-from menagerie_scale.runtime.progress import report_rows
-from menagerie_scale.stats.measurements import GroupCounts, GroupTally, Membership
 
 
-def count_groups(
-    job: Job, ordering: Ordering, memberships: Sequence[Membership], threshold: float, dtype: type
-) -> tuple[GroupCounts, ...]:
-    """`dtype` holds any subject's number of scores."""
-    if not memberships:
-        return ()
-    table_bytes = sum(
-        2 * (len(column.codes) * np.dtype(dtype).itemsize + 8 * len(column.names) ** 2)
-        for column in memberships
-    )
-    shared, steps = job.shared(list(memberships)), impostor_steps(ordering)
-    keywords = {"threshold": threshold, "dtype": dtype}
-    tallies = job.reduce("Counting by group", steps, _count, added, table_bytes, shared, **keywords)
-    return tuple(
-        GroupCounts(column, *counted) for column, counted in zip(memberships, tallies, strict=True)
-    )
+class GroupTally(NamedTuple):
+    matrix: Array
+    """By the probe's group and the reference's."""
+    inside: Array
+    """By subject, in either role, with others of their own group."""
 
 
-def _count(
-    memberships: Sequence[Membership], work: Sequence[Step], threshold: float, dtype: type
-) -> tuple[tuple[GroupTally, GroupTally], ...]:
-    def empty(column: Membership) -> GroupTally:
-        groups = len(column.names)
-        return GroupTally(np.zeros((groups, groups), np.int64), np.zeros(len(column.codes), dtype))
+class GroupCounts(NamedTuple):
+    comparisons: GroupTally
+    false_matches: GroupTally
 
-    def add(pairs: Array, tallies: Sequence[GroupTally]) -> None:
-        for column, tally in zip(codes, tallies, strict=True):
-            count_by_group(pairs, column, *tally)
 
-    # Copies are writable wherever they came from, so the kernel is compiled once.
-    codes = [column.codes.copy() for column in memberships]
-    comparisons, false_matches = list(map(empty, memberships)), list(map(empty, memberships))
-    for step in work:
-        low, high = step.bounds
-        straddles = low < threshold <= high
-        rows = (step.load("key", "pair") if straddles else step.load("pair")).impostor
-        add(rows["pair"], comparisons)
-        if straddles:
-            add(rows["pair"][rows["key"] >= least_key(step, threshold)], false_matches)
-        elif threshold <= low:
-            add(rows["pair"], false_matches)
-        report_rows(step.rows())
-    return tuple(zip(comparisons, false_matches, strict=True))
+@dataclass
+class CountByGroup(Aggregation[Sequence[GroupCounts]]):
+    phase = "Counting by group"
+    columns: Sequence[Membership]
+    threshold: float
+    dtype: type
+    """It holds any subject's number of scores."""
+
+    def selection(self) -> Selection:
+        return Selection(("impostor",), ("pair",))
+
+    def nbytes(self) -> int:
+        width = np.dtype(self.dtype).itemsize
+        return sum(
+            2 * (len(each.codes) * width + 8 * len(each.names) ** 2) for each in self.columns
+        )
+
+    def empty(self) -> tuple[GroupCounts, ...]:
+        def tally(column: Membership) -> GroupTally:
+            matrix = np.zeros((len(column.names), len(column.names)), np.int64)
+            return GroupTally(matrix, np.zeros(len(column.codes), self.dtype))
+
+        return tuple(GroupCounts(tally(column), tally(column)) for column in self.columns)
+
+    def chunk(self, tables: Sequence[GroupCounts], batch: RankedBatch) -> None:
+        accepted = batch.impostor.accepted(self.threshold)
+        for column, counts in zip(self.columns, tables, strict=True):
+            # A cluster may hand over read-only codes, for which Numba would compile again.
+            codes = np.require(column.codes, requirements="W")
+            count_by_group(batch.impostor.pairs, codes, *counts.comparisons)
+            count_by_group(accepted, codes, *counts.false_matches)
 
 
 @kernel

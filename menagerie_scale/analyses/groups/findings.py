@@ -1,14 +1,14 @@
 """What is odd about the table of --groups."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.checks.finding import Finding
+from menagerie_scale.analyses.groups.result import Grouping
+from menagerie_scale.stats.finding import Finding
 
 
-def odd_groups(evidence: Evidence) -> Iterator[Finding]:
-    for column, grouping in evidence.figures.groups.items():
+def odd_groups(groupings: Mapping[str, Grouping]) -> Iterator[Finding]:
+    for column, grouping in groupings.items():
         subjects = sum(group.subjects for group in grouping.rates.values())
         spellings = defaultdict(list)
         for name, group in grouping.rates.items():

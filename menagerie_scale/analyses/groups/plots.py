@@ -1,16 +1,23 @@
 """Error rates by group, and the FMR between groups."""
 
+import re
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from menagerie_scale.analyses.groups.result import Grouping, GroupRates
-from menagerie_scale.analyses.groups.view import largest
+from menagerie_scale.analyses.groups.wording import largest
+from menagerie_scale.io.columns import simplified
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing, as_percentages, drawing
+from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
+from menagerie_scale.report.plots.methods import Plots
+from menagerie_scale.report.plots.zoo import draw_zoo
 from menagerie_scale.report.wording.numbers import share
-from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import clipped
 
 _MOST_ROWS, _MOST_IN_MATRIX, _MOST_ANNOTATED = 30, 24, 12
@@ -18,8 +25,53 @@ _WIDEST_LINEAR_RATIO = 20
 _SHADES = LinearSegmentedColormap.from_list("fmr", ["#e9e6f6", "#9488d0", palette.GENUINE])
 
 
-def draw_group_rates(figures: Figures, column: str) -> Drawing:
-    grouping, system = figures.groups[column], figures.system_threshold
+class GroupPlots(Plots):
+    def zoo(self, by: str | None = None) -> Drawing:
+        """Draw the zoo plot, coloured by animal or, with `by`, by the groups in that column."""
+        return draw_zoo(self.zoo_layout, None if by is None else self._column(by))
+
+    def group_rates(self, by: str | None = None) -> Drawing:
+        """Draw each group's FMR and FNMR, with intervals, for a column: by default the first."""
+        column = self._column(by)
+        return _draw_group_rates(self._groupings[column], self.audit.system_threshold, column)
+
+    def fmr_matrix(self, by: str | None = None) -> Drawing:
+        """Draw the FMR of each group's probes against each group's references."""
+        column = self._column(by)
+        return _draw_fmr_matrix(self._groupings[column], column)
+
+    @property
+    def _groupings(self) -> dict[str, Grouping]:
+        return dict(self.audit.analyses["groups"])
+
+    def _column(self, by: str | None) -> str:
+        if not (columns := list(self._groupings)):
+            raise NothingToDraw("This audit has no groups. Run it with --groups FILE --by COLUMN.")
+        if by in columns:
+            return by
+        for column in columns:
+            if by is None or simplified(column) == simplified(by):
+                return column
+        raise NothingToDraw(f"This audit has no groups by {by!r}. Choose from {columns}.")
+
+    def _by_file(self) -> dict[str, Callable[[], Drawing]]:
+        makers = super()._by_file()
+        for column, ending in _file_endings(list(self._groupings)).items():
+            makers[f"zoo{ending}"] = partial(self.zoo, column)
+            makers[f"group-rates{ending}"] = partial(self.group_rates, column)
+            makers[f"fmr-matrix{ending}"] = partial(self.fmr_matrix, column)
+        return makers
+
+
+def _file_endings(columns: list[str]) -> dict[str, str]:
+    """Columns go by number where their names would not tell the files apart."""
+    words = ["-".join(re.findall(r"\w+", column.lower()))[:40] for column in columns]
+    if not all(words) or len(set(words)) < len(words):
+        words = [str(number) for number in range(1, len(columns) + 1)]
+    return {column: f"-by-{word}" for column, word in zip(columns, words, strict=True)}
+
+
+def _draw_group_rates(grouping: Grouping, system: ErrorRates, column: str) -> Drawing:
     names = largest(grouping, _MOST_ROWS)
     groups = [grouping.rates[name] for name in names]
     with drawing(1.35 + 0.24 * len(names)) as figure:
@@ -27,7 +79,7 @@ def draw_group_rates(figures: Figures, column: str) -> Drawing:
         _rates(left, groups, "fmr", system.fmr, palette.IMPOSTOR)
         _rates(right, groups, "fnmr", system.fnmr, palette.GENUINE)
         for axes, title in ((left, "False accepts (FMR)"), (right, "False rejects (FNMR)")):
-            axes.set_title(title + ", log scale" * (axes.get_xscale() == "log"))
+            axes.set_title(f"{title}, log scale" if axes.get_xscale() == "log" else title)
         left.set_yticks(range(len(names)), map(clipped, names))
         left.set_ylim(len(names) - 0.4, -0.6)
         figure.supxlabel(
@@ -75,7 +127,7 @@ def _rates(axes: Axes, groups: list[GroupRates], kind: str, overall: float, colo
     axes.grid(True, axis="x")
 
 
-def draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
+def _draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
     names, matrix = largest(grouping, _MOST_IN_MATRIX), grouping.matrix
     places = [matrix.groups.index(name) for name in names]
     fmr = np.array(matrix.fmr, dtype=float)[np.ix_(places, places)]
@@ -101,8 +153,8 @@ def draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
             bar.ax.yaxis.set_minor_locator(NullLocator())
             as_percentages(bar.ax.yaxis)
         axes.set_xticks(range(len(names)), labels)
-        for label in axes.get_xticklabels() if slanted else ():
-            label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
+        if slanted:
+            axes.set_xticklabels(labels, rotation=35, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(names)), labels)
         axes.set(xlabel="Reference's group", ylabel="Probe's group", ylim=cells[[-1, 0]])
         axes.tick_params(length=0, labelcolor=palette.INK)

@@ -4,22 +4,36 @@ from dataclasses import dataclass
 from typing import Literal
 
 from menagerie_scale.stats.intervals import Interval
+from menagerie_scale.text import Prose
 
 RepresentationVerdict = Literal["over", "under", "not found", "untestable"]
+
+GROUP_PREFIX = "group_"
 
 
 @dataclass(frozen=True)
 class GroupRates:
-    """A rate, and its interval, is None where the group has no comparison of that class."""
+    """One group's errors. A rate, and its interval, is None without a comparison of that class.
+
+    Attributes
+    ----------
+    subjects : int
+    missing : bool
+        These are the subjects who are not in the table, or whose cell is empty.
+    thin : bool
+        30 subjects or fewer have scores of a class, so that its interval is approximate.
+    genuine, impostor : int
+        The comparisons. An impostor comparison counts if both its subjects are in the group.
+    fmr, fnmr, fnmr_with_failures, fmr_interval, fnmr_interval, fnmr_with_failures_interval
+    false_matches, false_non_matches, fmr_thin, fnmr_thin
+        As in `SystemThreshold`.
+    """
 
     subjects: int
     missing: bool
-    """These are the subjects who are not in the table, or whose cell is empty."""
     thin: bool
-    """30 subjects or fewer have scores of a class, so that its interval is approximate."""
     genuine: int
     impostor: int
-    """Comparisons with both subjects in the group. The FMR is over these."""
     fmr: float | None
     fnmr: float | None
     fmr_interval: Interval | None
@@ -27,10 +41,8 @@ class GroupRates:
     false_matches: int
     false_non_matches: int
     fnmr_with_failures: float | None
-    """With each failed genuine comparison counted as a rejection."""
     fnmr_with_failures_interval: Interval | None
     fmr_thin: bool
-    """It rests on fewer than 30 errors."""
     fnmr_thin: bool
 
 
@@ -38,10 +50,14 @@ class GroupRates:
 class GroupMatrix:
     """Impostor comparisons by the probe's group (rows) and the reference's (columns).
 
-    Where the roles are pooled it is symmetric: both cells of two groups hold all their pairs.
+    Attributes
+    ----------
+    groups : tuple of str
+    comparisons, false_matches, fmr : tuple of tuples
+        Where the roles are pooled, both cells of two groups hold all their pairs.
     """
 
-    groups: tuple[str, ...]
+    groups: tuple[Prose, ...]
     comparisons: tuple[tuple[int, ...], ...]
     false_matches: tuple[tuple[int, ...], ...]
     fmr: tuple[tuple[float | None, ...], ...]
@@ -49,55 +65,91 @@ class GroupMatrix:
 
 @dataclass(frozen=True)
 class Disparity:
-    """Of one rate, over the groups that have it. With fewer than two, the rest is None."""
+    """How one rate differs over the groups that have it. With fewer than two, the rest is None.
+
+    Attributes
+    ----------
+    groups : int
+    highest, lowest : str or None
+        The names of two groups.
+    gap, max_over_min, max_over_geometric_mean, gini : float or None
+        Highest less lowest, two ratios, and the Gini coefficient.
+    reason : str or None
+        Why a figure is None, if any is.
+    """
 
     groups: int
-    highest: str | None
-    """The name of a group."""
-    lowest: str | None
+    highest: Prose | None
+    lowest: Prose | None
     gap: float | None
     max_over_min: float | None
     max_over_geometric_mean: float | None
     gini: float | None
-    reason: str | None
-    """Why a figure is None, if any is."""
+    reason: Prose | None
 
 
 @dataclass(frozen=True)
 class Fairness:
-    """Summaries without intervals. The group of missing subjects takes no part."""
+    """Summaries without intervals. The group of missing subjects takes no part.
+
+    Attributes
+    ----------
+    fmr, fnmr : Disparity
+    garbe, fdr : float or None
+        The mean of the two Gini coefficients, and one minus the mean of the two gaps.
+    """
 
     fmr: Disparity
     fnmr: Disparity
     garbe: float | None
-    """The mean of the two Gini coefficients: 0 is equal rates."""
     fdr: float | None
-    """One minus the mean of the two gaps: 1 is equal rates."""
 
 
 @dataclass(frozen=True)
 class Representation:
-    """One animal in one group, against the other groups' subjects with as many scores."""
+    """One animal in one group, against the other groups' subjects with as many scores.
+
+    Attributes
+    ----------
+    verdict, reason : str
+        "over", "under", "not found" or "untestable", and why.
+    observed, expected : int, float
+        The group's animals, and as many as chance would give.
+    log10_p : float or None
+        Two-sided, after Holm's correction over every column, group and animal.
+    """
 
     verdict: RepresentationVerdict
-    reason: str
+    reason: Prose
     observed: int
     expected: float
     log10_p: float | None
-    """Two-sided, after Holm's correction over every column, group and animal."""
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """One column of --groups. The subject table has each subject's group in `group_<COLUMN>`."""
+    """One column of groups. The subject table has each subject's group in `group_<COLUMN>`.
 
-    rates: dict[str, GroupRates]
-    """By group: in the order of their names or numbers, and the missing subjects last."""
+    Attributes
+    ----------
+    rates : dict of GroupRates
+        By group: in the order of their names or numbers, and the missing subjects last.
+    matrix : GroupMatrix
+    fairness, fairness_without_thin : Fairness, Fairness or None
+        The second is None where no group that takes part in the first is thin.
+    animals : dict of dict of Representation
+        By group, then by goats, lambs, wolves (those named), worms, doves, chameleons, phantoms.
+    quantiles : bool
+        The column holds numbers, and each group is a range of them, such as "18 to 27".
+    """
+
+    rates: dict[Prose, GroupRates]
     matrix: GroupMatrix
     fairness: Fairness
     fairness_without_thin: Fairness | None
-    """None where no group that takes part in `fairness` is thin."""
-    animals: dict[str, dict[str, Representation]]
-    """By group, then by goats, lambs, wolves (those named), worms, doves, chameleons, phantoms."""
+    animals: dict[Prose, dict[Prose, Representation]]
     quantiles: bool
-    """The column holds numbers, and each group is a range of them, such as "18 to 27"."""
+
+
+Groupings = dict[Prose, Grouping]
+"""By column, as the table of groups spells it."""

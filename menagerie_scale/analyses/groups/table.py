@@ -1,25 +1,24 @@
 """The table of --groups: checked before the scores are read, and joined to their subjects after."""
 
-import os
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses.groups import subject_column
-from menagerie_scale.analyses.groups.values import NO_VALUE, membership, read_values
-from menagerie_scale.errors import InputError, redact
+from menagerie_scale.analyses.groups.options import GroupOptions
+from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
+from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
 from menagerie_scale.io.columns import describe_table, listed, named_column
 from menagerie_scale.io.frames import open_frame
 from menagerie_scale.io.side_tables import read_table
-from menagerie_scale.options import AnalysisOptions, ReadOptions
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget
 from menagerie_scale.stats.arrays import Counts
-from menagerie_scale.stats.measurements import Membership
 
 _EXAMPLES = 3
 _JOIN_BYTES_PER_ROW = 130
@@ -32,28 +31,15 @@ class _Index(NamedTuple):
     """The first row of each."""
 
 
-def read_groups(options: AnalysisOptions, reading: ReadOptions) -> "GroupTable | None":
-    if options.groups is not None:
-        return GroupTable(options, reading)
-    if options.by:
-        raise InputError(
-            f"--by {options.by[0]!r} names a column of a table of subjects, but there is no such "
-            "table. Give it with --groups FILE."
-        )
-    return None
-
-
-def name_of(table: Any) -> str:
-    """For messages and provenance, which must hold neither a frame nor a password."""
-    if isinstance(table, str | os.PathLike):
-        return redact(os.fspath(table))
-    return f"the {type(table).__name__} of groups"
-
-
 class GroupTable:
-    def __init__(self, options: AnalysisOptions, reading: ReadOptions) -> None:
+    def __init__(self, options: GroupOptions, reading: ReadOptions) -> None:
+        if options.groups is None:
+            raise InputError(
+                f"--by {options.by[0]!r} names a column of a table of subjects, but there is no "
+                "such table. Give it with --groups FILE."
+            )
         cells = read_table(options.groups, reading, options.by)
-        self._name = name_of(options.groups)
+        self._name = options.given()["groups"]
         self._table = replace(open_frame(cells), name=self._name)
         if not options.by:
             raise InputError(

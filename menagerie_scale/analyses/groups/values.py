@@ -12,7 +12,6 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.columns import listed
 from menagerie_scale.stats.arrays import Flags, Floats
-from menagerie_scale.stats.measurements import Membership
 
 MOST_GROUPS = 250
 """In one column. With the group of missing subjects, a subject's code fits a byte."""
@@ -26,6 +25,18 @@ _NUMBER = r"^[+-]?((0|[1-9]\d{0,14})([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _NO_NUMBER = r"^(|#?n/?a|nan|<na>|null|none|unknown|[-.?])$"
 """How programs and people write a gap among numbers. Among words these are names: NA is one."""
+
+
+class Membership(NamedTuple):
+    """The subjects' groups in one column. No group is empty."""
+
+    column: str
+    names: tuple[str, ...]
+    codes: NDArray[np.uint8]
+    """By subject, a place in `names`."""
+    has_missing: bool
+    """Whether the last group is that of the subjects without a value."""
+    quantiles: bool
 
 
 class Values(NamedTuple):

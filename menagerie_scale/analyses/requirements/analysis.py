@@ -1,31 +1,27 @@
-"""Conditions that an audit must meet: `--require`."""
+"""Each condition, parsed before the scores are read and judged after."""
 
-from collections.abc import Sequence
+from typing import Any
 
-import pyarrow as pa
-
+from menagerie_scale.analyses.base import Analysis, Outcome
 from menagerie_scale.analyses.requirements.judging import judge_rate, judge_verdict
-from menagerie_scale.analyses.requirements.parsing import RateLimit, Requirement, parse
-from menagerie_scale.analyses.requirements.result import Judgement
-from menagerie_scale.stats.figures import Figures
+from menagerie_scale.analyses.requirements.options import RequirementOptions
+from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
+from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.options import ReadOptions
 
 
-def parse_requirements(expressions: Sequence[str]) -> list[Requirement]:
-    """Raises `InputError` for the first that has no known form."""
-    return [parse(expression) for expression in expressions]
+class Requirements(Analysis):
+    def __init__(self, options: RequirementOptions, reading: ReadOptions) -> None:
+        super().__init__(options, reading)
+        self._asked = [parse(expression) for expression in options.require]
+        limits = [each for each in self._asked if isinstance(each, RateLimit)]
+        self.fmr_targets = [limit.at_fmr for limit in limits if limit.at_fmr]
 
-
-def fmr_targets(requirements: Sequence[Requirement]) -> list[float]:
-    """The FMRs at which the audit must find an operating point."""
-    return [each.at_fmr for each in requirements if isinstance(each, RateLimit) and each.at_fmr]
-
-
-def judge(
-    requirements: Sequence[Requirement], figures: Figures, subjects: pa.Table
-) -> tuple[Judgement, ...]:
-    return tuple(
-        judge_rate(each, figures, subjects)
-        if isinstance(each, RateLimit)
-        else judge_verdict(each, figures)
-        for each in requirements
-    )
+    def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
+        judgements = [
+            judge_rate(each, evidence)
+            if isinstance(each, RateLimit)
+            else judge_verdict(each, evidence.figures)
+            for each in self._asked
+        ]
+        return Outcome(tuple(judgements))

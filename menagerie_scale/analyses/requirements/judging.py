@@ -4,16 +4,16 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from menagerie_scale.analyses.requirements.parsing import RateLimit, VerdictCondition
 from menagerie_scale.analyses.requirements.result import Judgement
-from menagerie_scale.io.arrow import values_of
+from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.report.wording.animals import corner_tests, role_tests
 from menagerie_scale.report.wording.numbers import rate, threshold
-from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.doubling import sign_of_doubling
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.intervals import Tally, clopper_pearson, fnmr_interval
+from menagerie_scale.stats.measurements import RoleSums
 from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import plural
 
@@ -47,12 +47,13 @@ def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
     return Judgement(condition.expression, passed, reason)
 
 
-def judge_rate(asked: RateLimit, figures: Figures, subjects: pa.Table) -> Judgement:
-    if any(finding.kind == "hidden_self_comparisons" for finding in figures.findings):
+def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
+    figures, genuine = evidence.figures, evidence.measurements.genuine
+    if sign_of_doubling(evidence.measurements) == "self-comparisons":
         reason = "Samples compared with themselves flatter the rates. Leave those rows out."
         return Judgement(asked.expression, False, reason)
     if asked.rate == "eer":
-        found = _equal_error(figures, subjects)
+        found = _equal_error(figures, genuine)
     elif asked.at_fmr is None:
         system = figures.system_threshold
         which = "the given" if system.source == "given" else "the EER's"
@@ -72,7 +73,7 @@ def judge_rate(asked: RateLimit, figures: Figures, subjects: pa.Table) -> Judgem
         )
         return Judgement(asked.expression, False, reason)
     if found.approximate:
-        found = _with_a_trial_a_subject(found, asked.rate, subjects)
+        found = _with_a_trial_a_subject(found, asked.rate, evidence)
     return _against_limit(asked, found)
 
 
@@ -86,19 +87,15 @@ def _allowing_for_threshold(found: _ErrorRate, point: ErrorRates, figures: Figur
     return found._replace(high=min(1, found.value + math.hypot(found.high - found.value, shift)))
 
 
-def _with_a_trial_a_subject(found: _ErrorRate, name: str, subjects: pa.Table) -> _ErrorRate:
+def _with_a_trial_a_subject(found: _ErrorRate, name: str, evidence: Evidence) -> _ErrorRate:
     """A few subjects may agree by luck, which makes the usual interval far too narrow."""
-    attempts = _column(subjects, "genuine_count") + _column(subjects, "genuine_failures")
+    attempts = evidence.measurements.genuine.n + evidence.measurements.genuine.failures
     genuine = 1 / float(((attempts / attempts.sum()) ** 2).sum())
-    impostor = int(np.count_nonzero(_column(subjects, "impostor_count"))) // 2
+    impostor = int(np.count_nonzero(evidence.impostor.n)) // 2
     trials = {"fmr": impostor, "eer": min(genuine, impostor)}.get(name, genuine)
     note = f"With {_FEW_SUBJECTS} subjects or fewer, each counts as one trial."
     high = max(found.high, clopper_pearson(found.value, trials)[1])
     return found._replace(high=high, notes=[*found.notes, note])
-
-
-def _column(subjects: pa.Table, name: str) -> Counts:
-    return values_of(subjects[name].combine_chunks())
 
 
 def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
@@ -130,7 +127,7 @@ def _at_threshold(name: str, rates: ErrorRates, where: str, figures: Figures) ->
     return _ErrorRate(rates.fnmr_with_failures, high, where, _failures(figures), rates.approximate)
 
 
-def _equal_error(figures: Figures, subjects: pa.Table) -> _ErrorRate:
+def _equal_error(figures: Figures, genuine: RoleSums) -> _ErrorRate:
     """A share f of failures lifts the FNMR at the EER's threshold to f + (1 - f) EER.
 
     The FMR there stays at the EER, so the two rates now meet at or below that figure.
@@ -139,18 +136,17 @@ def _equal_error(figures: Figures, subjects: pa.Table) -> _ErrorRate:
     notes = _failures(figures)
     if not figures.counts.missing_genuine:
         return _ErrorRate(eer.value, eer.interval[1], "", notes, eer.approximate)
-    failures, scores = _column(subjects, "genuine_failures"), _column(subjects, "genuine_count")
-    failed = Tally(failures, failures + scores)
-    value, high = (
-        share + (1 - share) * errors
-        for share, errors in ((failed.rate, eer.value), (fnmr_interval(failed)[1], eer.interval[1]))
-    )
+    failed = Tally(genuine.failures, genuine.failures + genuine.n)
+    most_failed = fnmr_interval(failed)[1]
+    value = failed.rate + (1 - failed.rate) * eer.value
+    high = most_failed + (1 - most_failed) * eer.interval[1]
     return _ErrorRate(value, high, f" ({rate(eer.value)}) plus failures", notes, eer.approximate)
 
 
 def _failures(figures: Figures) -> list[str]:
-    failed = figures.counts.missing_genuine
-    return [f"Counted as rejections: {plural(failed, 'failed genuine comparison')}."] * (failed > 0)
+    if failed := figures.counts.missing_genuine:
+        return [f"Counted as rejections: {plural(failed, 'failed genuine comparison')}."]
+    return []
 
 
 def _typed(value: float) -> str:

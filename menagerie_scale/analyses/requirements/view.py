@@ -1,29 +1,48 @@
-"""What became of each --require."""
+"""What became of each condition, in the summary and the report."""
 
+from typing import Any
+
+from menagerie_scale.analyses.requirements.result import Judgement
+from menagerie_scale.report.section import Section
+from menagerie_scale.report.terminal import bulleted
+from menagerie_scale.report.view import Banner, View
 from menagerie_scale.report.wording.table import Cell, Table, identifier
-from menagerie_scale.stats.figures import Figures
 
 
-def outcome(figures: Figures) -> str:
-    total = len(figures.requirements)
-    failed = sum(not judgement.passed for judgement in figures.requirements)
-    if total == 1:
-        return f"The requirement is {'not met' if failed else 'met'}"
-    if not failed:
-        return f"All {total} requirements are met"
-    return f"{failed} of {total} requirements {'is' if failed == 1 else 'are'} not met"
+class RequirementsView(View[tuple[Judgement, ...]]):
+    place = "outcome"
 
+    def banner(self) -> Banner:
+        total, failed = len(self.own), [each for each in self.own if not each.passed]
+        if total == 1:
+            title = f"The requirement is {'not met' if failed else 'met'}"
+        elif failed:
+            verb = "is" if len(failed) == 1 else "are"
+            title = f"{len(failed)} of {total} requirements {verb} not met"
+        else:
+            title = f"All {total} requirements are met"
+        return Banner(not failed, title, ", ".join(each.expression for each in failed or self.own))
 
-def requirements_table(figures: Figures) -> Table:
-    return Table(
-        outcome(figures),
-        ["Requirement", "Outcome", "Why"],
-        [
+    def summary(self) -> list[str]:
+        passed, title, _ = self.banner()
+        items = [
+            ("passed  " if each.passed else "FAILED  ", f"{each.expression}: {each.reason}")
+            for each in self.own
+        ]
+        return [bulleted(title, items, "green" if passed else "red")]
+
+    def sections(self, plots: Any) -> list[Section]:
+        rows: list[list[Cell | str]] = [
             [
-                identifier(judgement.expression),
-                Cell("passed" if judgement.passed else "failed", "verdict"),
-                judgement.reason,
+                identifier(each.expression),
+                Cell("passed" if each.passed else "failed", "verdict"),
+                each.reason,
             ]
-            for judgement in figures.requirements
-        ],
-    )
+            for each in self.own
+        ]
+        lead = (
+            "The conditions that were set for this system. A rate must meet its limit with the "
+            "whole of its 95% interval, and too little data is a failure."
+        )
+        table = Table(self.banner().title, ["Requirement", "Outcome", "Why"], rows)
+        return [Section("Requirements", lead, [table])]

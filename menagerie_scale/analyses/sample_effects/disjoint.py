@@ -4,11 +4,11 @@ A group's squared sum is the sum of products over its ordered pairs. So take all
 that share one thing, less those that share another, plus those that share both.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from menagerie_scale.analyses.sample_effects import kernels as samples
 from menagerie_scale.analyses.sample_effects.kernels import (
     GROUPS,
     LARGEST_GROUP,
@@ -16,39 +16,37 @@ from menagerie_scale.analyses.sample_effects.kernels import (
     N_BY_S,
     ROWS,
     S_BY_S,
+    SUBJECT_COLUMNS,
     TOTAL,
+    add_squares,
 )
-from menagerie_scale.analyses.sample_effects.shuffles import load_grouped, pieces_of
 from menagerie_scale.analyses.sample_effects.sums import DisjointPairs, PairAverages
-from menagerie_scale.engine.exchange import Block
+from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.refine import files_of
+from menagerie_scale.engine.shuffle import KeyGroups, Shuffled
+from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.runtime.progress import report_rows
 
 _SQUARES = slice(N_BY_N, TOTAL)
 
 
-def genuine_pairs(
-    job: Job, by_sample: list[Block], by_pair: list[Block], subjects: int, scores: int
-) -> DisjointPairs:
+def genuine_pairs(job: Job, trial: Trial, by_sample: Shuffled, by_pair: Shuffled) -> DisjointPairs:
     """`by_sample` holds each row twice, and `by_pair` groups them by both their samples."""
-    each = _group_sums(job, by_sample, subjects)
-    both = _group_sums(job, by_pair, subjects)
+    each = _group_sums(job, by_sample, GroupSquares(trial.subjects))
+    both = _group_sums(job, by_pair, GroupSquares(trial.subjects))
     independent = np.minimum(both[:, ROWS] / each[:, LARGEST_GROUP].clip(1), each[:, GROUPS] // 2)
     each[:, _SQUARES] -= both[:, _SQUARES]
-    return DisjointPairs((_averages(both, each, 0, scores),), independent)
+    return DisjointPairs((_averages(both, each, 0, trial.scores.totals.genuine),), independent)
 
 
-def impostor_pairs(
-    job: Job, by_sample: list[Block], by_pair: list[Block], subjects: int, scores: int
-) -> DisjointPairs:
+def impostor_pairs(job: Job, trial: Trial, by_sample: Shuffled, by_pair: Shuffled) -> DisjointPairs:
     """The rows are grouped by the subject's own sample, and by the two subjects."""
-    own = _group_sums(job, by_sample, subjects, less_cells=True)
-    met = _group_sums(job, by_pair, subjects)
+    own = _group_sums(job, by_sample, GroupSquares(trial.subjects, less_cells=True))
+    met = _group_sums(job, by_pair, GroupSquares(trial.subjects))
     independent = own[:, ROWS] / np.maximum(own[:, LARGEST_GROUP], met[:, LARGEST_GROUP]).clip(1)
     met[:, _SQUARES] += own[:, _SQUARES]
-    return DisjointPairs(tuple(_averages(own, met, i, scores) for i in (0, 1)), independent)
+    n = trial.scores.totals.impostor
+    return DisjointPairs((_averages(own, met, 0, n), _averages(own, met, 1, n)), independent)
 
 
 def _averages(whole: Array, sharing: Array, version: int, scores: int) -> PairAverages:
@@ -64,41 +62,54 @@ def _averages(whole: Array, sharing: Array, version: int, scores: int) -> PairAv
     )
 
 
-def _group_sums(job: Job, blocks: list[Block], subjects: int, less_cells: bool = False) -> Array:
-    """The table of `samples.add_squares`. The blocks are used up."""
-    table = job.reduce(
-        "Summing by sample",
-        blocks,
-        _sum_groups,
-        _merge,
-        8 * subjects * (samples.SUBJECT_COLUMNS + 4),
-        subjects=subjects,
-        less_cells=less_cells,
-        most_rows=job.block_rows(blocks[0].layout),
-    )
-    job.discard(files_of(blocks))
+def _group_sums(job: Job, rows: Shuffled, squaring: "GroupSquares") -> Array:
+    """The rows are used up."""
+    table = groupby(job, rows, squaring)
+    rows.discard(job)
     return table
 
 
-def _sum_groups(work: Sequence[Block], subjects: int, less_cells: bool, most_rows: int) -> Array:
-    table = np.zeros((subjects, samples.SUBJECT_COLUMNS))
-    cells, partners = np.zeros((subjects, 3)), np.empty(subjects, np.uint32)
-    for block in work:
-        pieces, open_cells = pieces_of(block, most_rows), 0
-        for piece in pieces:
-            keys, order, rows = load_grouped(piece)
-            # Genuine rows have no partner to allow for.
-            values = rows["rank"], rows.get("residual", rows["rank"])
-            group = keys, order, rows["pair"], *values, piece is pieces[-1]
-            open_cells = samples.add_squares(*group, less_cells, cells, partners, open_cells, table)
-            del keys, order, rows, values, group
-        report_rows(block.rows())
-    return table
+class _Squaring(NamedTuple):
+    sums: Array
+    cells: Array
+    partners: Array
+    """These two are the kernel's working space."""
 
 
-def _merge(*parts: Array) -> Array:
-    merged = parts[0].copy()
-    for part in parts[1:]:
-        merged[:, :LARGEST_GROUP] += part[:, :LARGEST_GROUP]
-        np.maximum(merged[:, LARGEST_GROUP], part[:, LARGEST_GROUP], out=merged[:, LARGEST_GROUP])
-    return merged
+@dataclass
+class GroupSquares(Aggregation[Array]):
+    """Adds the squares of each key's group to its subject, as `add_squares` describes."""
+
+    phase = "Summing by sample"
+    subjects: int
+    less_cells: bool = False
+
+    def nbytes(self) -> int:
+        return 8 * self.subjects * (SUBJECT_COLUMNS + 4)
+
+    def empty(self) -> _Squaring:
+        n = self.subjects
+        return _Squaring(np.zeros((n, SUBJECT_COLUMNS)), np.zeros((n, 3)), np.empty(n, np.uint32))
+
+    def chunk(self, table: _Squaring, groups: KeyGroups) -> None:
+        open_cells = 0
+        for part in range(len(groups.parts)):
+            open_cells = self._add_part(table, groups, part, open_cells)
+
+    def _add_part(self, table: _Squaring, groups: KeyGroups, part: int, open_cells: int) -> int:
+        keys, order, rows = groups.load(part)
+        # Genuine rows have no partner to allow for.
+        columns = rows["pair"], rows["rank"], rows.get("residual", rows["rank"])
+        is_last = part == len(groups.parts) - 1
+        space = table.cells, table.partners, open_cells
+        return add_squares(keys, order, *columns, is_last, self.less_cells, *space, table.sums)
+
+    def close(self, table: _Squaring) -> Array:
+        return table.sums
+
+    def combine(self, *tables: Array) -> Array:
+        total = tables[0].copy()
+        for table in tables[1:]:
+            total[:, :LARGEST_GROUP] += table[:, :LARGEST_GROUP]
+            total[:, LARGEST_GROUP] = np.maximum(total[:, LARGEST_GROUP], table[:, LARGEST_GROUP])
+        return total

@@ -15,7 +15,7 @@ _LOOK_AHEAD = 16
 # The first four fields, in ascending order, put the worst sample first.
 SAMPLE = np.dtype(
     [
-        ("minus_blame", "i8"),
+        ("minus_errors", "i8"),
         ("mean_rank_if_high_is_good", "f8"),
         ("subject", "i8"),
         ("key", "u8"),
@@ -29,20 +29,13 @@ SAMPLE = np.dtype(
     ]
 )
 VACANT = 1
-"""The `minus_blame` of a place that holds no sample."""
+"""The `minus_errors` of a place that holds no sample."""
 
 # Columns of the table by subject, over groups of n rows with sum S. Those with an S, and the
 # total, take two columns each: for the ranks, and for the residuals.
-N_BY_N, N_BY_S, S_BY_S, TOTAL, ROWS, GROUPS, LARGEST_GROUP, SUBJECT_COLUMNS = (
-    0,
-    1,
-    3,
-    5,
-    7,
-    8,
-    9,
-    10,
-)
+N_BY_N, N_BY_S, S_BY_S, TOTAL = 0, 1, 3, 5
+ROWS, GROUPS, LARGEST_GROUP = 7, 8, 9
+SUBJECT_COLUMNS = 10
 
 
 @kernel
@@ -83,8 +76,8 @@ def baseline(sample: Any, of_subject: float) -> Any:
 
 @kernel
 def _is_worse(a: Any, b: Any) -> Any:
-    return (a.minus_blame, a.mean_rank_if_high_is_good, a.subject, a.key) < (
-        b.minus_blame,
+    return (a.minus_errors, a.mean_rank_if_high_is_good, a.subject, a.key) < (
+        b.minus_errors,
         b.mean_rank_if_high_is_good,
         b.subject,
         b.key,
@@ -96,7 +89,7 @@ def keep_if_worst(sample: Any, is_genuine: bool, worst: Array) -> None:
     if sample.scores == 0 and not is_genuine:
         return
     mean_rank = sample.rank_sum / sample.scores if sample.scores else -np.inf
-    sample.minus_blame = -sample.errors - is_genuine * sample.failures
+    sample.minus_errors = -sample.errors - is_genuine * sample.failures
     sample.mean_rank_if_high_is_good = mean_rank if is_genuine else -mean_rank
     place = len(worst)
     while place > 0 and _is_worse(sample, worst[place - 1]):
@@ -134,7 +127,7 @@ def survey(
         if i < last and keys[i + 1] == keys[i]:
             continue
         sample.key = keys[i]
-        if -sample.errors - sample.failures <= worst[-1].minus_blame:
+        if -sample.errors - sample.failures <= worst[-1].minus_errors:
             keep_if_worst(sample, is_genuine, worst)
         if not is_genuine:
             mean = baseline(sample, baselines[subject])

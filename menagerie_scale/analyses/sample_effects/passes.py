@@ -1,161 +1,140 @@
 """Sums for telling a subject's effect from that of their samples.
 
-There may be as many samples as rows, so nothing is kept by sample. Rows are exchanged by the hash
+There may be as many samples as rows, so nothing is kept by sample. Rows are shuffled by the hash
 of a sample or a pair, and each group is added to its subject as soon as it is summed.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import Any
 
 import numpy as np
 
-from menagerie_scale.analyses.sample_effects import disjoint, shuffles as filing
+from menagerie_scale.analyses.sample_effects import disjoint, shuffles
 from menagerie_scale.analyses.sample_effects.kernels import SAMPLE
-from menagerie_scale.analyses.sample_effects.result import Side
 from menagerie_scale.analyses.sample_effects.sample_ids import Found, find_sample_ids
-from menagerie_scale.analyses.sample_effects.shuffles import (
-    PROBE,
-    REFERENCE,
-    SIDES,
-    Exchange,
-    SampleKeys,
-)
-from menagerie_scale.analyses.sample_effects.sums import (
-    DisjointPairs,
-    RoleSamples,
-    SampleRecord,
-    SampleSums,
-)
-from menagerie_scale.analyses.sample_effects.survey import survey
-from menagerie_scale.checks.trial import Reading
-from menagerie_scale.engine.collect import Collected
-from menagerie_scale.engine.exchange import Block
+from menagerie_scale.analyses.sample_effects.shuffles import SampleKeys
+from menagerie_scale.analyses.sample_effects.sums import DisjointPairs, RoleSamples, SampleRecord
+from menagerie_scale.analyses.sample_effects.survey import Survey
+from menagerie_scale.engine.groupby import Selection, Together, groupby
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.ordering import Ordering, Step
-from menagerie_scale.engine.refine import files_of
-from menagerie_scale.io.model import Source
+from menagerie_scale.engine.scan import SIDES
+from menagerie_scale.engine.shuffle import Keying, Shuffle, Shuffled, shuffle
+from menagerie_scale.engine.subjects import ByRole
+from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.stats.measurements import RoleSums
+from menagerie_scale.stats.measurements import Measurements, RoleSums
 
 _HELD_BYTES_PER_SUBJECT = 24 + 2 * 40 + 80
 """The results for three roles, and one table while the next is summed."""
-_NONE = np.zeros(0, SAMPLE)
 
 
-def measure_sample_effects(
-    job: Job,
-    source: Source,
-    rows: Collected,
-    reading: Reading,
-    roles: Sequence[RoleSums],
-    threshold: float,
-) -> SampleSums:
-    """`roles` are the sums of genuine scores, as the reference and as the probe."""
-    keys = SampleKeys(_sides_with_ids(rows, source.symmetric), reading.sample_ids == "shared")
-    if not keys.sides:
-        return SampleSums(*[RoleSamples(None, ())] * 3)
-    subjects, (_, as_reference, as_probe) = len(rows.subject_ids), roles
-    job = replace(job, held_bytes=job.held_bytes + subjects * _HELD_BYTES_PER_SUBJECT)
-    failures = Ordering.of(job, rows.failures, reading.kinds)
-    passes = _Passes(job, reading.ordering, failures, keys, subjects, threshold)
+def sum_by_sample(job: Job, trial: Trial, measured: Measurements) -> ByRole[RoleSamples]:
+    pooled, totals = trial.design.symmetric, trial.scores.totals
+    keys = SampleKeys(trial.sample_sides, trial.design.sample_ids == "shared")
+    # Pooled roles put each subject on both sides, and ids on one would name half their samples.
+    if not keys.sides or (pooled and keys.sides != SIDES):
+        nothing = RoleSamples(None, ())
+        return ByRole(nothing, nothing, nothing)
+    job.held_bytes += trial.subjects * _HELD_BYTES_PER_SUBJECT
+    passes = _Passes(job, trial, keys, float(measured.threshold.threshold))
 
     worst_genuine, genuine = passes.genuine()
-    if source.symmetric:
-        worst_probes, probes = passes.impostor(SIDES, (as_reference, as_probe))
+    if pooled:
+        worst_probes, probes = passes.impostor(SIDES, (measured.as_reference, measured.as_probe))
         worst_references, references = worst_probes, probes
     else:
-        worst_probes, references = passes.impostor((PROBE,), (as_probe,))
-        worst_references, probes = passes.impostor((REFERENCE,), (as_reference,))
+        worst_probes, references = passes.impostor(("probe",), (measured.as_probe,))
+        worst_references, probes = passes.impostor(("reference",), (measured.as_reference,))
 
     worst = np.concatenate([worst_genuine, worst_references, worst_probes])
-    found = find_sample_ids(job, source, rows.subject_ids, worst, keys)
-
-    def records(worst: Array, side: Side, scores: int) -> tuple[SampleRecord, ...]:
-        # Unless ids are shared, a sample has one side: that on which it was found.
-        return _records(worst, found, side if keys.shared else None, scores)
-
-    pooled, (genuines, impostors) = source.symmetric, reading.ordering.totals
-    return SampleSums(
-        RoleSamples(genuine, records(worst_genuine, "either", genuines)),
-        RoleSamples(
-            references, records(worst_references, "either" if pooled else REFERENCE, impostors)
-        ),
-        RoleSamples(probes, records(worst_probes, "either" if pooled else PROBE, impostors)),
+    records = partial(_records, found=find_sample_ids(job, trial, worst, keys), shared=keys.shared)
+    reference_side, probe_side = ("either", "either") if pooled else ("reference", "probe")
+    return ByRole(
+        RoleSamples(genuine, records(worst_genuine, "either", totals.genuine)),
+        RoleSamples(references, records(worst_references, reference_side, totals.impostor)),
+        RoleSamples(probes, records(worst_probes, probe_side, totals.impostor)),
     )
-
-
-def _sides_with_ids(rows: Collected, symmetric: bool) -> tuple[str, ...]:
-    seen = {PROBE: rows.scanned.probe_samples, REFERENCE: rows.scanned.reference_samples}
-    sides = tuple(side for side in SIDES if len(seen[side]) > 1)
-    # Pooled roles put each subject on both sides, and ids on one would name half their samples.
-    return () if symmetric and sides != SIDES else sides
 
 
 @dataclass(frozen=True)
 class _Passes:
     job: Job
-    scored: Ordering
-    failed: Ordering
+    trial: Trial
     keys: SampleKeys
-    subjects: int
     threshold: float
 
     def genuine(self) -> tuple[Array, DisjointPairs | None]:
-        """The worst samples, and the disjoint pairs."""
-        job, scores = self.job, self.scored.totals.genuine
-        steps, failures = (filing.steps_of(o, genuine=True) for o in (self.scored, self.failed))
-        blocks = self._by_sample(steps + failures, scores, self.keys.sides)
-        worst = survey(job, blocks, self.threshold).worst
-        if failures or self.keys.sides != SIDES:
-            job.discard(files_of(blocks))
+        """Return the worst samples, and the disjoint pairs."""
+        job, scores = self.job, self.trial.scores
+        by_sample = self._by_sample(("genuine", "failed_genuine"), self.keys.sides)
+        worst = groupby(job, by_sample, Survey(self.threshold, np.zeros(0), Together())).worst
         if self.keys.sides != SIDES:
+            by_sample.discard(job)
             return worst, None
-        if failures:
-            blocks = self._by_sample(steps, scores, SIDES)
-        rekey = partial(filing.by_sample_pair, keys=self.keys)
-        by_pair = filing.file_ranked(job, steps, scores, rekey, self._exchange(scores, words=2))
-        return worst, disjoint.genuine_pairs(job, blocks, by_pair, self.subjects, scores)
+        if scores.count("failed_genuine"):
+            by_sample.discard(job)
+            by_sample = self._by_sample(("genuine",), SIDES)
+        by_pair = self._shuffle(partial(shuffles.by_sample_pair, keys=self.keys), ("genuine",), 2)
+        return worst, disjoint.genuine_pairs(job, self.trial, by_sample, by_pair)
 
     def impostor(
         self, sides: tuple[str, ...], roles: Sequence[RoleSums]
     ) -> tuple[Array, DisjointPairs | None]:
-        """The worst samples on these sides, and the disjoint pairs of those who met them."""
-        job, scores = self.job, self.scored.totals.impostor
-        steps, failures = (filing.steps_of(o, genuine=False) for o in (self.scored, self.failed))
-        blocks = self._by_sample(steps + failures, scores, sides)
-        others_have_ids = self.keys.sides != sides or sides == SIDES
-        onward = self._exchange(len(sides) * scores, words=3, copies=2) if others_have_ids else None
-        surveyed = survey(job, blocks, self.threshold, _baselines(roles, scores), onward)
-        job.discard(files_of(blocks))
-        worst = surveyed.worst if sides[0] in self.keys.sides else _NONE
-        if onward is None:
+        """Return the worst samples on these sides, and the disjoint pairs of those who met them."""
+        job, n = self.job, self.trial.scores.totals.impostor
+        by_sample = self._by_sample(("impostor", "failed_impostor"), sides)
+        onward = []
+        if self.keys.sides != sides or sides == SIDES:  # The other side has sample ids.
+            onward = [
+                Shuffle.planned(job, by, len(sides) * n, self._width(3), at_once=2)
+                for by in (shuffles.by_other_sample, shuffles.by_subject_pair)
+            ]
+        survey = Survey(self.threshold, _baselines(roles, n), Together(*onward))
+        worst, runs = groupby(job, by_sample, survey)
+        by_sample.discard(job)
+        if sides[0] not in self.keys.sides:
+            worst = np.zeros(0, SAMPLE)
+        if not onward:
             return worst, None
-        by_sample, by_pair = (onward.blocks(job, runs) for runs in surveyed[1:])
-        return worst, disjoint.impostor_pairs(job, by_sample, by_pair, self.subjects, scores)
+        by_other, by_pair = (
+            each.shuffled(job, own) for each, own in zip(onward, runs, strict=True)
+        )
+        return worst, disjoint.impostor_pairs(job, self.trial, by_other, by_pair)
 
-    def _by_sample(self, steps: list[Step], scores: int, sides: tuple[str, ...]) -> list[Block]:
-        rekey = partial(filing.by_sample, keys=self.keys, sides=sides)
-        exchange = self._exchange(len(sides) * sum(map(Step.rows, steps)), words=4)
-        return filing.file_ranked(self.job, steps, scores, rekey, exchange)
+    def _by_sample(self, classes: tuple[str, ...], sides: tuple[str, ...]) -> Shuffled:
+        by = partial(shuffles.by_sample, keys=self.keys, sides=sides)
+        return self._shuffle(by, classes, 4, copies=len(sides))
 
-    def _exchange(self, rows: int, words: int, copies: int = 1) -> Exchange:
-        """For rows of a pair and so many further columns."""
-        width = 8 * words + self.scored.steps[0].block.layout["pair"].itemsize
-        return Exchange.planned(self.job, rows, width, copies)
+    def _shuffle(
+        self, by: Keying, classes: tuple[str, ...], words: int, copies: int = 1
+    ) -> Shuffled:
+        return shuffle(
+            self.job,
+            self.trial.scores,
+            by,
+            phase="Grouping by sample",
+            count=copies * self.trial.scores.count(*classes),
+            width=self._width(words),
+            selection=Selection(classes, shuffles.COLUMNS),
+        )
+
+    def _width(self, words: int) -> int:
+        """Return the bytes of a row that has a pair and so many further columns."""
+        return 8 * words + self.trial.scores.pair_type.itemsize
 
 
 def _baselines(roles: Sequence[RoleSums], scores_in_class: int) -> Array:
-    """Each subject's mean signed rank, or 0 where that would be all of one partner's effect."""
-    scores = np.add.reduce([role.n for role in roles])
+    """Return each subject's mean rank, or 0 where that would be all of one partner's effect."""
+    n = np.add.reduce([role.n for role in roles])
     partners = np.bitwise_count(np.bitwise_or.reduce([role.partner_mask for role in roles]))
-    means = 2 * scores_in_class * np.add.reduce([role.rank_sum for role in roles]) / scores.clip(1)
+    means = 2 * scores_in_class * np.add.reduce([role.rank_sum for role in roles]) / n.clip(1)
     return np.where(partners > 1, means, 0)
 
 
 def _records(
-    worst: Array, found: Found, side: Side | None, scores_in_class: int
+    worst: Array, side: Any, scores_in_class: int, found: Found, shared: bool
 ) -> tuple[SampleRecord, ...]:
     records = []
     for sample in worst:
@@ -163,14 +142,14 @@ def _records(
         record = SampleRecord(
             subject=int(sample["subject"]),
             sample_id=sample_id,
-            side=side or cast(Side, found_on),
+            # Unless ids are shared, a sample has one side: that on which it was found.
+            side=side if shared else found_on,
             scores=int(sample["scores"]),
             failures=int(sample["failures"]),
             errors=int(sample["errors"]),
             score_sum=float(sample["score_sum"]),
             rank_sum=float(sample["rank_sum"]) / (2 * scores_in_class),
         )
-        place = sample[["minus_blame", "mean_rank_if_high_is_good"]].item()
-        records.append((place, record))
+        records.append((sample[["minus_errors", "mean_rank_if_high_is_good"]].item(), record))
     # Equals were in the order of their hashes, and now follow their ids.
     return tuple(record for _, record in sorted(records))

@@ -21,10 +21,12 @@ from menagerie_scale.analyses.sample_effects.sums import (
     RoleSamples,
     SampleRecord,
 )
+from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.subjects import ByRole
 from menagerie_scale.stats import tails
-from menagerie_scale.stats.arrays import TIE_TOLERANCE, Flags, in_units
+from menagerie_scale.stats.arrays import TIE_TOLERANCE, Flags, Members, in_units
 from menagerie_scale.stats.kruskal import RankSums
-from menagerie_scale.stats.measurements import Measurements
+from menagerie_scale.stats.measurements import Measurements, RoleSums, partners
 from menagerie_scale.stats.naming import name_subjects
 
 _MIN_SUBJECTS = 10
@@ -45,32 +47,17 @@ class Persistence(NamedTuple):
     covariance: float | None = None
 
 
-def sample_effects(m: Measurements, alpha: float) -> tuple[SampleEffects, dict[str, Flags]]:
-    """The figures, and further boolean columns for the subject table."""
-    assert m.samples is not None
-    goats, goat = _goats(m, m.samples.genuine, alpha)
-    if m.symmetric:
-        a, b = m.as_reference, m.as_probe
-        ranks = RankSums(a.n + b.n, a.rank_sum + b.rank_sum, m.impostor_ranks)
-        met = a.partner_mask | b.partner_mask
-        lambs, lamb = wolves, wolf = _impostors(m, "pooled", m.samples.as_probe, ranks, met, alpha)
+def sample_effects(evidence: Evidence, sums: ByRole[RoleSamples]) -> tuple[SampleEffects, Members]:
+    """Return the figures, and who is each animal whatever the sample."""
+    measured, roles, alpha = evidence.measurements, evidence.subjects.roles, evidence.figures.alpha
+    goats, goat = _goats(measured, sums.genuine, alpha)
+    if measured.symmetric:
+        lambs, lamb = _impostors(measured, "pooled", sums.as_probe, roles["impostor"], alpha)
+        wolves, wolf = lambs, lamb
     else:
-        (lambs, lamb), (wolves, wolf) = (
-            _impostors(
-                m,
-                animal,
-                samples,
-                RankSums(role.n, role.rank_sum, m.impostor_ranks),
-                role.partner_mask,
-                alpha,
-            )
-            for animal, samples, role in (
-                ("lambs", m.samples.as_reference, m.as_reference),
-                ("wolves", m.samples.as_probe, m.as_probe),
-            )
-        )
-    named = {"persistent_goat": goat, "persistent_lamb": lamb, "persistent_wolf": wolf}
-    return SampleEffects(goats, lambs, wolves), named
+        lambs, lamb = _impostors(measured, "lambs", sums.as_reference, measured.as_reference, alpha)
+        wolves, wolf = _impostors(measured, "wolves", sums.as_probe, measured.as_probe, alpha)
+    return SampleEffects(goats, lambs, wolves), {"goat": goat, "lamb": lamb, "wolf": wolf}
 
 
 def persistence_test(disjoint: DisjointPairs | None, animal: str, alpha: float) -> Persistence:
@@ -103,11 +90,11 @@ def _covariance(averages: PairAverages) -> tuple[float, float]:
     return about_centre.mean() + means.var(ddof=1) / k, about_centre.std(ddof=1) / math.sqrt(k)
 
 
-def _goats(m: Measurements, samples: RoleSamples, alpha: float) -> tuple[SampleTest, Flags]:
-    stored = RankSums(m.genuine.n, m.genuine.rank_sum, m.genuine_ranks)
-    pairs, disjoint = m.distinct_pairs or stored, samples.disjoint
+def _goats(measured: Measurements, samples: RoleSamples, alpha: float) -> tuple[SampleTest, Flags]:
+    stored = RankSums(measured.genuine.n, measured.genuine.rank_sum, measured.genuine_ranks)
+    pairs, disjoint = measured.distinct_pairs or stored, samples.disjoint
     test = persistence_test(disjoint, "goats", alpha)
-    if disjoint and m.distinct_pairs and m.distinct_pairs.told_by == "scores":
+    if disjoint and measured.distinct_pairs and measured.distinct_pairs.told_by == "scores":
         reason = (
             "Each genuine pair is stored twice, but the sample ids do not show it, so they cannot "
             "tell which scores share a sample."
@@ -115,27 +102,22 @@ def _goats(m: Measurements, samples: RoleSamples, alpha: float) -> tuple[SampleT
         test, disjoint = Persistence("untestable", reason), None
     independent = disjoint.independent_scores if disjoint else 0
     named = name_subjects(-pairs.rank_sum, pairs.n, np.minimum(pairs.n, independent), alpha)
-    return _figures(m, test, samples._replace(disjoint=disjoint), stored, named), named
+    return _figures(measured, test, samples._replace(disjoint=disjoint), stored, named), named
 
 
 def _impostors(
-    m: Measurements,
-    animal: str,
-    samples: RoleSamples,
-    ranks: RankSums,
-    partner_mask: np.ndarray,
-    alpha: float,
+    measured: Measurements, animal: str, samples: RoleSamples, role: RoleSums, alpha: float
 ) -> tuple[SampleTest, Flags]:
+    ranks = RankSums(role.n, role.rank_sum, measured.impostor_ranks)
     independent = samples.disjoint.independent_scores if samples.disjoint else 0
     # No more than the plain name counts, so that the stricter name implies it.
-    independent = np.minimum(np.bitwise_count(partner_mask), independent)
-    named = name_subjects(ranks.rank_sum, ranks.n, independent, alpha)
+    named = name_subjects(ranks.rank_sum, ranks.n, np.minimum(partners(role), independent), alpha)
     test = persistence_test(samples.disjoint, animal, alpha)
-    return _figures(m, test, samples, ranks, named), named
+    return _figures(measured, test, samples, ranks, named), named
 
 
 def _figures(
-    m: Measurements, test: Persistence, samples: RoleSamples, ranks: RankSums, named: Flags
+    measured: Measurements, test: Persistence, samples: RoleSamples, ranks: RankSums, named: Flags
 ) -> SampleTest:
     variance = ranks.moments.sum_of_squares / ranks.moments.n
     return SampleTest(
@@ -145,22 +127,22 @@ def _figures(
         subject_share=None if test.covariance is None else test.covariance / variance,
         subjects=samples.disjoint.subjects if samples.disjoint else 0,
         named=int(np.count_nonzero(named)),
-        worst_samples=tuple(_describe(m, sample, ranks) for sample in samples.worst),
+        worst_samples=tuple(_describe(measured, sample, ranks) for sample in samples.worst),
     )
 
 
-def _describe(m: Measurements, sample: SampleRecord, ranks: RankSums) -> WorstSample:
+def _describe(measured: Measurements, sample: SampleRecord, ranks: RankSums) -> WorstSample:
     def percentile(rank_sum: float, scores: int) -> float | None:
         return 100 * (rank_sum / scores + 0.5) if scores else None
 
     return WorstSample(
-        subject_id=m.subject_ids[sample.subject].as_py(),
+        subject_id=measured.subject_ids[sample.subject].as_py(),
         sample_id=sample.sample_id,
         side=sample.side,
         scores=sample.scores,
         failures=sample.failures,
         errors=sample.errors,
-        mean=in_units(sample.score_sum / sample.scores, m.sign) if sample.scores else None,
+        mean=in_units(sample.score_sum / sample.scores, measured.sign) if sample.scores else None,
         mean_percentile=percentile(sample.rank_sum, sample.scores),
         others_mean_percentile=percentile(
             float(ranks.rank_sum[sample.subject]) - sample.rank_sum,

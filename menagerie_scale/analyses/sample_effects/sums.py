@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from menagerie_scale.analyses.sample_effects.result import Side
 
-WORST_SAMPLES = 100
-
 
 class PairAverages(NamedTuple):
     """For each subject who has disjoint pairs, the averages over those pairs."""
@@ -52,10 +50,3 @@ class RoleSamples(NamedTuple):
     disjoint: DisjointPairs | None
     """None without the sample ids that this role needs."""
     worst: tuple[SampleRecord, ...]
-
-
-class SampleSums(NamedTuple):
-    genuine: RoleSamples
-    as_reference: RoleSamples
-    as_probe: RoleSamples
-    """Where the roles are pooled, the same as `as_reference`."""

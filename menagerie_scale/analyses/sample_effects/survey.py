@@ -1,119 +1,75 @@
-"""The pass over rows grouped by sample: who is worst, and what is left for their partners."""
+"""The pass over rows grouped by sample: which are worst, and what is left for their partners."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from menagerie_scale.analyses.sample_effects import kernels as samples
-from menagerie_scale.analyses.sample_effects.shuffles import (
-    Exchange,
-    load_grouped,
-    pieces_of,
-    slices,
-)
-from menagerie_scale.analyses.sample_effects.sums import WORST_SAMPLES
-from menagerie_scale.engine.exchange import ALL_KINDS, IMPOSTOR, Block, Columns, Run
-from menagerie_scale.engine.job import Job
-from menagerie_scale.kernels.hashing import mix_in
+from menagerie_scale.analyses.sample_effects import kernels
+from menagerie_scale.analyses.sample_effects.result import WORST_SAMPLES
+from menagerie_scale.engine.groupby import Aggregation, Together
+from menagerie_scale.engine.runs import Columns
+from menagerie_scale.engine.shuffle import KeyGroups
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.pairs import reversed_pairs
-from menagerie_scale.runtime.progress import report_rows
 
 
 class Surveyed(NamedTuple):
     worst: Array
-    """Records of `samples.SAMPLE`, worst first."""
-    by_sample: list[Run]
-    by_pair: list[Run]
-    """Ranks and residuals, credited to the other side: by its sample, and by the two subjects."""
+    """Records of `kernels.SAMPLE`, worst first."""
+    onward: list[Any]
+    """The tables of the onward shuffles, and in the end their runs."""
 
 
-def survey(
-    job: Job,
-    blocks: Sequence[Block],
-    threshold: float,
-    baselines: Array | None = None,
-    onward: Exchange | None = None,
-) -> Surveyed:
-    """Impostor rows need `baselines`, by subject. Their residuals are filed in `onward`."""
-    return job.reduce(
-        "Surveying samples",
-        blocks,
-        _survey,
-        _merge,
-        0,
-        job.shared(np.zeros(0) if baselines is None else baselines),
-        threshold=float(threshold),
-        onward=onward,
-        most_rows=job.block_rows(blocks[0].layout),
-    )
+@dataclass
+class Survey(Aggregation[Surveyed]):
+    phase = "Surveying samples"
+    threshold: float
+    baselines: Array
+    """For impostor rows, each subject's mean rank. For genuine rows it is empty."""
+    onward: Together
+    """Shuffles of the rows with their residuals."""
 
+    def empty(self) -> Surveyed:
+        worst = np.zeros(WORST_SAMPLES, kernels.SAMPLE)
+        worst["minus_errors"] = kernels.VACANT
+        return Surveyed(worst, self.onward.empty())
 
-def _survey(
-    baselines: Array,
-    work: Sequence[Block],
-    threshold: float,
-    onward: Exchange | None,
-    most_rows: int,
-) -> Surveyed:
-    worst = np.zeros(WORST_SAMPLES, samples.SAMPLE)
-    worst["minus_blame"] = samples.VACANT
-    spills = [onward.spill(), onward.spill()] if onward else []
-    for block in work:
-        for residuals in _residuals(pieces_of(block, most_rows), threshold, baselines, worst):
-            for rows in slices(residuals) if spills else ():
-                for spill, filed in zip(spills, _for_the_other_side(rows), strict=True):
-                    spill.add(filed, IMPOSTOR)
-            residuals.clear()
-        report_rows(block.rows())
-    by_sample, by_pair = [spill.finish() for spill in spills] or ([], [])
-    return Surveyed(worst[worst["minus_blame"] != samples.VACANT], by_sample, by_pair)
+    def chunk(self, table: Surveyed, groups: KeyGroups) -> None:
+        if len(groups.parts) == 1:
+            self.onward.chunk(table.onward, self._survey(groups, table.worst))
+            return
+        for rows in self._survey_large_sample(groups, table.worst):
+            self.onward.chunk(table.onward, rows)
+            del rows  # Or it would stay in memory while the next part is read.
 
-
-def _residuals(
-    pieces: Sequence[Block], threshold: float, baselines: Array, worst: Array
-) -> Iterator[Columns]:
-    """Also enters the samples in `worst`."""
-    is_genuine = len(baselines) == 0
-    if len(pieces) == 1:
-        keys, order, rows = load_grouped(pieces[0])
+    def _survey(self, groups: KeyGroups, worst: Array) -> Columns:
+        keys, order, rows = groups.load()
         columns = rows["pair"], rows["score"], rows["rank"]
-        rows["residual"] = np.empty(len(keys))
-        samples.survey(
-            keys, order, *columns, threshold, is_genuine, baselines, worst, rows["residual"]
+        residuals, is_genuine = np.empty(len(keys)), len(self.baselines) == 0
+        kernels.survey(
+            keys, order, *columns, self.threshold, is_genuine, self.baselines, worst, residuals
         )
-        del keys, order, columns
-        yield rows
-        return
+        return rows | {"residual": residuals}
 
-    # One sample with more rows than fit: read them once for its mean, and again to subtract it.
-    sample = np.zeros(1, samples.SAMPLE)[0]
-    sample["key"] = pieces[0].low
-    for piece in pieces:
-        (rows,) = piece.load(ALL_KINDS)
-        samples.tally(sample, rows["pair"], rows["score"], rows["rank"], threshold)
-    samples.keep_if_worst(sample, is_genuine, worst)
-    for piece in () if is_genuine else pieces:
-        (rows,) = piece.load(ALL_KINDS)
-        rows["residual"] = rows["rank"] - samples.baseline(sample, baselines[sample["subject"]])
-        yield rows
+    def _survey_large_sample(self, groups: KeyGroups, worst: Array) -> Iterator[Columns]:
+        """Read more rows than fit twice: once for their mean, and again to subtract it."""
+        sample = np.zeros(1, kernels.SAMPLE)[0]
+        sample["key"] = groups.parts[0].low
+        for part in groups.parts:
+            rows = part.load_all()
+            kernels.tally(sample, rows["pair"], rows["score"], rows["rank"], self.threshold)
+        kernels.keep_if_worst(sample, len(self.baselines) == 0, worst)
+        if self.onward.members:
+            mean = kernels.baseline(sample, self.baselines[sample["subject"]])
+            for part in groups.parts:
+                rows = part.load_all()
+                yield rows | {"residual": rows["rank"] - mean}
 
+    def close(self, table: Surveyed) -> Surveyed:
+        worst = table.worst[table.worst["minus_errors"] != kernels.VACANT]
+        return Surveyed(worst, self.onward.close(table.onward))
 
-def _for_the_other_side(rows: Columns) -> tuple[Columns, Columns]:
-    scored = ~np.isnan(rows["score"])
-    if not scored.all():
-        rows = {name: column[scored] for name, column in rows.items()}
-    kept = {name: rows[name] for name in ("rank", "residual")}
-    kept["pair"] = reversed_pairs(rows["pair"])
-    pair_keys = np.zeros(len(kept["pair"]), np.uint64)
-    mix_in(pair_keys, kept["pair"])
-    return {"key": rows["other"], **kept}, {"key": pair_keys, **kept}
-
-
-def _merge(*parts: Surveyed) -> Surveyed:
-    return Surveyed(
-        np.sort(np.concatenate([part.worst for part in parts]))[:WORST_SAMPLES],
-        [run for part in parts for run in part.by_sample],
-        [run for part in parts for run in part.by_pair],
-    )
+    def combine(self, *tables: Surveyed) -> Surveyed:
+        worst = np.sort(np.concatenate([table.worst for table in tables]))[:WORST_SAMPLES]
+        return Surveyed(worst, self.onward.combine(*(table.onward for table in tables)))

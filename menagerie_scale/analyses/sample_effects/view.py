@@ -1,52 +1,101 @@
 """Whether the animals are people, or single bad captures."""
 
-from menagerie_scale.analyses.sample_effects.result import SampleTest
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+from menagerie_scale.analyses.sample_effects.result import (
+    WORST_SAMPLES,
+    SampleEffects,
+    SampleTest,
+    WorstSample,
+)
+from menagerie_scale.analyses.ties import reordered
+from menagerie_scale.report.section import Section
+from menagerie_scale.report.terminal import tabulated
+from menagerie_scale.report.view import View
 from menagerie_scale.report.wording.animals import (
     ROLE_ANIMALS,
     Animal,
     distinct_roles,
     name_cell,
+    role_tests,
     shared_reasons,
     variation,
 )
 from menagerie_scale.report.wording.numbers import p_value, score
 from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
 from menagerie_scale.report.wording.watch_list import ERRORS
+from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
 from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import listing
 
-HOW_TO_READ = (
+_MEANINGS = {
+    "subject": "the effect follows the person from sample to sample",
+    "not shown": "single samples may explain it all",
+}
+_HOW_TO_READ = (
     "The lists below are rankings, not tests. Their last two columns place the sample's scores, "
     "and the subject's other scores, among all: 50 is ordinary, and 100 the most alike. Where the "
     "others are ordinary, capture the sample again."
 )
 
 
-def _tests(figures: Figures) -> list[tuple[Animal, SampleTest]]:
-    effects = figures.sample_effects
-    return [(animal, getattr(effects, animal.name)) for animal in ROLE_ANIMALS] if effects else []
+class SampleEffectsView(View[SampleEffects]):
+    place = "animals"
+    animal_columns: ClassVar[dict[str, str]] = {"Whatever the sample": "persistent_"}
 
+    def _tests(self) -> list[tuple[Animal, SampleTest]]:
+        return [(animal, getattr(self.own, animal.name)) for animal in ROLE_ANIMALS]
 
-def sentences(figures: Figures) -> list[str]:
-    """Only of animals that are present, since of the others there is nothing to explain."""
-    found = []
-    for verdict, meaning in (
-        ("subject", "the effect follows the person from sample to sample"),
-        ("not shown", "single samples may explain it all"),
-    ):
-        names = [
-            animal.name
-            for animal, test in _tests(figures)
-            if test.verdict == verdict
-            and getattr(figures.existence, animal.name).verdict == "present"
+    def conclusion(self) -> list[str]:
+        """Only animals that are present have anything to explain."""
+        present = {a for a, test in role_tests(self.figures) if test.verdict == "present"}
+        sentences = []
+        for verdict, meaning in _MEANINGS.items():
+            names = [
+                a.name for a, test in self._tests() if test.verdict == verdict and a in present
+            ]
+            if names:
+                sentences.append(f"For {listing(names)}, {meaning}.")
+        return sentences
+
+    def summary(self) -> list[str]:
+        return [tabulated(_verdict_table(self._tests()))]
+
+    def sections(self, plots: Any) -> list[Section]:
+        worst = [
+            _worst_table(self.figures, animal, test)
+            for animal, test in self._tests()
+            if animal in distinct_roles(self.figures) and test.worst_samples
         ]
-        if names:
-            found.append(f"For {listing(names)}, {meaning}.")
-    return found
+        lead = (
+            "One bad capture can make anyone look like an animal. But two scores that share no "
+            "sample and no partner can be alike only through the subject, and this test looks for "
+            "that."
+        )
+        blocks = [_verdict_table(self._tests()), _HOW_TO_READ if worst else None, *worst]
+        return [Section("Subject or sample", lead, blocks)]
+
+    def without_id_order(self) -> tuple[SampleEffects, list[Finding]]:
+        tests, findings = [], []
+        for animal, test in self._tests():
+            standing = partial(_standing, failures_count=animal.name == "goats")
+            worst, more = reordered(test.worst_samples, standing, WORST_SAMPLES, "worst samples")
+            tests.append(replace(test, worst_samples=worst))
+            findings += more
+        return SampleEffects(*tests), findings
 
 
-def verdict_table(figures: Figures) -> Table:
-    tests = _tests(figures)
+def _standing(sample: WorstSample, failures_count: bool) -> tuple[int, float | None]:
+    errors = sample.errors + sample.failures if failures_count else sample.errors
+    percentile = sample.mean_percentile
+    return errors, None if percentile is None else round(percentile, PERCENTILE_DECIMALS)
+
+
+def _verdict_table(tests: list[tuple[Animal, SampleTest]]) -> Table:
+    meanings = " ".join(f'"{verdict}": {meaning}.' for verdict, meaning in _MEANINGS.items())
     return Table(
         "Is it the subject, or single samples?",
         ["", "Verdict", "p", "Effect", "Subjects tested", "Named"],
@@ -62,17 +111,10 @@ def verdict_table(figures: Figures) -> Table:
             for animal, test in tests
         ],
         [
-            '"subject": the effect follows the person from sample to sample. '
-            '"not shown": single samples may explain it all. "Named" counts those who are this '
-            "animal whatever the sample.",
+            f'{meanings} "Named" counts those who are this animal whatever the sample.',
             *shared_reasons((a, test.reason) for a, test in tests if test.verdict == "untestable"),
         ],
     )
-
-
-def worst_tables(figures: Figures) -> list[Table]:
-    roles = distinct_roles(figures)
-    return [_worst_table(figures, *pair) for pair in _tests(figures) if pair[0] in roles]
 
 
 def _worst_table(figures: Figures, animal: Animal, test: SampleTest) -> Table:

@@ -2,41 +2,73 @@
 
 from bisect import bisect_left
 
+from menagerie_scale.analyses.base import Analysis, Outcome
+from menagerie_scale.analyses.suspects.best_pairs import CountListed, find_best_pairs
 from menagerie_scale.analyses.suspects.result import SuspectComparison, SuspectPair, Suspects
+from menagerie_scale.analyses.suspects.worst_genuine import GenuineEnds, GenuineRow, Shortlists
+from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.engine.trial import Trial
+from menagerie_scale.io.model import Source
+from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import in_units
-from menagerie_scale.stats.measurements import GenuineRow, Measurements, RoleSums
+from menagerie_scale.stats.measurements import Measurements
 
 
-def suspects(m: Measurements, impostor: RoleSums) -> Suspects:
-    def genuine_mean(place: int) -> float | None:
-        return in_units(m.genuine.mean[place], m.sign) if m.genuine.n[place] else None
+class SuspectIdentities(Analysis):
+    def before_scan(self, job: Job, source: Source) -> GenuineEnds:
+        return GenuineEnds()
 
-    def pair(first: int, second: int, score: float, false_matches: int) -> SuspectPair:
-        return SuspectPair(
-            subject_id=m.subject_ids[first].as_py(),
-            other_subject_id=m.subject_ids[second].as_py(),
-            score=in_units(score, m.sign),
-            false_matches=false_matches,
-            false_matches_with_others=int(impostor.errors[first]) - false_matches,
-            other_false_matches_with_others=int(impostor.errors[second]) - false_matches,
-            genuine_mean=genuine_mean(first),
-            other_genuine_mean=genuine_mean(second),
+    def after_scan(self, scanned: Scanned, aggregated: Shortlists) -> None:
+        self._shortlists, self._sample_sides = aggregated, scanned.sample_sides
+
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> CountListed:
+        self._scores, self._pairs = find_best_pairs(job, trial)
+        return CountListed(self._pairs, measurements.threshold.threshold)
+
+    def conclude(self, evidence: Evidence, aggregated: Array) -> Outcome:
+        listed = zip(self._pairs.tolist(), self._scores.tolist(), aggregated.tolist(), strict=True)
+        worst = GenuineEnds.worst(self._shortlists, evidence.measurements)
+        suspects = Suspects(
+            tuple(_pair(evidence, *each) for each in listed),
+            tuple(_comparison(evidence.measurements, row, self._sample_sides) for row in worst),
         )
+        return Outcome(suspects)
 
-    def comparison(row: GenuineRow) -> SuspectComparison:
-        place = bisect_left(m.subject_ids, row.subject_id, key=lambda text: text.as_py())
-        return SuspectComparison(
-            subject_id=row.subject_id,
-            probe_sample_id=row.probe_sample_id or None,
-            reference_sample_id=row.reference_sample_id or None,
-            score=in_units(row.score, m.sign),
-            rejected=row.score < m.threshold.threshold,
-            genuine_scores=int(m.genuine.n[place]),
-            false_non_matches=int(m.genuine.errors[place]),
-            genuine_mean=in_units(m.genuine.mean[place], m.sign),
-        )
 
-    return Suspects(
-        impostor_pairs=tuple(map(pair, *(column.tolist() for column in m.best_pairs))),
-        genuine_comparisons=tuple(map(comparison, m.worst_genuine)),
+def _genuine_mean(measured: Measurements, code: int) -> float | None:
+    return (
+        in_units(measured.genuine.mean[code], measured.sign) if measured.genuine.n[code] else None
+    )
+
+
+def _pair(evidence: Evidence, pair: int, score: float, false_matches: int) -> SuspectPair:
+    measured, errors = evidence.measurements, evidence.impostor.errors
+    first, second = divmod(pair, 1 << 32)
+    return SuspectPair(
+        subject_id=measured.subject_ids[first].as_py(),
+        other_subject_id=measured.subject_ids[second].as_py(),
+        score=in_units(score, measured.sign),
+        false_matches=false_matches,
+        false_matches_with_others=int(errors[first]) - false_matches,
+        other_false_matches_with_others=int(errors[second]) - false_matches,
+        genuine_mean=_genuine_mean(measured, first),
+        other_genuine_mean=_genuine_mean(measured, second),
+    )
+
+
+def _comparison(
+    measured: Measurements, row: GenuineRow, sample_sides: tuple[str, ...]
+) -> SuspectComparison:
+    code = bisect_left(measured.subject_ids, row.subject_id, key=lambda text: text.as_py())
+    return SuspectComparison(
+        subject_id=row.subject_id,
+        probe_sample_id=row.probe_sample_id if "probe" in sample_sides else None,
+        reference_sample_id=row.reference_sample_id if "reference" in sample_sides else None,
+        score=in_units(row.score, measured.sign),
+        rejected=row.score < measured.threshold.threshold,
+        genuine_scores=int(measured.genuine.n[code]),
+        false_non_matches=int(measured.genuine.errors[code]),
+        genuine_mean=in_units(measured.genuine.mean[code], measured.sign),
     )

@@ -67,23 +67,21 @@ def _offer(key: Any, pair: Any, best_keys: Array, best_pairs: Array) -> None:
     best_keys[place], best_pairs[place] = key, pair
 
 
-def count_listed_pairs(keys: Array, pairs: Array, least: Any, listed: Array, counts: Array) -> None:
-    """Count each listed pair's rows with key >= least. `listed` ascends."""
+def count_listed_pairs(pairs: Array, listed: Array, counts: Array) -> None:
+    """Count each listed pair's rows. `listed` ascends."""
     first = np.full(1 << _RECENT_BITS, len(listed), np.int16)
-    _count_listed(keys, pairs, least, listed, counts, first)
+    _count_listed(pairs, listed, counts, first)
 
 
 @kernel
-def _count_listed(
-    keys: Array, pairs: Array, least: Any, listed: Array, counts: Array, first: Array
-) -> None:
+def _count_listed(pairs: Array, listed: Array, counts: Array, first: Array) -> None:
     half = np.uint64(4 * pairs.itemsize)
     for place in range(len(listed) - 1, -1, -1):
         first[_slot(listed[place])] = place
-    for i in range(len(keys)):
+    for i in range(len(pairs)):
         pair = _unordered(np.uint64(pairs[i]), half)
         place = int(first[_slot(pair)])
         while place < len(listed) and listed[place] < pair:
             place += 1
-        if place < len(listed) and listed[place] == pair and keys[i] >= least:
+        if place < len(listed) and listed[place] == pair:
             counts[place] += 1

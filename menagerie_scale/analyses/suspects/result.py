@@ -1,49 +1,75 @@
-"""Comparisons that suggest a wrong identity. Rankings, not tests: something always heads them."""
+"""Comparisons that suggest a wrong identity."""
 
 from dataclasses import dataclass
+
+from menagerie_scale.text import SampleId, SubjectId
 
 LISTED = 100
 
 
 @dataclass(frozen=True)
 class SuspectPair:
-    """Two subjects who may be one person. `subject_id` is the one that sorts first."""
+    """Two subjects who may be one person. Each `other_` field is the second subject's.
 
-    subject_id: str
-    other_subject_id: str
+    Attributes
+    ----------
+    subject_id, other_subject_id : str
+        In their order as text.
+    score : float
+        Their best, in either direction.
+    false_matches : int
+        Between the two, at the system threshold. A duplicate has many, and a lucky score one.
+    false_matches_with_others, other_false_matches_with_others : int
+        With anyone else. Many point to a lamb or a wolf.
+    genuine_mean, other_genuine_mean : float or None
+        None without genuine scores. A duplicate scores about as well.
+    """
+
+    subject_id: SubjectId
+    other_subject_id: SubjectId
     score: float
-    """Their best, in either direction."""
     false_matches: int
-    """Between the two, at the system threshold. A duplicate has many, and a lucky score one."""
     false_matches_with_others: int
-    """The first subject's, with anyone else. Many point to a lamb or a wolf."""
     other_false_matches_with_others: int
     genuine_mean: float | None
-    """The first subject's, if they have genuine scores. A duplicate scores about as well."""
     other_genuine_mean: float | None
 
 
 @dataclass(frozen=True)
 class SuspectComparison:
-    """A genuine comparison, one of whose samples may be someone else's."""
+    """A genuine comparison, one of whose samples may be someone else's.
 
-    subject_id: str
-    probe_sample_id: str | None
-    reference_sample_id: str | None
+    Attributes
+    ----------
+    subject_id, probe_sample_id, reference_sample_id : str
+        A sample id is None where the scores have none.
+    score, rejected : float, bool
+        The score, and whether the system threshold rejects it.
+    genuine_scores, false_non_matches, genuine_mean : int, int, float
+        Of the subject, with this comparison.
+    """
+
+    subject_id: SubjectId
+    probe_sample_id: SampleId | None
+    reference_sample_id: SampleId | None
     score: float
     rejected: bool
-    """At the system threshold."""
     genuine_scores: int
-    """The subject's, this one included. So are the next two."""
     false_non_matches: int
     genuine_mean: float
 
 
 @dataclass(frozen=True)
 class Suspects:
-    """Up to 100 of each. Equal scores go in the order of their ids as text."""
+    """Rankings, not tests: something always heads them. Equal scores go in the order of their ids.
+
+    Attributes
+    ----------
+    impostor_pairs : tuple of SuspectPair
+        Up to 100, most alike first.
+    genuine_comparisons : tuple of SuspectComparison
+        Up to 100, least alike first. Failures and self-comparisons are left out.
+    """
 
     impostor_pairs: tuple[SuspectPair, ...]
-    """Most alike first."""
     genuine_comparisons: tuple[SuspectComparison, ...]
-    """Least alike first. Failures and self-comparisons are left out."""

@@ -1,16 +1,54 @@
 """Suspect identities: whose records to check by hand."""
 
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any
+
+from menagerie_scale.analyses.suspects.result import LISTED, SuspectPair, Suspects
+from menagerie_scale.analyses.ties import reordered
+from menagerie_scale.report.section import Section
+from menagerie_scale.report.terminal import tabulated
+from menagerie_scale.report.view import View
 from menagerie_scale.report.wording.numbers import score
 from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
 from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import plural
 
-UNTESTED = "Leads to check, not findings: something heads these lists in every system."
+_UNTESTED = "Leads to check, not findings: something heads these lists in every system."
 
 
-def short_table(figures: Figures, each: int) -> Table:
-    """Only comparisons that are errors at the system threshold."""
-    suspects = figures.suspects
+class SuspectsView(View[Suspects]):
+    def summary(self) -> list[str]:
+        return [tabulated(_short_table(self.own, self.figures, each=2))]
+
+    def sections(self, plots: Any) -> list[Section]:
+        lead = f"Some errors lie in the records, and not in the matcher. {_UNTESTED}"
+        tables = [_pairs_table(self.own, self.figures), _comparisons_table(self.own, self.figures)]
+        return [Section("Suspect identities", lead, tables)]
+
+    def without_id_order(self) -> tuple[Suspects, list[Finding]]:
+        score = attrgetter("score")
+        pairs = [_in_order(pair) for pair in self.own.impostor_pairs]
+        best, of_pairs = reordered(pairs, score, LISTED, "most alike pairs of subjects")
+        worst, of_comparisons = reordered(
+            self.own.genuine_comparisons, score, LISTED, "least alike genuine comparisons"
+        )
+        return Suspects(best, worst), of_pairs + of_comparisons
+
+
+def _in_order(pair: SuspectPair) -> SuspectPair:
+    if pair.subject_id < pair.other_subject_id:
+        return pair
+    swapped = {}
+    for name in ("subject_id", "false_matches_with_others", "genuine_mean"):
+        swapped[name] = getattr(pair, f"other_{name}")
+        swapped[f"other_{name}"] = getattr(pair, name)
+    return replace(pair, **swapped)
+
+
+def _short_table(suspects: Suspects, figures: Figures, each: int) -> Table:
+    """Show only comparisons that are errors at the system threshold."""
     pairs: list[list[Cell | str]] = [
         [
             "Enrolled twice?",
@@ -37,7 +75,7 @@ def short_table(figures: Figures, each: int) -> Table:
         "Suspect identities",
         ["", "Score", "Errors", "Subjects"],
         pairs + comparisons[:each],
-        [UNTESTED],
+        [_UNTESTED],
     )
 
 
@@ -45,7 +83,7 @@ def _score(value: float | None, figures: Figures) -> Cell:
     return figure(value, lambda known: score(known, figures))
 
 
-def pairs_table(figures: Figures) -> Table:
+def _pairs_table(suspects: Suspects, figures: Figures) -> Table:
     return Table(
         "Perhaps one person enrolled twice: the most alike pairs of subjects",
         [
@@ -63,7 +101,7 @@ def pairs_table(figures: Figures) -> Table:
                 figure(pair.false_matches_with_others),
                 figure(pair.other_false_matches_with_others),
             ]
-            for pair in figures.suspects.impostor_pairs
+            for pair in suspects.impostor_pairs
         ],
         [
             "One person under two ids scores about as well as a genuine comparison, and does so "
@@ -73,8 +111,8 @@ def pairs_table(figures: Figures) -> Table:
     )
 
 
-def comparisons_table(figures: Figures) -> Table:
-    listed = figures.suspects.genuine_comparisons
+def _comparisons_table(suspects: Suspects, figures: Figures) -> Table:
+    listed = suspects.genuine_comparisons
     samples = {
         "Probe sample": [comparison.probe_sample_id for comparison in listed],
         "Reference sample": [comparison.reference_sample_id for comparison in listed],

@@ -6,55 +6,76 @@ equal sample ids will count. So it keeps four short lists, of which the audit la
 
 import math
 from bisect import insort
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses.suspects.result import LISTED
+from menagerie_scale.engine.coding import CodedBatch
+from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.ids import as_text
+from menagerie_scale.engine.runs import EQUAL_IDS
 from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.model import Batch
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.stats.measurements import GenuineRow
-
-_Entry = tuple[float, str, str, str]
-"""A score, signed so that the lowest is wanted, then the ids that break its ties."""
+from menagerie_scale.stats.measurements import Design
 
 _SORTED_ROWS = 16 * LISTED
 _ROWS_AT_ONCE = 4 * LISTED
 
 
-class GenuineEnds:
-    def __init__(self) -> None:
-        self._ends = {(sign, equal): _End(sign) for sign in (1, -1) for equal in (False, True)}
+class GenuineRow(NamedTuple):
+    """A score, signed so that the lowest is wanted, then the ids that break its ties."""
 
-    def add(self, batch: Batch, rows: Array, has_equal_ids: Array) -> None:
-        """`rows` are the places of the batch's genuine rows, failures included."""
-        parts = {False: rows}
+    score: float
+    subject_id: str
+    probe_sample_id: str
+    reference_sample_id: str
+
+
+Shortlists = dict[tuple[int, bool], "Shortlist"]
+"""By the sign of the scores, and by whether the rows have equal sample ids."""
+
+
+class GenuineEnds(Aggregation[Shortlists]):
+    def empty(self) -> Shortlists:
+        return {(sign, equal): Shortlist(sign) for sign in (1, -1) for equal in (False, True)}
+
+    def chunk(self, shortlists: Shortlists, batch: CodedBatch) -> None:
+        has_equal_ids = batch.columns["kind"][batch.genuine] == EQUAL_IDS
+        by_equality = {False: batch.genuine}
         if has_equal_ids.any():
-            parts = {False: rows[~has_equal_ids], True: rows[has_equal_ids]}
-        for equal, part in parts.items():
-            scores = batch.score.take(part)
+            by_equality = {False: batch.genuine[~has_equal_ids], True: batch.genuine[has_equal_ids]}
+        for equal, rows in by_equality.items():
+            scores = batch.source.score.take(rows)
             for sign in (1, -1):
-                self._ends[sign, equal].add(batch, part, scores)
+                shortlists[sign, equal].add(batch.source, rows, scores)
 
-    def absorb(self, other: "GenuineEnds") -> None:
-        for which, end in self._ends.items():
-            end.admit(other._ends[which].entries)
+    def combine(self, *tables: Shortlists) -> Shortlists:
+        total = self.empty()
+        for shortlists in tables:
+            for which, shortlist in shortlists.items():
+                total[which].admit(shortlist.entries)
+        return total
 
-    def worst(self, mirrored: bool, with_equal_ids: bool) -> list[GenuineRow]:
-        sign = -1 if mirrored else 1
-        entries = self._ends[sign, False].entries + self._ends[sign, True].entries * with_equal_ids
-        return [GenuineRow(*entry) for entry in sorted(entries)[:LISTED]]
+    @staticmethod
+    def worst(shortlists: Shortlists, design: Design) -> list[GenuineRow]:
+        rows = list(shortlists[design.sign, False].entries)
+        if design.sample_ids != "shared":
+            rows += shortlists[design.sign, True].entries
+        return sorted(rows)[:LISTED]
 
 
-class _End:
+class Shortlist:
+    """The rows with the lowest scores, once those are multiplied by a sign."""
+
     def __init__(self, sign: int) -> None:
         self._sign = sign
-        self.entries: list[_Entry] = []
+        self.entries: list[GenuineRow] = []
 
-    def admit(self, entries: list[_Entry]) -> None:
+    def admit(self, entries: list[GenuineRow]) -> None:
         for entry in entries:
             insort(self.entries, entry)
         del self.entries[LISTED:]
@@ -88,16 +109,17 @@ class _End:
         return ahead
 
 
-def _entries(columns: list[pa.Array | None], rows: Array, values: Array) -> list[_Entry]:
-    places = rows.tolist()
-    ids = (["" if ids is None else str(ids[at].as_py()) for at in places] for ids in columns)
-    return list(zip(values.tolist(), *ids, strict=True))
+def _entries(columns: list[pa.Array | None], rows: Array, values: Array) -> list[GenuineRow]:
+    return [
+        GenuineRow(value, *("" if ids is None else str(ids[row].as_py()) for ids in columns))
+        for row, value in zip(rows.tolist(), values.tolist(), strict=True)
+    ]
 
 
 def _lowest(rows: Array, values: Array) -> tuple[Array, Array]:
     """Drop the rows whose value is above that of `LISTED` others."""
     while len(values) > LISTED:
-        sample = np.sort(values[:: -(-len(values) // _SORTED_ROWS)])
+        sample = np.sort(values[:: math.ceil(len(values) / _SORTED_ROWS)])
         kept = np.flatnonzero(values <= sample[LISTED - 1])
         has_halved = 2 * len(kept) <= len(values)
         rows, values = rows[kept], values[kept]

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from menagerie_scale.errors import InputError
 from menagerie_scale.io.folders import MARK, Writer
 from menagerie_scale.report.plots.palette import INK, MUTED, RULE
 
@@ -97,3 +98,14 @@ def drawing(height: float) -> Iterator[Drawing]:
     """All are equally wide, so that their text is equally large on a page. Inches."""
     with matplotlib.rc_context(_STYLE):
         yield Drawing(figsize=(_WIDTH, height), layout="constrained")
+
+
+class NothingToDraw(InputError):
+    """The audit lacks the data for this figure."""
+
+
+def if_drawable(draw: Callable[[], Drawing]) -> Drawing | None:
+    try:
+        return draw()
+    except NothingToDraw:
+        return None

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from numpy.typing import ArrayLike
 
-from menagerie_scale.analyses.identification.result import Identification
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.canvas import Drawing, drawing
 from menagerie_scale.report.wording.numbers import rate
@@ -31,15 +30,10 @@ def det_rates(figures: Figures) -> Floats:
     """Rows of FMR and FNMR, at the points that normal-deviate axes can hold."""
     det, counts = figures.det, figures.counts
     errors = np.array([det.false_matches, det.false_non_matches])
-    return _drawable(errors / [[counts.impostor], [counts.genuine]])
+    return drawable(errors / [[counts.impostor], [counts.genuine]])
 
 
-def open_set_rates(found: Identification) -> Floats:
-    points = [(point.fpir or 0.0, point.fnir or 0.0) for point in found.open_set]
-    return _drawable(np.array(points).reshape(-1, 2).T)
-
-
-def _drawable(rates: Floats) -> Floats:
+def drawable(rates: Floats) -> Floats:
     return rates[:, ((rates > 0) & (rates < 1)).all(axis=0)]
 
 
@@ -57,22 +51,11 @@ def draw_det(figures: Figures) -> Drawing:
         if 0 < system.fmr < 1 and 0 < system.fnmr < 1:
             _point(axes, system, name, "D", palette.IMPOSTOR, hollow=False)
         ends = [(p.fmr_interval, p.fnmr_interval) for p in [*points, system]]
-        frame_det(axes, np.hstack([rates, *(_drawable(np.array(pair)) for pair in ends)]))
+        frame_det(axes, np.hstack([rates, *(drawable(np.array(pair)) for pair in ends)]))
         label_det(axes)
         keys = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         if keys:
             axes.legend(keys.values(), keys, title="With 95% intervals", alignment="left", loc=1)
-    return figure
-
-
-def draw_open_set(found: Identification) -> Drawing:
-    with drawing(3.8) as figure:
-        axes = figure.add_subplot()
-        rates = open_set_rates(found)
-        axes.plot(*map(deviates, rates), color=palette.GENUINE, marker="o", markersize=2.5)
-        frame_det(axes, rates)
-        axes.set_xlabel("False positive identification rate (FPIR)")
-        axes.set_ylabel(f"False negative rate (FNIR) at rank {found.top}")
     return figure
 
 

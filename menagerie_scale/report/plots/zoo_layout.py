@@ -7,13 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from menagerie_scale.analyses.groups.result import Grouping
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.crowd import Crowd, Ends
 from menagerie_scale.report.subject_columns import as_numpy, take
+from menagerie_scale.report.view import AuditData, Colouring
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, corner_tests
-from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.results.subject_table import GROUP_PREFIX
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.quartiles import QuartileCuts
 from menagerie_scale.text import plural, visible
@@ -67,7 +65,7 @@ class ZooLayout:
     density: NDArray[np.int64] | None
     """Of everyone, in equal cells between the axes' ends, by row from below."""
     note: str
-    groups: dict[str, Grouping]
+    groups: dict[str, Colouring]
 
     @property
     def dot_size(self) -> float:
@@ -106,18 +104,17 @@ class ZooLayout:
         ]
 
     def group_numbers(self, column: str) -> NDArray[np.intp]:
-        """Each point's place in the column's `rates`."""
-        numbers = {name: number for number, name in enumerate(self.groups[column].rates)}
-        names = self.shown[GROUP_PREFIX + column].cast(pa.string()).to_pylist()
+        """Each point's place among the column's groups."""
+        numbers = {name: number for number, name in enumerate(self.groups[column].names)}
+        names = self.shown[self.groups[column].column].cast(pa.string()).to_pylist()
         return np.array([numbers[name] for name in names], dtype=np.intp)
 
     def _groups(self, column: str) -> list[Series]:
         """The largest have colours, and are drawn first so as to hide no smaller one."""
-        rates, numbers = self.groups[column].rates, self.group_numbers(column)
-        known = [name for name in rates if not rates[name].missing]
-        known.sort(key=lambda name: -rates[name].subjects)
+        _, names, known = self.groups[column]
+        numbers = self.group_numbers(column)
         series = [
-            Series(visible(name), colour, numbers == list(rates).index(name))
+            Series(visible(name), colour, numbers == names.index(name))
             for name, colour in zip(known, palette.SERIES, strict=False)
         ]
         rest = ~np.any([np.zeros(len(numbers), bool), *(each.members for each in series)], axis=0)
@@ -125,7 +122,7 @@ class ZooLayout:
         return [Series(label, palette.ORDINARY, rest), *series]
 
 
-def zoo_layout(result: AuditResult) -> ZooLayout:
+def zoo_layout(result: AuditData) -> ZooLayout:
     quartiles = result.quartiles
     as_fnmr = quartiles.statistic == "errors"
     crowd = Crowd(result.subjects, negate_across=as_fnmr)
@@ -155,11 +152,11 @@ def zoo_layout(result: AuditResult) -> ZooLayout:
     shown = take(result.subjects, rows)
     x, y = crowd.places(shown)
     return ZooLayout(
-        across, up, _corners(result, across, up), shown, x, y, density, note, result.groups
+        across, up, _corners(result, across, up), shown, x, y, density, note, result.colourings()
     )
 
 
-def _labels(result: AuditResult) -> tuple[str, str]:
+def _labels(result: AuditData) -> tuple[str, str]:
     unit = "score" if result.polarity == "similarity" else "distance"
     top = f"In the top {result.quartiles.top}"
     return {
@@ -183,7 +180,7 @@ def _axis(
     return Axis(label, title, ends, reach, (cuts.low, cuts.high), is_rate)
 
 
-def _corners(result: AuditResult, across: Axis, up: Axis) -> list[Corner]:
+def _corners(result: AuditData, across: Axis, up: Axis) -> list[Corner]:
     corners = []
     for animal, test in corner_tests(result):
         right, above = sides = _CORNER_SIDES[animal.name]

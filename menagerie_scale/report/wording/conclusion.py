@@ -1,7 +1,6 @@
 """What was audited and what came of it, for a reader who has never heard of a wolf."""
 
-from menagerie_scale.analyses.groups import view as groups
-from menagerie_scale.analyses.sample_effects import view as samples
+from menagerie_scale.report.view import AuditData
 from menagerie_scale.report.wording.animals import corner_tests, distinct_roles, role_tests
 from menagerie_scale.report.wording.numbers import rate, share, threshold
 from menagerie_scale.stats.figures import Figures
@@ -31,13 +30,14 @@ def scope(figures: Figures) -> str:
     )
 
 
-def headline(figures: Figures) -> str:
+def headline(figures: AuditData) -> str:
     roles = [test for _, test in role_tests(figures)]
     effects = [test.rank_icc or 0 for test in roles if test.verdict == "present"]
     if effects and max(effects) >= _SLIGHT_EFFECT:
         return "The system does not work equally well for everyone."
-    if groups.imbalances(figures):
-        return "Some groups of subjects fare differently from others."
+    for view in figures.views():
+        if view.headline():
+            return view.headline()
     if _named_without_a_verdict(figures):
         return "Most subjects fare much alike, but a few stand out."
     if effects:
@@ -51,13 +51,14 @@ def headline(figures: Figures) -> str:
     return "No difference between subjects was found."
 
 
-def conclusion(figures: Figures) -> list[str]:
+def conclusion(figures: AuditData) -> list[str]:
     """Short paragraphs to follow the headline."""
+    of_animals = [sentence for view in figures.views("animals") for sentence in view.conclusion()]
     paragraphs = [
         [_error_rates(figures)],
-        [*_roles(figures), *samples.sentences(figures), *_concentration(figures)],
+        [*_roles(figures), *of_animals, *_concentration(figures)],
         _corners(figures),
-        [groups.overview_text(figures)] if figures.groups else [],
+        *(view.conclusion() for view in figures.views() if view.place != "animals"),
     ]
     return [" ".join(sentences) for sentences in paragraphs if sentences]
 
@@ -76,9 +77,12 @@ def _error_rates(figures: Figures) -> str:
     )
     if figures.counts.missing_genuine:
         text += f" Counting failed comparisons, it rejects {rate(rates.fnmr_with_failures)}."
-    few = [plural(rates.false_non_matches, "false reject")] * rates.fnmr_thin
-    few += [plural(rates.false_matches, "false accept")] * rates.fmr_thin
-    return text + (f" The evidence is thin: it rests on {listing(few)}." if few else "")
+    few = []
+    if rates.fnmr_thin:
+        few.append(plural(rates.false_non_matches, "false reject"))
+    if rates.fmr_thin:
+        few.append(plural(rates.false_matches, "false accept"))
+    return f"{text} The evidence is thin: it rests on {listing(few)}." if few else text
 
 
 def _roles(figures: Figures) -> list[str]:

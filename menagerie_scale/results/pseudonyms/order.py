@@ -3,33 +3,15 @@
 Ids are often consecutive numbers, so knowing who sorts first is close to knowing who they are.
 """
 
-import re
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.checks.finding import Finding
 from menagerie_scale.report.subject_columns import as_numpy
+from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
 from menagerie_scale.stats.watch_list import WatchedSubject, WatchList
-
-_QUOTED = r"'s[0-9a-f]+'"
-_FIRST_FEW = re.compile(rf" \({_QUOTED}(?:, {_QUOTED})* and [\d,]+ more\)")
-TIE_DECIMALS = 7
-
-
-def reordered_finding(finding: Finding) -> Finding:
-    message, item = _FIRST_FEW.sub("", finding.message), _QUOTED
-    for separator in (", ", " and ", "; "):
-        item = rf"{item}(?:{separator}{item})*"
-        message = _sort_lists(message, item, separator)
-    ids = tuple(sorted(name for name in finding.subject_ids if name in message))
-    return replace(finding, message=message, subject_ids=ids)
-
-
-def _sort_lists(text: str, pattern: str, separator: str) -> str:
-    return re.sub(pattern, lambda match: separator.join(sorted(match[0].split(separator))), text)
 
 
 def reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
@@ -43,7 +25,7 @@ def reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
 def _standing(subject: WatchedSubject) -> tuple[int, float | None]:
     if subject.mean_percentile is None:
         return subject.failures, None
-    return subject.errors, float(np.round(subject.mean_percentile, TIE_DECIMALS))
+    return subject.errors, float(np.round(subject.mean_percentile, PERCENTILE_DECIMALS))
 
 
 def _chosen_again(
@@ -53,7 +35,7 @@ def _chosen_again(
     errors, failures, percentiles = (
         as_numpy(subjects[f"{role}_{name}"]) for name in ("errors", "failures", "mean_percentile")
     )
-    percentiles = percentiles.round(TIE_DECIMALS)
+    percentiles = percentiles.round(PERCENTILE_DECIMALS)
     chosen = []
     for (count, percentile), equals in groupby(listed, _standing):
         if percentile is None:

@@ -7,7 +7,8 @@ from itertools import combinations
 from menagerie_scale.errors import InputError
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
-from menagerie_scale.results.pseudonyms import replacing as pseudonyms
+from menagerie_scale.results.pseudonyms.keys import read_key
+from menagerie_scale.results.pseudonyms.replacing import pseudonymize
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.tools.compare import curves
 from menagerie_scale.tools.compare.animals import animal_agreement, lasting_animals
@@ -50,7 +51,7 @@ def compare(
         raise InputError(f"Give from 2 to {MOST_AUDITS} audits to compare, not {len(audits)}.")
     opened = name_audits([FinishedAudit.of(audit) for audit in audits], names)
     if key is not None:
-        secret = pseudonyms.read_key(key)
+        secret = read_key(key)
         opened = {name: _pseudonymized(audit, secret) for name, audit in opened.items()}
     is_pseudonymized = _all_or_none_pseudonymized(opened)
     figures = {name: audit.figures for name, audit in opened.items()}
@@ -122,7 +123,7 @@ def _pair(first: System, second: System, a: Population, b: Population, alpha: fl
 def _pseudonymized(audit: FinishedAudit, secret: bytes) -> FinishedAudit:
     if audit.provenance.pseudonymized:
         return audit
-    return FinishedAudit.of(pseudonyms.pseudonymize(audit.whole(), secret))
+    return FinishedAudit.of(pseudonymize(audit.whole(), secret))
 
 
 def _all_or_none_pseudonymized(audits: dict[str, FinishedAudit]) -> bool:

@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing, as_percentages, drawing
+from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
 from menagerie_scale.report.plots.det import deviates, frame_det, label_det
-from menagerie_scale.report.plots.methods import NothingToDraw
 from menagerie_scale.text import clipped
 from menagerie_scale.tools.compare.result import ComparisonFigures, Pair, RankCorrelation
 from menagerie_scale.tools.compare.tables import MEASURES, full_names, short_names

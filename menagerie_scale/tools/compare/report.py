@@ -3,8 +3,9 @@
 from functools import partial
 from typing import Any
 
-from menagerie_scale.report.page import Block, Picture, Section, fill, picture, render
-from menagerie_scale.report.plots.methods import if_drawable
+from menagerie_scale.report.page import fill, render
+from menagerie_scale.report.plots.canvas import if_drawable
+from menagerie_scale.report.section import Block, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.text import listing
 from menagerie_scale.tools.compare import tables

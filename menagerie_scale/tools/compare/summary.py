@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from menagerie_scale.report.summary import passage, tabulated
+from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.compare import tables
 from menagerie_scale.tools.compare.conclusion import (

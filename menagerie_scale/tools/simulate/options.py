@@ -81,7 +81,7 @@ def _in_deviations(default: float, help: str) -> Any:
 
 @dataclass(frozen=True)
 class SimulationOptions(Options):
-    """Simulating"""
+    heading = "Simulating"
 
     preset: str | None = option(
         None,

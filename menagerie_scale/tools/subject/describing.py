@@ -3,12 +3,11 @@
 import os
 from typing import Any
 
-from menagerie_scale.analyses.groups.result import Grouping
+from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping
 from menagerie_scale.errors import InputError
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.results.pseudonyms.keys import Namer, namer, read_key
-from menagerie_scale.results.subject_table import GROUP_PREFIX
 from menagerie_scale.text import listing
 from menagerie_scale.tools.subject.near_ids import near_ids
 from menagerie_scale.tools.subject.portrait import Portrait
@@ -64,10 +63,10 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
     names = [animal.singular for animal in ROLE_ANIMALS]
     persistent = None
     worst_samples = {}
-    if figures.sample_effects is not None:
+    if figures.analyses["sample_effects"] is not None:
         persistent = tuple(name for name in names if row[f"persistent_{name}"])
         for animal in ROLE_ANIMALS:
-            samples = getattr(figures.sample_effects, animal.name).worst_samples
+            samples = getattr(figures.analyses["sample_effects"], animal.name).worst_samples
             worst_samples[animal.name] = tuple(s for s in samples if s.subject_id == subject_id)
     return Portrait(
         subject_id=subject_id,
@@ -86,15 +85,17 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
         },
         groups={
             column: _membership(grouping, row[GROUP_PREFIX + column])
-            for column, grouping in figures.groups.items()
+            for column, grouping in figures.analyses["groups"].items()
         },
         suspect_pairs=tuple(
             pair
-            for pair in figures.suspects.impostor_pairs
+            for pair in figures.analyses["suspects"].impostor_pairs
             if subject_id in (pair.subject_id, pair.other_subject_id)
         ),
         suspect_comparisons=tuple(
-            each for each in figures.suspects.genuine_comparisons if each.subject_id == subject_id
+            each
+            for each in figures.analyses["suspects"].genuine_comparisons
+            if each.subject_id == subject_id
         ),
         worst_samples=worst_samples,
         findings=tuple(found for found in figures.findings if subject_id in found.subject_ids),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from menagerie_scale.report.summary import passage, tabulated
+from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, distinct_roles
 from menagerie_scale.report.wording.numbers import rate, share, threshold
 from menagerie_scale.report.wording.watch_list import is_notable

@@ -80,7 +80,7 @@ def groups_table(portrait: SubjectFigures) -> Table:
 
 
 def pairs_table(portrait: SubjectFigures) -> Table:
-    ranking = portrait.audit.suspects.impostor_pairs
+    ranking = portrait.audit.analyses["suspects"].impostor_pairs
     rows = []
     for pair in portrait.suspect_pairs:
         place = figure(ranking.index(pair) + 1)

@@ -1,11 +1,11 @@
-"""Rows split by key range, through scratch files.
+"""Rows in scratch files, split by key range.
 
 A row has a `key`, a `pair` of subject codes, perhaps more columns, and one of three kinds. A
-*run* is one file of rows ordered by range, then kind, then column. A range's part of a run is a
-*slice*, and a *block* is slices of one range.
+*run* is one file of rows ordered by range, then kind, then column. So a range is one contiguous
+slice of each run.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -15,7 +15,7 @@ from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.split import assign_buckets, guide_to, scatter
 from menagerie_scale.runtime.bundles import MOST_FILES
 from menagerie_scale.runtime.location import Location
-from menagerie_scale.runtime.scratch import read_scratch, write_scratch
+from menagerie_scale.runtime.scratch import Target, read_scratch, write_scratch
 
 Columns: TypeAlias = dict[str, Array]
 Layout: TypeAlias = dict[str, np.dtype[Any]]
@@ -23,8 +23,6 @@ Kinds: TypeAlias = tuple[int, ...]
 
 IMPOSTOR, GENUINE, EQUAL_IDS = ALL_KINDS = (0, 1, 2)
 """`EQUAL_IDS` rows are genuine, with one sample id on both sides: perhaps self-comparisons."""
-
-_PART_ROWS = 1 << 19
 
 
 def row_bytes(layout: Layout) -> int:
@@ -38,12 +36,25 @@ class Run:
     sizes: Array
     """Rows, by range and kind."""
 
+    def read(self, folder: Location) -> Iterator[Columns]:
+        """Yield the rows of each range and kind in turn, as views of the file's bytes."""
+        data = folder.fs.cat_file((folder / self.file).path)
+        offset = 0
+        for size in self.sizes[self.sizes > 0].tolist():
+            columns = {}
+            for name, dtype in self.layout.items():
+                columns[name] = np.frombuffer(data, dtype, size, offset)
+                offset += size * dtype.itemsize
+            yield columns
 
-class Spill:
+
+class RunWriter:
     """Collects rows, and writes a run whenever it holds `capacity` of them."""
 
     def __init__(self, folder: Location, cuts: Array, capacity: int) -> None:
-        self._folder, self._guide, self._capacity = folder, guide_to(cuts), capacity
+        self._folder = folder
+        self._guide = guide_to(cuts)
+        self._capacity = capacity
         self._held: Columns = {}
         self._ordered: list[Array] = []
         self._buckets = np.empty(capacity, np.uint16)
@@ -51,22 +62,22 @@ class Spill:
         self._rows = 0
         self._runs: list[Run] = []
 
-    def add(self, columns: Columns, kinds: Array | int) -> None:
-        rows = len(columns["key"])
-        kinds = np.full(rows, kinds, np.uint8) if isinstance(kinds, int) else kinds
+    def add(self, columns: Columns, kinds: Array) -> None:
+        # Pairs of codes get wider when the subjects pass 65,536.
         if not self._held or self._held["pair"].dtype != columns["pair"].dtype:
             self._write()
             self._held = {name: np.empty(self._capacity, c.dtype) for name, c in columns.items()}
             self._ordered = [np.empty_like(column) for column in self._held.values()]
         done = 0
-        while done < rows:
-            taken = min(rows - done, self._capacity - self._rows)
+        while done < len(kinds):
+            taken = min(len(kinds) - done, self._capacity - self._rows)
             source, target = slice(done, done + taken), slice(self._rows, self._rows + taken)
             for name, column in columns.items():
                 self._held[name][target] = column[source]
             keys = self._held["key"][target]
             assign_buckets(keys, kinds[source], self._guide, self._buckets[target], self._sizes)
-            done, self._rows = done + taken, self._rows + taken
+            done += taken
+            self._rows += taken
             if self._rows == self._capacity:
                 self._write()
 
@@ -90,31 +101,22 @@ class Spill:
         )
         layout = {name: column.dtype for name, column in self._held.items()}
         self._runs.append(Run(write_scratch(self._folder, chunks), layout, self._sizes))
-        self._sizes, self._rows = np.zeros_like(self._sizes), 0
-
-
-def unpack(data: bytes, layout: Layout, sizes: Array) -> Iterator[Columns]:
-    """The columns of consecutive buckets, as views of the bytes."""
-    offset = 0
-    for size in sizes.tolist():
-        columns = {}
-        for name, dtype in layout.items():
-            columns[name] = np.frombuffer(data, dtype, size, offset)
-            offset += size * dtype.itemsize
-        yield columns
+        self._sizes = np.zeros_like(self._sizes)
+        self._rows = 0
 
 
 @dataclass(frozen=True)
-class Block:
+class KeyRange:
+    """The rows whose keys are from `low` to `high`, both included: all of them, or some runs'."""
+
     folder: Location
     layout: Layout
     low: int
     high: int
-    """The keys are within `low` and `high`, both included."""
     files: Array
     first_rows: Array
     sizes: Array
-    """Rows, by slice and kind."""
+    """Rows, by run and kind."""
 
     @property
     def is_constant(self) -> bool:
@@ -123,82 +125,71 @@ class Block:
     def rows(self, kinds: Kinds = ALL_KINDS) -> int:
         return int(self.sizes[:, kinds].sum())
 
-    def fits(self, rows: int) -> bool:
-        return self.rows() <= rows and len(self.files) <= MOST_FILES
+    def of_runs(self, runs: slice | Array) -> "KeyRange":
+        return replace(
+            self, files=self.files[runs], first_rows=self.first_rows[runs], sizes=self.sizes[runs]
+        )
 
-    def part(self, slices: slice | Array) -> "Block":
-        files, first_rows, sizes = self.files[slices], self.first_rows[slices], self.sizes[slices]
-        return replace(self, files=files, first_rows=first_rows, sizes=sizes)
-
-    def pieces(self, rows: int) -> Iterator["Block"]:
-        """Blocks that each fit, given that no one slice is larger than `rows`."""
-        ends, start = np.cumsum(self.sizes.sum(axis=1)), 0
+    def split(self, rows: int) -> Iterator["KeyRange"]:
+        """Yield the range a few runs at a time: up to so many rows, or one run's if more."""
+        ends = np.cumsum(self.sizes.sum(axis=1))
+        start = done = 0
         while start < len(ends):
-            stop = int(np.searchsorted(ends, (ends[start - 1] if start else 0) + rows, "right"))
+            stop = int(np.searchsorted(ends, done + rows, "right"))
             stop = min(max(stop, start + 1), start + MOST_FILES)
-            yield self.part(slice(start, stop))
-            start = stop
+            yield self.of_runs(slice(start, stop))
+            start, done = stop, ends[stop - 1]
 
-    def load(self, *classes: Kinds, names: Sequence[str] | None = None) -> list[Columns]:
-        """The rows of each class of kinds, by default with all their columns."""
-        layout = {name: self.layout[name] for name in names or self.layout}
+    def load(self, *classes: Kinds, names: Sequence[str]) -> list[Columns]:
+        """Read the named columns for each class, which is a set of kinds."""
         loaded = [
-            {name: np.empty(self.rows(kinds), dtype) for name, dtype in layout.items()}
+            {name: np.empty(self.rows(kinds), self.layout[name]) for name in names}
             for kinds in classes
         ]
         class_of = {kind: index for index, kinds in enumerate(classes) for kind in kinds}
         filled, width = [0] * len(classes), row_bytes(self.layout)
-        reads: list[tuple[str, list[tuple[int, memoryview]]]] = []
+        reads = []
         slices = zip(
             self.files.tolist(), self.first_rows.tolist(), self.sizes.tolist(), strict=True
         )
-        for file, row, sizes in slices:
-            offset, targets = row * width, []
+        for file, first_row, sizes in slices:
+            offset = first_row * width
+            targets: list[Target] = []
             for kind, size in enumerate(sizes):
-                index = class_of.get(kind) if size else None
+                if size == 0 or kind not in class_of:
+                    offset += size * width
+                    continue
+                index = class_of[kind]
                 for name, dtype in self.layout.items():
-                    if index is not None and name in layout:
+                    if name in names:
                         target = loaded[index][name][filled[index] : filled[index] + size]
                         targets.append((offset, target.data.cast("B")))
                     offset += size * dtype.itemsize
-                if index is not None:
-                    filled[index] += size
-            reads += [(file.decode(), targets)] if targets else []
+                filled[index] += size
+            if targets:
+                reads.append((file.decode(), targets))
         read_scratch(self.folder, reads)
         return loaded
 
-    def parts(self, kinds: Kinds = ALL_KINDS) -> Iterator[tuple[int, Columns]]:
-        """The rows kind by kind, a few slices at a time."""
-        for piece in self.pieces(_PART_ROWS):
-            for kind, columns in zip(kinds, piece.load(*((k,) for k in kinds)), strict=True):
-                if len(columns["key"]):
-                    yield kind, columns
-
-    def load_collapsed(self, collapse: Callable[[Columns], Columns], rows: int) -> Columns:
-        """All the rows; but if one key has more than `rows`, what `collapse` keeps of them."""
-        pieces = self.pieces(rows) if self.is_constant else iter([self])
-        (held,) = next(pieces).load(ALL_KINDS)
-        for piece in pieces:
-            held = collapse(held)
-            (more,) = piece.load(ALL_KINDS)
-            held = {name: np.concatenate([held[name], more[name]]) for name in held}
-        return held
+    def load_all(self, kinds: Kinds = ALL_KINDS) -> Columns:
+        return self.load(kinds, names=list(self.layout))[0]
 
 
 def ranges_of(
-    folder: Location, runs: Sequence[Run], cuts: Array, within: Block | None = None
-) -> list[Block]:
-    """One block for each range that has rows, in ascending order. The runs share a layout."""
+    folder: Location, runs: Sequence[Run], cuts: Array, within: KeyRange | None = None
+) -> list[KeyRange]:
+    """Return the ranges that have rows, in ascending order. The runs share a layout."""
     if not runs:
         return []
-    lows = [within.low if within else 0, *cuts.tolist()]
-    highs = [*(cut - 1 for cut in lows[1:]), within.high if within else np.iinfo(cuts.dtype).max]
+    lowest, highest = (within.low, within.high) if within else (0, np.iinfo(cuts.dtype).max)
+    lows = [lowest, *cuts.tolist()]
+    highs = [*(cut - 1 for cut in cuts.tolist()), highest]
     files = np.array([run.file for run in runs], np.bytes_)
     sizes = np.stack([run.sizes for run in runs], axis=1)
     rows = sizes.sum(axis=2)
     first_rows = np.cumsum(rows, axis=0) - rows
-    return [
-        Block(folder, runs[0].layout, low, high, files, first_rows[i], sizes[i]).part(rows[i] > 0)
-        for i, (low, high) in enumerate(zip(lows, highs, strict=True))
-        if rows[i].any()
-    ]
+    ranges = (
+        KeyRange(folder, runs[0].layout, lows[i], highs[i], files, first_rows[i], sizes[i])
+        for i in range(len(lows))
+    )
+    return [each.of_runs(rows[i] > 0) for i, each in enumerate(ranges) if rows[i].any()]

@@ -1,6 +1,7 @@
 """Merging the scanning tasks' subject codes into one numbering: the order of the ids as text."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -8,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
-from menagerie_scale.engine.exchange import Run, unpack
 from menagerie_scale.engine.ids import in_order
 from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.runs import Run
 from menagerie_scale.io.arrow import from_numpy, text_buffers, text_bytes
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.pairs import pair_type, recode_pairs
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.scratch import write_scratch
-from menagerie_scale.runtime.tasks import task
+from menagerie_scale.runtime.tasks import constant, task
 
 _SKETCH_SIZE = 1 << 12
 _SKETCH_MARGIN = 1.05
@@ -26,60 +27,65 @@ _FILES_PER_UNION = 64
 
 
 @dataclass(frozen=True)
-class Chapter:
-    """Runs that share a numbering: the seed's ids, then the new ones in the order met."""
+class LocalDictionary:
+    """A task's own numbering of subjects: the seed's ids, then the new ones in the order met."""
 
-    runs: dict[str, list[Run]]
+    runs: list[list[Run]]
+    """Those that use it, for each shuffle."""
     new_ids_file: str | None
     seed_in_use: Array
     """One bit for each of the seed's ids."""
     lowest_hashes: Array
     bytes_per_id: float
 
-
-def write_chapter(
-    folder: Location, runs: dict[str, list[Run]], coder: SubjectCoder, seeded: int
-) -> Chapter:
-    ids = coder.ids()
-    file = _write_ids(folder, ids[seeded:]) if coder.size > seeded else None
-    hashes = np.concatenate([coder.hashes[:seeded][coder.is_seed_used], coder.hashes[seeded:]])
-    kept = min(_SKETCH_SIZE, len(hashes))
-    lowest = np.partition(hashes, kept - 1)[:kept].copy() if kept else hashes
-    return Chapter(
-        runs, file, np.packbits(coder.is_seed_used), lowest, ids.nbytes / max(coder.size, 1)
-    )
+    @classmethod
+    def written(
+        cls, folder: Location, runs: list[list[Run]], coder: SubjectCoder
+    ) -> "LocalDictionary":
+        ids, seeded = coder.ids(), len(coder.is_seed_used)
+        file = _write_ids(folder, ids[seeded:]) if coder.size > seeded else None
+        hashes = np.concatenate([coder.hashes[:seeded][coder.is_seed_used], coder.hashes[seeded:]])
+        if len(hashes) > _SKETCH_SIZE:
+            hashes = np.partition(hashes, _SKETCH_SIZE - 1)[:_SKETCH_SIZE].copy()
+        bytes_per_id = ids.nbytes / max(coder.size, 1)
+        return cls(runs, file, np.packbits(coder.is_seed_used), hashes, bytes_per_id)
 
 
 def merge_dictionaries(
     job: Job,
     seed: pa.Array,
-    chapters: Sequence[Chapter],
+    dictionaries: Sequence[LocalDictionary],
     require_room: Callable[[int, float], None],
-) -> tuple[pa.Array, dict[str, list[Run]]]:
-    """All subject ids, and each stream's runs in their codes.
+) -> tuple[pa.Array, list[list[Run]]]:
+    """Return all subject ids, and each shuffle's runs in their codes.
 
     `require_room` is told the subjects and the bytes of an id, first from an estimate, so that
     a job too large to merge is refused before it is tried.
     """
-    files = [chapter.new_ids_file for chapter in chapters if chapter.new_ids_file]
-    in_use = np.unpackbits(reduce(np.bitwise_or, (chapter.seed_in_use for chapter in chapters)))
+    files = [each.new_ids_file for each in dictionaries if each.new_ids_file]
+    in_use = np.unpackbits(reduce(np.bitwise_or, (each.seed_in_use for each in dictionaries)))
     ids = seed if in_use.sum() == len(seed) else seed.take(from_numpy(np.flatnonzero(in_use)))
-    bytes_per_id = max(chapter.bytes_per_id for chapter in chapters)
+    bytes_per_id = max(each.bytes_per_id for each in dictionaries)
     if files:
-        require_room(_estimated_subjects(chapters), bytes_per_id)
+        require_room(_estimated_subjects(dictionaries), bytes_per_id)
         ids = _union(job, ids, files)
     require_room(len(ids), bytes_per_id)
-    runs = [(c, name, run) for c in chapters for name, own in c.runs.items() for run in own]
-    final = [run for _, _, run in runs] if ids is seed else _recoded(job, seed, ids, runs)
-    by_stream: dict[str, list[Run]] = {}
-    for (_, name, _), run in zip(runs, final, strict=True):
-        by_stream.setdefault(name, []).append(run)
-    return ids, by_stream
+    by_shuffle = [
+        [(run, each.new_ids_file) for each in dictionaries for run in each.runs[shuffle]]
+        for shuffle in range(len(dictionaries[0].runs))
+    ]
+    if ids is seed:
+        return ids, [[run for run, _ in runs] for runs in by_shuffle]
+    code_files = _number_subjects(job, seed, ids, {each.new_ids_file for each in dictionaries})
+    return ids, [
+        _recode_runs(job, [(run, code_files[file]) for run, file in runs], len(ids))
+        for runs in by_shuffle
+    ]
 
 
-def _estimated_subjects(chapters: Sequence[Chapter]) -> int:
-    """A little too many, from how low the lowest hashes are (Bar-Yossef and others, 2002)."""
-    lowest = np.unique(np.concatenate([chapter.lowest_hashes for chapter in chapters]))
+def _estimated_subjects(dictionaries: Sequence[LocalDictionary]) -> int:
+    """Estimate a little too many, from the lowest hashes (Bar-Yossef and others, 2002)."""
+    lowest = np.unique(np.concatenate([each.lowest_hashes for each in dictionaries]))
     if len(lowest) < _SKETCH_SIZE:
         return len(lowest)
     return int(_SKETCH_MARGIN * (_SKETCH_SIZE - 1) * 2.0**64 / lowest[_SKETCH_SIZE - 1])
@@ -125,41 +131,38 @@ def _ordered_union(seed: pa.Array, folder: Location, files: Sequence[str]) -> pa
     return in_order(_distinct(seed, folder, files))
 
 
-def _recoded(
-    job: Job, seed: pa.Array, ids: pa.Array, runs: Sequence[tuple[Chapter, str, Run]]
-) -> list[Run]:
-    id_files = list({chapter.new_ids_file: None for chapter, _, _ in runs})
-    groups = [id_files[i :: job.plan.slots] for i in range(min(job.plan.slots, len(id_files)))]
-    inputs = job.shared(seed), job.shared(ids)
-    tasks = [task(_write_codes, *inputs, folder=job.scratch, files=group) for group in groups]
+def _number_subjects(
+    job: Job, seed: pa.Array, ids: pa.Array, id_files: Collection[str | None]
+) -> dict[str | None, str]:
+    """For each local dictionary, write a file of its subjects' final codes."""
+    files, slots = list(id_files), job.plan.slots
+    inputs = constant(seed), constant(ids)
+    tasks = [
+        task(_write_codes, *inputs, folder=job.scratch, files=files[first::slots])
+        for first in range(min(slots, len(files)))
+    ]
     threads = job.threads_for(len(ids) * CODER_BYTES_PER_SUBJECT + 2 * ids.nbytes)
-    code_files: dict[str | None, str] = {}
-    for written in job.runtime.compute("Numbering subjects", tasks, threads=threads):
-        code_files |= written
+    written = job.runtime.compute("Numbering subjects", tasks, threads=threads)
+    return {id_file: code_file for some in written for id_file, code_file in some.items()}
 
-    # In waves, so that scratch never holds two copies of everything.
-    recoded, wave = [], recode_wave(job)
-    for start in range(0, len(runs), wave):
-        old = runs[start : start + wave]
+
+def _recode_runs(job: Job, runs: Sequence[tuple[Run, str]], subjects: int) -> list[Run]:
+    """Rewrite runs with the codes of their files: a few at a time, to spare scratch."""
+    recoded, at_once = [], recoded_at_once(job)
+    for start in range(0, len(runs), at_once):
+        some = runs[start : start + at_once]
         tasks = [
-            task(
-                _recode,
-                folder=job.scratch,
-                run=run,
-                code_file=code_files[chapter.new_ids_file],
-                subjects=len(ids),
-            )
-            for chapter, _, run in old
+            task(_recode, folder=job.scratch, run=run, code_file=file, subjects=subjects)
+            for run, file in some
         ]
-        phase = f"Numbering rows ({start // wave + 1} of {-(-len(runs) // wave)})"
-        rows = sum(int(run.sizes.sum()) for _, _, run in old)
+        phase = f"Numbering rows ({start // at_once + 1} of {math.ceil(len(runs) / at_once)})"
+        rows = sum(int(run.sizes.sum()) for run, _ in some)
         recoded += job.runtime.compute(phase, tasks, rows=rows)
-        job.discard([run.file for _, _, run in old])
+        job.discard([run.file for run, _ in some])
     return recoded
 
 
-def recode_wave(job: Job) -> int:
-    """How many runs exist twice over at a time."""
+def recoded_at_once(job: Job) -> int:
     return 4 * job.plan.slots
 
 
@@ -180,8 +183,7 @@ def _recode(folder: Location, run: Run, code_file: str, subjects: int) -> Run:
     layout = run.layout | {"pair": pair_type(subjects)}
 
     def chunks() -> Iterator[memoryview]:
-        content = folder.fs.cat_file((folder / run.file).path)
-        for columns in unpack(content, run.layout, run.sizes[run.sizes > 0]):
+        for columns in run.read(folder):
             pairs = np.empty(len(columns["pair"]), layout["pair"])
             recode_pairs(np.require(columns["pair"], requirements="A"), codes, pairs)
             yield from (column.data for column in (columns | {"pair": pairs}).values())

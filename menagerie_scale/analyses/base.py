@@ -1,0 +1,77 @@
+"""How an optional analysis takes part in an audit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from menagerie_scale.analyses import ANALYSES, part, parts
+from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.groupby import Aggregation, Together
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.engine.trial import Trial
+from menagerie_scale.io.model import Source
+from menagerie_scale.options import Options, ReadOptions
+from menagerie_scale.stats.finding import Finding
+from menagerie_scale.stats.measurements import Measurements
+
+
+class Column(NamedTuple):
+    """One more column of the subject table."""
+
+    values: pa.Array
+    """By subject's code."""
+    description: str
+
+
+class Outcome(NamedTuple):
+    figures: Any
+    """Frozen dataclasses, perhaps in a tuple or a dict. They go into audit.json."""
+    columns: Mapping[str, Column] = {}
+    findings: Sequence[Finding] = ()
+
+
+class Analysis(ABC):
+    """One audit's run of an analysis. The audit calls the methods in this order."""
+
+    sample_sides: tuple[str, ...] = ()
+    """Of "probe" and "reference", those whose sample ids its passes read."""
+    fmr_targets: Sequence[float] = ()
+    """The FMRs at which it needs an operating point."""
+    needs_searches = False
+    """Whether it reads `Measurements.searches`."""
+    uses_subject_option = False
+
+    def __init__(self, options: Any, reading: ReadOptions) -> None:
+        """Take the analysis's own options. Bad ones are refused here, before any score is read."""
+        self.options = options
+
+    def before_scan(self, job: Job, source: Source) -> Aggregation[Any]:
+        """Return an aggregation of `CodedBatch`es to share the scan, the one pass that has ids."""
+        return Together()
+
+    def after_scan(self, scanned: Scanned, aggregated: Any) -> None:  # noqa: B027
+        """Take that aggregation's result. The subjects are now known."""
+
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
+        """Return an aggregation of `RankedBatch`es, for one pass that all the analyses share.
+
+        Any passes that it needs to itself are run here, with `groupby` and `shuffle`.
+        """
+        return Together()
+
+    @abstractmethod
+    def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
+        """Draw the conclusions from that aggregation's result. The scores are gone by now."""
+
+
+def chosen_analyses(keywords: Mapping[str, Any], reading: ReadOptions) -> dict[str, Analysis]:
+    """Start each analysis that the options ask for, and each that has no options."""
+    declared, chosen = parts("options", Options), {}
+    for name in ANALYSES:
+        options = declared.get(name, Options).pick(keywords)
+        if name not in declared or options.is_on:
+            chosen[name] = part(name, "analysis", Analysis)(options, reading)
+    return chosen

@@ -1,0 +1,15 @@
+"""The options of this analysis."""
+
+from dataclasses import dataclass
+
+from menagerie_scale.options import Options, option
+
+
+@dataclass(frozen=True)
+class RequirementOptions(Options):
+    require: tuple[str, ...] = option(
+        (),
+        "A condition to meet, such as 'eer<0.03' or 'worms!=present'. Repeatable.",
+        metavar="EXPR",
+        shareable=True,
+    )

@@ -1,0 +1,213 @@
+"""The Dask groupby that every pass over the scores is: chunk, combine in a tree, finalize."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from menagerie_scale.engine.job import Job
+from menagerie_scale.io.bundles import bundled, chained
+from menagerie_scale.io.model import Partition
+from menagerie_scale.runtime.bundles import bundles
+from menagerie_scale.runtime.tasks import Task, constant, named_task, tree
+
+Result = TypeVar("Result")
+
+_TABLE_BYTES_PER_ROW = 32
+"""Making and combining this much of a table costs about as much as one row."""
+
+
+class Selection(NamedTuple):
+    """What an aggregation reads of the ranked scores. It may be handed more."""
+
+    classes: tuple[str, ...] = ("genuine", "impostor")
+    """The others are "failed_genuine" and "failed_impostor"."""
+    columns: tuple[str, ...] = ("score", "pair")
+    """The others are "rank", "probe_sample" and "reference_sample"."""
+    least_score: float = -math.inf
+    """Partitions that lie wholly below it are skipped."""
+
+
+class Aggregation(ABC, Generic[Result]):
+    """A grouped reduction. Each task fills one table from many batches, and the tables combine.
+
+    A task may run twice, and on any machine. So `chunk` changes only its table, and the other
+    methods change nothing.
+    """
+
+    phase = "Counting"
+    """Names the pass in the progress bar, and its tasks in Dask's dashboard."""
+
+    @abstractmethod
+    def empty(self) -> Any:
+        """Return the table of no rows. A subject's code is their place in it."""
+
+    @abstractmethod
+    def chunk(self, table: Any, batch: Any) -> None:
+        """Add a batch of rows to the table."""
+
+    def is_complete(self, table: Any) -> bool:
+        """Say whether the task can stop reading."""
+        return False
+
+    def close(self, table: Any) -> Any:
+        """Return what leaves the task, after its last batch."""
+        return table
+
+    def combine(self, *tables: Any) -> Any:
+        """Merge two or more closed tables, which come in the order of their partitions."""
+        return added(*tables)
+
+    def finalize(self, table: Any) -> Result:
+        """Turn the table of all rows into the result."""
+        result: Result = table
+        return result
+
+    def selection(self) -> Selection:
+        """Return the classes and columns that `chunk` reads."""
+        return Selection()
+
+    def nbytes(self) -> int:
+        """Return the size of one table, which limits how many tasks there are."""
+        return 0
+
+
+class Collection(Protocol):
+    """Rows that are read in partitions: a source, the ranked scores, or a shuffle's output."""
+
+    def select(self, selection: Selection) -> Sequence[Partition]: ...
+
+
+def groupby(
+    job: Job,
+    rows: Collection,
+    aggregation: Aggregation[Result],
+    *,
+    tasks: int | None = None,
+    threads: int | None = None,
+    in_turn: bool = False,
+) -> Result:
+    """Run an aggregation over the rows, as one Dask graph.
+
+    The budget sets the number of tasks, and so of tables: memory never follows the rows.
+    With `in_turn`, one task reads all the partitions, in order.
+    """
+    partitions = rows.select(aggregation.selection())
+    total = sum(partition.rows for partition in partitions)
+    threads = threads or job.threads_for(aggregation.nbytes())
+    tasks = tasks or _task_count(job, total, aggregation.nbytes(), threads)
+    name, shared = aggregation.phase.lower().replace(" ", "_"), constant(aggregation)
+
+    def chunk(bundle: Sequence[Partition]) -> Task:
+        read, inputs = chained(bundle)
+        return named_task(name, _chunk, shared, *inputs, read=read, batch_rows=job.plan.batch_rows)
+
+    def combine(tables: Sequence[Task]) -> Task:
+        return named_task(f"combine_{name}", _combine, shared, *tables)
+
+    by_task = [partitions] if in_turn or not partitions else _bundle(job, partitions, total / tasks)
+    chunks = [chunk(bundle) for bundle in by_task]
+    graph = named_task(f"finalize_{name}", _finalize, shared, tree(combine, chunks))
+    results: list[Result] = job.runtime.compute(
+        aggregation.phase, [graph], rows=total, parts=chunks, threads=threads
+    )
+    return results[0]
+
+
+def _bundle(job: Job, partitions: Sequence[Partition], rows: float) -> list[Sequence[Partition]]:
+    """Share consecutive partitions among tasks, about so many rows to each."""
+    if len(partitions[0].files) == 0:
+        return [*bundled(partitions, rows)]
+
+    def requests(partition: Partition) -> Iterable[object]:
+        # On one machine, opening a scratch file is cheap, and more tasks would be more tables.
+        return partition.files if job.runtime.budget.clustered else ()
+
+    return [*bundles(partitions, rows, lambda partition: partition.rows, requests)]
+
+
+def _chunk(
+    aggregation: Aggregation[Any], *inputs: Any, read: Callable[..., Any], batch_rows: int
+) -> Any:
+    table = aggregation.empty()
+    with closing(read(*inputs, batch_rows=batch_rows)) as batches:
+        for batch in batches:
+            aggregation.chunk(table, batch)
+            del batch  # Or it would stay in memory while the next is read.
+            if aggregation.is_complete(table):
+                break
+    return aggregation.close(table)
+
+
+def _combine(aggregation: Aggregation[Any], *tables: Any) -> Any:
+    return aggregation.combine(*tables)
+
+
+def _finalize(aggregation: Aggregation[Result], table: Any) -> Result:
+    return aggregation.finalize(table)
+
+
+def _task_count(job: Job, rows: int, table_bytes: int, threads: int) -> int:
+    set_up_rows = table_bytes // _TABLE_BYTES_PER_ROW
+    if job.runtime.budget.clustered:
+        return job.plan.task_count(rows, set_up_rows)
+    tasks = replace(job.plan, slots=threads).task_count(rows, set_up_rows)
+    tables = (job.free_bytes - threads * job.plan.row_memory) // max(table_bytes, 1)
+    # Combining makes one table more, and the tree above four tasks another.
+    if tasks + 2 <= tables:
+        return tasks
+    return max(1, min(tasks, threads, tables - 1, 4))
+
+
+def added(*tables: Any) -> Any:
+    """Add up arrays, join lists, and do the same for each field of tuples."""
+    first = tables[0]
+    if isinstance(first, tuple):
+        sums = [added(*fields) for fields in zip(*tables, strict=True)]
+        return type(first)(*sums) if hasattr(first, "_fields") else tuple(sums)
+    total = first + tables[1]
+    for table in tables[2:]:
+        total += table
+    return total
+
+
+class Together(Aggregation[list[Any]]):
+    """Aggregations that share one pass. The result is a list of theirs."""
+
+    def __init__(self, *members: Aggregation[Any]) -> None:
+        self.members = members
+        if members:
+            self.phase = members[0].phase
+
+    def _with(self, tables: Sequence[Any]) -> Iterator[tuple[Aggregation[Any], Any]]:
+        return zip(self.members, tables, strict=True)
+
+    def empty(self) -> list[Any]:
+        return [member.empty() for member in self.members]
+
+    def chunk(self, tables: list[Any], batch: Any) -> None:
+        for member, table in self._with(tables):
+            member.chunk(table, batch)
+
+    def close(self, tables: list[Any]) -> list[Any]:
+        return [member.close(table) for member, table in self._with(tables)]
+
+    def combine(self, *parts: list[Any]) -> list[Any]:
+        by_member = list(zip(*parts, strict=True))
+        return [member.combine(*tables) for member, tables in self._with(by_member)]
+
+    def finalize(self, tables: list[Any]) -> list[Any]:
+        return [member.finalize(table) for member, table in self._with(tables)]
+
+    def selection(self) -> Selection:
+        selections = [member.selection() for member in self.members]
+        return Selection(
+            classes=tuple({name for each in selections for name in each.classes}),
+            columns=tuple({name for each in selections for name in each.columns}),
+            least_score=min((each.least_score for each in selections), default=math.inf),
+        )
+
+    def nbytes(self) -> int:
+        return sum(member.nbytes() for member in self.members)

@@ -1,0 +1,104 @@
+"""What the summary, the report and the plots are handed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args, get_origin
+
+import pyarrow as pa
+
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.report.section import Section
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.finding import Finding
+
+Own = TypeVar("Own")
+
+Place = Literal["animals", "rates", "subjects", "outcome"]
+
+
+class Banner(NamedTuple):
+    """A pass or a failure, above the report's conclusion."""
+
+    passed: bool
+    title: str
+    details: str
+
+
+class Colouring(NamedTuple):
+    """Groups of subjects, by which the zoo plot can be coloured."""
+
+    column: str
+    """Of the subject table. It holds each subject's group."""
+    names: Sequence[str]
+    coloured: Sequence[str]
+    """The groups that deserve a colour, the first most."""
+
+
+class View(Generic[Own]):
+    """How an analysis's figures, of the type `Own`, are shown. It is made only if there are any."""
+
+    place: ClassVar[Place] = "subjects"
+    """With the tests for animals, the error rates or the lists of subjects; or as the outcome."""
+    plot_files: ClassVar[tuple[str, ...]] = ()
+    """The stems of its plots' files, which a new audit removes from the folder."""
+    animal_columns: ClassVar[dict[str, str]] = {}
+    """For the table of named animals: by heading, the prefix of its own goat, lamb and wolf."""
+
+    def __init__(self, own: Own, figures: Figures) -> None:
+        self.own = own
+        self.figures = figures
+
+    @classmethod
+    def figures_type(cls) -> Any:
+        return get_args(vars(cls)["__orig_bases__"][0])[0]
+
+    @classmethod
+    def absent(cls) -> Any:
+        """Return what stands for its figures where it was not run: None, or an empty container."""
+        container = get_origin(cls.figures_type())
+        return None if container is None else container()
+
+    def headline(self) -> str:
+        """Return a sentence to head the conclusion, unless the subjects themselves differ much."""
+        return ""
+
+    def banner(self) -> Banner | None:
+        return None
+
+    def conclusion(self) -> list[str]:
+        """Return sentences for the conclusion."""
+        return []
+
+    def summary(self) -> list[str]:
+        """Return blocks for the terminal, made by `passage` or `tabulated`."""
+        return []
+
+    def sections(self, plots: Any) -> list[Section]:
+        """Return sections of report.html. `plots` is `result.plot`."""
+        return []
+
+    def colourings(self) -> dict[str, Colouring]:
+        return {}
+
+    def without_id_order(self) -> tuple[Own, list[Finding]]:
+        """Given pseudonyms for ids, remove any trace of the order of the real ones."""
+        return self.own, []
+
+
+@dataclass(frozen=True, init=False, repr=False, kw_only=True)
+class AuditData(Figures):
+    """A finished audit, with the figures as its own attributes."""
+
+    figures: Figures
+    subjects: pa.Table
+    provenance: Provenance
+
+    def __init__(self, figures: Figures, subjects: pa.Table, provenance: Provenance) -> None:
+        vars(self).update(vars(figures), figures=figures, subjects=subjects, provenance=provenance)
+
+    def views(self, place: Place | None = None) -> list[View[Any]]:
+        """Return the views of the analyses that were run: all, or those of one place."""
+        raise NotImplementedError
+
+    def colourings(self) -> dict[str, Colouring]:
+        return {name: each for view in self.views() for name, each in view.colourings().items()}
