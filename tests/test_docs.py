@@ -1,14 +1,18 @@
 """The manual's examples run. Blocks marked `sh` need a cluster, or files of the reader's own."""
 
+import json
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from menagerie_scale.cli import menagerie
+from tests.score_tables import PROBE, REFERENCE, trials
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -69,3 +73,34 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+_WITH_NEAR_MISSES = """
+import sys
+from menagerie_scale import analyses
+analyses.__path__.append("analyses")
+analyses.ANALYSES += ("near_misses",)
+from menagerie_scale.cli import main
+main()
+"""
+
+
+def test_the_analysis_that_the_architecture_adds(tmp_path):
+    for _, text in blocks(ROOT / "docs" / "architecture.md", "py"):
+        file = tmp_path / re.match(r"# (\S+):", text)[1]
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    frame = trials(0)
+    frame.assign(score=-frame.score).to_parquet(tmp_path / "scores.parquet")
+    (tmp_path / "key").write_text("sixteen bytes or more")
+    arguments = "audit scores.parquet --threshold -1 --margin 0.5 --pseudonymize key -o audit"
+    command = [sys.executable, "-c", _WITH_NEAR_MISSES, *arguments.split()]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    near = frame[(frame[PROBE] != frame[REFERENCE]) & frame.score.between(0.5, 1, "left")]
+    found = json.loads((tmp_path / "audit" / "audit.json").read_text())["near_misses"]
+    counts = pd.read_parquet(tmp_path / "audit" / "subjects.parquet").set_index("subject_id")
+    assert found["count"] == counts.near_misses.sum() == len(near)
+    assert counts.near_misses[found["worst"]] == near[REFERENCE].value_counts().max()
+    for shown in (printed, (tmp_path / "audit" / "report.html").read_text()):
+        assert f"{len(near)} impostor scores came near" in shown

@@ -69,6 +69,11 @@ class Rows:
         ranks: Array = self.columns["rank"] + np.float64(self.rank_offset)
         return ranks
 
+    def reaches(self, threshold: float) -> Array:
+        """Flag the rows that score `threshold` or more, which is not rounded to their type."""
+        flags: Array = self.keys >= least_keys_reaching(np.array([threshold]), self.keys.dtype)[0]
+        return flags
+
     def accepted(self, threshold: float) -> Array:
         """Return the pairs of the rows that score `threshold` or more. It needs only "pair"."""
         low, high = self.bounds
@@ -76,8 +81,7 @@ class Rows:
             return self.pairs[:0]
         if threshold <= low:
             return self.pairs
-        least = least_keys_reaching(np.array([threshold]), self.keys.dtype)[0]
-        pairs: Array = self.pairs[self.keys >= least]
+        pairs: Array = self.pairs[self.reaches(threshold)]
         return pairs
 
     def count_below(self, edges: Array) -> Array:
