@@ -81,7 +81,7 @@ class Rows:
             return self.pairs[:0]
         if threshold <= low:
             return self.pairs
-        pairs: Array = self.pairs[self.reaches(threshold)]
+        pairs: Array = self.pairs.compress(self.reaches(threshold))
         return pairs
 
     def count_below(self, edges: Array) -> Array:
