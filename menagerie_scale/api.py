@@ -1,25 +1,25 @@
 """The audit, and the parts of it that stand alone."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from menagerie_scale.analyses import parts
-from menagerie_scale.analyses.base import Analysis, Column, Outcome, chosen_analyses
+from menagerie_scale.analyses.base import Analyses, Column, Outcome
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.findings import find_oddities
 from menagerie_scale.checks.trial import check_trial
 from menagerie_scale.engine.batches import ByClass
-from menagerie_scale.engine.groupby import Together, groupby
+from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import open_job
 from menagerie_scale.engine.measure import measure
 from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.engine.runs import ALL_KINDS
-from menagerie_scale.engine.scan import SIDES, scan
+from menagerie_scale.engine.scan import scan
+from menagerie_scale.engine.searches import searching_sides
 from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import open_columns, open_source, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import (
@@ -34,7 +34,7 @@ from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.results.pseudonyms.keys import read_key
 from menagerie_scale.results.pseudonyms.replacing import pseudonymize as with_pseudonyms
-from menagerie_scale.results.subject_table import statistics_table, subject_table
+from menagerie_scale.results.subject_table import COLUMNS, statistics_table, subject_table
 from menagerie_scale.stats.figures import compute_figures
 from menagerie_scale.stats.kruskal import KruskalResult, RankSums
 from menagerie_scale.stats.measurements import pooled_roles
@@ -80,43 +80,27 @@ def audit(
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     settings = AnalysisOptions.pick(options)
     key = None if pseudonymize is None else read_key(pseudonymize)
-    chosen = chosen_analyses(options, reading)
-    analyses = chosen.values()
-    search = settings.needs_searches or any(each.needs_searches for each in analyses)
-    fmr_targets = [target for each in analyses for target in each.fmr_targets]
+    analyses = Analyses(options, reading)
+    search = settings.needs_searches or analyses.needs_searches
 
     with open_job(RunOptions.pick(options)) as job:
         source = open_source(sources, reading, job.runtime, meaning)
-        if not any(each.uses_subject_option for each in analyses):
+        if not analyses.uses_subject_option:
             refuse_unused_subject(source, reading)
-        sharing_scan = [each.before_scan(job, source) for each in analyses]
-        scanned = scan(job, source, _sample_sides(source, analyses, search), sharing_scan)
-        for analysis, aggregated in zip(analyses, scanned.aggregated, strict=True):
-            analysis.after_scan(scanned, aggregated)
+        sample_sides = analyses.sample_sides | (searching_sides(source) if search else set())
+        scanned = scan(job, source, sample_sides, analyses.before_scan(job, source))
+        analyses.after_scan(scanned)
         trial = check_trial(job, source, scanned)
-        measurements = measure(job, trial, settings, fmr_targets, search)
-        sharing_pass = [each.measure(job, trial, measurements) for each in analyses]
-        results = groupby(job, trial.scores, Together(*sharing_pass))
+        measurements = measure(job, trial, settings, analyses.fmr_targets, search)
+        aggregated = groupby(job, trial.scores, analyses.measure(job, trial, measurements))
 
     evidence = Evidence(measurements, *compute_figures(measurements, settings))
-    outcomes = {
-        name: analysis.conclude(evidence, aggregated)
-        for (name, analysis), aggregated in zip(chosen.items(), results, strict=True)
-    }
-    given = [reading, meaning, settings, *(each.options for each in analyses)]
+    outcomes = analyses.conclude(evidence, aggregated)
+    given = [reading, meaning, settings, *analyses.options]
     provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
     result = _assemble(evidence, outcomes, provenance)
-    del measurements, evidence, results  # Pseudonyms need the memory.
+    del measurements, evidence, aggregated  # Pseudonyms need the memory.
     return result if key is None else with_pseudonyms(result, key)
-
-
-def _sample_sides(source: Source, analyses: Collection[Analysis], search: bool) -> list[str]:
-    """Return the sides whose sample ids later passes need."""
-    sides = {side for analysis in analyses for side in analysis.sample_sides}
-    if search:
-        # With symmetric scores, each reference is a probe too.
-        sides.update(SIDES if source.symmetric else ["probe"])
-    return [side for side in SIDES if side in sides]
 
 
 def _assemble(
@@ -128,6 +112,8 @@ def _assemble(
     for name, outcome in outcomes.items():
         analyses[name] = outcome.figures
         findings += outcome.findings
+        if taken := outcome.columns.keys() & (columns.keys() | COLUMNS.keys()):
+            raise TypeError(f"The analysis {name} repeats the columns {sorted(taken)}.")
         columns.update(outcome.columns)
     findings.sort(key=lambda finding: not finding.changes_answer)
     figures = replace(evidence.figures, analyses=analyses, findings=tuple(findings))

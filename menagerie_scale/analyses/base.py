@@ -22,7 +22,7 @@ class Column(NamedTuple):
     """One more column of the subject table."""
 
     values: pa.Array
-    """By subject's code."""
+    """By subject's code. `pa.array` makes one from NumPy's."""
     description: str
 
 
@@ -67,11 +67,35 @@ class Analysis(ABC):
         """Draw the conclusions from that aggregation's result. The scores are gone by now."""
 
 
-def chosen_analyses(keywords: Mapping[str, Any], reading: ReadOptions) -> dict[str, Analysis]:
-    """Start each analysis that the options ask for, and each that has no options."""
-    declared, chosen = parts("options", Options), {}
-    for name in ANALYSES:
-        options = declared.get(name, Options).pick(keywords)
-        if name not in declared or options.is_on:
-            chosen[name] = part(name, "analysis", Analysis)(options, reading)
-    return chosen
+class Analyses:
+    """Those that the options ask for, and those that have no options, run as one."""
+
+    def __init__(self, keywords: Mapping[str, Any], reading: ReadOptions) -> None:
+        declared = parts("options", Options)
+        self.by_name: dict[str, Analysis] = {}
+        for name in ANALYSES:
+            options = declared.get(name, Options).pick(keywords)
+            if name not in declared or options.is_on:
+                self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
+        self._all = chosen = list(self.by_name.values())
+        self.options = [each.options for each in chosen]
+        self.sample_sides = {side for each in chosen for side in each.sample_sides}
+        self.fmr_targets = [target for each in chosen for target in each.fmr_targets]
+        self.needs_searches = any(each.needs_searches for each in chosen)
+        self.uses_subject_option = any(each.uses_subject_option for each in chosen)
+
+    def before_scan(self, job: Job, source: Source) -> list[Aggregation[Any]]:
+        return [each.before_scan(job, source) for each in self._all]
+
+    def after_scan(self, scanned: Scanned) -> None:
+        for analysis, aggregated in zip(self._all, scanned.aggregated, strict=True):
+            analysis.after_scan(scanned, aggregated)
+
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Together:
+        return Together(*(each.measure(job, trial, measurements) for each in self._all))
+
+    def conclude(self, evidence: Evidence, aggregated: Sequence[Any]) -> dict[str, Outcome]:
+        return {
+            name: analysis.conclude(evidence, own)
+            for (name, analysis), own in zip(self.by_name.items(), aggregated, strict=True)
+        }

@@ -32,7 +32,10 @@ class Evidence:
         return Template(text, named, more)
 
     def about(self, subjects: Flags, kind: str, text: str, changes_answer: bool) -> Finding:
-        """Make a finding that opens with "For 5 subjects ('a', 'b', 'c' and 2 more), "."""
+        """Make a finding that opens with "For 5 subjects ('a', 'b', 'c' and 2 more), ".
+
+        At least one subject must be flagged.
+        """
         codes = np.flatnonzero(subjects)
         text = f"For {plural(len(codes), 'subject')} ({{ids}}), {text}"
         template = self.template(text, codes[:EXAMPLES, None], max(0, len(codes) - EXAMPLES))

@@ -66,6 +66,8 @@ class Rows:
     @property
     def ranks(self) -> Array:
         """Among all the scores of the class, the number below less the number above."""
+        if "rank" not in self.columns:
+            raise TypeError('To read ranks, an aggregation selects the column "rank".')
         ranks: Array = self.columns["rank"] + np.float64(self.rank_offset)
         return ranks
 

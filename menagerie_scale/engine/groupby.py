@@ -15,6 +15,8 @@ from menagerie_scale.runtime.tasks import Task, constant, named_task, tree
 
 Result = TypeVar("Result")
 
+CLASSES = ("genuine", "impostor", "failed_genuine", "failed_impostor")
+COLUMNS = ("score", "pair", "rank", "probe_sample", "reference_sample")
 _TABLE_BYTES_PER_ROW = 32
 """Making and combining this much of a table costs about as much as one row."""
 
@@ -23,9 +25,9 @@ class Selection(NamedTuple):
     """What an aggregation reads of the ranked scores. It may be handed more."""
 
     classes: tuple[str, ...] = ("genuine", "impostor")
-    """The others are "failed_genuine" and "failed_impostor"."""
+    """Of `CLASSES`."""
     columns: tuple[str, ...] = ("score", "pair")
-    """The others are "rank", "probe_sample" and "reference_sample"."""
+    """Of `COLUMNS`."""
     least_score: float = -math.inf
     """Partitions that lie wholly below it are skipped."""
 
@@ -118,7 +120,8 @@ def groupby(
 
 def _bundle(job: Job, partitions: Sequence[Partition], rows: float) -> list[Sequence[Partition]]:
     """Share consecutive partitions among tasks, about so many rows to each."""
-    if len(partitions[0].files) == 0:
+    is_source = not partitions[0].files  # Only the rows in scratch list their files.
+    if is_source:
         return [*bundled(partitions, rows)]
 
     def requests(partition: Partition) -> Iterable[object]:
@@ -162,7 +165,7 @@ def _task_count(job: Job, rows: int, table_bytes: int, threads: int) -> int:
 
 
 def added(*tables: Any) -> Any:
-    """Add up arrays, join lists, and do the same for each field of tuples."""
+    """Add up arrays, join lists, and do the same for each field of tuples. Dicts do not add."""
     first = tables[0]
     if isinstance(first, tuple):
         sums = [added(*fields) for fields in zip(*tables, strict=True)]
@@ -189,7 +192,8 @@ class Together(Aggregation[list[Any]]):
 
     def chunk(self, tables: list[Any], batch: Any) -> None:
         for member, table in self._with(tables):
-            member.chunk(table, batch)
+            if not member.is_complete(table):
+                member.chunk(table, batch)
 
     def close(self, tables: list[Any]) -> list[Any]:
         return [member.close(table) for member, table in self._with(tables)]

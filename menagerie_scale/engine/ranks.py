@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from menagerie_scale.engine.batches import ByClass, ClassCounts, RankedBatch, Rows, ScoreCounts
-from menagerie_scale.engine.groupby import Selection
+from menagerie_scale.engine.groupby import CLASSES, COLUMNS, Selection
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Columns, KeyRange, Kinds, row_bytes
 from menagerie_scale.io.model import Partition
@@ -106,6 +106,8 @@ class RankedScores:
         return sum(partition.rows for partition in self.select(Selection(classes)))
 
     def select(self, selection: Selection) -> list[Partition]:
+        if unknown := {*selection.classes} - {*CLASSES} | {*selection.columns} - {*COLUMNS}:
+            raise TypeError(f"The scores have no class or column called {sorted(unknown)}.")
         partitions = []
         for scores in self.ranges + self.failures:
             kinds = scores.selected(selection)
@@ -184,7 +186,10 @@ class _Reader:
 
 
 def _add_ranks(columns: Columns) -> ValueCounts:
-    """Add the column "rank": within these rows, the number below less the number above."""
+    """Add the column "rank": within these rows, the number below less the number above.
+
+    The rows may change their order, all columns alike.
+    """
     keys = columns["key"]
     if columns.keys() == {"key", "pair"}:
         counts, columns["rank"] = rank_rows(keys, columns["pair"])

@@ -1,7 +1,7 @@
 """The one reading of the source: its rows are coded, and shuffled into ranges of scores."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -62,12 +62,12 @@ class Scanned(NamedTuple):
 def scan(
     job: Job,
     source: Source,
-    sample_sides: Sequence[str] = (),
+    sample_sides: Collection[str] = (),
     aggregations: Sequence[Aggregation[Any]] = (),
 ) -> Scanned:
     """Later passes can read the sample ids of `sample_sides`. `aggregations` get `CodedBatch`es."""
     has_samples = {"probe": source.has_probe_samples, "reference": source.has_reference_samples}
-    sample_columns = [f"{side}_sample" for side in sample_sides if has_samples[side]]
+    sample_columns = [f"{s}_sample" for s in SIDES if s in sample_sides and has_samples[s]]
     # Sizes allow for the wider pair of codes, since the number of subjects is not yet known.
     width = np.dtype(source.score_type).itemsize + _WORD * (1 + len(sample_columns))
     require_room = partial(_require_room, job, by_sample=bool(sample_columns))
@@ -105,12 +105,7 @@ def _plan_shuffles(job: Job, source: Source, pilot: Pilot, rows: int, width: int
     plan, key_bytes = job.plan, np.dtype(source.score_type).itemsize
     run_rows = plan.run_rows(rows, width, len(pilot.cuts))
     shuffles = [Shuffle(by_score, job.scratch, pilot.cuts, run_rows)]
-    stored = rows * (width - _WORD // 2 if pilot.expected_subjects <= 1 << 15 else width)
-    # Rows exist twice over while they are shuffled again, or a few runs while they are recoded.
-    is_shuffled_again = plan.levels(rows, width) > 1 or width > key_bytes + _WORD
-    needed = stored + min(stored, recoded_at_once(job) * run_rows * width)
-    if is_shuffled_again:
-        needed = 2 * stored
+    needed = _scratch_bytes(job, pilot, rows, width, has_samples=width > key_bytes + _WORD)
     if source.has_probe_samples and source.has_reference_samples:
         genuine_rows, pair_width = int(rows * pilot.genuine_share), key_bytes + 3 * _WORD
         needed += genuine_rows * (pair_width + width)
@@ -120,6 +115,17 @@ def _plan_shuffles(job: Job, source: Source, pilot: Pilot, rows: int, width: int
             shuffles.append(Shuffle(by_sample_pair, job.scratch, cuts, run_rows))
     require_space(job.scratch, needed)
     return shuffles
+
+
+def _scratch_bytes(job: Job, pilot: Pilot, rows: int, width: int, has_samples: bool) -> int:
+    """Return the most that the rows, shuffled by score, take in scratch at one time."""
+    # Up to 65,536 subjects, a pair of codes takes half a word. The pilot may count only half.
+    has_narrow_pairs = 2 * pilot.expected_subjects <= 1 << 16
+    stored = rows * (width - _WORD // 2 if has_narrow_pairs else width)
+    if has_samples or job.plan.levels(rows, width) > 1:
+        return 2 * stored  # They exist twice over while they are shuffled again.
+    being_recoded = recoded_at_once(job) * job.plan.run_rows(rows, width, len(pilot.cuts)) * width
+    return stored + min(stored, being_recoded)
 
 
 def _room_for_ids(job: Job, subjects: int) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Columns
 from menagerie_scale.engine.shuffle import KeyGroups, shuffle
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.io.model import Source
 from menagerie_scale.kernels import searches
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
@@ -24,6 +25,11 @@ from menagerie_scale.stats.measurements import ProbeSums
 
 # A probe whose mate failed must not pass for a probe that has none.
 _CLASSES = ("genuine", "impostor", "failed_genuine")
+
+
+def searching_sides(source: Source) -> set[str]:
+    """Return the sides whose samples search. With symmetric scores, a reference is a probe too."""
+    return {"probe", "reference"} if source.symmetric else {"probe"}
 
 
 def search_gallery(job: Job, trial: Trial, top: int, thresholds: Array) -> ProbeSums:
