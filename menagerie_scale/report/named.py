@@ -1,6 +1,5 @@
 """The table of subjects who are some animal."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,15 @@ from numpy.typing import NDArray
 
 from menagerie_scale.report.subject_columns import Leaders, as_numpy, slices, take
 from menagerie_scale.report.view import AuditData
-from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
-from menagerie_scale.report.wording.numbers import score
-from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
+from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, Animal
+from menagerie_scale.report.wording.table import (
+    Cell,
+    Row,
+    Table,
+    identifier,
+    out_of,
+    score_cell,
+)
 
 _MOST_ROWS = 500
 
@@ -22,19 +27,11 @@ def named_table(result: AuditData) -> Table:
     prefixes = {"Named": ""}
     for view in result.views():
         prefixes |= view.animal_columns
+    rows = [_row(records[row], prefixes, result) for row in worst]
     notes = []
     if total > _MOST_ROWS:
         notes = [f"These are the first {_MOST_ROWS} of {total:,}. subjects.parquet has all."]
-    return Table(
-        "Named subjects first, then by share of the errors",
-        [
-            *("Subject", *prefixes, "Corner"),
-            *("Mean genuine", "False rejects", "Mean impostor", "False accepts"),
-        ],
-        [_row(records[row], prefixes.values(), result) for row in worst],
-        notes,
-        sortable=True,
-    )
+    return Table("Named subjects first, then by share of the errors", rows, notes, sortable=True)
 
 
 def _worst(result: AuditData) -> tuple[NDArray[np.intp], int]:
@@ -51,15 +48,17 @@ def _worst(result: AuditData) -> tuple[NDArray[np.intp], int]:
     return leaders.rows, total
 
 
-def _row(subject: dict[str, Any], prefixes: Iterable[str], result: AuditData) -> list[Cell]:
-    named = [[a for a in ROLE_ANIMALS if subject[prefix + a.singular]] for prefix in prefixes]
-    corners = [animal for animal in CORNER_ANIMALS if subject["animal"] == animal.singular]
-    cells = [identifier(subject["subject_id"])]
-    for animals in (*named, corners):
-        style = animals[0].name if animals else ""
-        cells.append(Cell(", ".join(animal.singular for animal in animals), style))
-    for side in ("genuine", "impostor"):
-        errors, count = subject[f"{side}_errors"], subject[f"{side}_count"]
-        cells.append(figure(subject[f"{side}_mean"], lambda mean: score(mean, result)))
-        cells.append(out_of(errors, count))
-    return cells
+def _row(subject: dict[str, Any], prefixes: dict[str, str], result: AuditData) -> Row:
+    row: Row = {"Subject": identifier(subject["subject_id"])}
+    for heading, prefix in prefixes.items():
+        row[heading] = _animals_cell([a for a in ROLE_ANIMALS if subject[prefix + a.singular]])
+    row["Corner"] = _animals_cell([a for a in CORNER_ANIMALS if subject["animal"] == a.singular])
+    for side, errors in (("genuine", "False rejects"), ("impostor", "False accepts")):
+        row[f"Mean {side}"] = score_cell(subject[f"{side}_mean"], result)
+        row[errors] = out_of(subject[f"{side}_errors"], subject[f"{side}_count"])
+    return row
+
+
+def _animals_cell(animals: list[Animal]) -> Cell:
+    style = animals[0].name if animals else ""
+    return Cell(", ".join(animal.singular for animal in animals), style)

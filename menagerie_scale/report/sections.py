@@ -7,7 +7,12 @@ from menagerie_scale.report.section import Section, picture
 from menagerie_scale.report.view import AuditData, Place
 from menagerie_scale.report.wording import animals, rates, watch_list
 from menagerie_scale.report.wording.numbers import rate
-from menagerie_scale.report.wording.table import Table, figure, identifier
+from menagerie_scale.report.wording.table import (
+    Row,
+    Table,
+    figure,
+    identifier,
+)
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import plural
 
@@ -18,21 +23,24 @@ def sections(result: AuditData, plots: Plots) -> list[Section]:
     def of_analyses(place: Place) -> list[Section]:
         return [section for view in result.views(place) for section in view.sections(plots)]
 
+    det = picture(plots.if_drawable("det"), "The trade-off (DET curve). Lower left is better.")
+    concentration = picture(plots.if_drawable("concentration"), "Errors at the system threshold.")
+    watched = [watch_list.watch_table(result, animal) for animal in animals.distinct_roles(result)]
     return [
         *of_analyses("outcome"),
         Section(
             "Error rates",
             "A stricter threshold admits fewer impostors and turns away more genuine users. "
             "The intervals allow for errors that cluster in a few subjects.",
-            [
-                picture(
-                    plots.if_drawable("det"), "The trade-off (DET curve). Lower left is better."
-                ),
-                rates.rates_table(result),
-            ],
+            [det, rates.rates_table(result)],
         ),
         *of_analyses("rates"),
-        _concentration(result, plots),
+        Section(
+            "Where errors fall",
+            "The steeper the start of a curve, the more is gained by attending to a few subjects. "
+            "Rare errors bunch up by chance too, so read this beside the verdicts.",
+            [concentration, rates.concentration_table(result)],
+        ),
         Section(
             "Named animals",
             "A goat, lamb or wolf is named only where a test shows that this subject, with these "
@@ -40,7 +48,7 @@ def sections(result: AuditData, plots: Plots) -> list[Section]:
             "zoo plot.",
             [named_table(result)],
         ),
-        Section("Watch list", watch_list.UNTESTED, watch_list.watch_tables(result)),
+        Section("Watch list", watch_list.UNTESTED, watched),
         *of_analyses("animals"),
         *of_analyses("subjects"),
         Section(
@@ -54,22 +62,16 @@ def sections(result: AuditData, plots: Plots) -> list[Section]:
                 rates.binomial_table(result),
             ],
         ),
-        _tests(result),
+        Section(
+            "The tests",
+            "Each verdict stands beside the test as Yager and Dunstone published it. The two can "
+            "differ: the verdict also allows for unequal numbers of scores, pairs stored twice and "
+            f"sparse trial lists. Both are at the {rate(result.alpha, 1)} level.",
+            [animals.role_table(result), animals.corner_table(result), *animals.reasons(result)],
+        ),
         Section("Method", "How to read the figures above, and where they come from.", _METHOD),
         _provenance(result),
     ]
-
-
-def _concentration(figures: Figures, plots: Plots) -> Section:
-    return Section(
-        "Where errors fall",
-        "The steeper the start of a curve, the more is gained by attending to a few subjects. "
-        "Rare errors bunch up by chance too, so read this beside the verdicts.",
-        [
-            picture(plots.if_drawable("concentration"), "Errors at the system threshold."),
-            rates.concentration_table(figures),
-        ],
-    )
 
 
 def _histogram_caption(figures: Figures) -> str:
@@ -79,47 +81,27 @@ def _histogram_caption(figures: Figures) -> str:
     return caption + (f" Beyond the ends of the axis: {plural(beyond, 'score')}." if beyond else "")
 
 
-def _tests(figures: Figures) -> Section:
-    return Section(
-        "The tests",
-        "Each verdict stands beside the test as Yager and Dunstone published it. The two can "
-        "differ: the verdict also allows for unequal numbers of scores, pairs stored twice and "
-        f"sparse trial lists. Both are at the {rate(figures.alpha, 1)} level.",
-        [animals.role_table(figures), animals.corner_table(figures), *animals.reasons(figures)],
-    )
-
-
 def _provenance(result: AuditData) -> Section:
     provenance = result.provenance
+    sources: list[Row] = [
+        {
+            "Name": identifier(source.name),
+            "Bytes": "" if source.size is None else figure(source.size),
+            "Comparisons": figure(source.rows),
+        }
+        for source in provenance.sources[:_MOST_SOURCES]
+    ]
+    options: list[Row] = [
+        {"Option": identifier(flag_name(name)), "Value": identifier(_typed(value))}
+        for name, value in provenance.options.items()
+        if value is not None and value is not False and _typed(value)
+    ]
     unlisted = len(provenance.sources) - _MOST_SOURCES
+    notes = [f"audit.json lists {unlisted:,} more."] if unlisted > 0 else []
     return Section(
         "Provenance",
         f"Audited by menagerie-scale {provenance.version}. Every figure is also in audit.json.",
-        [
-            provenance.read_as,
-            Table(
-                "Sources",
-                ["Name", "Bytes", "Comparisons"],
-                [
-                    [
-                        identifier(source.name),
-                        figure(source.size) if source.size is not None else "",
-                        figure(source.rows),
-                    ]
-                    for source in provenance.sources[:_MOST_SOURCES]
-                ],
-                [f"audit.json lists {unlisted:,} more."] if unlisted > 0 else [],
-            ),
-            Table(
-                "Options",
-                ["Option", "Value"],
-                [
-                    [identifier(flag_name(name)), identifier(_typed(value))]
-                    for name, value in provenance.options.items()
-                    if value is not None and value is not False and _typed(value)
-                ],
-            ),
-        ],
+        [provenance.read_as, Table("Sources", sources, notes), Table("Options", options)],
     )
 
 

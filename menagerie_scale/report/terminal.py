@@ -26,8 +26,7 @@ def _wrapped(text: str, bullet: str = "") -> str:
 
 def passage(title: str, paragraphs: list[str]) -> str:
     """A heading and its text, or nothing where there is no text."""
-    lines = [_wrapped(paragraph) for paragraph in paragraphs if paragraph]
-    return "\n".join([click.style(visible(title), bold=True), *lines]) if lines else ""
+    return bulleted(visible(title), [("", text) for text in paragraphs if text], colour=None)
 
 
 def bulleted(title: str, items: list[tuple[str, str]], colour: str | None) -> str:
@@ -42,12 +41,14 @@ def tabulated(table: Table) -> str:
         return ""
     rows = [[Cell(visible(heading), "heading") for heading in table.headings], *table.cells]
     widths = [max(_width(cell.text) for cell in column) for column in zip(*rows, strict=True)]
-    numeric, kept = table.numeric, dict(enumerate(widths))
-    for column in table.expendable:
-        if len(_INDENT) + sum(kept.values()) + len(_GAP) * (len(kept) - 1) > WIDTH:
-            kept.pop(column, None)
+    numeric = table.numeric
+    columns = table.columns
+    shown = list(range(len(columns)))
+    for expendable in table.expendable:
+        if len(_INDENT + _GAP.join(" " * widths[at] for at in shown)) > WIDTH:
+            shown = [at for at in shown if columns[at] != expendable]
     lines = [
-        _INDENT + _GAP.join(_padded(row[at], widths[at], numeric[at]) for at in kept).rstrip()
+        _INDENT + _GAP.join(_padded(row[at], widths[at], numeric[at]) for at in shown).rstrip()
         for row in rows
     ]
     title = click.style(visible(table.title), bold=True)

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from menagerie_scale.api import audit
-from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, name_cell
-from menagerie_scale.report.wording.table import Table, figure
+from menagerie_scale.report.wording.animals import ANIMALS, name_cell
+from menagerie_scale.report.wording.table import Row, Table, figure
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.tools.simulate.writing import TRUTH_FILE, simulate
 
@@ -62,20 +62,21 @@ def _truth_table(result: AuditResult, planted: dict[str, str | None], enrolled_t
     second_id = _SECOND_ID.format(enrolled_twice)
     subjects = result.subjects.to_pylist()
     rows = []
-    for animal in (*ROLE_ANIMALS, *CORNER_ANIMALS):
+    for animal in ANIMALS:
         kind = animal.singular
         truly = {subject for subject, planted_as in planted.items() if planted_as == kind}
         # A goat, lamb or wolf has a column of its own, and the corners share one.
         marked = {row["subject_id"] for row in subjects if row.get(kind) or row["animal"] == kind}
-        counts = (len(truly), len(marked & truly), len(marked - truly))
-        rows.append([name_cell(animal), *map(figure, counts)])
-    return Table(
-        "The audit against the truth, which it never saw",
-        ["", "Planted", "Of those, found", "Others marked"],
-        rows,
-        [
-            "Every subject varies a little and the animals overlap (a worm is partly a goat), so "
-            "others may rightly be marked too.",
-            f"The person enrolled twice is {enrolled_twice} and {second_id}.",
-        ],
-    )
+        row: Row = {
+            "": name_cell(animal),
+            "Planted": figure(len(truly)),
+            "Of those, found": figure(len(marked & truly)),
+            "Others marked": figure(len(marked - truly)),
+        }
+        rows.append(row)
+    notes = [
+        "Every subject varies a little and the animals overlap (a worm is partly a goat), so "
+        "others may rightly be marked too.",
+        f"The person enrolled twice is {enrolled_twice} and {second_id}.",
+    ]
+    return Table("The audit against the truth, which it never saw", rows, notes)

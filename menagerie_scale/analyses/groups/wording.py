@@ -6,13 +6,29 @@ from menagerie_scale.analyses.groups.result import (
     Disparity,
     Grouping,
     Groupings,
-    GroupRates,
     Representation,
 )
-from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, Animal, name_cell
+from menagerie_scale.report.wording.animals import (
+    ANIMALS,
+    Animal,
+    name_cell,
+)
 from menagerie_scale.report.wording.numbers import MISSING, interval, number, p_value, rate
-from menagerie_scale.report.wording.rates import THIN, marked
-from menagerie_scale.report.wording.table import Cell, Table, figure, out_of
+from menagerie_scale.report.wording.rates import (
+    FMR_ERRORS,
+    FMR_INTERVAL,
+    FNMR_ERRORS,
+    FNMR_INTERVAL,
+    THIN,
+    marked,
+)
+from menagerie_scale.report.wording.table import (
+    Cell,
+    Row,
+    Table,
+    figure,
+    out_of,
+)
 from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import clipped, listing, visible
@@ -66,7 +82,7 @@ def imbalances(groupings: Groupings) -> list[Imbalance]:
         Imbalance(name, group, animal, tests[animal.name])
         for name, grouping in groupings.items()
         for group, tests in grouping.animals.items()
-        for animal in (*ROLE_ANIMALS, *CORNER_ANIMALS)
+        for animal in ANIMALS
         if tests[animal.name].verdict in ("over", "under")
     ]
     return sorted(found, key=lambda each: (each.test.verdict != "over", each.test.log10_p))
@@ -143,8 +159,9 @@ def _spread(grouping: Grouping, kind: str) -> Spread | None:
     ends = [grouping.rates[disparity.lowest], grouping.rates[disparity.highest]]
     low, high = (getattr(group, kind) for group in ends)
     below, above = (getattr(group, f"{kind}_interval") for group in ends)
-    doubts = below[1] >= above[0], any(group.thin for group in ends)
-    return Spread(_ERRORS[kind], disparity.lowest, low, disparity.highest, high, *doubts)
+    overlapping = below[1] >= above[0]
+    thin = any(group.thin for group in ends)
+    return Spread(_ERRORS[kind], disparity.lowest, low, disparity.highest, high, overlapping, thin)
 
 
 def _thin_outlier(grouping: Grouping, system: ErrorRates, kind: str) -> str | None:
@@ -165,14 +182,6 @@ def _interval(ends: Interval | None) -> Cell:
     return Cell(interval(ends), "number", ends[1]) if ends else Cell(MISSING, "number")
 
 
-def _marked(value: float | None, thin: bool) -> Cell:
-    return marked(value, thin and value is not None)
-
-
-def _size(group: GroupRates) -> Cell:
-    return Cell(f"{'thin: ' if group.thin else ''}{group.subjects:,}", "number", group.subjects)
-
-
 def rates_table(column: str, grouping: Grouping, failures: bool, most: int | None = None) -> Table:
     """With `most`, it is for a terminal: only the largest groups, and no long name."""
     groups = {name: grouping.rates[name] for name in largest(grouping, most or len(grouping.rates))}
@@ -183,50 +192,44 @@ def rates_table(column: str, grouping: Grouping, failures: bool, most: int | Non
         notes.append(_THIN_GROUP)
     if len(groups) < len(grouping.rates):
         notes.append(f"These are the largest {len(groups)} of {len(grouping.rates)} groups.")
+    rows: list[Row] = [
+        {
+            "Group": clipped(name, 18) if most else Cell(visible(name), "name"),
+            "Subjects": figure(group.subjects, ("thin: {:,}" if group.thin else "{:,}").format),
+            "FMR": marked(group.fmr, group.fmr_thin),
+            FMR_INTERVAL: _interval(group.fmr_interval),
+            FMR_ERRORS: out_of(group.false_matches, group.impostor),
+            "FNMR": marked(group.fnmr, group.fnmr_thin),
+            FNMR_INTERVAL: _interval(group.fnmr_interval),
+            FNMR_ERRORS: out_of(group.false_non_matches, group.genuine),
+            "With failures": figure(group.fnmr_with_failures, rate) if failures else None,
+        }
+        for name, group in groups.items()
+    ]
     return Table(
         f"Error rates by {clipped(column, 48)}",
-        [
-            *("Group", "Subjects", "FMR", "95% interval", "Errors"),
-            *("FNMR", "95% interval", "Errors", *["With failures"] * failures),
-        ],
-        [
-            [
-                clipped(name, 18) if most else Cell(visible(name), "name"),
-                _size(group),
-                _marked(group.fmr, group.fmr_thin),
-                _interval(group.fmr_interval),
-                out_of(group.false_matches, group.impostor),
-                _marked(group.fnmr, group.fnmr_thin),
-                _interval(group.fnmr_interval),
-                out_of(group.false_non_matches, group.genuine),
-                *[figure(group.fnmr_with_failures, rate)] * failures,
-            ]
-            for name, group in groups.items()
-        ],
+        rows,
         [" ".join(notes)] if notes else [],
         sortable=len(groups) > 2,
-        expendable=[4, 7, 8, 3, 6],
+        expendable=[FMR_ERRORS, FNMR_ERRORS, "With failures", FMR_INTERVAL, FNMR_INTERVAL],
     )
 
 
 def imbalance_table(column: str, grouping: Grouping) -> Table:
-    return Table(
-        "Animals that are over- or under-represented",
-        ["Animal", "Who", "Group", "Verdict", "Found", "Chance", "p"],
-        [
-            [
-                name_cell(animal),
-                animal.trait,
-                Cell(visible(group), "name"),
-                Cell(test.verdict, "verdict"),
-                figure(test.observed),
-                figure(test.expected, lambda expected: number(expected, 2)),
-                figure(test.log10_p, p_value),
-            ]
-            for _, group, animal, test in imbalances({column: grouping})
-        ],
-        [f"p is corrected for testing every animal in every group. {NO_CAUSE}"],
-    )
+    rows: list[Row] = [
+        {
+            "Animal": name_cell(animal),
+            "Who": animal.trait,
+            "Group": Cell(visible(group), "name"),
+            "Verdict": Cell(test.verdict, "verdict"),
+            "Found": figure(test.observed),
+            "Chance": figure(test.expected, lambda expected: number(expected, 2)),
+            "p": figure(test.log10_p, p_value),
+        }
+        for _, group, animal, test in imbalances({column: grouping})
+    ]
+    note = f"p is corrected for testing every animal in every group. {NO_CAUSE}"
+    return Table("Animals that are over- or under-represented", rows, [note])
 
 
 def fairness_table(grouping: Grouping) -> Table:
@@ -234,35 +237,28 @@ def fairness_table(grouping: Grouping) -> Table:
         "All groups": grouping.fairness,
         "Without thin groups": grouping.fairness_without_thin,
     }
-    rows: list[list[Cell | str]] = []
-    reasons = []
+    rows: list[Row] = []
+    notes = [
+        "Equal rates give ratios of 1, a Gini coefficient and GARBE of 0, and an FDR of 1. "
+        "GARBE and FDR weigh both rates alike. These have no intervals, and chance alone "
+        "makes small groups differ. Subjects without a group take no part."
+    ]
     for scope, fairness in summaries.items():
         if not fairness or max(fairness.fmr.groups, fairness.fnmr.groups) < 2:
             continue
         for kind, disparity in (("FMR", fairness.fmr), ("FNMR", fairness.fnmr)):
-            ratios = (disparity.max_over_min, disparity.max_over_geometric_mean, disparity.gini)
-            both = [figure(fairness.garbe, number), figure(fairness.fdr, lambda v: number(v, 4))]
-            rows.append(
-                [
-                    *((scope, kind) if kind == "FMR" else ("", kind)),
-                    figure(disparity.groups),
-                    figure(disparity.gap, rate),
-                    *(figure(value, number) for value in ratios),
-                    *(both if kind == "FMR" else ["", ""]),
-                ]
-            )
-            reasons += [disparity.reason] if disparity.reason else []
-    return Table(
-        "Fairness summaries",
-        [
-            *("", "Rate", "Groups", "Largest gap", "Highest / lowest"),
-            *("Highest / geometric mean", "Gini", "GARBE", "FDR"),
-        ],
-        rows,
-        [
-            "Equal rates give ratios of 1, a Gini coefficient and GARBE of 0, and an FDR of 1. "
-            "GARBE and FDR weigh both rates alike. These have no intervals, and chance alone "
-            "makes small groups differ. Subjects without a group take no part.",
-            *dict.fromkeys(reasons),
-        ],
-    )
+            row: Row = {
+                "": scope if kind == "FMR" else "",
+                "Rate": kind,
+                "Groups": figure(disparity.groups),
+                "Largest gap": figure(disparity.gap, rate),
+                "Highest / lowest": figure(disparity.max_over_min, number),
+                "Highest / geometric mean": figure(disparity.max_over_geometric_mean, number),
+                "Gini": figure(disparity.gini, number),
+                "GARBE": figure(fairness.garbe, number) if kind == "FMR" else "",
+                "FDR": figure(fairness.fdr, lambda fdr: number(fdr, 4)) if kind == "FMR" else "",
+            }
+            rows.append(row)
+            if disparity.reason and disparity.reason not in notes:
+                notes.append(disparity.reason)
+    return Table("Fairness summaries", rows, notes)

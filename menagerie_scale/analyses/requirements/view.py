@@ -6,7 +6,12 @@ from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.report.section import Section
 from menagerie_scale.report.terminal import bulleted
 from menagerie_scale.report.view import Banner, View
-from menagerie_scale.report.wording.table import Cell, Table, identifier
+from menagerie_scale.report.wording.table import (
+    Cell,
+    Row,
+    Table,
+    identifier,
+)
 
 
 class RequirementsView(View[tuple[Judgement, ...]]):
@@ -32,17 +37,16 @@ class RequirementsView(View[tuple[Judgement, ...]]):
         return [bulleted(title, items, "green" if passed else "red")]
 
     def sections(self, plots: Any) -> list[Section]:
-        rows: list[list[Cell | str]] = [
-            [
-                identifier(each.expression),
-                Cell("passed" if each.passed else "failed", "verdict"),
-                each.reason,
-            ]
+        rows: list[Row] = [
+            {
+                "Requirement": identifier(each.expression),
+                "Outcome": Cell("passed" if each.passed else "failed", "verdict"),
+                "Why": each.reason,
+            }
             for each in self.own
         ]
         lead = (
             "The conditions that were set for this system. A rate must meet its limit with the "
             "whole of its 95% interval, and too little data is a failure."
         )
-        table = Table(self.banner().title, ["Requirement", "Outcome", "Why"], rows)
-        return [Section("Requirements", lead, [table])]
+        return [Section("Requirements", lead, [Table(self.banner().title, rows)])]

@@ -23,8 +23,17 @@ from menagerie_scale.report.wording.animals import (
     shared_reasons,
     variation,
 )
-from menagerie_scale.report.wording.numbers import p_value, score
-from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
+from menagerie_scale.report.wording.numbers import p_value
+from menagerie_scale.report.wording.table import (
+    Cell,
+    Row,
+    Table,
+    figure,
+    identifier,
+    out_of,
+    percentile_cell,
+    score_cell,
+)
 from menagerie_scale.report.wording.watch_list import ERRORS
 from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
 from menagerie_scale.stats.figures import Figures
@@ -95,54 +104,39 @@ def _standing(sample: WorstSample, failures_count: bool) -> tuple[int, float | N
 
 
 def _verdict_table(tests: list[tuple[Animal, SampleTest]]) -> Table:
+    rows: list[Row] = [
+        {
+            "": name_cell(animal),
+            "Verdict": Cell(test.verdict, "verdict"),
+            "p": figure(test.log10_p, p_value),
+            "Effect": figure(test.subject_share, variation),
+            "Subjects tested": figure(test.subjects),
+            "Named": figure(test.named),
+        }
+        for animal, test in tests
+    ]
     meanings = " ".join(f'"{verdict}": {meaning}.' for verdict, meaning in _MEANINGS.items())
-    return Table(
-        "Is it the subject, or single samples?",
-        ["", "Verdict", "p", "Effect", "Subjects tested", "Named"],
-        [
-            [
-                name_cell(animal),
-                Cell(test.verdict, "verdict"),
-                figure(test.log10_p, p_value),
-                figure(test.subject_share, variation),
-                figure(test.subjects),
-                figure(test.named),
-            ]
-            for animal, test in tests
-        ],
-        [
-            f'{meanings} "Named" counts those who are this animal whatever the sample.',
-            *shared_reasons((a, test.reason) for a, test in tests if test.verdict == "untestable"),
-        ],
-    )
+    note = f'{meanings} "Named" counts those who are this animal whatever the sample.'
+    reasons = shared_reasons((a, test.reason) for a, test in tests if test.verdict == "untestable")
+    return Table("Is it the subject, or single samples?", rows, [note, *reasons])
 
 
 def _worst_table(figures: Figures, animal: Animal, test: SampleTest) -> Table:
-    failures = any(sample.failures for sample in test.worst_samples)
-    sides = len({sample.side for sample in test.worst_samples}) > 1
-    pooled = figures.existence.pooled and animal.name == "lambs"
-    return Table(
-        f"Samples with the most {'false accepts' if pooled else ERRORS[animal.name]}",
-        [
-            *("Subject", "Sample", *["Used as"] * sides, "Errors", *["Failed"] * failures),
-            *("Mean score", "Percentile", "Other samples"),
-        ],
-        [
-            [
-                identifier(sample.subject_id),
-                identifier(sample.sample_id),
-                *[sample.side] * sides,
-                out_of(sample.errors, sample.scores),
-                *[figure(sample.failures)] * failures,
-                figure(sample.mean, lambda mean: score(mean, figures)),
-                figure(sample.mean_percentile, _percentile),
-                figure(sample.others_mean_percentile, _percentile),
-            ]
-            for sample in test.worst_samples
-        ],
-        sortable=True,
-    )
-
-
-def _percentile(value: float | None) -> str:
-    return "-" if value is None else f"{value:.0f}"
+    has_failures = any(sample.failures for sample in test.worst_samples)
+    has_both_sides = len({sample.side for sample in test.worst_samples}) > 1
+    rows: list[Row] = [
+        {
+            "Subject": identifier(sample.subject_id),
+            "Sample": identifier(sample.sample_id),
+            "Used as": sample.side if has_both_sides else None,
+            "Errors": out_of(sample.errors, sample.scores),
+            "Failed": figure(sample.failures) if has_failures else None,
+            "Mean score": score_cell(sample.mean, figures),
+            "Percentile": percentile_cell(sample.mean_percentile),
+            "Other samples": percentile_cell(sample.others_mean_percentile),
+        }
+        for sample in test.worst_samples
+    ]
+    is_pooled = figures.existence.pooled and animal.name == "lambs"
+    errors = "false accepts" if is_pooled else ERRORS[animal.name]
+    return Table(f"Samples with the most {errors}", rows, sortable=True)

@@ -9,8 +9,14 @@ from menagerie_scale.analyses.ties import reordered
 from menagerie_scale.report.section import Section
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import View
-from menagerie_scale.report.wording.numbers import score
-from menagerie_scale.report.wording.table import Cell, Table, figure, identifier, out_of
+from menagerie_scale.report.wording.table import (
+    Row,
+    Table,
+    figure,
+    identifier,
+    out_of,
+    score_cell,
+)
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import plural
@@ -49,92 +55,71 @@ def _in_order(pair: SuspectPair) -> SuspectPair:
 
 def _short_table(suspects: Suspects, figures: Figures, each: int) -> Table:
     """Show only comparisons that are errors at the system threshold."""
-    pairs: list[list[Cell | str]] = [
-        [
-            "Enrolled twice?",
-            _score(pair.score, figures),
-            plural(pair.false_matches, "false accept"),
-            identifier(f"{pair.subject_id} and {pair.other_subject_id}"),
-        ]
+    pairs: list[Row] = [
+        {
+            "": "Enrolled twice?",
+            "Score": score_cell(pair.score, figures),
+            "Errors": plural(pair.false_matches, "false accept"),
+            "Subjects": identifier(f"{pair.subject_id} and {pair.other_subject_id}"),
+        }
         for pair in suspects.impostor_pairs[:each]
         if pair.false_matches
     ]
     # One wrong sample spoils several comparisons, which would fill so short a list.
     worst = {c.subject_id: c for c in reversed(suspects.genuine_comparisons) if c.rejected}
-    comparisons: list[list[Cell | str]] = [
-        [
-            "Wrong label?",
-            _score(comparison.score, figures),
-            plural(comparison.false_non_matches, "false reject"),
-            identifier(comparison.subject_id),
-        ]
+    comparisons: list[Row] = [
+        {
+            "": "Wrong label?",
+            "Score": score_cell(comparison.score, figures),
+            "Errors": plural(comparison.false_non_matches, "false reject"),
+            "Subjects": identifier(comparison.subject_id),
+        }
         for comparison in suspects.genuine_comparisons
         if worst.get(comparison.subject_id) is comparison
     ]
-    return Table(
-        "Suspect identities",
-        ["", "Score", "Errors", "Subjects"],
-        pairs + comparisons[:each],
-        [_UNTESTED],
-    )
-
-
-def _score(value: float | None, figures: Figures) -> Cell:
-    return figure(value, lambda known: score(known, figures))
+    return Table("Suspect identities", pairs + comparisons[:each], [_UNTESTED])
 
 
 def _pairs_table(suspects: Suspects, figures: Figures) -> Table:
-    return Table(
-        "Perhaps one person enrolled twice: the most alike pairs of subjects",
-        [
-            *("Subject A", "Subject B", "Best score", "A's mean genuine", "B's mean genuine"),
-            *("False accepts together", "A's with others", "B's with others"),
-        ],
-        [
-            [
-                identifier(pair.subject_id),
-                identifier(pair.other_subject_id),
-                _score(pair.score, figures),
-                _score(pair.genuine_mean, figures),
-                _score(pair.other_genuine_mean, figures),
-                figure(pair.false_matches),
-                figure(pair.false_matches_with_others),
-                figure(pair.other_false_matches_with_others),
-            ]
-            for pair in suspects.impostor_pairs
-        ],
-        [
-            "One person under two ids scores about as well as a genuine comparison, and does so "
-            "again and again. Many false accepts with others point to a lamb or a wolf instead."
-        ],
-        sortable=True,
+    rows: list[Row] = [
+        {
+            "Subject A": identifier(pair.subject_id),
+            "Subject B": identifier(pair.other_subject_id),
+            "Best score": score_cell(pair.score, figures),
+            "A's mean genuine": score_cell(pair.genuine_mean, figures),
+            "B's mean genuine": score_cell(pair.other_genuine_mean, figures),
+            "False accepts together": figure(pair.false_matches),
+            "A's with others": figure(pair.false_matches_with_others),
+            "B's with others": figure(pair.other_false_matches_with_others),
+        }
+        for pair in suspects.impostor_pairs
+    ]
+    note = (
+        "One person under two ids scores about as well as a genuine comparison, and does so "
+        "again and again. Many false accepts with others point to a lamb or a wolf instead."
     )
+    title = "Perhaps one person enrolled twice: the most alike pairs of subjects"
+    return Table(title, rows, [note], sortable=True)
 
 
 def _comparisons_table(suspects: Suspects, figures: Figures) -> Table:
-    listed = suspects.genuine_comparisons
-    samples = {
-        "Probe sample": [comparison.probe_sample_id for comparison in listed],
-        "Reference sample": [comparison.reference_sample_id for comparison in listed],
-    }
-    samples = {heading: ids for heading, ids in samples.items() if any(ids)}
-    return Table(
-        "Perhaps a wrong label: the least alike genuine comparisons",
-        ["Subject", *samples, "Score", "Rejected", "Subject's mean", "Subject's false rejects"],
-        [
-            [
-                identifier(comparison.subject_id),
-                *(identifier(ids[place] or "") for ids in samples.values()),
-                _score(comparison.score, figures),
-                "yes" if comparison.rejected else "no",
-                _score(comparison.genuine_mean, figures),
-                out_of(comparison.false_non_matches, comparison.genuine_scores),
-            ]
-            for place, comparison in enumerate(listed)
-        ],
-        [
-            "A sample filed under the wrong person scores like an impostor, while the subject's "
-            "other samples score well. A sample that recurs here is the one to look at."
-        ],
-        sortable=True,
+    probes = any(each.probe_sample_id for each in suspects.genuine_comparisons)
+    references = any(each.reference_sample_id for each in suspects.genuine_comparisons)
+    rows: list[Row] = [
+        {
+            "Subject": identifier(each.subject_id),
+            "Probe sample": identifier(each.probe_sample_id or "") if probes else None,
+            "Reference sample": identifier(each.reference_sample_id or "") if references else None,
+            "Score": score_cell(each.score, figures),
+            "Rejected": "yes" if each.rejected else "no",
+            "Subject's mean": score_cell(each.genuine_mean, figures),
+            "Subject's false rejects": out_of(each.false_non_matches, each.genuine_scores),
+        }
+        for each in suspects.genuine_comparisons
+    ]
+    note = (
+        "A sample filed under the wrong person scores like an impostor, while the subject's "
+        "other samples score well. A sample that recurs here is the one to look at."
     )
+    title = "Perhaps a wrong label: the least alike genuine comparisons"
+    return Table(title, rows, [note], sortable=True)

@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from menagerie_scale.report.wording.numbers import MISSING, brief_share, number, p_value
-from menagerie_scale.report.wording.table import Cell, Table, figure
+from menagerie_scale.report.wording.table import (
+    Cell,
+    Row,
+    Table,
+    figure,
+)
 from menagerie_scale.stats.concentration import ErrorShare
 from menagerie_scale.stats.existence import ExistenceTest
 from menagerie_scale.stats.figures import Figures
@@ -31,6 +36,7 @@ CORNER_ANIMALS = (
     Animal("chameleons", "chameleon", "match everyone", "match everyone well, themselves included"),
     Animal("phantoms", "phantom", "match no one", "match no one well, not even themselves"),
 )
+ANIMALS = (*ROLE_ANIMALS, *CORNER_ANIMALS)
 
 PRESENT_MEANS = (
     'For goats, lambs and wolves, "present" means that scores depend on the subject or their '
@@ -63,6 +69,10 @@ def corner_tests(figures: Figures) -> list[tuple[Animal, QuartileTest]]:
     return [(animal, getattr(figures.quartiles, animal.name)) for animal in CORNER_ANIMALS]
 
 
+def _all_tests(figures: Figures) -> list[tuple[Animal, ExistenceTest | QuartileTest]]:
+    return [*role_tests(figures), *corner_tests(figures)]
+
+
 def distinct_roles(figures: Figures) -> tuple[Animal, ...]:
     """Where the roles are pooled, a list of wolves would repeat the lambs'."""
     return ROLE_ANIMALS[:2] if figures.existence.pooled else ROLE_ANIMALS
@@ -82,12 +92,10 @@ def _effect(test: ExistenceTest | QuartileTest) -> str:
 
 
 def animal_rows(figures: Figures) -> list[AnimalRow]:
-    tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
-    tests = [*role_tests(figures), *corner_tests(figures)]
     shares = figures.concentration.animals
     return [
         AnimalRow(animal.name, animal.meaning, test.verdict, _effect(test), shares[animal.name])
-        for animal, test in tests
+        for animal, test in _all_tests(figures)
     ]
 
 
@@ -97,8 +105,7 @@ def name_cell(animal: Animal) -> Cell:
 
 def reasons(figures: Figures, verdict: str | None = None) -> list[str]:
     """Each test's reason, or those behind one verdict."""
-    tests: list[tuple[Animal, ExistenceTest | QuartileTest]]
-    tests = [*role_tests(figures), *corner_tests(figures)]
+    tests = _all_tests(figures)
     return shared_reasons((a, test.reason) for a, test in tests if verdict in (None, test.verdict))
 
 
@@ -110,46 +117,38 @@ def shared_reasons(reasons: Iterable[tuple[Animal, str]]) -> list[str]:
     return [f"{listing(animals).capitalize()}: {reason}" for reason, animals in names.items()]
 
 
+def _verdict_cells(animal: Animal, test: ExistenceTest | QuartileTest) -> Row:
+    verdict, p = Cell(test.verdict, "verdict"), figure(test.log10_p, p_value)
+    return {"": name_cell(animal), "Who": animal.trait, "Verdict": verdict, "p": p}
+
+
 def role_table(figures: Figures) -> Table:
-    pooled = ["Each pair counts for both its subjects, so lambs and wolves are one test."]
-    return Table(
-        "Do some subjects fare worse than others?",
-        ["", "Who", "Verdict", "p", "Effect", "Named", "Paper", "H"],
-        [
-            [
-                name_cell(animal),
-                animal.trait,
-                Cell(test.verdict, "verdict"),
-                figure(test.log10_p, p_value),
-                figure(test.rank_icc, variation),
-                figure(test.named),
-                test.paper.verdict,
-                Cell(MISSING if test.paper.h is None else f"{test.paper.h:.1f}", "number"),
-            ]
-            for animal, test in role_tests(figures)
-        ],
-        [_ROLE_COLUMNS, *(pooled if figures.existence.pooled else [])],
-        expendable=[3, 5],
-    )
+    rows: list[Row] = [
+        {
+            **_verdict_cells(animal, test),
+            "Effect": figure(test.rank_icc, variation),
+            "Named": figure(test.named),
+            "Paper": test.paper.verdict,
+            "H": Cell(MISSING if test.paper.h is None else f"{test.paper.h:.1f}", "number"),
+        }
+        for animal, test in role_tests(figures)
+    ]
+    notes = [_ROLE_COLUMNS]
+    if figures.existence.pooled:
+        notes.append("Each pair counts for both its subjects, so lambs and wolves are one test.")
+    return Table("Do some subjects fare worse than others?", rows, notes, expendable=["p", "Named"])
 
 
 def corner_table(figures: Figures) -> Table:
-    return Table(
-        "Are the corners of the zoo plot crowded?",
-        ["", "Who", "Verdict", "p", "Found", "Chance", "Paper", "p"],
-        [
-            [
-                name_cell(animal),
-                animal.trait,
-                Cell(test.verdict, "verdict"),
-                figure(test.log10_p, p_value),
-                figure(test.observed),
-                figure(test.expected, lambda expected: number(expected, 2)),
-                test.paper.verdict,
-                figure(test.paper.log10_p, p_value),
-            ]
-            for animal, test in corner_tests(figures)
-        ],
-        [CORNERS_MEAN],
-        expendable=[7, 3],
-    )
+    rows: list[Row] = [
+        {
+            **_verdict_cells(animal, test),
+            "Found": figure(test.observed),
+            "Chance": figure(test.expected, lambda expected: number(expected, 2)),
+            "Paper": test.paper.verdict,
+            ("paper", "p"): figure(test.paper.log10_p, p_value),
+        }
+        for animal, test in corner_tests(figures)
+    ]
+    title = "Are the corners of the zoo plot crowded?"
+    return Table(title, rows, [CORNERS_MEAN], expendable=[("paper", "p"), "p"])

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from menagerie_scale.report.wording.numbers import MISSING, score
+from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import visible
 
 
@@ -15,8 +17,22 @@ class Cell(NamedTuple):
     """What a number sorts by."""
 
 
+Heading = str | tuple[str, str]
+"""Where two columns may have one heading, a word that tells them apart comes before it."""
+Row = dict[Heading, Cell | str | None]
+"""A column whose cells are None is left out."""
+
+
 def figure(value: float | None, shown: Callable[[Any], str] = "{:,}".format) -> Cell:
     return Cell(shown(value), "number", value)
+
+
+def score_cell(value: float | None, figures: Figures) -> Cell:
+    return Cell(score(value, figures), "number", value)
+
+
+def percentile_cell(value: float | None) -> Cell:
+    return Cell(MISSING if value is None else f"{value:.0f}", "number", value)
 
 
 def out_of(count: int, total: int) -> Cell:
@@ -30,18 +46,24 @@ def identifier(text: str) -> Cell:
 @dataclass(frozen=True)
 class Table:
     title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[Cell | str]]
+    rows: Sequence[Row]
     notes: Sequence[str] = ()
     sortable: bool = False
-    expendable: Sequence[int] = ()
+    expendable: Sequence[Heading] = ()
     """Columns that a terminal drops, in this order, until the rest fit."""
 
     @property
+    def columns(self) -> list[Heading]:
+        return [heading for heading, cell in self.rows[0].items() if cell is not None]
+
+    @property
+    def headings(self) -> list[str]:
+        return [heading if isinstance(heading, str) else heading[1] for heading in self.columns]
+
+    @property
     def cells(self) -> list[list[Cell]]:
-        return [
-            [Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows
-        ]
+        rows = [[cell for cell in row.values() if cell is not None] for row in self.rows]
+        return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
 
     @property
     def numeric(self) -> list[bool]:
