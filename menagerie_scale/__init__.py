@@ -23,14 +23,13 @@ if _typing.TYPE_CHECKING:
     from menagerie_scale.tools.importing import import_scores as import_scores
     from menagerie_scale.tools.quartile_test import quartile_test as quartile_test
     from menagerie_scale.tools.simulate.writing import simulate as simulate
-    from menagerie_scale.tools.subject.describing import subject as subject
-    from menagerie_scale.tools.subject.portrait import Portrait as Portrait
+    from menagerie_scale.tools.subject.describing import Portrait as Portrait, subject as subject
 
 # Loaded on first use, so that `menagerie --help` imports neither NumPy nor Dask.
 _HOMES = {
     "AuditResult": "results.audit",
     "Comparison": "tools.compare.comparison",
-    "Portrait": "tools.subject.portrait",
+    "Portrait": "tools.subject.describing",
     "audit": "api",
     "compare": "tools.compare.comparing",
     "embeddings": "io.embeddings.layout",

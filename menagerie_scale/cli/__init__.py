@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 import click
 
-from menagerie_scale.cli import audit, compare, demo, export, import_, plot, simulate, subject
-from menagerie_scale.cli.streams import forgiving
+from menagerie_scale.cli import audit, datasets, finished
+from menagerie_scale.cli.output import forgiving
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
 from menagerie_scale.text import printable
 from menagerie_scale.version import __version__
@@ -30,10 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        module.command
-        for module in (demo, audit, subject, compare, plot, export, import_, simulate)
-    ],
+    commands=[*audit.COMMANDS, *finished.COMMANDS, *datasets.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `menagerie demo`. `menagerie COMMAND --help` lists a command's options.",
 )

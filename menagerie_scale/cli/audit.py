@@ -1,4 +1,4 @@
-"""`menagerie audit`."""
+"""The commands that run an audit."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import click
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
-from menagerie_scale.cli.output import destination, refuse_key_in, show_saved, show_summary
+from menagerie_scale.cli.output import destination, refuse_key_in, show_saved
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,
@@ -38,7 +38,7 @@ _EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage,
 )
 @click.option("--json", "as_json", is_flag=True, help="Print audit.json instead of the summary.")
 @click.option("--no-report", is_flag=True, help="Write neither report.html nor zoo.png.")
-def command(
+def audit_command(
     sources: tuple[str, ...], output: str | None, as_json: bool, no_report: bool, **options: Any
 ) -> None:
     """Audit the scores in files, folders, globs or URLs.
@@ -47,6 +47,7 @@ def command(
     """
     from menagerie_scale.api import audit
     from menagerie_scale.io.serial import to_json
+    from menagerie_scale.report.summary import styled_summary
     from menagerie_scale.results.saving import check_destination, save
 
     with destination(output, "menagerie-audit", check_destination, report=not no_report) as folder:
@@ -57,7 +58,7 @@ def command(
         click.echo(to_json(result.to_dict()), nl=False)
     if not options["quiet"]:
         if not as_json:
-            show_summary(result)
+            click.echo(styled_summary(result) + "\n")
         show_saved(folder, report=not no_report, err=as_json)
     failed = [judgement for judgement in result.requirements if not judgement.passed]
     for judgement in failed:
@@ -65,3 +66,27 @@ def command(
         click.echo(f"menagerie: {printable(message)}", err=True)
     if failed:
         click.get_current_context().exit(1)
+
+
+@click.command("demo")
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    help="Folder for the results. Default: the first free menagerie-demo[-N].",
+)
+def demo_command(output: str | None) -> None:
+    """Simulate a system with planted animals, and audit it."""
+    from menagerie_scale.report.summary import styled_summary
+    from menagerie_scale.report.terminal import tabulated
+    from menagerie_scale.results.saving import check_destination, save
+    from menagerie_scale.tools.demo import run_demo
+
+    with destination(output, "menagerie-demo", check_destination, report=True) as folder:
+        result, recovery = run_demo()
+        save(result, folder, report=True)
+    click.echo(f"{styled_summary(result)}\n\n{tabulated(recovery)}\n")
+    show_saved(folder, report=True)
+
+
+COMMANDS = [demo_command, audit_command]

@@ -1,23 +1,18 @@
-"""What the commands do with their results."""
+"""Where the commands put their results, and how they print them."""
 
-import shlex
+import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.text import printable, visible
+from menagerie_scale.text import visible
 
 if TYPE_CHECKING:
-    from menagerie_scale.results.audit import AuditResult
     from menagerie_scale.runtime.location import Location
-
-dataset_output = click.option(
-    "-o", "--output", metavar="DATASET", required=True, help="Folder or URL to write."
-)
 
 
 @contextmanager
@@ -49,12 +44,6 @@ def refuse_key_in(folder: "Location", keyfile: str | None) -> None:
         )
 
 
-def show_summary(result: "AuditResult") -> None:
-    from menagerie_scale.report.summary import styled_summary
-
-    click.echo(styled_summary(result) + "\n")
-
-
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
     from menagerie_scale.results.saving import REPORT
 
@@ -62,6 +51,22 @@ def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
     click.echo(click.style(visible(advice), bold=True), err=err)
 
 
-def show_dataset(summary: str, *audit_arguments: str) -> None:
-    command = shlex.join(["menagerie", "audit", *audit_arguments])
-    click.echo(printable(f"{summary} To audit them:\n  {command}"))
+class _Pipe(io.FileIO):
+    """A reader that has left, as `head` does, changes neither the work nor the exit status."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def forgiving(stream: TextIO | Any) -> TextIO | Any:
+    """Make a stream outlive its reader, and spell out characters that its encoding lacks."""
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    if stream.isatty():
+        stream.reconfigure(errors="backslashreplace")
+        return stream
+    pipe = _Pipe(stream.fileno(), "w", closefd=False)
+    return io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", write_through=True)

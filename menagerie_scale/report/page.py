@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from menagerie_scale.io.folders import MARK
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.section import Section
+from menagerie_scale.report.view import Section
 from menagerie_scale.report.wording.table import Table
 from menagerie_scale.text import visible
 from menagerie_scale.version import __version__

@@ -1,4 +1,4 @@
-"""What the summary, the report and the plots are handed."""
+"""What the summary, the report and the plots are handed, and the sections that a page holds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,38 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_arg
 import pyarrow as pa
 
 from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.report.section import Section
+from menagerie_scale.report.wording.table import Table
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.finding import Finding
+
+
+class Picture(NamedTuple):
+    svg: str
+    caption: str
+
+
+def picture(drawing: Any, caption: str) -> Picture | None:
+    """Take a `Drawing`, or None where there was nothing to draw."""
+    return Picture(drawing.inline_svg(caption), caption) if drawing else None
+
+
+Block = str | Table | Picture | None
+"""Text is a paragraph. None, and a table without rows, are left out."""
+
+
+class Section(NamedTuple):
+    title: str
+    lead: str
+    blocks: Sequence[Block]
+
+    @property
+    def anchor(self) -> str:
+        return "-".join(self.title.lower().replace(":", "").split())
+
+    @property
+    def shown(self) -> list[Block]:
+        return [b for b in self.blocks if (b.rows if isinstance(b, Table) else b)]
+
 
 Own = TypeVar("Own")
 

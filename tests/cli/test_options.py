@@ -5,7 +5,7 @@ from menagerie_scale.cli import audit
 
 
 def given(*arguments):
-    return audit.command.make_context("audit", ["scores.csv", *arguments]).params
+    return audit.audit_command.make_context("audit", ["scores.csv", *arguments]).params
 
 
 @pytest.mark.parametrize("name", ["missing_score", "threshold", "subject_pattern"])

@@ -9,8 +9,8 @@ from scipy.stats import norm
 import menagerie_scale as ms
 from benchmarks.report import enlarged
 from menagerie_scale.report import subject_columns
-from menagerie_scale.report.named import named_table
 from menagerie_scale.report.plots.zoo_layout import EXTREME_POINTS, zoo_layout
+from menagerie_scale.report.sections import named_table
 from menagerie_scale.report.wording.numbers import share
 from tests.presentation.systems import cross_match, system
 from tests.score_tables import PROBE, REFERENCE

@@ -91,5 +91,5 @@ def test_wide_rows_and_many_subjects_keep_the_least_memory_limit(tmp_path):
 
 
 def test_the_options_load_without_numpy():
-    code = "import sys, menagerie_scale.cli.simulate; sys.exit('numpy' in sys.modules)"
+    code = "import sys, menagerie_scale.cli.datasets; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

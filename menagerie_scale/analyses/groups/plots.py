@@ -137,7 +137,7 @@ def _draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
     norm = LogNorm(rates.min() / room, min(1, rates.max() * room))
     labels = [clipped(name, 18) for name in names]
     slanted = max(map(len, labels)) * len(names) > 60
-    with drawing(1.3 + 0.6 * slanted + min(0.36 * len(names), 4.8)) as figure:
+    with drawing(1.3 + (0.6 if slanted else 0) + min(0.36 * len(names), 4.8)) as figure:
         axes = figure.add_subplot()
         cells = np.arange(len(names) + 1) - 0.5
         colours = _SHADES.with_extremes(bad="white", under="#f5f6f8")

@@ -5,9 +5,8 @@ from typing import Any
 
 from menagerie_scale.analyses.groups import wording
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, Groupings
-from menagerie_scale.report.section import Section, picture
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Colouring, View
+from menagerie_scale.report.view import Colouring, Section, View, picture
 from menagerie_scale.text import clipped
 
 _MOST_IN_SUMMARY = 6

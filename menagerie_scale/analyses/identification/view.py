@@ -3,9 +3,8 @@
 from typing import Any
 
 from menagerie_scale.analyses.identification.result import Identification
-from menagerie_scale.report.section import Section, picture
 from menagerie_scale.report.terminal import passage
-from menagerie_scale.report.view import View
+from menagerie_scale.report.view import Section, View, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.text import listing, plural
 

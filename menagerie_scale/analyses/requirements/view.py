@@ -3,9 +3,8 @@
 from typing import Any
 
 from menagerie_scale.analyses.requirements.result import Judgement
-from menagerie_scale.report.section import Section
 from menagerie_scale.report.terminal import bulleted
-from menagerie_scale.report.view import Banner, View
+from menagerie_scale.report.view import Banner, Section, View
 from menagerie_scale.report.wording.table import (
     Cell,
     Row,

@@ -11,9 +11,8 @@ from menagerie_scale.analyses.sample_effects.result import (
     WorstSample,
 )
 from menagerie_scale.analyses.ties import reordered
-from menagerie_scale.report.section import Section
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import View
+from menagerie_scale.report.view import Section, View
 from menagerie_scale.report.wording.animals import (
     ROLE_ANIMALS,
     Animal,

@@ -6,9 +6,8 @@ from typing import Any
 
 from menagerie_scale.analyses.suspects.result import LISTED, SuspectPair, Suspects
 from menagerie_scale.analyses.ties import reordered
-from menagerie_scale.report.section import Section
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import View
+from menagerie_scale.report.view import Section, View
 from menagerie_scale.report.wording.table import (
     Row,
     Table,

@@ -53,8 +53,8 @@ def draw_det(figures: Figures) -> Drawing:
         ends = [(p.fmr_interval, p.fnmr_interval) for p in [*points, system]]
         frame_det(axes, np.hstack([rates, *(drawable(np.array(pair)) for pair in ends)]))
         label_det(axes)
-        keys = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-        if keys:
+        handles, labels = axes.get_legend_handles_labels()
+        if keys := dict(zip(labels, handles, strict=True)):
             axes.legend(keys.values(), keys, title="With 95% intervals", alignment="left", loc=1)
     return figure
 

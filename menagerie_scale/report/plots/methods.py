@@ -3,8 +3,14 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, if_drawable
-from menagerie_scale.report.plots.curves import draw_concentration
+from menagerie_scale.report.plots import palette
+from menagerie_scale.report.plots.canvas import (
+    Drawing,
+    NothingToDraw,
+    as_percentages,
+    drawing,
+    if_drawable,
+)
 from menagerie_scale.report.plots.det import det_rates, draw_det
 from menagerie_scale.report.plots.distributions import draw_distributions
 from menagerie_scale.report.plots.zoo import draw_zoo
@@ -41,7 +47,24 @@ class Plots:
         concentration = self.audit.concentration
         if not (concentration.false_rejects or concentration.false_accepts):
             raise NothingToDraw("There are no errors at the system threshold.")
-        return draw_concentration(concentration)
+        with drawing(3.4) as figure:
+            axes = figure.add_subplot()
+            for name, curve, colour, line in (
+                ("False rejects", concentration.false_rejects, palette.GENUINE, "-"),
+                ("False accepts", concentration.false_accepts, palette.IMPOSTOR, "--"),
+            ):
+                if curve:
+                    shares = curve.subject_shares, curve.error_shares
+                    axes.plot(*shares, line, color=colour, label=name)
+            even = "If all had equally many"
+            axes.plot([0, 1], [0, 1], ":", color=palette.MUTED, lw=1, label=even)
+            axes.set(xlim=(0, 1), ylim=(0, 1.02))
+            axes.set(xlabel="Share of subjects, worst first", ylabel="Share of errors")
+            as_percentages(axes.xaxis)
+            as_percentages(axes.yaxis)
+            axes.grid(True)
+            axes.legend(loc="lower right")
+        return figure
 
     def all(self) -> dict[str, Drawing]:
         """Draw every figure that this audit has the data for, by the stem of its file."""

@@ -18,10 +18,9 @@ def draw_zoo(layout: ZooLayout, by: str | None = None) -> Drawing:
         for corner in layout.corners:
             _corner(axes, corner)
         if layout.density is not None:
+            cells = to_rgba_array(palette.DENSITY, layout.opacity.ravel())
             axes.imshow(
-                to_rgba_array(palette.DENSITY, layout.opacity.ravel()).reshape(
-                    *layout.density.shape, 4
-                ),
+                cells.reshape(*layout.density.shape, 4),
                 extent=(*layout.across.ends, *layout.up.ends),
                 origin="lower",
                 aspect="auto",
@@ -44,7 +43,7 @@ def draw_zoo(layout: ZooLayout, by: str | None = None) -> Drawing:
                 *zip(*keyed, strict=True),
                 loc="outside lower center",
                 ncols=5 if max(len(label) for _, label in keyed) < 18 else 3,
-                title=by and clipped(by),
+                title=clipped(by) if by else by,
                 handletextpad=0.1,
             )
             for line in legend.get_lines():

@@ -82,26 +82,20 @@ class ZooLayout:
     def series(self, by: str | None = None) -> list[Series]:
         """By animal, or by a column of groups. In the order of drawing, without empty ones."""
         found = self._animals() if by is None else self._groups(by)
-        beyond = (self.x != self.x.clip(*self.across.reach)) | (
-            self.y != self.y.clip(*self.up.reach)
-        )
+        beyond = self.x != self.x.clip(*self.across.reach)
+        beyond |= self.y != self.y.clip(*self.up.reach)
         found.append(Series("far off the scale", palette.INK, beyond, "D"))
         return [series for series in found if series.members.any()]
 
     def _animals(self) -> list[Series]:
         corner = np.array(self.shown["animal"].to_pylist(), dtype=object)
-        return [
-            Series("in no corner", palette.ORDINARY, ~corner.astype(bool)),
-            *(
-                Series(a.name, palette.ANIMALS[a.name], corner == a.singular)
-                for a in CORNER_ANIMALS
-            ),
-            *(
-                Series(f"named {a.singular}", palette.ANIMALS[a.name], flags, marker)
-                for a, marker in zip(ROLE_ANIMALS, "sv^", strict=True)
-                for flags in [as_numpy(self.shown[a.singular])]
-            ),
-        ]
+        series = [Series("in no corner", palette.ORDINARY, ~corner.astype(bool))]
+        for name, singular, _, _ in CORNER_ANIMALS:
+            series.append(Series(name, palette.ANIMALS[name], corner == singular))
+        for (name, singular, _, _), marker in zip(ROLE_ANIMALS, "sv^", strict=True):
+            named = as_numpy(self.shown[singular])
+            series.append(Series(f"named {singular}", palette.ANIMALS[name], named, marker))
+        return series
 
     def group_numbers(self, column: str) -> NDArray[np.intp]:
         """Each point's place among the column's groups."""
@@ -131,7 +125,7 @@ def zoo_layout(result: AuditData) -> ZooLayout:
     mirrored = result.polarity == "distance" and not is_rate
     labels, genuine_cuts = _labels(result), quartiles.genuine_cuts
     if as_fnmr:
-        low, high = (cut and -cut for cut in (genuine_cuts.low, genuine_cuts.high))
+        low, high = (-cut if cut else cut for cut in (genuine_cuts.low, genuine_cuts.high))
         genuine_cuts = QuartileCuts(low, high)
     across = _axis(labels[0], False, reaches[0], genuine_cuts, mirrored or as_fnmr, is_rate)
     up = _axis(labels[1], True, reaches[1], quartiles.impostor_cuts, mirrored, is_rate)

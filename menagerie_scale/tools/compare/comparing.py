@@ -1,6 +1,7 @@
 """Finished audits of one population, side by side (Yager and Dunstone, 5.2)."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -9,16 +10,20 @@ from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.results.pseudonyms.keys import read_key
 from menagerie_scale.results.pseudonyms.replacing import pseudonymize
+from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.tools.compare import curves
-from menagerie_scale.tools.compare.animals import animal_agreement, lasting_animals
+from menagerie_scale.tools.compare.agreement import (
+    animal_agreement,
+    error_overlap,
+    fusion_outlook,
+    lasting_animals,
+    rank_correlations,
+)
 from menagerie_scale.tools.compare.caveats import audit_caveats, pair_caveats
 from menagerie_scale.tools.compare.comparison import Comparison
-from menagerie_scale.tools.compare.naming import name_audits
 from menagerie_scale.tools.compare.population import Population, count_in_all, join
-from menagerie_scale.tools.compare.ranks import rank_correlations
 from menagerie_scale.tools.compare.result import Pair, System
-from menagerie_scale.tools.compare.shared_errors import error_overlap, fusion_outlook
 
 MOST_AUDITS = 12
 
@@ -49,7 +54,7 @@ def compare(
     """
     if not 2 <= len(audits) <= MOST_AUDITS:
         raise InputError(f"Give from 2 to {MOST_AUDITS} audits to compare, not {len(audits)}.")
-    opened = name_audits([FinishedAudit.of(audit) for audit in audits], names)
+    opened = _name_audits([FinishedAudit.of(audit) for audit in audits], names)
     if key is not None:
         secret = read_key(key)
         opened = {name: _pseudonymized(audit, secret) for name, audit in opened.items()}
@@ -150,3 +155,37 @@ def _strangers(
         f"{problem} Their first ids are {examples}. Audit them so that one person has one id in "
         "both; --subject-pattern may help."
     )
+
+
+def _name_audits(
+    audits: Sequence[FinishedAudit], names: Sequence[str] | None
+) -> dict[str, FinishedAudit]:
+    if names is None:
+        return dict(zip(_default_names(audits), audits, strict=True))
+    given = [str(name).strip() for name in ([names] if isinstance(names, str) else names)]
+    if not len(set(given) - {""}) == len(given) == len(audits):
+        raise InputError(
+            f"--name {', '.join(map(repr, given))}: give a different name for each of the "
+            f"{len(audits)} audits, in their order, or none."
+        )
+    return dict(zip(given, audits, strict=True))
+
+
+def _default_names(audits: Sequence[FinishedAudit]) -> list[str]:
+    """As little of the folders' paths as tells them apart, since a report may be handed on."""
+    paths = [
+        tuple(audit.home.path.strip("/").split("/"))
+        if isinstance(audit.home, Location)
+        else (f"system {number}",)
+        for number, audit in enumerate(audits, 1)
+    ]
+    distinct = set(paths)
+
+    def shortest(path: tuple[str, ...]) -> str:
+        others = distinct - {path}
+        depths = (n for n in range(1, len(path)) if all(path[-n:] != o[-n:] for o in others))
+        return "/".join(path[-next(depths, len(path)) :])
+
+    names = list(map(shortest, paths))
+    uses = Counter(names)
+    return [f"{name} ({at})" if uses[name] > 1 else name for at, name in enumerate(names, 1)]

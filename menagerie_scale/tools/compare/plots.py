@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
-from menagerie_scale.report.plots.det import deviates, frame_det, label_det
+from menagerie_scale.report.plots.det import deviates, drawable, frame_det, label_det
 from menagerie_scale.text import clipped
 from menagerie_scale.tools.compare.result import ComparisonFigures, Pair, RankCorrelation
 from menagerie_scale.tools.compare.tables import MEASURES, full_names, short_names
@@ -28,8 +28,7 @@ class ComparisonPlots:
     def det(self) -> Drawing:
         """The DET curves with their 95% bands, under a strip that shows where one is best."""
         systems = self._comparison.systems
-        rates = np.hstack([np.array([s.det.fmr, s.det.fnmr]) for s in systems])
-        rates = rates[:, ((rates > 0) & (rates < 1)).all(axis=0)]
+        rates = drawable(np.hstack([np.array([s.det.fmr, s.det.fnmr]) for s in systems]))
         if not rates.size:
             raise NothingToDraw("There is no DET curve: no threshold gives both kinds of error.")
         colours = dict(zip([system.name for system in systems], cycle(palette.SERIES)))

@@ -5,7 +5,7 @@ from typing import Any
 
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots.canvas import if_drawable
-from menagerie_scale.report.section import Block, Picture, Section, picture
+from menagerie_scale.report.view import Block, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.text import listing
 from menagerie_scale.tools.compare import tables

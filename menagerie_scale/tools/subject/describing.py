@@ -1,18 +1,73 @@
 """One subject of a finished audit, against the population."""
 
 import os
+from dataclasses import dataclass
 from typing import Any
+
+import click
+import numpy as np
+import pyarrow as pa
 
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.serial import to_plain
+from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.results.pseudonyms.keys import Namer, namer, read_key
+from menagerie_scale.stats.arrays import TIE_TOLERANCE
 from menagerie_scale.text import listing
 from menagerie_scale.tools.subject.near_ids import near_ids
-from menagerie_scale.tools.subject.portrait import Portrait
-from menagerie_scale.tools.subject.result import Membership
-from menagerie_scale.tools.subject.standing import ROLES, standing
+from menagerie_scale.tools.subject.result import Membership, Standing, SubjectFigures
+from menagerie_scale.tools.subject.summary import headline, styled_summary
+
+FORMAT_VERSION = 1
+ROLES = ("genuine", "as_reference", "as_probe", "impostor")
+_COPIED = ("count", "failures", "mean", "sd", "min", "max", "mean_percentile", "errors")
+
+
+@dataclass(frozen=True, repr=False)
+class Portrait(SubjectFigures):
+    """One subject of an audit, against the population. Print it for a summary.
+
+    Attributes
+    ----------
+    subject_id
+        As the audit has it: a pseudonym, if the audit was pseudonymized.
+    subjects, polarity, threshold
+        The audit's number of subjects, its polarity, and the threshold at which errors count.
+    animal
+        The subject's corner of the zoo plot, or None.
+    named, named_whatever_the_sample
+        Which of "goat", "lamb" and "wolf" a test named the subject, and which of those hold from
+        sample to sample. The second is None without `sample_effects`.
+    roles
+        A `Standing` for "genuine", "as_reference", "as_probe", and "impostor", which pools the
+        last two.
+    watch_list
+        The subject's place, from 1, in each of "goats", "lambs" and "wolves" that lists them.
+    groups
+        A `Membership` for each column that the audit grouped by.
+    suspect_pairs, suspect_comparisons, findings
+        The audit's best-scoring impostor pairs, worst genuine comparisons and findings, where
+        they involve the subject.
+    worst_samples
+        For "goats", "lambs" and "wolves", the subject's samples among the audit's worst.
+    audit
+        The whole audit's figures.
+    """
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `menagerie subject --json` prints: every field but `audit`."""
+        own = {name: value for name, value in vars(self).items() if name != "audit"}
+        header = {"format": "menagerie-scale/subject", "format_version": FORMAT_VERSION}
+        return {**header, **to_plain(own)}
+
+    def __str__(self) -> str:
+        return click.unstyle(styled_summary(self))
+
+    def __repr__(self) -> str:
+        return f"<Portrait of {self.subject_id!r}: {headline(self)}>"
 
 
 def subject(
@@ -76,7 +131,7 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
         animal=row["animal"],
         named=tuple(name for name in names if row[name]),
         named_whatever_the_sample=persistent,
-        roles={role: standing(audit, row, role) for role in ROLES},
+        roles={role: _standing(audit, row, role) for role in ROLES},
         watch_list={
             animal.name: place
             for animal in ROLE_ANIMALS
@@ -120,3 +175,44 @@ def _unknown_id_error(audit: FinishedAudit, typed: str, pseudonym: Namer | None)
         examples = next(audit.batches(["subject_id"]))["subject_id"][:3].to_pylist()
         advice = f"Its ids are such as {listing(list(map(repr, examples)))}."
     return InputError(f"{audit}: there is no subject {typed[:200]!r}. {advice}")
+
+
+def _standing(audit: FinishedAudit, row: dict[str, Any], role: str) -> Standing:
+    figures = audit.figures
+    system = figures.system_threshold
+    if role == "genuine":
+        population_mean = figures.distributions.genuine.mean
+        all_errors, population_error_rate = system.false_non_matches, system.fnmr
+    else:
+        population_mean = figures.distributions.impostor.mean
+        all_errors, population_error_rate = system.false_matches, system.fmr
+        if role == "impostor" or figures.existence.pooled:
+            all_errors *= 2  # Each false accept is counted for both of its subjects.
+
+    own = {name: row[f"{role}_{name}"] for name in _COPIED}
+    scored, lower, higher = _count_around(audit, f"{role}_mean", own["mean"])
+    less, more = (lower, higher) if figures.polarity == "similarity" else (higher, lower)
+    has_scores = own["count"] > 0
+    return Standing(
+        **own,
+        population_mean=population_mean,
+        others=scored - 1 if has_scores else scored,
+        others_less_alike=less if has_scores else None,
+        others_more_alike=more if has_scores else None,
+        error_rate=own["errors"] / own["count"] if has_scores else None,
+        population_error_rate=population_error_rate,
+        error_share=own["errors"] / all_errors if all_errors else None,
+    )
+
+
+def _count_around(audit: FinishedAudit, column: str, mean: float | None) -> tuple[int, int, int]:
+    """Count the subjects who have a value in the column, and those below and above `mean`."""
+    centre = np.nan if mean is None else mean
+    tie = TIE_TOLERANCE * abs(centre)
+    scored = lower = higher = 0
+    for batch in audit.batches([column]):
+        values = as_numpy(pa.chunked_array(batch.columns))
+        scored += len(values) - batch[column].null_count
+        lower += int(np.count_nonzero(values < centre - tie))
+        higher += int(np.count_nonzero(values > centre + tie))
+    return scored, lower, higher

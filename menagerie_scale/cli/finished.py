@@ -1,0 +1,126 @@
+"""The commands that read finished audits."""
+
+import click
+
+from menagerie_scale.cli.output import destination, refuse_key_in, show_saved
+from menagerie_scale.text import visible
+
+
+# An id may start with a hyphen.
+@click.command("subject", context_settings={"ignore_unknown_options": True})
+@click.argument("audit", metavar="DIR")
+@click.argument("subject_id", metavar="ID")
+@click.option(
+    "--key",
+    "--pseudonymize",
+    metavar="KEYFILE",
+    help="The key of a pseudonymized audit, to find the subject by their real id.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+def subject_command(audit: str, subject_id: str, key: str | None, as_json: bool) -> None:
+    """Describe one subject of a finished audit in plain words."""
+    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.tools.subject.describing import subject
+    from menagerie_scale.tools.subject.summary import styled_summary
+
+    portrait = subject(audit, subject_id, key=key)
+    click.echo(to_json(portrait.to_dict()).rstrip() if as_json else styled_summary(portrait))
+
+
+@click.command("compare")
+@click.argument("audits", metavar="DIR DIR...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    help="Folder or URL for the results. An earlier comparison there is replaced, an audit never. "
+    "Default: the first free menagerie-comparison[-N].",
+)
+@click.option(
+    "--name",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="What to call a system: once for each audit, in order. Default: the folders' names.",
+)
+@click.option(
+    "--key",
+    "--pseudonymize",
+    metavar="KEYFILE",
+    help="Pseudonymize, under this key, those of the audits that have real ids.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print comparison.json, not the summary.")
+@click.option("--no-report", is_flag=True, help="Do not write report.html.")
+@click.option("--quiet", is_flag=True, help="Show no summary.")
+def compare_command(
+    audits: tuple[str, ...],
+    output: str | None,
+    names: tuple[str, ...],
+    key: str | None,
+    as_json: bool,
+    no_report: bool,
+    quiet: bool,
+) -> None:
+    """Set finished audits of the same population side by side.
+
+    Shows over which range of FMR each system is better, whether the same people stay animals, and
+    whether the systems fail the same people.
+    """
+    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.tools.compare.comparing import compare
+    from menagerie_scale.tools.compare.comparison import check_destination, save, styled_summary
+
+    report = not no_report
+    with destination(output, "menagerie-comparison", check_destination, report=report) as folder:
+        refuse_key_in(folder, key)
+        comparison = compare(*audits, names=names or None, key=key)
+        save(comparison, folder, report=report)
+    if as_json:
+        click.echo(to_json(comparison.to_dict()), nl=False)
+    if not quiet:
+        if not as_json:
+            click.echo(styled_summary(comparison) + "\n")
+        show_saved(folder, report=report, err=as_json)
+
+
+@click.command("plot")
+@click.argument("audit", metavar="DIR")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["png", "pdf", "svg"], case_sensitive=False),
+    default="png",
+    help="Default: png.",
+)
+@click.option("-o", "--output", metavar="DIR", help="Folder for the files. Default: the audit's.")
+def plot_command(audit: str, kind: str, output: str | None) -> None:
+    """Draw the figures of a finished audit, one file each."""
+    from menagerie_scale.io.folders import publish
+    from menagerie_scale.results.audit import load
+    from menagerie_scale.results.saving import audit_folder
+    from menagerie_scale.runtime.location import Location
+
+    drawings = load(audit).plot.all()
+    folder = Location.of(output) if output else audit_folder(audit)
+    files = {f"{name}.{kind}": drawing.writer(kind) for name, drawing in drawings.items()}
+    publish(folder, files)
+    for name in files:
+        click.echo(visible(str(folder / name)))
+
+
+@click.command("export")
+@click.argument("audit", metavar="DIR")
+@click.option("-o", "--output", metavar="FILE", help="Default: subjects.csv in the audit's folder.")
+def export_command(audit: str, output: str | None) -> None:
+    """Write the subject table of a finished audit as CSV."""
+    from menagerie_scale.results.audit import load
+    from menagerie_scale.results.export import export_csv
+    from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder
+    from menagerie_scale.runtime.location import Location
+
+    file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV
+    export_csv(load(audit).subjects, file)
+    click.echo(visible(str(file)))
+
+
+COMMANDS = [subject_command, compare_command, plot_command, export_command]
