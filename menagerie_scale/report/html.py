@@ -8,7 +8,6 @@ from markupsafe import Markup
 from menagerie_scale.io.folders import Writer
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing
 from menagerie_scale.report.plots.methods import Plots
 from menagerie_scale.report.plots.zoo_layout import Axis, ZooLayout
 from menagerie_scale.report.sections import sections
@@ -25,7 +24,17 @@ _COUNTS = ("genuine_count", "genuine_errors", "impostor_count", "impostor_errors
 def report_files(result: AuditData, plots: Plots) -> tuple[Writer, Writer]:
     """Writers of the page and of the zoo plot as PNG."""
     zoo = plots.zoo()
-    page = _page(result, plots, zoo).encode()
+    first, *others = [source.name for source in result.provenance.sources] or ["scores"]
+    page = render(
+        "Biometric menagerie audit",
+        f"{first} and {plural(len(others), 'other source')}" if others else first,
+        sections(result, plots),
+        "audit.html",
+        **_overview(result),
+        layout=plots.zoo_layout,
+        zoo_svg=Markup(zoo.inline_svg("zoo")),
+        zoo_data=_zoo_data(plots.zoo_layout),
+    ).encode()
     return (lambda stream: stream.write(page)), zoo.writer("png")
 
 
@@ -33,20 +42,6 @@ def notebook_html(result: AuditData, plots: Plots) -> str:
     """The first screen and the zoo plot, with no script."""
     zoo = Markup(plots.zoo().inline_svg("zoo"))
     return fill("notebook.html", **_overview(result), zoo_svg=zoo)
-
-
-def _page(result: AuditData, plots: Plots, zoo: Drawing) -> str:
-    first, *others = [source.name for source in result.provenance.sources] or ["scores"]
-    return render(
-        "Biometric menagerie audit",
-        first + (f" and {plural(len(others), 'other source')}" if others else ""),
-        sections(result, plots),
-        "audit.html",
-        **_overview(result),
-        layout=plots.zoo_layout,
-        zoo_svg=Markup(zoo.inline_svg("zoo")),
-        zoo_data=_zoo_data(plots.zoo_layout),
-    )
 
 
 def _overview(result: AuditData) -> dict[str, Any]:

@@ -35,11 +35,7 @@ def fill(template: str, **values: Any) -> str:
 
 
 def render(
-    title: str,
-    subtitle: str,
-    sections: Sequence[Section],
-    template: str = "page.html",
-    **values: Any,
+    title: str, subtitle: str, sections: Sequence[Section], template: str, **values: Any
 ) -> str:
     """Sections that have nothing to show are left out."""
     shown = [section for section in sections if section.shown]

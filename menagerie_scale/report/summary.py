@@ -1,6 +1,5 @@
 """The summary for a terminal or a pipe: plain text, with colour where it is wanted."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import click
@@ -19,29 +18,26 @@ def summary(result: AuditData) -> str:
 
 def styled_summary(result: AuditData) -> str:
     """With escape codes, which `click.echo` drops unless it writes to a terminal."""
-    return "\n\n".join(filter(None, _blocks(result)))
-
-
-def _blocks(result: AuditData) -> Iterator[str]:
-    counts = result.counts
-    yield passage(
-        f"Audit of {plural(counts.rows, 'comparison')} of {plural(counts.subjects, 'subject')}",
-        [result.provenance.read_as, scope(result)],
-    )
-    yield _findings(result, "Read this first", changes_answer=True)
-    yield passage(headline(result), conclusion(result))
-    yield _verdicts(animals.role_table(result))
-    yield from _of_analyses(result, "animals")
-    yield _verdicts(animals.corner_table(result))
-    yield passage("Tests that could not be run", animals.reasons(result, "untestable"))
-    yield tabulated(rates.rates_table(result))
-    yield from _of_analyses(result, "rates")
-    yield tabulated(watch_list.short_watch_table(result, each=2))
-    yield from _of_analyses(result, "subjects")
-    yield passage("Single-number measures", [rates.measures_text(result)])
-    yield _findings(result, "Also noticed", changes_answer=False)
-    # Last, where the end of a pipeline's log shows it.
-    yield from _of_analyses(result, "outcome")
+    rows, subjects = result.counts.rows, result.counts.subjects
+    title = f"Audit of {plural(rows, 'comparison')} of {plural(subjects, 'subject')}"
+    blocks = [
+        passage(title, [result.provenance.read_as, scope(result)]),
+        _findings(result, "Read this first", changes_answer=True),
+        passage(headline(result), conclusion(result)),
+        _verdicts(animals.role_table(result)),
+        *_of_analyses(result, "animals"),
+        _verdicts(animals.corner_table(result)),
+        passage("Tests that could not be run", animals.reasons(result, "untestable")),
+        tabulated(rates.rates_table(result)),
+        *_of_analyses(result, "rates"),
+        tabulated(watch_list.short_watch_table(result, each=2)),
+        *_of_analyses(result, "subjects"),
+        passage("Single-number measures", [rates.measures_text(result)]),
+        _findings(result, "Also noticed", changes_answer=False),
+        # Last, where the end of a pipeline's log shows it.
+        *_of_analyses(result, "outcome"),
+    ]
+    return "\n\n".join(block for block in blocks if block)
 
 
 def _verdicts(table: Table) -> str:

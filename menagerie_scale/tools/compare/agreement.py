@@ -75,7 +75,8 @@ def animal_agreement(
         strata = Strata(bands(first[count][scored]), bands(second[count][scored]))
         tables[animal.name] = strata.table([first[named][scored]], [second[named][scored]])
 
-    placed = _placed(first) & _placed(second)
+    zoos = [Axes(p["genuine_statistic"], p["impostor_statistic"], 1) for p in (first, second)]
+    placed = zoos[0].placed & zoos[1].placed
     strata = Strata(_zoo_strata(first, placed), _zoo_strata(second, placed))
     a, b = first["animal"][placed], second["animal"][placed]
     for code, animal in enumerate(CORNER_ANIMALS):
@@ -84,10 +85,6 @@ def animal_agreement(
     tests = holm({name: matched_binomial(table) for name, table in tables.items()})
     overlaps = {name: _judge_overlap(tables[name], test, alpha) for name, test in tests.items()}
     return _corner_agreement(a, b, strata, alpha), overlaps
-
-
-def _placed(population: Population) -> Flags:
-    return Axes(population["genuine_statistic"], population["impostor_statistic"], 1).placed
 
 
 def _zoo_strata(population: Population, placed: Flags) -> Counts:

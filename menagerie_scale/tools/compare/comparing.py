@@ -57,7 +57,9 @@ def compare(
     opened = _name_audits([FinishedAudit.of(audit) for audit in audits], names)
     if key is not None:
         secret = read_key(key)
-        opened = {name: _pseudonymized(audit, secret) for name, audit in opened.items()}
+        for name, audit in opened.items():
+            if not audit.provenance.pseudonymized:
+                opened[name] = FinishedAudit.of(pseudonymize(audit.whole(), secret))
     is_pseudonymized = _all_or_none_pseudonymized(opened)
     figures = {name: audit.figures for name, audit in opened.items()}
     alpha = min(each.alpha for each in figures.values())
@@ -123,12 +125,6 @@ def _pair(first: System, second: System, a: Population, b: Population, alpha: fl
         lasting_subjects=lasting_subjects,
         lasting=lasting,
     )
-
-
-def _pseudonymized(audit: FinishedAudit, secret: bytes) -> FinishedAudit:
-    if audit.provenance.pseudonymized:
-        return audit
-    return FinishedAudit.of(pseudonymize(audit.whole(), secret))
 
 
 def _all_or_none_pseudonymized(audits: dict[str, FinishedAudit]) -> bool:

@@ -23,7 +23,13 @@ from menagerie_scale.version import __version__
 
 def report_html(comparison: ComparisonFigures) -> str:
     names = listing([system.name for system in comparison.systems])
-    sections = [_error_rates(comparison), *_pairs(comparison), _method(comparison)]
+    error_rates = Section(
+        "Error rates",
+        "Systems are compared where they admit the same share of impostors. One can be better at "
+        "a lenient threshold and worse at a strict one, so read off the range that you will use.",
+        [_det(comparison), tables.fnmr_table(comparison), tables.ranges_table(comparison)],
+    )
+    sections = [error_rates, *_pairs(comparison), _method(comparison)]
     title = "Comparison of biometric systems"
     return render(title, names, sections, "comparison.html", **_overview(comparison))
 
@@ -55,15 +61,6 @@ def _overview(comparison: ComparisonFigures) -> dict[str, Any]:
 def _det(comparison: ComparisonFigures) -> Picture | None:
     drawn = if_drawable(ComparisonPlots(comparison).det)
     return picture(drawn, "The trade-off (DET curves). Lower left is better.")
-
-
-def _error_rates(comparison: ComparisonFigures) -> Section:
-    return Section(
-        "Error rates",
-        "Systems are compared where they admit the same share of impostors. One can be better at "
-        "a lenient threshold and worse at a strict one, so read off the range that you will use.",
-        [_det(comparison), tables.fnmr_table(comparison), tables.ranges_table(comparison)],
-    )
 
 
 def _pairs(comparison: ComparisonFigures) -> list[Section]:

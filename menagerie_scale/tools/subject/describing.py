@@ -8,7 +8,7 @@ import click
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping
+from menagerie_scale.analyses.groups.result import GROUP_PREFIX
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.serial import to_plain
 from menagerie_scale.report.subject_columns import as_numpy
@@ -123,6 +123,13 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
         for animal in ROLE_ANIMALS:
             samples = getattr(figures.analyses["sample_effects"], animal.name).worst_samples
             worst_samples[animal.name] = tuple(s for s in samples if s.subject_id == subject_id)
+    groups = {}
+    for column, grouping in figures.analyses["groups"].items():
+        group = row[GROUP_PREFIX + column]
+        tests = grouping.animals.get(group, {})
+        over = tuple(animal for animal, test in tests.items() if test.verdict == "over")
+        groups[column] = Membership(group, grouping.rates[group], over)
+    suspects = figures.analyses["suspects"]
     return Portrait(
         subject_id=subject_id,
         subjects=figures.counts.subjects,
@@ -138,30 +145,19 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
             for place, watched in enumerate(getattr(figures.watch_list, animal.name), 1)
             if watched.subject_id == subject_id
         },
-        groups={
-            column: _membership(grouping, row[GROUP_PREFIX + column])
-            for column, grouping in figures.analyses["groups"].items()
-        },
+        groups=groups,
         suspect_pairs=tuple(
             pair
-            for pair in figures.analyses["suspects"].impostor_pairs
+            for pair in suspects.impostor_pairs
             if subject_id in (pair.subject_id, pair.other_subject_id)
         ),
         suspect_comparisons=tuple(
-            each
-            for each in figures.analyses["suspects"].genuine_comparisons
-            if each.subject_id == subject_id
+            each for each in suspects.genuine_comparisons if each.subject_id == subject_id
         ),
         worst_samples=worst_samples,
         findings=tuple(found for found in figures.findings if subject_id in found.subject_ids),
         audit=figures,
     )
-
-
-def _membership(grouping: Grouping, group: str) -> Membership:
-    tests = grouping.animals.get(group, {})
-    over = tuple(animal for animal, test in tests.items() if test.verdict == "over")
-    return Membership(group, grouping.rates[group], over)
 
 
 def _unknown_id_error(audit: FinishedAudit, typed: str, pseudonym: Namer | None) -> InputError:
