@@ -32,8 +32,7 @@ from menagerie_scale.options import (
 )
 from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.results.pseudonyms.keys import read_key
-from menagerie_scale.results.pseudonyms.replacing import pseudonymize as with_pseudonyms
+from menagerie_scale.results.pseudonyms import pseudonymize as with_pseudonyms, read_key
 from menagerie_scale.results.subject_table import COLUMNS, statistics_table, subject_table
 from menagerie_scale.stats.figures import compute_figures
 from menagerie_scale.stats.kruskal import KruskalResult, RankSums

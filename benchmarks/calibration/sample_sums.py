@@ -6,7 +6,7 @@ Samples are numbered from 0 across all subjects, so that a number tells its subj
 import numpy as np
 
 from benchmarks.calibration.sums import count, total
-from menagerie_scale.analyses.sample_effects.sums import DisjointPairs, PairAverages
+from menagerie_scale.analyses.sample_effects.disjoint import DisjointPairs, PairAverages
 from menagerie_scale.stats.arrays import Counts, Floats
 
 

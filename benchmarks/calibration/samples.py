@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from benchmarks.calibration import layouts, sample_sums, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
-from menagerie_scale.analyses.sample_effects.persistence import persistence_test
+from menagerie_scale.analyses.sample_effects.analysis import persistence_test
 from menagerie_scale.stats import existence
 from menagerie_scale.stats.arrays import Counts, Floats
 from menagerie_scale.stats.naming import name_subjects

@@ -23,10 +23,10 @@ from menagerie_scale.engine.runs import (
     ranges_of,
     row_bytes,
 )
+from menagerie_scale.io.bundles import MOST_FILES
 from menagerie_scale.io.model import Partition
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.sort import sort_rows, sorting_order
-from menagerie_scale.runtime.bundles import MOST_FILES
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.scratch import require_space

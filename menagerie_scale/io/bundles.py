@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, groupby, islice
 from typing import Any, TypeVar
@@ -10,11 +11,40 @@ import pyarrow as pa
 
 from menagerie_scale.io.arrow import decoded
 from menagerie_scale.io.model import Partition
-from menagerie_scale.io.table import SMALL_ROWS, Chunk, Column, Slice, Table
-from menagerie_scale.runtime.bundles import bundles
+from menagerie_scale.io.table import SMALL_ROWS, Chunk, Column, Table
 from menagerie_scale.runtime.tasks import Task, task
 
-Part = TypeVar("Part", Slice, Partition)
+Item = TypeVar("Item")
+
+MOST_FILES = 900
+"""That one task opens. Each is a request on an object store."""
+
+
+def bundles(
+    items: Iterable[Item],
+    target_rows: float,
+    rows: Callable[[Item], int],
+    files: Callable[[Item], Iterable[object]],
+    most_files: int = MOST_FILES,
+) -> Iterator[list[Item]]:
+    """Consecutive items, each bundle of about the target and within the limit on files."""
+    bundle: list[Item] = []
+    opened: set[object] = set()
+    rows_so_far, boundary = 0, target_rows
+    for item in items:
+        wanted = set(files(item))
+        is_full = rows_so_far + rows(item) / 2 > boundary
+        if bundle and (is_full or len(opened) + len(wanted - opened) > most_files):
+            yield bundle
+            bundle, opened = [], set()
+            boundary = (boundary if is_full else rows_so_far) + target_rows
+            boundary = max(boundary, rows_so_far + target_rows / 2)
+        bundle.append(item)
+        opened |= wanted
+        rows_so_far += rows(item)
+    if bundle:
+        yield bundle
+
 
 _MOST_PARTS = 256
 """Each may open a file or two."""
@@ -29,19 +59,21 @@ def _chained(
         yield from read(*islice(remaining, count), batch_rows=batch_rows)
 
 
-def chained(parts: Sequence[Part]) -> tuple[Callable[..., Iterator[Any]], list[Task]]:
+def chained(parts: Sequence[Partition]) -> tuple[Callable[..., Iterator[Any]], list[Task]]:
     """Return one `read` that goes through the parts in turn, and the inputs that it takes."""
     read = partial(_chained, [(part.read, len(part.inputs)) for part in parts])
     return read, [value for part in parts for value in part.inputs]
 
 
-def reading_task(function: Callable[..., Any], parts: Sequence[Part], **keywords: Any) -> Task:
+def reading_task(function: Callable[..., Any], parts: Sequence[Partition], **keywords: Any) -> Task:
     """Call `function(*inputs, read=...)`, where `read` goes through the parts in turn."""
     read, inputs = chained(parts)
     return task(function, *inputs, read=read, **keywords)
 
 
-def bundled(parts: Sequence[Part], rows: float, most: int = _MOST_PARTS) -> list[list[Part]]:
+def bundled(
+    parts: Sequence[Partition], rows: float, most: int = _MOST_PARTS
+) -> list[list[Partition]]:
     """Gather neighbours into bundles of about so many rows."""
     if any(part.inputs for part in parts):
         # A task holds all its inputs at once, and those that Dask computes may be of any size.
@@ -51,7 +83,7 @@ def bundled(parts: Sequence[Part], rows: float, most: int = _MOST_PARTS) -> list
 
 def slices_of(
     tables: Sequence[Table], fields: Sequence[Column], numbers: Sequence[int]
-) -> list[Slice]:
+) -> list[Partition]:
     """Tiny local files share their chunks, since a chunk has a price however few its rows.
 
     Remote ones stay apart, to be fetched side by side.
@@ -60,7 +92,7 @@ def slices_of(
     if len(tables) < _FILES_A_CHUNK or not all(table.is_local_file for table in tables):
         return slices
     return [
-        Slice(partial(_joined, [p.read for p in run]), sum(p.rows for p in run), is_exact=False)
+        replace(run[0], read=partial(_joined, run), rows=sum(p.rows for p in run), is_exact=False)
         if len(run) > 1
         else run[0]
         for is_small, parts in groupby(slices, lambda part: part.rows < SMALL_ROWS)
@@ -68,11 +100,11 @@ def slices_of(
     ]
 
 
-def _joined(reads: Sequence[Callable[..., Iterator[Chunk]]], *, batch_rows: int) -> Iterator[Chunk]:
+def _joined(parts: Sequence[Partition], *, batch_rows: int) -> Iterator[Chunk]:
     waiting: list[Chunk] = []
     rows = 0
-    for read in reads:
-        for chunk in read(batch_rows=batch_rows):
+    for part in parts:
+        for chunk in part.read(batch_rows=batch_rows):
             if waiting and rows + chunk.rows > batch_rows:
                 yield _end_to_end(waiting)
                 waiting, rows = [], 0

@@ -1,8 +1,7 @@
 """Several sources as one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -33,10 +32,8 @@ def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
     return pa.int64() if are_integers else pa.string()
 
 
-def _widened(
-    read: Callable[..., Iterator[Batch]], *inputs: Any, batch_rows: int
-) -> Iterator[Batch]:
-    for batch in read(*inputs, batch_rows=batch_rows):
+def _widened(batches: Iterator[Batch]) -> Iterator[Batch]:
+    for batch in batches:
         yield batch._replace(score=batch.score.astype(np.float64))
 
 
@@ -72,9 +69,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
     agreed = partial(_agreed, sources, origins)
     return Source(
         [
-            replace(part, read=partial(_widened, part.read))
-            if mixed and source.score_type is np.float32
-            else part
+            part.through(_widened) if mixed and source.score_type is np.float32 else part
             for source in sources
             for part in source.partitions
         ],

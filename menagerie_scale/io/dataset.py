@@ -105,14 +105,13 @@ def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) 
 
 
 def plan(
-    files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
+    files: Sequence[tuple[int, File]], origins: list[Origin], options: ReadOptions, runtime: Runtime
 ) -> tuple[list[Source], list[tuple[int, File]]]:
     """Return the sources for the files that are parts of datasets, and the other files."""
     folders: dict[tuple[int, str], list[tuple[int, File]]] = {}
     for origin, file in files:
-        folders.setdefault((id(file.location.fs), file.location.parent.path), []).append(
-            (origin, file)
-        )
+        key = id(file.location.fs), file.location.parent.path
+        folders.setdefault(key, []).append((origin, file))
     sources, claimed = [], set[int]()
     for entries in folders.values():
         members = [file for _, file in entries]
@@ -122,7 +121,17 @@ def plan(
             _require_whole(folder, manifest, members)
             sources += _as_recorded(entries, manifest, options, runtime)
             claimed.update(map(id, members))
-    return sources, [entry for entry in files if id(entry[1]) not in claimed]
+    others = [(origin, file) for origin, file in files if id(file) not in claimed]
+    # A dataset that was written inside its source's folder would count each score twice.
+    loose = dict(others)
+    for origin, file in files:
+        if origin in loose and id(file) in claimed:
+            raise InputError(
+                f"{origins[origin].name}: holds both the dataset {file.location.parent} and other "
+                f"files, such as {loose[origin].name}, from which it may have been imported. Name "
+                "the dataset or the files, or each by itself."
+            )
+    return sources, others
 
 
 def _as_recorded(
@@ -147,21 +156,6 @@ def _as_recorded(
         )
         for at, source in enumerate(sources)
     ]
-
-
-def refuse_mixtures(
-    files: Sequence[tuple[int, File]], others: Sequence[tuple[int, File]], origins: list[Origin]
-) -> None:
-    """A dataset that was written inside its source's folder would count each score twice."""
-    loose = dict(others)
-    loose_files = {id(file) for _, file in others}
-    for origin, file in files:
-        if origin in loose and id(file) not in loose_files:
-            raise InputError(
-                f"{origins[origin].name}: holds both the dataset {file.location.parent} and other "
-                f"files, such as {loose[origin].name}, from which it may have been imported. Name "
-                "the dataset or the files, or each by itself."
-            )
 
 
 def refuse_orphans(tables: Sequence[Table]) -> None:

@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.table import SLICE_ROWS, Chunk, Slice, Table, row_place
+from menagerie_scale.io.arrow import one_array
+from menagerie_scale.io.model import Partition
+from menagerie_scale.io.table import SLICE_ROWS, Chunk, Table, row_place
 
 
 def _chunks(
@@ -17,12 +19,8 @@ def _chunks(
 ) -> Iterator[Chunk]:
     table = pa.Table.from_arrays(list(columns), [str(at) for at in range(len(columns))])
     for start in range(0, table.num_rows, batch_rows):
-        arrays = [_whole(column) for column in table.slice(start, batch_rows).columns]
+        arrays = [one_array(column) for column in table.slice(start, batch_rows).columns]
         yield Chunk(arrays[:fields], arrays[fields:], partial(row_place, name, first_row + start))
-
-
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 class _Views(tuple[pa.ChunkedArray, ...]):
@@ -46,22 +44,15 @@ class _ArrowTable(Table):
         bounds = pc.min_max(self.columns[column]).as_py()
         return bounds["min"] or 0, bounds["max"] or 0
 
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         columns = [self.columns[at] for at in (*fields, *numbers)]
         rows, step = len(columns[0]), _slice_rows([column.type for column in columns])
-        return [
-            Slice(
-                partial(
-                    _chunks,
-                    self.name,
-                    start,
-                    len(fields),
-                    _Views(column.slice(start, step) for column in columns),
-                ),
-                min(step, rows - start),
-            )
-            for start in range(0, rows, step)
-        ]
+        slices = []
+        for start in range(0, rows, step):
+            views = _Views(column.slice(start, step) for column in columns)
+            read = partial(_chunks, self.name, start, len(fields), views)
+            slices.append(Partition(read, len(views[0])))
+        return slices
 
 
 def from_series(series: Any) -> pa.Array:
@@ -82,7 +73,7 @@ def _pandas_chunks(
 ) -> Iterator[Chunk]:
     # Each conversion of a categorical column converts all its categories.
     has_categories = any(str(dtype) == "category" for dtype in frame.dtypes)
-    step = max(batch_rows, SLICE_ROWS * has_categories)
+    step = max(batch_rows, SLICE_ROWS) if has_categories else batch_rows
     for start in range(0, len(frame), step):
         rows = frame.iloc[start : start + step]
         arrays = [from_series(rows.iloc[:, at]) for at in columns]
@@ -95,39 +86,36 @@ class _PandasTable(Table):
 
     def integer_range(self, column: int) -> tuple[int, int] | None:
         values = self.frame.iloc[:, column]
-        is_known = values.dtype.kind in "iu" and values.count()
+        is_known = values.dtype.kind in "iu" and values.count() > 0
         return (int(values.min()), int(values.max())) if is_known else None
 
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         frame = self.frame.iloc[:, [*fields, *numbers]]
         step = _slice_rows([self.types[at] for at in (*fields, *numbers)])
         columns = list(range(frame.shape[1]))
-        parts = {start: frame.iloc[start : start + step] for start in range(0, len(frame), step)}
-        return [
-            Slice(partial(_pandas_chunks, self.name, start, len(fields), columns, part), len(part))
-            for start, part in parts.items()
-        ]
+        slices = []
+        for start in range(0, len(frame), step):
+            part = frame.iloc[start : start + step]
+            read = partial(_pandas_chunks, self.name, start, len(fields), columns, part)
+            slices.append(Partition(read, len(part)))
+        return slices
 
 
 @dataclass(kw_only=True)
 class _DaskTable(Table):
     frame: Any
 
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         wanted = sorted({*fields, *numbers})
         order = {column: at for at, column in enumerate(wanted)}
         columns = [order[column] for column in (*fields, *numbers)]
         parts = self.frame[list(self.frame.columns[wanted])].to_delayed()
         # Only computing a partition would tell its rows, so their number is nominal.
-        return [
-            Slice(
-                partial(_pandas_chunks, f"{self.name}, partition {at}", 0, len(fields), columns),
-                SLICE_ROWS,
-                inputs=(part,),
-                is_exact=False,
-            )
-            for at, part in enumerate(parts)
-        ]
+        slices = []
+        for at, part in enumerate(parts):
+            read = partial(_pandas_chunks, f"{self.name}, partition {at}", 0, len(fields), columns)
+            slices.append(Partition(read, SLICE_ROWS, inputs=(part,), is_exact=False))
+        return slices
 
 
 def _index_as_columns(frame: Any, index: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings
 from menagerie_scale.io.bundles import slices_of
 from menagerie_scale.io.columns import named_column
 from menagerie_scale.io.ids import ByDictionary, as_text
-from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.numbers import NO_NUMBER, Floats, FloatType, Marker, float_type, floats_of
 from menagerie_scale.io.table import BadCell, Chunk, Table, spanning
 from menagerie_scale.options import ReadOptions
@@ -33,30 +32,25 @@ def plan(tables: Sequence[Table], value: str, by: str, options: ReadOptions) -> 
         bounds = spanning(each.integer_range(key) for each in tables)
         # Among words, NA may be a name. Among the numbers of a text file, it is a gap.
         absent = list(NO_NUMBER) if table.types[key] in (pa.int64(), pa.float64()) else absent
-    read = partial(
-        _read,
+    step = partial(
+        _batches,
         partial(_keys, title=table.describe_column(key), absent=absent),
         partial(_values, dtype=dtype, missing=options.missing_score, declared=kind),
         bounds[0] if bounds else 0,
     )
-    partitions = [
-        Partition(partial(read, part.read), part.rows, part.inputs, table.origin)
-        for part in slices_of(tables, fields, numbers)
-    ]
+    partitions = [part.through(step) for part in slices_of(tables, fields, numbers)]
     description = f"{table.kind}: value = {table.title(column)}, by = {table.title(key)}"
     return Source(partitions, [], dtype, description, id_bounds=bounds)
 
 
-def _read(
+def _batches(
     keys_of: Callable[[pa.Array], pa.Array],
     numbers_of: Callable[[pa.Array], Floats],
     spare_key: int,
-    read: Callable[..., Iterator[Chunk]],
-    *inputs: Any,
-    batch_rows: int,
+    chunks: Iterator[Chunk],
 ) -> Iterator[Batch]:
     clean = ByDictionary(keys_of)
-    for chunk in read(*inputs, batch_rows=batch_rows):
+    for chunk in chunks:
         keys, numbers = chunk.fields + chunk.numbers
         with chunk.located():
             keys, values = clean(keys), numbers_of(decoded(numbers))

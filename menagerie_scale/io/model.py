@@ -1,7 +1,8 @@
 """What every format gives the engine: partitions that yield batches of comparisons."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,16 @@ class Partition:
     """Index into the source's `origins`."""
     files: Collection[Any] = ()
     """The scratch files that it opens. A source's partition has none."""
+    is_exact: bool = True
+    """Whether a table knows `rows`, or only estimates it."""
+
+    def through(self, step: Callable[[Iterator[Any]], Iterator[Any]]) -> "Partition":
+        """Return a partition whose batches pass through a picklable generator function."""
+        return replace(self, read=partial(_read_through, self.read, step))
+
+
+def _read_through(read: Any, step: Any, *inputs: Any, batch_rows: int) -> Any:
+    return step(read(*inputs, batch_rows=batch_rows))
 
 
 @dataclass(frozen=True)

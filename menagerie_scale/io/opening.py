@@ -23,9 +23,7 @@ def open_source(
 ) -> Source:
     """Plan to read the inputs, with what the user says of the scores added to what is known."""
     origins, files, tables = gather(inputs, runtime)
-    runtime.require_visible([origin.location for origin in origins if origin.location])
-    imported, others = dataset.plan(files, options, runtime)
-    dataset.refuse_mixtures(files, others, origins)
+    imported, others = dataset.plan(files, origins, options, runtime)
     tables += open_files(others, options, runtime)
     dataset.refuse_orphans(tables)
     source = combine(imported + layouts.plan(tables, options, runtime), origins)
@@ -45,10 +43,8 @@ def open_columns(
     """
     value, by = str(value), str(by)
     origins, files, tables = gather(inputs, runtime)
-    runtime.require_visible([origin.location for origin in origins if origin.location])
     # An imported dataset is read as plain Parquet here, but it must still be whole.
-    _, others = dataset.plan(files, ReadOptions(), runtime)
-    dataset.refuse_mixtures(files, others, origins)
+    _, others = dataset.plan(files, origins, ReadOptions(), runtime)
     # The two names show which row of a text file is the header.
     tables += open_files(files, SideOptions(**vars(options), wanted=(value, by)), runtime)
     loose = {file.name for _, file in others}

@@ -3,9 +3,8 @@
 import pyarrow as pa
 
 from menagerie_scale.io.arrow import from_numpy
-from menagerie_scale.io.bundles import bundled
 from menagerie_scale.io.combining import common_type
-from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.model import Batch, Source
 
 BATCH_ROWS = 1 << 17
 ID_COLUMNS = {
@@ -46,11 +45,3 @@ def as_records(batch: Batch, schema: pa.Schema) -> pa.RecordBatch:
             ids = ids.dictionary_encode()
         columns.append(ids.cast(field.type))
     return pa.RecordBatch.from_arrays(columns, schema=schema)
-
-
-def table_parts(source: Source, rows: int) -> list[list[Partition]]:
-    """The partitions that make up each part of the table, which has about so many rows."""
-    if any(partition.inputs for partition in source.partitions):
-        # A task holds all its inputs at once, and those of a Dask frame may be of any size.
-        return [[partition] for partition in source.partitions]
-    return bundled(source.partitions, rows)

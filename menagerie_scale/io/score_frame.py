@@ -13,9 +13,10 @@ import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
 
+from menagerie_scale.io.bundles import bundled
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
-from menagerie_scale.io.records import BATCH_ROWS, as_records, table_parts, table_schema
+from menagerie_scale.io.records import BATCH_ROWS, as_records, table_schema
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.scratch import MARKER, private_folder
@@ -117,7 +118,7 @@ class _FramePartition:
 
 def _frame(source: Source, staged: _StagedFiles | None) -> dd.DataFrame:
     schema, parts, inputs = table_schema(source), [], []
-    for bundle in table_parts(source, _USUAL_ROWS):
+    for bundle in bundled(source.partitions, _USUAL_ROWS):
         # What can only be read from its start, as a gzip file, is read again for each range.
         cuts = range(_MOST_ROWS, sum(partition.rows for partition in bundle), _MOST_ROWS)
         for start, stop in pairwise([0, *cuts, math.inf]):

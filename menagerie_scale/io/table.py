@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, SupportsInt, TypeAlias
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import coded, from_strings
+from menagerie_scale.io.model import Partition
 
 SLICE_ROWS = 1_000_000
 """The number of values that is worth a task of its own."""
@@ -97,28 +98,12 @@ def outer_columns(width: int) -> Sequence[int]:
     return [*range(_OUTER_COLUMNS), *range(width - _OUTER_COLUMNS, width)]
 
 
-def converting(read: ChunkReader, convert: Callable[[Chunk], Any]) -> Callable[..., Iterator[Any]]:
-    """Return a picklable reader that converts each chunk, and locates any `BadCell` in it."""
-    return partial(_converted, read, convert)
-
-
-def _converted(
-    read: ChunkReader, convert: Callable[[Chunk], Any], *inputs: Any, batch_rows: int
-) -> Iterator[Any]:
-    for chunk in read(*inputs, batch_rows=batch_rows):
+def converted(convert: Callable[[Chunk], Any], chunks: Iterator[Chunk]) -> Iterator[Any]:
+    """Convert each chunk, and locate any `BadCell` in it."""
+    for chunk in chunks:
         with chunk.located():
-            converted = convert(chunk)
-        yield converted
-
-
-class Slice(NamedTuple):
-    """Rows that one task reads, as `read(*inputs, batch_rows=n)`."""
-
-    read: ChunkReader
-    rows: int
-    inputs: tuple[Any, ...] = ()
-    is_exact: bool = True
-    """Whether `rows` is more than an estimate."""
+            result = convert(chunk)
+        yield result
 
 
 @dataclass(kw_only=True)
@@ -144,26 +129,24 @@ class Table(ABC):
     """The references of a matrix, where the container holds them apart from its columns."""
 
     @abstractmethod
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         """Plan to read some columns as they are and others as numbers."""
 
     def integer_range(self, column: int) -> tuple[int, int] | None:
         """The least and greatest value of an integer column, where that is cheap to know."""
         return None
 
-    def slices(self, fields: Sequence[Column], numbers: Sequence[int] = ()) -> list[Slice]:
+    def slices(self, fields: Sequence[Column], numbers: Sequence[int] = ()) -> list[Partition]:
         stored = [column for column in fields if isinstance(column, int)]
         keys = {at: self.keys[key] for at, key in enumerate(fields) if isinstance(key, str)}
-        parts = self.stored_slices(stored, numbers)
-        if not keys:
-            return parts
-        add_keys = partial(_with_keys, keys)
-        return [part._replace(read=converting(part.read, add_keys)) for part in parts]
+        parts = [replace(part, origin=self.origin) for part in self.stored_slices(stored, numbers)]
+        add_keys = partial(converted, partial(_with_keys, keys))
+        return [part.through(add_keys) for part in parts] if keys else parts
 
     def read_all(self, fields: Sequence[Column], convert: Callable[[Chunk], Any]) -> Iterator[Any]:
         """Read some columns of a small table in this thread, and convert each chunk."""
         for part in self.slices(fields):
-            yield from converting(part.read, convert)(batch_rows=1 << 18)
+            yield from converted(convert, part.read(batch_rows=1 << 18))
 
     def title(self, column: Column) -> str:
         if isinstance(column, str):

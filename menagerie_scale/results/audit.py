@@ -9,7 +9,7 @@ from menagerie_scale.report.view import AuditData, Place, View
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.results import saving
-from menagerie_scale.results.export import export_csv
+from menagerie_scale.results.saving import export_csv
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.text import plural
 

@@ -10,7 +10,9 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.errors import InputError
@@ -149,3 +151,23 @@ def _read_document(file: Location) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade menagerie-scale."
         )
     return document
+
+
+# Apostrophes that are already there get one more, so that no two ids become one.
+_FORMULA = r"^('*[=+\-@\t\r\n])"
+
+
+def export_csv(subjects: pa.Table, file: Location) -> None:
+    publish(file.parent, {file.name: partial(_write_csv, subjects)})
+
+
+def _write_csv(subjects: pa.Table, stream: BinaryIO) -> None:
+    columns = [_without_formulas(column) for column in subjects.columns]
+    csv.write_csv(pa.Table.from_arrays(columns, subjects.column_names), stream)
+
+
+def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    if pa.types.is_primitive(column.type):
+        return column
+    return pc.replace_substring_regex(column.cast(pa.large_string()), _FORMULA, r"'\1")

@@ -1,13 +1,28 @@
-"""Genuine pairs that are stored both ways, where neither ids nor equal scores pair them up."""
+"""Pairs that are stored both ways, where neither ids nor equal scores pair them up."""
 
 from typing import Literal
 
 import numpy as np
 
 from menagerie_scale.stats.arrays import Counts
-from menagerie_scale.stats.existence import MIRRORED, mirrored_share
-from menagerie_scale.stats.kruskal import RankSums, rank_icc
+from menagerie_scale.stats.kruskal import (
+    RankSums,
+    rank_icc,
+    sum_of_squares_between,
+)
 from menagerie_scale.stats.measurements import Measurements, RankMoments
+
+# Above this `mirrored_share`, impostor pairs count as stored both ways.
+MIRRORED = 0.95
+
+
+def mirrored_share(a: RankSums, b: RankSums) -> float:
+    """How far each score has a twin with the roles swapped: 1 if stored both ways, else near 0."""
+    scores = a.n + b.n
+    if_independent = np.count_nonzero(scores) * a.moments.sum_of_squares / a.moments.n
+    differences = sum_of_squares_between(a.rank_sum - b.rank_sum, scores)
+    return max(0.0, 1 - differences / float(if_independent))
+
 
 Sign = Literal["self-comparisons", "cross-match", "mirrored impostors", "twin scores"]
 
@@ -81,3 +96,9 @@ def _impostors_are_mirrored(measured: Measurements) -> bool:
     probes = RankSums(measured.as_probe.n, measured.as_probe.rank_sum, moments)
     references = RankSums(measured.as_reference.n, measured.as_reference.rank_sum, moments)
     return moments.sum_of_squares > 0 and mirrored_share(probes, references) > MIRRORED
+
+
+def counted_twice(moments: RankMoments) -> RankMoments:
+    """Repeating every score leaves each r as it was."""
+    scores, squares, fourth_powers, largest_gap = moments
+    return RankMoments(2 * scores, 2 * squares, 2 * fourth_powers, largest_gap)

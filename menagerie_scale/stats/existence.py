@@ -1,32 +1,45 @@
-"""Do goats, lambs and wolves exist? Kruskal-Wallis tests (Yager and Dunstone, 2.3.3).
+"""Do goats, lambs and wolves exist, and who are they? (Yager and Dunstone, 2.3.3)
 
-docs/methods.md explains each departure from the paper.
+The tests are Kruskal and Wallis's. docs/methods.md explains each departure from the paper.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.stats.arrays import Counts, median_count
+from menagerie_scale.stats.arrays import Counts, Flags, Members, median_count
+from menagerie_scale.stats.doubling import (
+    MIRRORED,
+    counted_twice,
+    halved,
+    mirrored_share,
+    sign_of_doubling,
+)
 from menagerie_scale.stats.kruskal import (
     RankSums,
     chi2_log10_pvalue,
     kruskal_h,
     permutation_log10_pvalue,
+    rank_icc,
     sum_of_squares_between,
 )
-from menagerie_scale.stats.measurements import PartnerSums, RankMoments
+from menagerie_scale.stats.measurements import (
+    Measurements,
+    PartnerSums,
+    RankMoments,
+    RoleSums,
+    partners,
+)
+from menagerie_scale.stats.naming import name_subjects
 from menagerie_scale.text import Prose
 
 ExistenceVerdict = Literal["present", "not found", "untestable"]
 
 _PAPER_MIN_SCORES = 5
 _MIN_SCORES = 10
-# Above this `mirrored_share`, impostor pairs count as stored both ways.
-MIRRORED = 0.95
 
 
 @dataclass(frozen=True)
@@ -156,14 +169,6 @@ def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
     return verdict
 
 
-def mirrored_share(a: RankSums, b: RankSums) -> float:
-    """How far each score has a twin with the roles swapped: 1 if stored both ways, else near 0."""
-    scores = a.n + b.n
-    if_independent = np.count_nonzero(scores) * a.moments.sum_of_squares / a.moments.n
-    differences = sum_of_squares_between(a.rank_sum - b.rank_sum, scores)
-    return max(0.0, 1 - differences / float(if_independent))
-
-
 def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: float) -> Verdict:
     """Test what is left of each rank once its partner's mean is taken away.
 
@@ -215,3 +220,73 @@ def _judge(
     if log10_p < math.log10(alpha):
         return Verdict("present", "Scores depend on the subject or their samples.", log10_p)
     return Verdict("not found", "Subjects differ no more than chance explains.", log10_p)
+
+
+_WITH_THEMSELVES = Verdict(
+    "untestable",
+    "The genuine scores seem to include samples compared with themselves, which hide a goat.",
+)
+_ONE_PAIR = Verdict(
+    "untestable",
+    "Each subject seems to have only one pair of samples, compared both ways.",
+)
+
+
+def goats_lambs_wolves(
+    measured: Measurements, impostor: RoleSums, alpha: float
+) -> tuple[Existence, Members]:
+    def role(sums: RoleSums, met: PartnerSums) -> ImpostorRole:
+        ranks = RankSums(sums.n, sums.rank_sum, measured.impostor_ranks)
+        return ImpostorRole(ranks, met, partners(sums))
+
+    def judged(
+        verdict: Verdict, ranks: RankSums, met: NDArray[np.uint8]
+    ) -> tuple[ExistenceTest, Flags]:
+        named = name_subjects(ranks.rank_sum, ranks.n, met, alpha)
+        return _existence_test(verdict, ranks, ranks, named, alpha), named
+
+    goats, goat = _goats(measured, alpha)
+    if measured.symmetric:
+        pooled = RankSums(impostor.n, impostor.rank_sum, counted_twice(measured.impostor_ranks))
+        met = partners(impostor)
+        lambs, lamb = wolves, wolf = judged(pooled_test(pooled, met, alpha), pooled, met)
+    else:
+        references = role(measured.as_reference, measured.reference_partners)
+        probes = role(measured.as_probe, measured.probe_partners)
+        verdict = role_test(references, probes, alpha)
+        lambs, lamb = judged(verdict, references.ranks, references.partners)
+        verdict = role_test(probes, references, alpha)
+        wolves, wolf = judged(verdict, probes.ranks, probes.partners)
+    named = {"goat": goat, "lamb": lamb, "wolf": wolf}
+    return Existence(goats, lambs, wolves, measured.symmetric), named
+
+
+def _goats(measured: Measurements, alpha: float) -> tuple[ExistenceTest, Flags]:
+    stored = pairs = RankSums(measured.genuine.n, measured.genuine.rank_sum, measured.genuine_ranks)
+    if distinct := measured.distinct_pairs:
+        pairs = RankSums(distinct.n, distinct.rank_sum, distinct.moments)
+    sign = sign_of_doubling(measured)
+    if sign is None:
+        named = name_subjects(-pairs.rank_sum, pairs.n, pairs.n, alpha)
+    elif sign == "self-comparisons" or stored.n.max() == 2:
+        verdict = _WITH_THEMSELVES if sign == "self-comparisons" else _ONE_PAIR
+        named = np.zeros(len(stored.n), np.bool_)
+        return replace(_existence_test(verdict, stored, stored, named, alpha), rank_icc=None), named
+    else:
+        pairs = halved(stored)
+        named = name_subjects(-stored.rank_sum, stored.n, stored.n // 2, alpha)
+    verdict = independent_test(pairs, alpha)
+    return _existence_test(verdict, pairs, stored, named, alpha), named
+
+
+def _existence_test(
+    verdict: Verdict, tested: RankSums, stored: RankSums, named: Flags, alpha: float
+) -> ExistenceTest:
+    """The paper's test takes the scores as `stored`; ours has `tested` each pair once."""
+    return ExistenceTest(
+        *verdict,
+        rank_icc=rank_icc(tested),
+        subjects=int(np.count_nonzero(stored.n)),
+        named=int(np.count_nonzero(named)),
+        paper=paper_test(stored, alpha),
+    )

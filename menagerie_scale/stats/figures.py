@@ -15,7 +15,7 @@ from menagerie_scale.stats.concentration import (
     correlation,
 )
 from menagerie_scale.stats.distributions import DegreesOfFreedom, Distributions, Separation
-from menagerie_scale.stats.existence import Existence
+from menagerie_scale.stats.existence import Existence, goats_lambs_wolves
 from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.measurements import Measurements, Polarity, Roles, pooled_roles
 from menagerie_scale.stats.quartiles import (
@@ -25,7 +25,6 @@ from menagerie_scale.stats.quartiles import (
     zoo_axes,
 )
 from menagerie_scale.stats.rates import DetCurve, EqualErrorRate, OperatingPoint, SystemThreshold
-from menagerie_scale.stats.role_animals import goats_lambs_wolves
 from menagerie_scale.stats.watch_list import WatchList, watch_list
 from menagerie_scale.text import Prose
 

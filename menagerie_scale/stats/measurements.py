@@ -230,12 +230,6 @@ def pooled_roles(
     }
 
 
-def counted_twice(moments: RankMoments) -> RankMoments:
-    """Repeating every score leaves each r as it was."""
-    scores, squares, fourth_powers, largest_gap = moments
-    return RankMoments(2 * scores, 2 * squares, 2 * fourth_powers, largest_gap)
-
-
 def partners(role: RoleSums) -> NDArray[np.uint8]:
     """A lower bound on each subject's distinct partners."""
     return np.bitwise_count(role.partner_mask)

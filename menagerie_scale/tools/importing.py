@@ -13,18 +13,18 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
-from menagerie_scale.io.bundles import reading_task
+from menagerie_scale.io.bundles import bundled, reading_task
 from menagerie_scale.io.dataset import PART_MARK, Manifest, Part, is_manifest
 from menagerie_scale.io.files import MANIFEST
 from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
+from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
-from menagerie_scale.io.records import BATCH_ROWS, ID_COLUMNS, as_records, table_parts, table_schema
+from menagerie_scale.io.records import BATCH_ROWS, ID_COLUMNS, as_records, table_schema
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime, open_runtime
-from menagerie_scale.tools.row_groups import write_row_groups
 
 _GROUP_ROWS = 1 << 20
 _GROUP_BYTES = 24 << 20
@@ -135,7 +135,7 @@ def _write_parts(source: Source, folder: FolderWriter, runtime: Runtime) -> list
             # What was set aside before the reading is counted once, with the first part.
             set_aside=source.set_aside if number == 0 else {},
         )
-        for number, bundle in enumerate(table_parts(source, part_rows))
+        for number, bundle in enumerate(bundled(source.partitions, part_rows))
     ]
     return runtime.compute("Importing", tasks, rows=rows)
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.results.pseudonyms.replacing import pseudonymize
+from menagerie_scale.results.pseudonyms import pseudonymize
 from tests.score_tables import PROBE, REFERENCE
 
 

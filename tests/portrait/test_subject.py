@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.results.pseudonyms.replacing import pseudonymize
+from menagerie_scale.results.pseudonyms import pseudonymize
 from menagerie_scale.text import visible
 from tests.presentation.conftest import keyfile as keyfile
 from tests.presentation.systems import AWKWARD_IDS, awkward_system, cross_match, system

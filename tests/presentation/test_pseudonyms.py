@@ -8,10 +8,14 @@ import numpy as np
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.results.pseudonyms import replacing as pseudonyms
-from menagerie_scale.results.pseudonyms.by_type import WITHHELD, renamed
-from menagerie_scale.results.pseudonyms.keys import namer, read_key
-from menagerie_scale.results.pseudonyms.replacing import pseudonymize
+from menagerie_scale.results.pseudonyms import (
+    WITHHELD,
+    namer,
+    pseudonymize,
+    read_key,
+    renamed,
+    replacing as pseudonyms,
+)
 from menagerie_scale.text import Prose, SampleId, SubjectId
 from menagerie_scale.tools.compare.comparing import compare
 from tests.presentation.systems import (

@@ -13,7 +13,7 @@ from benchmarks.calibration import sample_sums, sums
 from benchmarks.local_cluster import local_cluster
 from benchmarks.reference import sample_effects as twin
 from benchmarks.reference.comparisons import classify
-from menagerie_scale.analyses.sample_effects.persistence import persistence_test
+from menagerie_scale.analyses.sample_effects.analysis import persistence_test
 from menagerie_scale.io.embeddings.layout import embeddings
 from tests.score_tables import (
     PROBE,

@@ -4,7 +4,7 @@ import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.tools.simulate.options import ANIMALS
-from menagerie_scale.tools.simulate.tables import simulate_in_memory
+from tests.simulation.helpers import simulate_in_memory
 
 NAMED = ("goat", "lamb", "wolf")
 

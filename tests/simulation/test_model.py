@@ -12,7 +12,7 @@ from menagerie_scale import InputError
 from menagerie_scale.tools.simulate.designs import DESIGNS
 from menagerie_scale.tools.simulate.options import ANIMALS, SimulationOptions
 from menagerie_scale.tools.simulate.population import Population
-from menagerie_scale.tools.simulate.tables import simulate_in_memory
+from tests.simulation.helpers import simulate_in_memory
 
 PROBE, REFERENCE = "probe_subject_id", "reference_subject_id"
 SAMPLES = ["probe_sample_id", "reference_sample_id"]

@@ -5,7 +5,7 @@ import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.io.folders import writing_dataset
-from menagerie_scale.tools.simulate.tables import simulate_in_memory
+from tests.simulation.helpers import simulate_in_memory
 
 
 def test_a_simulation_is_written_replaced_and_kept_through_a_failure(s3):

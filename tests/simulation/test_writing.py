@@ -14,7 +14,7 @@ import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measuring import MENAGERIE, measure
 from menagerie_scale.cli import menagerie
-from menagerie_scale.tools.simulate.tables import simulate_in_memory
+from tests.simulation.helpers import simulate_in_memory
 
 OPTIONS = {"preset": "demo", "rows": 70_001, "sample_effect": 0.3, "sample_ids": True, "seed": 7}
 

@@ -1,6 +1,7 @@
 """Error rates and animals by group: the table is joined to the subjects, who are then counted."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.analyses.base import Analysis, Column, Outcome
-from menagerie_scale.analyses.groups.counts import CountByGroup, GroupCounts
-from menagerie_scale.analyses.groups.findings import odd_groups
 from menagerie_scale.analyses.groups.options import GroupOptions
-from menagerie_scale.analyses.groups.rates import fairness, group_matrix, group_rates
+from menagerie_scale.analyses.groups.rates import (
+    CountByGroup,
+    GroupCounts,
+    fairness,
+    group_matrix,
+    group_rates,
+)
 from menagerie_scale.analyses.groups.representation import censuses, judge_overlaps
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, GroupRates
 from menagerie_scale.analyses.groups.table import GroupTable
@@ -25,6 +30,7 @@ from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
+from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.intervals import Tally
 from menagerie_scale.stats.measurements import Measurements, RoleSums
 
@@ -115,3 +121,24 @@ def _subject_column(membership: Membership) -> Column:
     codes = from_numpy(membership.codes.astype(np.int16))
     groups = pa.DictionaryArray.from_arrays(codes, from_strings(membership.names))
     return Column(groups, f"The subject's group by {membership.column}.")
+
+
+def odd_groups(groupings: Mapping[str, Grouping]) -> Iterator[Finding]:
+    for column, grouping in groupings.items():
+        subjects = sum(group.subjects for group in grouping.rates.values())
+        spellings = defaultdict(list)
+        for name, group in grouping.rates.items():
+            spellings[" ".join(name.casefold().split())].append(f'"{name}"')
+            if group.missing:
+                message = (
+                    f"The table of groups gives no {column} for {group.subjects:,} of the "
+                    f'{subjects:,} subjects. They form the group "{name}", which takes no part in '
+                    "the fairness summaries."
+                )
+                yield Finding("missing_groups", message, changes_answer=False)
+        if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+            message = (
+                f"In the column {column}, some groups differ only in letter case or blanks, such "
+                f"as {alike[0]}. They are kept apart: if they are one group, spell them alike."
+            )
+            yield Finding("similar_groups", message, changes_answer=True)

@@ -1,5 +1,6 @@
 """The table of --groups: checked before the scores are read, and joined to their subjects after."""
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -8,14 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.analyses.groups import subject_column
 from menagerie_scale.analyses.groups.options import GroupOptions
 from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
-from menagerie_scale.io.columns import describe_table, listed, named_column
+from menagerie_scale.io.columns import (
+    USUAL_NAMES,
+    describe_table,
+    listed,
+    named_column,
+    only_column,
+    simplified,
+)
+from menagerie_scale.io.containers import read_table
 from menagerie_scale.io.frames import open_frame
-from menagerie_scale.io.side_tables import read_table
+from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget
 from menagerie_scale.stats.arrays import Counts
@@ -72,9 +80,8 @@ class GroupTable:
             needed = 2 * self._cells.nbytes + _JOIN_BYTES_PER_ROW * rows
             budget.require(needed, f"a table of groups with {rows:,} rows")
         if subject_ids is None:
-            if (
-                at := subject_column.declared(self._table, self._subject, self._values)
-            ) is not None:
+            at = _declared_ids(self._table, self._subject, self._values)
+            if at is not None:
                 self._index(at)
             return
         ids = decoded(subject_ids).cast(pa.large_string())
@@ -99,9 +106,9 @@ class GroupTable:
         def matches(at: int) -> int:
             return int(flags_of(pc.is_in(subject_ids, value_set=self._column(at))).sum())
 
-        at = subject_column.declared(self._table, self._subject, self._values)
+        at = _declared_ids(self._table, self._subject, self._values)
         if at is None:
-            at = subject_column.by_contents(self._table, self._values, matches)
+            at = _likely_ids(self._table, self._values, matches)
         index = self._index(at)
         places = pc.index_in(subject_ids, value_set=index.ids)
         is_listed = flags_of(places.is_valid())
@@ -152,3 +159,41 @@ class GroupTable:
                     f"{cells[first].as_py()!r} in row {first + 1} and {cells[row].as_py()!r} in "
                     f"row {row + 1}, not counting the header. Keep one of them."
                 )
+
+
+def _declared_ids(table: Table, given: str | None, by: Collection[int]) -> int | None:
+    """The column of subject ids, where --subject or the header alone settles it."""
+    if given is not None:
+        return int(named_column(table, "subject", given))
+    surest = _called(table, USUAL_NAMES["subject"][0])
+    found = [at for at in surest if at not in by] or surest or _others(table, by)
+    return found[0] if len(found) == 1 else None
+
+
+def _likely_ids(table: Table, by: Collection[int], matches: Callable[[int], int]) -> int:
+    """`matches` counts the audit's subjects that a column holds.
+
+    A usual name comes first, since row numbers or ages can pass for integer ids.
+    """
+    others = _others(table, by)
+    named = [
+        [at for at in _called(table, names) if at not in by] for names in USUAL_NAMES["subject"]
+    ]
+    for columns in (*named, others):
+        if most := max(map(matches, columns), default=0):
+            rivals = [at for at in columns if 2 * matches(at) > most]
+            return int(only_column(table, rivals, "subject") or 0)
+    return next(at for columns in (*named, others) for at in columns)
+
+
+def _called(table: Table, names: frozenset[str]) -> list[int]:
+    return [at for at, name in enumerate(table.names) if simplified(name) in names]
+
+
+def _others(table: Table, by: Collection[int]) -> list[int]:
+    if others := [at for at in range(len(table.names)) if at not in by]:
+        return others
+    raise InputError(
+        f"{table.name}: has no column of subject ids beside those of --by. Add one. "
+        + describe_table(table)
+    )

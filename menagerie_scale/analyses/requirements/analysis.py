@@ -1,13 +1,24 @@
-"""Each condition, parsed before the scores are read and judged after."""
+"""Whether an audit shows that each condition is met. What it cannot show has failed."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from menagerie_scale.analyses.base import Analysis, Outcome
-from menagerie_scale.analyses.requirements.judging import judge_rate, judge_verdict
 from menagerie_scale.analyses.requirements.options import RequirementOptions
-from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
+from menagerie_scale.analyses.requirements.parsing import RateLimit, VerdictCondition, parse
+from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.options import ReadOptions
+from menagerie_scale.report.wording.animals import corner_tests, role_tests
+from menagerie_scale.report.wording.numbers import rate, threshold
+from menagerie_scale.stats.doubling import sign_of_doubling
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.intervals import Tally, clopper_pearson, fnmr_interval
+from menagerie_scale.stats.measurements import RoleSums
+from menagerie_scale.stats.rates import FEW_SUBJECTS, ErrorRates
+from menagerie_scale.text import plural
 
 
 class Requirements(Analysis):
@@ -25,3 +36,136 @@ class Requirements(Analysis):
             for each in self._asked
         ]
         return Outcome(tuple(judgements))
+
+
+class _ErrorRate(NamedTuple):
+    value: float
+    high: float
+    where: str
+    notes: list[str]
+    approximate: bool
+
+
+def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
+    tests = {animal.name: test for animal, test in role_tests(figures)}
+    corners = {animal.name: test for animal, test in corner_tests(figures)}
+    test = (tests | corners)[condition.animal]
+    if test.verdict == "untestable":
+        reason = f"The data allow no test for {condition.animal}. {test.reason}"
+        return Judgement(condition.expression, False, reason)
+    passed = (test.verdict == condition.verdict) == condition.wanted
+    reason = f"{condition.animal.title()} are {test.verdict}. {test.reason}"
+    subjects = tests.get(condition.animal, figures.quartiles).subjects
+    if passed and test.verdict == "not found" and subjects <= FEW_SUBJECTS:
+        passed = False
+        reason = (
+            f"Too little data: {condition.animal} are not found, but among only {subjects} "
+            f"subjects. It takes more than {FEW_SUBJECTS}."
+        )
+    return Judgement(condition.expression, passed, reason)
+
+
+def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
+    figures, genuine = evidence.figures, evidence.measurements.genuine
+    if sign_of_doubling(evidence.measurements) == "self-comparisons":
+        reason = "Samples compared with themselves flatter the rates. Leave those rows out."
+        return Judgement(asked.expression, False, reason)
+    if asked.rate == "eer":
+        found = _equal_error(figures, genuine)
+    elif asked.at_fmr is None:
+        system = figures.system_threshold
+        which = "the given" if system.source == "given" else "the EER's"
+        where = f" at {which} threshold ({threshold(system.threshold, figures)})"
+        found = _at_threshold(asked.rate, system, where, figures)
+    elif points := [p for p in figures.operating_points if p.target_fmr == asked.at_fmr]:
+        where = f" at an FMR of {_typed(asked.at_fmr)}"
+        found = _at_threshold(asked.rate, points[0], where, figures)
+        found = _allowing_for_threshold(found, points[0], figures)
+        if points[0].fmr_thin:
+            errors = plural(points[0].false_matches, "false accept")
+            found.notes.append(f"The threshold is uncertain: it rests on {errors}.")
+    else:
+        reason = (
+            f"Too little data: an FMR of {_typed(asked.at_fmr)} needs about "
+            f"{3 / asked.at_fmr:,.0f} impostor scores, and there are {figures.counts.impostor:,}."
+        )
+        return Judgement(asked.expression, False, reason)
+    if found.approximate:
+        found = _with_a_trial_a_subject(found, asked.rate, evidence)
+    return _against_limit(asked, found)
+
+
+def _allowing_for_threshold(found: _ErrorRate, point: ErrorRates, figures: Figures) -> _ErrorRate:
+    """The threshold was set on these scores, and the FMR may in truth need a stricter one."""
+    det, counts = figures.det, figures.counts
+    fewest = point.fmr_interval[0] * counts.impostor
+    curve = zip(det.false_matches, det.false_non_matches, strict=True)
+    rejected = next(rejects for accepts, rejects in curve if accepts <= fewest)
+    shift = (rejected - point.false_non_matches) / (counts.genuine + counts.missing_genuine)
+    return found._replace(high=min(1, found.value + math.hypot(found.high - found.value, shift)))
+
+
+def _with_a_trial_a_subject(found: _ErrorRate, name: str, evidence: Evidence) -> _ErrorRate:
+    """A few subjects may agree by luck, which makes the usual interval far too narrow."""
+    attempts = evidence.measurements.genuine.n + evidence.measurements.genuine.failures
+    genuine = 1 / float(((attempts / attempts.sum()) ** 2).sum())
+    impostor = int(np.count_nonzero(evidence.impostor.n)) // 2
+    trials = {"fmr": impostor, "eer": min(genuine, impostor)}.get(name, genuine)
+    note = f"With {FEW_SUBJECTS} subjects or fewer, each counts as one trial."
+    high = max(found.high, clopper_pearson(found.value, trials)[1])
+    return found._replace(high=high, notes=[*found.notes, note])
+
+
+def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
+    is_floor = asked.rate == "tmr"
+    value, bound = (1 - found.value, 1 - found.high) if is_floor else (found.value, found.high)
+
+    def is_within(figure: float) -> bool:
+        return asked.inclusive if figure == asked.limit else (figure > asked.limit) == is_floor
+
+    passed = is_within(bound)
+    # With enough digits to tell the bound from the limit.
+    digits = next((n for n in range(3, 9) if rate(bound, n) != rate(asked.limit, n)), 3)
+    sentences = [
+        f"The {asked.rate.upper()}{found.where} is {rate(value)}, and could be as "
+        f"{'low' if is_floor else 'high'} as {rate(bound, digits)} (95% interval): "
+        f"{'within' if passed else 'beyond'} the limit of {_typed(asked.limit)}."
+    ]
+    if is_within(value) and not passed:
+        sentences.append(
+            "That is too little data to show it: more subjects would narrow the range."
+        )
+    return Judgement(asked.expression, passed, " ".join(sentences + found.notes), value, bound)
+
+
+def _at_threshold(name: str, rates: ErrorRates, where: str, figures: Figures) -> _ErrorRate:
+    if name == "fmr":
+        return _ErrorRate(rates.fmr, rates.fmr_interval[1], where, [], rates.approximate)
+    high = rates.fnmr_with_failures_interval[1]
+    return _ErrorRate(rates.fnmr_with_failures, high, where, _failures(figures), rates.approximate)
+
+
+def _equal_error(figures: Figures, genuine: RoleSums) -> _ErrorRate:
+    """A share f of failures lifts the FNMR at the EER's threshold to f + (1 - f) EER.
+
+    The FMR there stays at the EER, so the two rates now meet at or below that figure.
+    """
+    eer = figures.eer
+    notes = _failures(figures)
+    if not figures.counts.missing_genuine:
+        return _ErrorRate(eer.value, eer.interval[1], "", notes, eer.approximate)
+    failed = Tally(genuine.failures, genuine.failures + genuine.n)
+    most_failed = fnmr_interval(failed)[1]
+    value = failed.rate + (1 - failed.rate) * eer.value
+    high = most_failed + (1 - most_failed) * eer.interval[1]
+    return _ErrorRate(value, high, f" ({rate(eer.value)}) plus failures", notes, eer.approximate)
+
+
+def _failures(figures: Figures) -> list[str]:
+    if failed := figures.counts.missing_genuine:
+        return [f"Counted as rejections: {plural(failed, 'failed genuine comparison')}."]
+    return []
+
+
+def _typed(value: float) -> str:
+    return f"{100 * value:.10g}%" if value >= 1e-6 else f"{value:.10g}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from menagerie_scale.analyses.sample_effects.kernels import (
     GROUPS,
@@ -20,12 +21,36 @@ from menagerie_scale.analyses.sample_effects.kernels import (
     TOTAL,
     add_squares,
 )
-from menagerie_scale.analyses.sample_effects.sums import DisjointPairs, PairAverages
 from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.shuffle import KeyGroups, Shuffled
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
+
+
+class PairAverages(NamedTuple):
+    """For each subject who has disjoint pairs, the averages over those pairs."""
+
+    products: NDArray[np.float64]
+    means: NDArray[np.float64]
+
+
+class DisjointPairs(NamedTuple):
+    """The ordered pairs of one subject's scores that share no sample and no partner."""
+
+    versions: tuple[PairAverages, ...]
+    """Of the ranks r and, for impostor scores, of their residuals.
+
+    A residual is r less the mean r of the partner's sample, if that meets another subject too; or
+    else of the partner, if they do.
+    """
+    independent_scores: NDArray[np.float64]
+    """For every subject, how many of their scores can be had without using anything twice."""
+
+    @property
+    def subjects(self) -> int:
+        return len(self.versions[0].means)
+
 
 _SQUARES = slice(N_BY_N, TOTAL)
 

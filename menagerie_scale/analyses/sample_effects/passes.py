@@ -4,34 +4,49 @@ There may be as many samples as rows, so nothing is kept by sample. Rows are shu
 of a sample or a pair, and each group is added to its subject as soon as it is summed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from menagerie_scale.analyses.sample_effects import disjoint, shuffles
+from menagerie_scale.analyses.sample_effects import disjoint, kernels, shuffles
+from menagerie_scale.analyses.sample_effects.disjoint import DisjointPairs
 from menagerie_scale.analyses.sample_effects.kernels import SAMPLE
+from menagerie_scale.analyses.sample_effects.result import WORST_SAMPLES, Side
 from menagerie_scale.analyses.sample_effects.sample_ids import Found, find_sample_ids
 from menagerie_scale.analyses.sample_effects.shuffles import SampleKeys
-from menagerie_scale.analyses.sample_effects.sums import DisjointPairs, RoleSamples, SampleRecord
-from menagerie_scale.analyses.sample_effects.survey import Survey
-from menagerie_scale.engine.groupby import Selection, Together, groupby
+from menagerie_scale.engine.groupby import Aggregation, Selection, Together, groupby
 from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.runs import Columns
 from menagerie_scale.engine.scan import SIDES
-from menagerie_scale.engine.shuffle import Keying, Shuffle, Shuffled, shuffle
+from menagerie_scale.engine.shuffle import KeyGroups, Keying, Shuffle, Shuffled, shuffle
 from menagerie_scale.engine.subjects import ByRole
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.measurements import Measurements, RoleSums
+
+
+class SampleRecord(NamedTuple):
+    sums: np.void
+    """A record of `kernels.SAMPLE`."""
+    sample_id: str
+    side: Side
+
+
+class RoleSamples(NamedTuple):
+    disjoint: DisjointPairs | None
+    """None without the sample ids that this role needs."""
+    worst: tuple[SampleRecord, ...]
+
 
 _HELD_BYTES_PER_SUBJECT = 24 + 2 * 40 + 80
 """The results for three roles, and one table while the next is summed."""
 
 
 def sum_by_sample(job: Job, trial: Trial, measured: Measurements) -> ByRole[RoleSamples]:
-    pooled, totals = trial.design.symmetric, trial.scores.totals
+    pooled = trial.design.symmetric
     keys = SampleKeys(trial.sample_sides, trial.design.sample_ids == "shared")
     # Pooled roles put each subject on both sides, and ids on one would name half their samples.
     if not keys.sides or (pooled and keys.sides != SIDES):
@@ -52,9 +67,9 @@ def sum_by_sample(job: Job, trial: Trial, measured: Measurements) -> ByRole[Role
     records = partial(_records, found=find_sample_ids(job, trial, worst, keys), shared=keys.shared)
     reference_side, probe_side = ("either", "either") if pooled else ("reference", "probe")
     return ByRole(
-        RoleSamples(genuine, records(worst_genuine, "either", totals.genuine)),
-        RoleSamples(references, records(worst_references, reference_side, totals.impostor)),
-        RoleSamples(probes, records(worst_probes, probe_side, totals.impostor)),
+        RoleSamples(genuine, records(worst_genuine, "either")),
+        RoleSamples(references, records(worst_references, reference_side)),
+        RoleSamples(probes, records(worst_probes, probe_side)),
     )
 
 
@@ -133,23 +148,73 @@ def _baselines(roles: Sequence[RoleSums], scores_in_class: int) -> Array:
     return np.where(partners > 1, means, 0)
 
 
-def _records(
-    worst: Array, side: Any, scores_in_class: int, found: Found, shared: bool
-) -> tuple[SampleRecord, ...]:
+def _records(worst: Array, side: Any, found: Found, shared: bool) -> tuple[SampleRecord, ...]:
     records = []
     for sample in worst:
         sample_id, found_on = found[int(sample["key"])]
-        record = SampleRecord(
-            subject=int(sample["subject"]),
-            sample_id=sample_id,
-            # Unless ids are shared, a sample has one side: that on which it was found.
-            side=side if shared else found_on,
-            scores=int(sample["scores"]),
-            failures=int(sample["failures"]),
-            errors=int(sample["errors"]),
-            score_sum=float(sample["score_sum"]),
-            rank_sum=float(sample["rank_sum"]) / (2 * scores_in_class),
-        )
-        records.append((sample[["minus_errors", "mean_rank_if_high_is_good"]].item(), record))
+        # Unless ids are shared, a sample has one side: that on which it was found.
+        records.append(SampleRecord(sample, sample_id, side if shared else found_on))
     # Equals were in the order of their hashes, and now follow their ids.
-    return tuple(record for _, record in sorted(records))
+    standing = ["minus_errors", "mean_rank_if_high_is_good", "subject"]
+    return tuple(sorted(records, key=lambda r: (r.sums[standing].item(), r.sample_id, r.side)))
+
+
+class Surveyed(NamedTuple):
+    worst: Array
+    """Records of `kernels.SAMPLE`, worst first."""
+    onward: list[Any]
+    """The tables of the onward shuffles, and in the end their runs."""
+
+
+@dataclass
+class Survey(Aggregation[Surveyed]):
+    phase = "Surveying samples"
+    threshold: float
+    baselines: Array
+    """For impostor rows, each subject's mean rank. For genuine rows it is empty."""
+    onward: Together
+    """Shuffles of the rows with their residuals."""
+
+    def empty(self) -> Surveyed:
+        worst = np.zeros(WORST_SAMPLES, kernels.SAMPLE)
+        worst["minus_errors"] = kernels.VACANT
+        return Surveyed(worst, self.onward.empty())
+
+    def chunk(self, table: Surveyed, groups: KeyGroups) -> None:
+        if len(groups.parts) == 1:
+            self.onward.chunk(table.onward, self._survey(groups, table.worst))
+            return
+        for rows in self._survey_large_sample(groups, table.worst):
+            self.onward.chunk(table.onward, rows)
+            del rows  # Or it would stay in memory while the next part is read.
+
+    def _survey(self, groups: KeyGroups, worst: Array) -> Columns:
+        keys, order, rows = groups.load()
+        columns = rows["pair"], rows["score"], rows["rank"]
+        residuals, is_genuine = np.empty(len(keys)), len(self.baselines) == 0
+        kernels.survey(
+            keys, order, *columns, self.threshold, is_genuine, self.baselines, worst, residuals
+        )
+        return rows | {"residual": residuals}
+
+    def _survey_large_sample(self, groups: KeyGroups, worst: Array) -> Iterator[Columns]:
+        """Read more rows than fit twice: once for their mean, and again to subtract it."""
+        sample = np.zeros(1, kernels.SAMPLE)[0]
+        sample["key"] = groups.parts[0].low
+        for part in groups.parts:
+            rows = part.load_all()
+            kernels.tally(sample, rows["pair"], rows["score"], rows["rank"], self.threshold)
+        kernels.keep_if_worst(sample, len(self.baselines) == 0, worst)
+        if self.onward.members:
+            mean = kernels.baseline(sample, self.baselines[sample["subject"]])
+            for part in groups.parts:
+                rows = part.load_all()
+                yield rows | {"residual": rows["rank"] - mean}
+
+    def close(self, table: Surveyed) -> Surveyed:
+        worst = table.worst[table.worst["minus_errors"] != kernels.VACANT]
+        return Surveyed(worst, self.onward.close(table.onward))
+
+    def combine(self, *tables: Surveyed) -> Surveyed:
+        worst = np.sort(np.concatenate([table.worst for table in tables]))[:WORST_SAMPLES]
+        return Surveyed(worst, self.onward.combine(*(table.onward for table in tables)))

@@ -12,9 +12,8 @@ from menagerie_scale.io.arrow import is_list, item_type
 from menagerie_scale.io.columns import refuse_total, simplified, usual_columns
 from menagerie_scale.io.containers import gather, open_files
 from menagerie_scale.io.embeddings.features import holds_vectors, vector_columns
-from menagerie_scale.io.embeddings.metrics import POLARITIES
 from menagerie_scale.io.embeddings.staging import Recipe, holds_single_bits, stage
-from menagerie_scale.io.embeddings.tiles import Vectors, partitions
+from menagerie_scale.io.embeddings.tiles import POLARITIES, Vectors, partitions
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.id_lists import read_ids
 from menagerie_scale.io.matrix.grid import Axis, id_traits
@@ -166,7 +165,6 @@ def _gallery_tables(probes: Sequence[Table], options: ReadOptions, runtime: Runt
     if options.gallery is None:
         return [first.gallery] if isinstance(first, _InMemory) and first.gallery else []
     _, files, _ = gather([options.gallery], runtime)
-    runtime.require_visible([files[0][1].location])
     gallery = open_files(files, options, runtime)
     if both := {table.name for table in probes} & {table.name for table in gallery}:
         raise InputError(
@@ -228,12 +226,12 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         named = options.subject_pattern or all(one.columns.sample is not None for one in sets)
         sample_ids = "auto" if named else "separate"
     unit = "bits " if recipe.has_single_bits else ""
-    notes = [f"as embeddings: {recipe.metric} on {pairs}, {recipe.width:,} {unit}long"]
+    note = f"as embeddings: {recipe.metric} on {pairs}, {recipe.width:,} {unit}long"
     source = Source(
         partitions(recipe.metric, probes, gallery),
         [],
         recipe.float_type if POLARITIES[recipe.metric] == "similarity" else np.float64,
-        ", ".join([tables[0].kind, *notes, *sets[0].columns.notes]),
+        ", ".join([tables[0].kind, note, *sets[0].columns.notes]),
         polarity=POLARITIES[recipe.metric],
         symmetric=gallery is None,
         sample_ids=sample_ids,

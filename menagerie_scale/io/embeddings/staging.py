@@ -20,12 +20,12 @@ from menagerie_scale.io.arrow import (
 from menagerie_scale.io.bundles import bundled, reading_task
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.embeddings.features import Columns
-from menagerie_scale.io.embeddings.metrics import packed, prepared
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.npy import StoredArray
 from menagerie_scale.io.ids import clean_ids
-from menagerie_scale.io.numbers import FloatType, Marker, float_rows, list_values
-from menagerie_scale.io.table import BadCell, Chunk, ChunkReader, Slice, Table
+from menagerie_scale.io.model import Partition
+from menagerie_scale.io.numbers import Floats, FloatType, Marker, float_rows, list_values
+from menagerie_scale.io.table import BadCell, Chunk, ChunkReader, Table
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime
@@ -162,14 +162,10 @@ def stage(
     """Write the vectors to scratch. Also return their subjects and samples, where there are any."""
     ids = [column for column in (columns.subject, columns.sample) if column is not None]
     fields = ids if columns.mask is None else [*ids, columns.mask]
-    by_origin: dict[int, list[Slice]] = {}
+    by_origin: dict[int, list[Partition]] = {}
     for table in tables:
         by_origin.setdefault(table.origin, []).extend(table.slices(fields, columns.vector))
-    bundles = [
-        (origin, bundle)
-        for origin, slices in by_origin.items()
-        for bundle in bundled(slices, _VECTORS_A_TASK)
-    ]
+    bundles = [each for slices in by_origin.values() for each in bundled(slices, _VECTORS_A_TASK)]
     tasks = [
         reading_task(
             _stage,
@@ -179,13 +175,30 @@ def stage(
             recipe=recipe,
             scratch=runtime.scratch,
         )
-        for _, bundle in bundles
+        for bundle in bundles
     ]
-    rows = sum(part.rows for _, bundle in bundles for part in bundle)
+    rows = sum(part.rows for bundle in bundles for part in bundle)
     results = runtime.compute("Reading the vectors", tasks, rows=rows)
     staged = Staged(
         [part for part, _ in results if part],
-        [origin for (origin, _), (part, _) in zip(bundles, results, strict=True) if part],
+        [bundle[0].origin for bundle, (part, _) in zip(bundles, results, strict=True) if part],
     )
     chunks = [chunk for _, chunks in results for chunk in chunks]
     return staged, [joined_ids(arrays) for arrays in zip(*chunks, strict=True)]
+
+
+def prepared(vectors: Floats, metric: str) -> Floats:
+    """A vector that is zero or not finite becomes NaN, so that all its comparisons fail."""
+    largest = np.abs(vectors).max(axis=1, keepdims=True)
+    sound = np.isfinite(largest) & (largest > 0)
+    if metric == "cosine":
+        # Scaled by a power of two first, the squares neither overflow nor vanish.
+        scaled = np.ldexp(np.where(sound, vectors, 1).astype(np.float64), -np.frexp(largest)[1])
+        vectors = (scaled / np.linalg.norm(scaled, axis=1, keepdims=True)).astype(vectors.dtype)
+    return np.where(sound, vectors, vectors.dtype.type("nan"))
+
+
+def packed(codes: NDArray[np.uint8], masks: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """Return each code in whole words, followed by its mask."""
+    padding = [(0, 0), (0, -codes.shape[1] % 8)]
+    return np.hstack([np.pad(codes, padding), np.pad(masks, padding)]).view(np.uint64)

@@ -4,6 +4,7 @@ Rounding in BLAS can follow the shape of a product, so shapes here depend on the
 """
 
 import math
+import threading
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,10 +12,62 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.io.embeddings.metrics import compare
 from menagerie_scale.io.embeddings.staging import Staged
 from menagerie_scale.io.matrix.grid import Axis, grid_batches
 from menagerie_scale.io.model import Batch, Partition
+from menagerie_scale.io.numbers import Floats
+
+POLARITIES = {
+    "cosine": "similarity",
+    "dot": "similarity",
+    "euclidean": "distance",
+    "manhattan": "distance",
+    "hamming": "distance",
+}
+
+
+class _SerialBlas:
+    """Dask supplies the threads. BLAS has one setting a process: the last task out resets it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tasks = 0
+        self._controller: Any = None
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            self._controller = self._controller or ThreadpoolController()
+            if not self._tasks:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._tasks += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._tasks -= 1
+            if not self._tasks:
+                self._limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+def compare(metric: str, left: NDArray[Any], right: NDArray[Any]) -> Floats:
+    from menagerie_scale.kernels import distances
+
+    if metric == "hamming":
+        return distances.hamming(left, right)
+    if metric == "manhattan":
+        return distances.manhattan(left, right)
+    with _serial_blas, np.errstate(invalid="ignore", over="ignore"):
+        scores: NDArray[Any] = left @ right.T
+    if metric == "euclidean":
+        squares = np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right)
+        distances.finish_euclidean(scores, left, right, *squares)
+    return scores
+
 
 BLOCK_VECTORS = 2048
 _BLOCK_VALUES = 1 << 20

@@ -12,7 +12,8 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import compact, from_bytes, from_numpy, from_strings
 from menagerie_scale.io.frames import from_series
-from menagerie_scale.io.table import SLICE_ROWS, Chunk, Slice, Table, row_place
+from menagerie_scale.io.model import Partition
+from menagerie_scale.io.table import SLICE_ROWS, Chunk, Table, row_place
 
 
 def _is_dask(array: Any) -> bool:
@@ -101,7 +102,7 @@ class ArrayTable(Table):
         self.names = tuple(self.arrays)
         self.types = [arrow_type(self.arrays[key], f"{self.name}: {key!r}") for key in self.names]
 
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         columns = [self.arrays[self.names[at]] for at in (*fields, *numbers)]
         rows = len(self.arrays[self.names[0]])
         lazy = [array for array in self.arrays.values() if _is_dask(array)]
@@ -112,7 +113,7 @@ class ArrayTable(Table):
         for index, (start, stop) in enumerate(pairwise(bounds)):
             parts = [_rows(column, start, stop) for column in columns]
             read = partial(_read, self.name, start, len(fields), parts)
-            slices.append(Slice(read, stop - start, tuple(block[index, 0] for block in blocks)))
+            slices.append(Partition(read, stop - start, tuple(block[index, 0] for block in blocks)))
         return slices
 
 

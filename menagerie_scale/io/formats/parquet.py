@@ -1,10 +1,10 @@
 """Parquet files. Each is read by its own schema, so none is ever cast to another's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 import pyarrow as pa
@@ -13,15 +13,8 @@ import pyarrow.parquet as pq
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.files import File, reading
-from menagerie_scale.io.table import (
-    SLICE_ROWS,
-    SMALL_ROWS,
-    Chunk,
-    Slice,
-    Table,
-    row_place,
-    spanning,
-)
+from menagerie_scale.io.model import Partition
+from menagerie_scale.io.table import SLICE_ROWS, SMALL_ROWS, Chunk, Table, row_place, spanning
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
 
@@ -78,7 +71,7 @@ class ParquetTable(Table):
     def integer_range(self, column: int) -> tuple[int, int] | None:
         return self.ranges.get(column)
 
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         columns = sorted({*fields, *numbers})
         order = {column: at for at, column in enumerate(columns)}
         is_small = sum(self.group_rows) < SMALL_ROWS
@@ -94,7 +87,7 @@ class ParquetTable(Table):
                 rows += size
                 values += self.group_values[group]
             if groups and (values >= SLICE_ROWS or group == len(self.group_rows) - 1):
-                slices.append(Slice(partial(read, groups, first_row, first_row + rows), rows))
+                slices.append(Partition(partial(read, groups, first_row, first_row + rows), rows))
                 first_row += rows
                 groups, rows, values = [], 0, 0
         return slices
@@ -207,3 +200,22 @@ def _while_dictionaries_are_small(batches: Any, coded: list[int]) -> Iterator[pa
         if done < batch.num_rows:
             yield batch.slice(done)
         done = max(done - batch.num_rows, 0)
+
+
+def write_row_groups(
+    stream: BinaryIO,
+    schema: pa.Schema,
+    groups: Iterable[pa.Table],
+    footer: dict[bytes, str] | None = None,
+    **settings: Any,
+) -> int:
+    """Write each table as a row group, and return the number of rows. The stream stays open."""
+    rows = 0
+    with pq.ParquetWriter(stream, schema, **settings) as writer:
+        if footer:
+            writer.add_key_value_metadata(footer)
+        for group in groups:
+            writer.write_table(group, row_group_size=group.num_rows)
+            rows += group.num_rows
+            del group  # Otherwise it would be held while the next is made.
+    return rows

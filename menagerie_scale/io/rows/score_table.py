@@ -114,5 +114,6 @@ def _suggestion(table: Table, guess: dict[str, int], scores: list[int]) -> str:
 
 def _share_values(table: Table, columns: list[int]) -> bool:
     """Whether two columns agree in some row, as subjects do in a genuine comparison."""
-    rows = zip(*table.peek(columns), strict=True) if len(columns) > 1 else ()
-    return any(len(set(row)) < len(row) for row in rows)
+    if len(columns) < 2:
+        return False
+    return any(len(set(row)) < len(row) for row in zip(*table.peek(columns), strict=True))

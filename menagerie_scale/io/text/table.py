@@ -14,8 +14,9 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.files import File
+from menagerie_scale.io.model import Partition
 from menagerie_scale.io.numbers import Marker, Notation, parse_lists
-from menagerie_scale.io.table import Chunk, Column, Slice, Table, converting
+from menagerie_scale.io.table import Chunk, Column, Table, converted
 from menagerie_scale.io.text.dialect import DELIMITERS, Dialect, is_number, sniff
 from menagerie_scale.io.text.lines import TextFile
 from menagerie_scale.io.text.parsing import Parser
@@ -41,14 +42,13 @@ class TextTable(Table):
     """The offset of the first row."""
     row_bytes: float
 
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Slice]:
+    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         text, dialect, size = self.text, self.dialect, self.text.file.size
         if not dialect.rows:
             return []
         if len(numbers) == 1 and is_list(self.types[numbers[0]]):
-            convert = partial(_with_lists, self.options.missing_score)
-            parts = self.stored_slices([*fields, *numbers], [])
-            return [part._replace(read=converting(part.read, convert)) for part in parts]
+            as_lists = partial(converted, partial(_with_lists, self.options.missing_score))
+            return [part.through(as_lists) for part in self.stored_slices([*fields, *numbers], [])]
         parser = Parser(
             text,
             dialect.delimiter,
@@ -63,12 +63,14 @@ class TextTable(Table):
         if not text.can_seek or dialect.has_line_breaks_in_cells:
             unpacked = size * (_USUAL_COMPRESSION if text.compression else 1)
             rows = 1 + int(unpacked / self.row_bytes)
-            return [Slice(partial(read, self.start, None), rows, is_exact=False)]
+            return [Partition(partial(read, self.start, None), rows, is_exact=False)]
         count = math.ceil((size - self.start) / max(RANGE_BYTES, int(4 * self.row_bytes)))
         step = math.ceil((size - self.start) / count)
         rows = 1 + int(step / self.row_bytes)
         starts = range(self.start, size, step)
-        return [Slice(partial(read, start, start + step), rows, is_exact=False) for start in starts]
+        return [
+            Partition(partial(read, start, start + step), rows, is_exact=False) for start in starts
+        ]
 
     def id_type(self, column: Column) -> pa.DataType:
         return pa.string()

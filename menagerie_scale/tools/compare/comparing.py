@@ -8,8 +8,7 @@ from itertools import combinations
 from menagerie_scale.errors import InputError
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
-from menagerie_scale.results.pseudonyms.keys import read_key
-from menagerie_scale.results.pseudonyms.replacing import pseudonymize
+from menagerie_scale.results.pseudonyms import pseudonymize, read_key
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.tools.compare import curves

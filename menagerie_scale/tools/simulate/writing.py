@@ -14,12 +14,12 @@ from dask.utils import format_bytes
 
 from menagerie_scale.errors import RunError
 from menagerie_scale.io.folders import FolderWriter, writing_dataset
+from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.options import RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.tasks import task
-from menagerie_scale.tools.row_groups import write_row_groups
 from menagerie_scale.tools.simulate.options import SimulationOptions
 from menagerie_scale.tools.simulate.population import Population
 from menagerie_scale.tools.simulate.tables import score_rows, truth_rows

@@ -14,7 +14,7 @@ from menagerie_scale.io.serial import to_plain
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit
-from menagerie_scale.results.pseudonyms.keys import Namer, namer, read_key
+from menagerie_scale.results.pseudonyms import Namer, namer, read_key
 from menagerie_scale.stats.arrays import TIE_TOLERANCE
 from menagerie_scale.text import listing
 from menagerie_scale.tools.subject.near_ids import near_ids

@@ -1,0 +1,241 @@
+"""An audit with pseudonyms for its ids, and without its paths.
+
+The ids in figures are marked by their types, and text that is not marked is withheld. Wherever the
+order of the real ids decided something, that of the pseudonyms decides again: ids are often
+consecutive numbers, so knowing who sorts first is close to knowing who they are.
+"""
+
+import hmac
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.analyses import parts
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.options import SHAREABLE
+from menagerie_scale.report.subject_columns import as_numpy
+from menagerie_scale.report.view import View
+from menagerie_scale.results.audit import AuditResult
+from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
+from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.finding import Finding, Template
+from menagerie_scale.stats.watch_list import WatchedSubject, WatchList
+
+Namer = Callable[[str], str]
+Namers = Mapping[str, Namer]
+"""By kind of id: "subject" and "sample"."""
+
+_IDS_AT_ONCE = 1 << 16
+
+
+def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> AuditResult:
+    """`key` is a key file, or what `read_key` gave. Pseudonyms are not hashed again."""
+    if result.provenance.pseudonymized:
+        return result
+    secret = key if isinstance(key, bytes) else read_key(key)
+    namers = {kind: namer(secret, kind) for kind in ("subject", "sample")}
+    figures = _renamed_figures(result.figures, namers)
+    provenance = _without_paths(result.provenance)
+    # Any other column of text might hold ids, so it is left out.
+    known = {"subject_id", "animal", *(each.column for each in result.colourings().values())}
+    schema = pa.schema(
+        field
+        for field in result.subjects.schema
+        if field.name in known or pa.types.is_primitive(field.type)
+    )
+    columns = {name: result.subjects[name] for name in schema.names}
+    # If the caller has let go of it too, each column is freed as soon as it has been reordered.
+    del result
+    columns["subject_id"] = _renamed_ids(columns["subject_id"], namers["subject"])
+    order = pc.sort_indices(columns["subject_id"])
+    for name in columns:
+        columns[name] = columns[name].take(order)
+    subjects = pa.table(columns, schema=schema)
+    figures = replace(figures, watch_list=reordered_watch_list(figures.watch_list, subjects))
+    return AuditResult(figures, subjects, provenance)
+
+
+def _renamed_figures(real: Figures, namers: Namers) -> Figures:
+    figures: Figures = renamed(replace(real, analyses={}), Figures, namers)
+    analyses, findings = dict(real.analyses), list(figures.findings)
+    for name, view in parts("view", View).items():
+        if analyses[name] != view.absent():
+            own = renamed(analyses[name], view.figures_type(), namers)
+            analyses[name], more = view(own, figures).without_id_order()
+            findings += more
+    return replace(figures, analyses=analyses, findings=tuple(dict.fromkeys(findings)))
+
+
+def _renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
+    parts = (ids.slice(at, _IDS_AT_ONCE).to_pylist() for at in range(0, len(ids), _IDS_AT_ONCE))
+    return pa.chunked_array(from_strings([*map(pseudonym, part)]).cast(ids.type) for part in parts)
+
+
+def _without_paths(provenance: Provenance) -> Provenance:
+    return replace(
+        provenance,
+        options={
+            name: value
+            for name, value in provenance.options.items()
+            if name in SHAREABLE or isinstance(value, int | float)
+        },
+        sources=tuple(
+            replace(source, name=f"source {number}")
+            for number, source in enumerate(provenance.sources, 1)
+        ),
+        read_as="Ids are replaced by pseudonyms, and the names of files and columns are withheld.",
+        pseudonymized=True,
+    )
+
+
+_SHORTEST_KEY = 16
+_LONGEST_KEY = 1 << 16
+_HASH_BYTES = 10
+"""Two of ten million subjects share a pseudonym under one key in 2e10."""
+
+
+def read_key(keyfile: str | os.PathLike[str]) -> bytes:
+    """Blanks around the key are dropped, so that an editor's last newline changes nothing."""
+    remedy = "Make a key with `openssl rand -hex 32 > KEYFILE`, and keep it secret."
+    try:
+        with Path(keyfile).expanduser().open("rb") as stream:
+            contents = stream.read(_LONGEST_KEY + 1)
+    except OSError as error:
+        raise InputError(f"{keyfile}: the key cannot be read: {error.strerror}. {remedy}") from None
+    if len(contents) > _LONGEST_KEY:
+        raise InputError(f"{keyfile}: over {_LONGEST_KEY:,} bytes is too long for a key. {remedy}")
+    if len(key := contents.strip()) < _SHORTEST_KEY:
+        raise InputError(
+            f"{keyfile}: a key of under {_SHORTEST_KEY} bytes could be guessed. {remedy}"
+        )
+    return key
+
+
+def namer(key: bytes, kind: str) -> Namer:
+    """HMAC-SHA-256 of "subject:ID" or "sample:ID"."""
+    keyed = hmac.new(key, f"{kind}:".encode(), "sha256")
+    # The letter keeps a spreadsheet from reading 123e4... as a number.
+    letter = "s" if kind == "subject" else "x"
+
+    def pseudonym(text: str) -> str:
+        state = keyed.copy()
+        state.update(text.encode())
+        return letter + state.digest()[:_HASH_BYTES].hex()
+
+    return pseudonym
+
+
+WITHHELD = "(withheld)"
+
+
+_hints = cache(get_type_hints)
+
+
+def renamed(value: Any, hint: Any, namers: Namers) -> Any:
+    if value is None:
+        return None
+    if get_origin(hint) in (Union, UnionType):
+        kinds = [kind for kind in get_args(hint) if kind is not type(None)]
+        hint = kinds[0] if len(kinds) == 1 else Any
+    origin, arguments = get_origin(hint), get_args(hint)
+    mark = arguments[-1] if origin is Annotated else ""
+    if mark in namers:
+        return namers[mark](str(value))
+    if mark == "prose" or (origin is Literal and value in arguments):
+        return value
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, Finding):
+        return _renamed_finding(value, namers)
+    if is_dataclass(value) and not isinstance(value, type):
+        hints = _hints(type(value), include_extras=True)
+        changes = {
+            f.name: renamed(getattr(value, f.name), hints[f.name], namers) for f in fields(value)
+        }
+        return replace(value, **changes)
+    if isinstance(value, tuple):
+        return _renamed_tuple(value, arguments if origin is tuple else (Any, ...), namers)
+    if isinstance(value, dict):
+        key_hint, item_hint = arguments if origin is dict else (Any, Any)
+        items = {
+            renamed(k, key_hint, namers): renamed(v, item_hint, namers) for k, v in value.items()
+        }
+        return {} if WITHHELD in items else items
+    return WITHHELD
+
+
+def _renamed_tuple(items: tuple[Any, ...], hints: Any, namers: Namers) -> tuple[Any, ...]:
+    if hints[-1] is not ...:
+        return tuple(renamed(item, hint, namers) for item, hint in zip(items, hints, strict=True))
+    new = tuple(renamed(item, hints[0], namers) for item in items)
+    # A plain list of ids is likely in their order, which says much about who they are.
+    is_of_ids = get_origin(hints[0]) is Annotated and get_args(hints[0])[-1] in namers
+    return tuple(sorted(new)) if is_of_ids else new
+
+
+def _renamed_finding(finding: Finding, namers: Namers) -> Finding:
+    if not finding.subject_ids:
+        return finding
+    if finding.template is None:
+        message = f"A finding ({finding.kind}) names subjects. Read it in the audit with real ids."
+        ids = tuple(sorted(map(namers["subject"], finding.subject_ids)))
+        return Finding(finding.kind, message, finding.changes_answer, ids)
+    template = renamed(finding.template, Template, namers)
+    # The first few of many subjects are those whose real ids sort first.
+    ids = () if template.more else tuple(sorted(template.ids))
+    return Finding.naming(finding.kind, replace(template, ids=ids), finding.changes_answer)
+
+
+def reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
+    return WatchList(
+        goats=_chosen_again(watched.goats, subjects, "genuine", "goat"),
+        lambs=_chosen_again(watched.lambs, subjects, "as_reference", "lamb"),
+        wolves=_chosen_again(watched.wolves, subjects, "as_probe", "wolf"),
+    )
+
+
+def _standing(subject: WatchedSubject) -> tuple[int, float | None]:
+    if subject.mean_percentile is None:
+        return subject.failures, None
+    return subject.errors, float(np.round(subject.mean_percentile, PERCENTILE_DECIMALS))
+
+
+def _chosen_again(
+    listed: tuple[WatchedSubject, ...], subjects: pa.Table, role: str, animal: str
+) -> tuple[WatchedSubject, ...]:
+    """Each run of equals is refilled from the table, which holds those left off the list too."""
+    errors, failures, percentiles = (
+        as_numpy(subjects[f"{role}_{name}"]) for name in ("errors", "failures", "mean_percentile")
+    )
+    percentiles = percentiles.round(PERCENTILE_DECIMALS)
+    chosen = []
+    for (count, percentile), equals in groupby(listed, _standing):
+        if percentile is None:
+            tied = np.isnan(percentiles) & (failures == count)
+        else:
+            tied = (percentiles == percentile) & (errors == count)
+        for entry, place in zip(equals, np.flatnonzero(tied), strict=False):
+            (row,) = subjects.slice(place, 1).to_pylist()
+            chosen.append(
+                replace(
+                    entry,
+                    subject_id=row["subject_id"],
+                    named=row[animal],
+                    scores=row[f"{role}_count"],
+                    failures=row[f"{role}_failures"],
+                    mean=row[f"{role}_mean"],
+                    mean_percentile=row[f"{role}_mean_percentile"],
+                )
+            )
+    return tuple(chosen)

@@ -1,1 +1,0 @@
-"""An audit that can leave the building: ids become keyed hashes, and paths go."""
