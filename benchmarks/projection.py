@@ -150,7 +150,7 @@ def project(rows, subjects, workers, threads, worker_memory) -> dict[str, PhaseS
     runtime = Projection(budget, subjects)
     job = Job(runtime, Plan.within(budget))
     partitions = [Partition(print, ROWS_PER_FILE) for _ in range(rows // ROWS_PER_FILE)]
-    source = Source(partitions, [Origin("scores", None)], np.float32, "projected")
+    source = Source(partitions, np.float32, "projected", [Origin("scores", None)])
     ranges = scan(job, source).scores.ranges
     scores = RankedScores.of(job, ranges, ByClass((GENUINE,), (IMPOSTOR,)))
     groupby(job, scores, SubjectSums(subjects, scores.totals))

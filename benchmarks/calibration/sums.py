@@ -8,12 +8,12 @@ from menagerie_scale.stats.arrays import Counts, Floats
 from menagerie_scale.stats.existence import ImpostorRole
 from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import (
+    EqualError,
     ErrorCounts,
     PartnerSums,
     RankMoments,
     SubjectErrors,
 )
-from menagerie_scale.stats.rates import Crossing
 
 
 def ranks(scores: Floats) -> tuple[Floats, RankMoments]:
@@ -62,7 +62,7 @@ def errors_at(
 
 def error_curve(
     subjects: Counts, genuine: Floats, pairs: Counts, impostor: Floats, k: int
-) -> tuple[Crossing, SubjectErrors, list[ErrorCounts]]:
+) -> tuple[EqualError, list[ErrorCounts]]:
     """Where the two rates cross, and the operating points at 20 target FMRs a decade."""
     mated, unmated = np.sort(genuine), np.sort(impostor)
     thresholds = np.append(np.union1d(mated, unmated), np.inf)
@@ -78,4 +78,4 @@ def error_curve(
     chosen = errors_at(nearer, subjects, genuine, pairs, impostor, k)
     targets = 10 ** (-np.arange(20 * math.log10(len(unmated)) + 1) / 20)
     curve = np.searchsorted(-matches / len(unmated), -targets)
-    return (point(at - 1), point(at)), chosen, list(map(point, curve))
+    return EqualError(point(at - 1), point(at), chosen), list(map(point, curve))

@@ -67,15 +67,16 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
     for source in sources:
         set_aside.update(source.set_aside)
     agreed = partial(_agreed, sources, origins)
+    partitions = [
+        part.through(_widened) if mixed and source.score_type is np.float32 else part
+        for source in sources
+        for part in source.partitions
+    ]
     return Source(
-        [
-            part.through(_widened) if mixed and source.score_type is np.float32 else part
-            for source in sources
-            for part in source.partitions
-        ],
-        origins,
+        partitions,
         np.float64 if mixed else sources[0].score_type,
         "; ".join(descriptions[:_SHOWN_DESCRIPTIONS]) + (f"; {others} more" if others > 0 else ""),
+        origins,
         has_probe_samples=agreed("has_probe_samples", "whether probes have sample ids"),
         has_reference_samples=agreed("has_reference_samples", "whether references have sample ids"),
         polarity=agreed("polarity", "polarity"),

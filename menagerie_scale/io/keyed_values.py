@@ -40,7 +40,7 @@ def plan(tables: Sequence[Table], value: str, by: str, options: ReadOptions) -> 
     )
     partitions = [part.through(step) for part in slices_of(tables, fields, numbers)]
     description = f"{table.kind}: value = {table.title(column)}, by = {table.title(key)}"
-    return Source(partitions, [], dtype, description, id_bounds=bounds)
+    return Source(partitions, dtype, description, id_bounds=bounds)
 
 
 def _batches(

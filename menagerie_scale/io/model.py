@@ -77,11 +77,11 @@ class Source:
     """Everything that one audit reads."""
 
     partitions: list[Partition]
-    origins: list[Origin]
     score_type: type[np.float32] | type[np.float64]
     """float32 only where it holds every score exactly."""
     description: str
     """One line for the summary: how the input was read."""
+    origins: list[Origin] = field(default_factory=list)
     has_probe_samples: bool = False
     has_reference_samples: bool = False
     polarity: str = "auto"

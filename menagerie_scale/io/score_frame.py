@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 from uuid import uuid4
 
@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 
 from menagerie_scale.io.bundles import bundled
+from menagerie_scale.io.dataset import BATCH_ROWS, as_records, table_schema
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
-from menagerie_scale.io.records import BATCH_ROWS, as_records, table_schema
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.scratch import MARKER, private_folder
@@ -104,9 +104,8 @@ class _FramePartition:
     def load(self, *inputs: Any, columns: list[str] | None = None) -> pd.DataFrame:
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
         records, row = [], 0
-        for batch in (
-            batch for read in self.reads for batch in read(*inputs, batch_rows=BATCH_ROWS)
-        ):
+        batches = (read(*inputs, batch_rows=BATCH_ROWS) for read in self.reads)
+        for batch in chain.from_iterable(batches):
             if row >= self.stop:
                 break
             if row >= self.start:

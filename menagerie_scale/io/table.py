@@ -47,13 +47,10 @@ class Chunk(NamedTuple):
     def rows(self) -> int:
         return len((self.fields or self.numbers)[0])
 
-    def pieces(self, rows: int) -> Iterator["Chunk"]:
-        for start in range(0, self.rows, rows):
-            yield Chunk(
-                [array.slice(start, rows) for array in self.fields],
-                [array.slice(start, rows) for array in self.numbers],
-                partial(_later_place, self.place, start),
-            )
+    def slice(self, start: int, rows: int) -> "Chunk":
+        fields = [array.slice(start, rows) for array in self.fields]
+        numbers = [array.slice(start, rows) for array in self.numbers]
+        return Chunk(fields, numbers, lambda row: self.place(start + row))
 
     def located(self) -> AbstractContextManager[None]:
         return located_by(self.place)
@@ -71,10 +68,6 @@ def located_by(place: Callable[[int], str]) -> Iterator[None]:
 def located_in(sequence: str) -> AbstractContextManager[None]:
     """Locate a `BadCell` in a whole sequence, which is named as in "ids.txt, entry"."""
     return located_by(lambda row: f"{sequence} {row + 1}")
-
-
-def _later_place(place: Callable[[int], str], start: int, row: int) -> str:
-    return place(start + row)
 
 
 def row_place(name: str, first_row: int, row: int) -> str:

@@ -94,7 +94,7 @@ def _role_columns(role: RoleSums, sign: int, overwrite: bool) -> dict[str, pa.Ar
         return values if sign > 0 else np.subtract(0, values, out=values if overwrite else None)
 
     variance = per_score(role.squared_deviations, role.n - 1, overwrite)
-    low, high = (role.minimum, role.maximum)[::sign]
+    low, high = (role.minimum, role.maximum) if sign > 0 else (role.maximum, role.minimum)
     columns: dict[str, NDArray[Any]] = {
         "count": role.n.astype(np.int64, copy=False),
         "mean": in_units(role.mean),

@@ -20,9 +20,8 @@ class Template:
             return self.text.replace(" ({ids})", "")
         entries = [" and ".join(f"'{subject}'" for subject in entry) for entry in self.ids]
         listed = ("; " if len(self.ids[0]) > 1 else ", ").join(entries)
-        return self.text.replace(
-            "{ids}", f"{listed} and {self.more:,} more" if self.more else listed
-        )
+        more = f" and {self.more:,} more" if self.more else ""
+        return self.text.replace("{ids}", listed + more)
 
 
 @dataclass(frozen=True)

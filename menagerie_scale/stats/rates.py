@@ -13,7 +13,13 @@ from menagerie_scale.stats.intervals import (
     fmr_interval,
     fnmr_interval,
 )
-from menagerie_scale.stats.measurements import ErrorCounts, Measurements, RoleSums, SubjectErrors
+from menagerie_scale.stats.measurements import (
+    EqualError,
+    ErrorCounts,
+    Measurements,
+    RoleSums,
+    SubjectErrors,
+)
 
 
 @dataclass(frozen=True)
@@ -123,23 +129,20 @@ class DetCurve:
 ENOUGH_ERRORS = 30
 FEW_SUBJECTS = 30
 
-Crossing = tuple[ErrorCounts, ErrorCounts]
-"""The last threshold with FMR > FNMR, and the next."""
-
 
 def equal_error_rate(
-    crossing: Crossing,
-    chosen: SubjectErrors,
+    crossing: EqualError,
     curve: Iterable[ErrorCounts],
     genuine_counts: Counts,
     impostor_counts: Counts,
     sign: int,
 ) -> EqualErrorRate:
     """`impostor_counts` are by subject, of both roles."""
+    chosen = crossing.chosen
     genuine = Tally(chosen.false_non_matches, genuine_counts)
     impostor = Tally(chosen.false_matches, impostor_counts)
     totals = genuine.total, impostor.total // 2
-    value = _interpolate(*crossing, *totals)
+    value = _interpolate(crossing.permissive, crossing.strict, *totals)
     weight = _fnmr_weight(value, crossing, curve, *totals)
     threshold, false_matches, false_non_matches = chosen.total
     return EqualErrorRate(
@@ -164,7 +167,7 @@ def _interpolate(before: ErrorCounts, after: ErrorCounts, genuines: int, imposto
 
 
 def _fnmr_weight(
-    eer: float, crossing: Crossing, curve: Iterable[ErrorCounts], genuines: int, impostors: int
+    eer: float, crossing: EqualError, curve: Iterable[ErrorCounts], genuines: int, impostors: int
 ) -> float:
     """How far the EER follows the FNMR rather than the FMR: the flatter the curve, the more.
 
@@ -175,7 +178,7 @@ def _fnmr_weight(
         return int(point.false_matches) / impostors, int(point.false_non_matches) / genuines
 
     near = [at for at in map(rates, curve) if eer / math.e <= min(at) and max(at) <= eer * math.e]
-    fmr, fnmr = zip(*near, *map(rates, crossing), strict=True)
+    fmr, fnmr = zip(*near, rates(crossing.permissive), rates(crossing.strict), strict=True)
     across, up = max(fmr) - min(fmr), max(fnmr) - min(fnmr)
     return float(across / (across + up))
 

@@ -14,13 +14,21 @@ import pyarrow.compute as pc
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
 from menagerie_scale.io.bundles import bundled, reading_task
-from menagerie_scale.io.dataset import PART_MARK, Manifest, Part, is_manifest
+from menagerie_scale.io.dataset import (
+    BATCH_ROWS,
+    ID_COLUMNS,
+    PART_MARK,
+    Manifest,
+    Part,
+    as_records,
+    is_manifest,
+    table_schema,
+)
 from menagerie_scale.io.files import MANIFEST
 from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
-from menagerie_scale.io.records import BATCH_ROWS, ID_COLUMNS, as_records, table_schema
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.results import pseudonyms
 from menagerie_scale.results.pseudonyms import (
     WITHHELD,
     namer,
     pseudonymize,
     read_key,
     renamed,
-    replacing as pseudonyms,
 )
 from menagerie_scale.text import Prose, SampleId, SubjectId
 from menagerie_scale.tools.compare.comparing import compare

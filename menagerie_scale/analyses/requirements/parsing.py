@@ -18,11 +18,8 @@ not found or, for the last four, absent. Give each condition its own --require, 
 
 _LONGEST = 200
 _SYMBOLS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "\N{MINUS SIGN}": "-"})
-_RATES = {name: name for name in ("eer", "fmr", "fnmr", "tmr")} | {
-    "far": "fmr",
-    "frr": "fnmr",
-    "tar": "tmr",
-}
+_RATES = ("eer", "fmr", "fnmr", "tmr")
+_OTHER_NAMES = {"far": "fmr", "frr": "fnmr", "tar": "tmr"}
 _ANIMALS = {
     word: animal
     for animal in (*ROLE_ANIMALS, *CORNER_ANIMALS)
@@ -75,8 +72,8 @@ def _parse(expression: str) -> Requirement:
             )
         raise ValueError("it is not one condition of a known form")
     name, at, operator, limit = match.groups()
-    if name in _RATES:
-        return _rate_limit(expression, _RATES[name], at, operator, limit)
+    if (rate := _OTHER_NAMES.get(name, name)) in _RATES:
+        return _rate_limit(expression, rate, at, operator, limit)
     if name not in _ANIMALS:
         raise ValueError(f"{name!r} is neither a rate nor an animal")
     if at or operator[0] in "<>":

@@ -76,12 +76,8 @@ def baseline(sample: Any, of_subject: float) -> Any:
 
 @kernel
 def _is_worse(a: Any, b: Any) -> Any:
-    return (a.minus_errors, a.mean_rank_if_high_is_good, a.subject, a.key) < (
-        b.minus_errors,
-        b.mean_rank_if_high_is_good,
-        b.subject,
-        b.key,
-    )
+    standing = a.minus_errors, a.mean_rank_if_high_is_good, a.subject, a.key
+    return standing < (b.minus_errors, b.mean_rank_if_high_is_good, b.subject, b.key)
 
 
 @kernel

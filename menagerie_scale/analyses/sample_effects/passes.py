@@ -15,8 +15,7 @@ from menagerie_scale.analyses.sample_effects import disjoint, kernels, shuffles
 from menagerie_scale.analyses.sample_effects.disjoint import DisjointPairs
 from menagerie_scale.analyses.sample_effects.kernels import SAMPLE
 from menagerie_scale.analyses.sample_effects.result import WORST_SAMPLES, Side
-from menagerie_scale.analyses.sample_effects.sample_ids import Found, find_sample_ids
-from menagerie_scale.analyses.sample_effects.shuffles import SampleKeys
+from menagerie_scale.analyses.sample_effects.shuffles import Found, SampleKeys, find_sample_ids
 from menagerie_scale.engine.groupby import Aggregation, Selection, Together, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Columns

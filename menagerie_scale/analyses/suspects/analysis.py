@@ -38,9 +38,8 @@ class SuspectIdentities(Analysis):
 
 
 def _genuine_mean(measured: Measurements, code: int) -> float | None:
-    return (
-        in_units(measured.genuine.mean[code], measured.sign) if measured.genuine.n[code] else None
-    )
+    genuine = measured.genuine
+    return in_units(genuine.mean[code], measured.sign) if genuine.n[code] else None
 
 
 def _pair(evidence: Evidence, pair: int, score: float, false_matches: int) -> SuspectPair:

@@ -229,7 +229,6 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     note = f"as embeddings: {recipe.metric} on {pairs}, {recipe.width:,} {unit}long"
     source = Source(
         partitions(recipe.metric, probes, gallery),
-        [],
         recipe.float_type if POLARITIES[recipe.metric] == "similarity" else np.float64,
         ", ".join([tables[0].kind, note, *sets[0].columns.notes]),
         polarity=POLARITIES[recipe.metric],

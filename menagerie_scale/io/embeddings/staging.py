@@ -166,17 +166,9 @@ def stage(
     for table in tables:
         by_origin.setdefault(table.origin, []).extend(table.slices(fields, columns.vector))
     bundles = [each for slices in by_origin.values() for each in bundled(slices, _VECTORS_A_TASK)]
-    tasks = [
-        reading_task(
-            _stage,
-            bundle,
-            titles=[tables[0].describe_column(column) for column in ids],
-            has_masks=columns.mask is not None,
-            recipe=recipe,
-            scratch=runtime.scratch,
-        )
-        for bundle in bundles
-    ]
+    titles = [tables[0].describe_column(column) for column in ids]
+    shared = {"recipe": recipe, "scratch": runtime.scratch, "has_masks": columns.mask is not None}
+    tasks = [reading_task(_stage, bundle, titles=titles, **shared) for bundle in bundles]
     rows = sum(part.rows for bundle in bundles for part in bundle)
     results = runtime.compute("Reading the vectors", tasks, rows=rows)
     staged = Staged(

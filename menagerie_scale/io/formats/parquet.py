@@ -26,16 +26,9 @@ _NARROW = 64
 """Statistics are kept only for tables of up to this many columns."""
 
 
-@dataclass(frozen=True)
-class _Stored:
-    file: File
-    token: str
-    """New for each job, so that a cached footer never outlives a change to the file."""
-
-
 @lru_cache(maxsize=4)  # A large file's many slices would each parse its large footer.
-def _footer(stored: _Stored) -> pq.FileMetaData:
-    with stored.file.open() as stream:
+def _footer(file: File, token: str) -> pq.FileMetaData:
+    with file.open() as stream:
         return _reader(stream).metadata
 
 
@@ -59,7 +52,9 @@ def _leaves(kind: pa.DataType) -> int:
 
 @dataclass(kw_only=True)
 class ParquetTable(Table):
-    stored: _Stored
+    file: File
+    token: str
+    """New for each job, so that a cached footer never outlives a change to the file."""
     group_rows: list[int]
     group_values: list[int]
     """The values in each row group, which exceed its rows in a wide table or one of lists."""
@@ -78,7 +73,7 @@ class ParquetTable(Table):
         leaves = [leaf for c in columns for leaf in range(self.leaves[c], self.leaves[c + 1])]
         strings = [self.leaves[c] for c in fields if self.types[c] in _STRINGS and not is_small]
         places = [order[column] for column in (*fields, *numbers)]
-        read = partial(_read, self.stored, leaves, strings, places, len(fields))
+        read = partial(_read, self.file, self.token, leaves, strings, places, len(fields))
         slices, groups = [], []
         first_row = rows = values = 0
         for group, size in enumerate(self.group_rows):
@@ -117,7 +112,8 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
         names=tuple(schema.names),
         types=types,
         band=_READER_BYTES // min(max(8 * max(rows, default=0), 4096), _PAGE_BYTES),
-        stored=_Stored(file, uuid4().hex),
+        file=file,
+        token=uuid4().hex,
         group_rows=rows,
         group_values=[
             max([group.num_rows * row_values, *(group.column(leaf).num_values for leaf in lists)])
@@ -144,7 +140,8 @@ def _is_coded(chunk: pq.ColumnChunkMetaData) -> bool:
 
 
 def _read(
-    stored: _Stored,
+    file: File,
+    token: str,
     leaves: list[int],
     strings: list[int],
     places: list[int],
@@ -156,9 +153,8 @@ def _read(
     batch_rows: int,
 ) -> Iterator[Chunk]:
     """Read some row groups. `places` orders the columns read, and the first `fields` are fields."""
-    file = stored.file
     with reading(file.name), file.open() as stream:
-        footer = _footer(stored) if file.size > _READER_BYTES else None
+        footer = _footer(file, token) if file.size > _READER_BYTES else None
         coded = []
         if strings:
             footer = footer or _reader(stream).metadata

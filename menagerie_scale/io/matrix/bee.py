@@ -17,8 +17,7 @@ from menagerie_scale.io.formats.arrays import ArrayTable
 from menagerie_scale.io.formats.npy import StoredArray
 from menagerie_scale.io.id_lists import read_ids
 from menagerie_scale.io.ids import first_linked
-from menagerie_scale.io.matrix.grid import Axis, grid_batches, id_traits
-from menagerie_scale.io.matrix.squares import sides
+from menagerie_scale.io.matrix.grid import Axis, grid_batches, id_traits, sides
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import Marker
 from menagerie_scale.io.table import SLICE_ROWS, Table
@@ -203,7 +202,6 @@ def _source(
         partitions.append(Partition(read, len(cells) * width, origin=scores.origin))
     source = Source(
         partitions,
-        [],
         np.float32,
         f"OpenBR matrix of {height:,} probes (rows) by {width:,} references"
         + ("" if mask is None else f", with the mask {mask.name}"),

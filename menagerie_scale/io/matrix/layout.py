@@ -15,8 +15,15 @@ from menagerie_scale.io.arrow import from_numpy, is_list, values_of
 from menagerie_scale.io.columns import usual_columns
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.matrix import labels
-from menagerie_scale.io.matrix.grid import Axis, Tile, Tiles, grid_batches, id_traits
-from menagerie_scale.io.matrix.squares import infer_symmetry, sides
+from menagerie_scale.io.matrix.grid import (
+    Axis,
+    Tile,
+    Tiles,
+    grid_batches,
+    id_traits,
+    infer_symmetry,
+    sides,
+)
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import Marker, float_type
 from menagerie_scale.io.table import Table
@@ -176,7 +183,6 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         notes.append(f"subjects by '{pattern}'")
     source = Source(
         partitions,
-        [],
         tiles[0][0].score_type,
         ", ".join([first.kind, *notes]),
         symmetric=side != 0,

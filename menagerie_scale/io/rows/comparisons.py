@@ -132,7 +132,6 @@ def comparisons(
     slices = slices_of(tables, list(fields.values()), [score])
     return Source(
         [part.through(partial(_batches, rules)) for part in slices],
-        [],
         score_type,
         f"{table.kind}{layout}: {parts}" + (f", subjects by '{pattern}'" if pattern else ""),
         has_probe_samples="probe_sample" in id_types,

@@ -111,7 +111,8 @@ def _read(
     blocks = parser.text.blocks(size, start, stop, keep_quotes_whole=keep_quotes_whole)
     with closing(blocks):
         for offset, block in blocks:
-            yield from parser.parse(offset, block).pieces(batch_rows)
+            chunk = parser.parse(offset, block)
+            yield from (chunk.slice(top, batch_rows) for top in range(0, chunk.rows, batch_rows))
 
 
 def _with_lists(missing: Marker, chunk: Chunk) -> Chunk:
