@@ -114,8 +114,7 @@ def plot_command(audit: str, kind: str, output: str | None) -> None:
 def export_command(audit: str, output: str | None) -> None:
     """Write the subject table of a finished audit as CSV."""
     from menagerie_scale.results.audit import load
-    from menagerie_scale.results.export import export_csv
-    from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder
+    from menagerie_scale.results.saving import SUBJECTS_CSV, audit_folder, export_csv
     from menagerie_scale.runtime.location import Location
 
     file = Location.of(output) if output else audit_folder(audit) / SUBJECTS_CSV
