@@ -60,11 +60,10 @@ def audit_command(
         if not as_json:
             click.echo(styled_summary(result) + "\n")
         show_saved(folder, report=not no_report, err=as_json)
-    failed = [judgement for judgement in result.requirements if not judgement.passed]
-    for judgement in failed:
-        message = f"--require {judgement.expression!r} failed. {judgement.reason}"
-        click.echo(f"menagerie: {printable(message)}", err=True)
-    if failed:
+    failures = [failure for view in result.views() for failure in view.failures()]
+    for failure in failures:
+        click.echo(f"menagerie: {printable(failure)}", err=True)
+    if failures:
         click.get_current_context().exit(1)
 
 

@@ -119,7 +119,7 @@ def groupby(
 
 def _bundle(job: Job, partitions: Sequence[Partition], rows: float) -> list[Sequence[Partition]]:
     """Share consecutive partitions among tasks, about so many rows to each."""
-    is_source = not partitions[0].files  # Only the rows in scratch list their files.
+    is_source = len(partitions[0].files) == 0  # Only the rows in scratch list their files.
     if is_source:
         return [*bundled(partitions, rows)]
 

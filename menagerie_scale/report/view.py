@@ -42,6 +42,9 @@ class Section(NamedTuple):
 
 Own = TypeVar("Own")
 
+PLOT_FILES = ("zoo", "distributions", "det", "concentration")
+"""Those of every audit."""
+
 Place = Literal["animals", "rates", "subjects", "outcome"]
 
 
@@ -69,7 +72,7 @@ class View(Generic[Own]):
     place: ClassVar[Place] = "subjects"
     """With the tests for animals, the error rates or the lists of subjects; or as the outcome."""
     plot_files: ClassVar[tuple[str, ...]] = ()
-    """The stems of its plots' files, which a new audit removes from the folder."""
+    """The stems of its plots' files. The method `open_set` of its `Plots` draws "open-set"."""
     animal_columns: ClassVar[dict[str, str]] = {}
     """For the table of named animals: by heading, the prefix of its own goat, lamb and wolf."""
 
@@ -93,6 +96,10 @@ class View(Generic[Own]):
 
     def banner(self) -> Banner | None:
         return None
+
+    def failures(self) -> list[str]:
+        """Return the reasons, if any, for which the command ends with status 1."""
+        return []
 
     def conclusion(self) -> list[str]:
         """Return sentences for the conclusion."""

@@ -19,7 +19,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.folders import MARK, Writer, check_writable, publish
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.io.serial import from_plain, to_json, to_plain
-from menagerie_scale.report.view import AuditData, View
+from menagerie_scale.report.view import PLOT_FILES, AuditData, View
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
 
@@ -30,8 +30,7 @@ FORMAT_VERSION = 1
 
 def _ever_written() -> re.Pattern[str]:
     """Match the files of `save`, `plot`, `export` and `compare`, which a new audit outdates."""
-    plots = ["zoo", "distributions", "det", "concentration"]
-    plots += [stem for view in parts("view", View).values() for stem in view.plot_files]
+    plots = [*PLOT_FILES, *(s for view in parts("view", View).values() for s in view.plot_files)]
     others = r"report\.html|subjects\.csv|comparison\.json"
     return re.compile(rf"{others}|({'|'.join(plots)})(-by-.+)?\.(png|pdf|svg)")
 

@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from menagerie_scale.analyses.groups.result import Grouping, GroupRates
+from menagerie_scale.analyses.groups.view import GroupsView
 from menagerie_scale.analyses.groups.wording import largest
 from menagerie_scale.io.columns import simplified
 from menagerie_scale.report.plots import palette
@@ -56,6 +57,8 @@ class GroupPlots(Plots):
 
     def _by_file(self) -> dict[str, Callable[[], Drawing]]:
         makers = super()._by_file()
+        # These are drawn once for each column.
+        makers = {stem: draw for stem, draw in makers.items() if stem not in GroupsView.plot_files}
         for column, ending in _file_endings(list(self._groupings)).items():
             makers[f"zoo{ending}"] = partial(self.zoo, column)
             makers[f"group-rates{ending}"] = partial(self.group_rates, column)

@@ -1,7 +1,5 @@
 """The CMC, and FNIR against FPIR."""
 
-from collections.abc import Callable
-
 import numpy as np
 from matplotlib.ticker import NullLocator
 
@@ -32,9 +30,6 @@ class IdentificationPlots(Plots):
                 "enrolled, and thresholds that give both kinds of error."
             )
         return _draw_open_set(found)
-
-    def _by_file(self) -> dict[str, Callable[[], Drawing]]:
-        return super()._by_file() | {"cmc": self.cmc, "open-set": self.open_set}
 
 
 def _draw_cmc(found: Identification) -> Drawing:

@@ -27,6 +27,10 @@ class RequirementsView(View[tuple[Judgement, ...]]):
             title = f"All {total} requirements are met"
         return Banner(not failed, title, ", ".join(each.expression for each in failed or self.own))
 
+    def failures(self) -> list[str]:
+        failed = [each for each in self.own if not each.passed]
+        return [f"--require {each.expression!r} failed. {each.reason}" for each in failed]
+
     def summary(self) -> list[str]:
         passed, title, _ = self.banner()
         items = [

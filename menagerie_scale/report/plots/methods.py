@@ -15,7 +15,7 @@ from menagerie_scale.report.plots.det import det_rates, draw_det
 from menagerie_scale.report.plots.distributions import draw_distributions
 from menagerie_scale.report.plots.zoo import draw_zoo
 from menagerie_scale.report.plots.zoo_layout import ZooLayout, zoo_layout
-from menagerie_scale.report.view import AuditData
+from menagerie_scale.report.view import PLOT_FILES, AuditData
 
 
 class Plots:
@@ -74,9 +74,5 @@ class Plots:
         return if_drawable(self._by_file()[stem])
 
     def _by_file(self) -> dict[str, Callable[[], Drawing]]:
-        return {
-            "zoo": self.zoo,
-            "distributions": self.distributions,
-            "det": self.det,
-            "concentration": self.concentration,
-        }
+        stems = [*PLOT_FILES, *(stem for view in self.audit.views() for stem in view.plot_files)]
+        return {stem: getattr(self, stem.replace("-", "_")) for stem in stems}
