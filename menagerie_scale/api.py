@@ -20,6 +20,7 @@ from menagerie_scale.engine.scan import scan
 from menagerie_scale.engine.searches import searching_sides
 from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.keyed_values import typed_keys
 from menagerie_scale.io.opening import open_columns, open_source, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import (
@@ -159,7 +160,7 @@ def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
     return frame
 
 
-@takes_options(RunOptions, ReadOptions)
+@takes_options(RunOptions, reading=("missing_score", "encoding", "decimal", "sheet"))
 def kruskal(
     *sources: object, value: str | int = "score", by: str | int, **options: Any
 ) -> KruskalResult:
@@ -174,8 +175,8 @@ def kruskal(
     *sources
         Tables with any columns: files, folders, globs or URLs, or DataFrames.
     value, by : str or int
-        The column to rank, and the column of groups: each a name, or a number from 1. A row
-        that lacks either is left out.
+        The column to rank, and the column of groups: each a label, or else a number from 1. A
+        row that lacks either is left out. Blanks around a key are ignored.
 
     Examples
     --------
@@ -194,4 +195,5 @@ def kruskal(
             raise InputError(f"{source.name}: no row has both a value and a group.")
         (sums, _, _), distribution = rank_by_subject(job, values, len(scanned.subject_ids))
     ranks = RankSums(sums.n, sums.rank_sum, distribution.genuine.rank_moments())
-    return KruskalResult.of(ranks, scanned.subject_ids, missing=int(sums.failures.sum()))
+    keys = typed_keys(scanned.subject_ids, source.id_types["probe"])
+    return KruskalResult.of(ranks, keys, missing=int(sums.failures.sum()))

@@ -168,17 +168,21 @@ class Options:
         return cls(**{f.name: keywords[f.name] for f in fields(cls) if f.name in keywords})
 
 
-def takes_options(*groups: type[Options]) -> Callable[[Function], Function]:
+def takes_options(
+    *groups: type[Options], reading: tuple[str, ...] = ()
+) -> Callable[[Function], Function]:
     """Decorate a public function whose last parameter is `**options`.
 
     Its signature and docstring then show each option of the groups, and it refuses any other
     keyword. It still receives only the keywords that were given, for `Options.pick`.
+    `reading` names some of the `ReadOptions`, for a function that has no use for the others.
     """
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()
         declared = [each for group in groups for each in fields(group)]
+        declared += [each for each in fields(ReadOptions) if each.name in reading]
         parameters = [*own, *map(_parameter, declared)]
         known = [each.name for each in parameters if each.kind is not each.VAR_POSITIONAL]
 

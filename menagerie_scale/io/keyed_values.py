@@ -1,6 +1,7 @@
 """Any two columns of any table as a `Source`: values to rank, and the keys that group them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -14,33 +15,50 @@ from menagerie_scale.io.columns import named_column
 from menagerie_scale.io.ids import ByDictionary, as_text
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.numbers import NO_NUMBER, Floats, FloatType, Marker, float_type, floats_of
-from menagerie_scale.io.table import BadCell, Chunk, Table, spanning
+from menagerie_scale.io.table import BadCell, Chunk, Column, Table, spanning
 from menagerie_scale.options import ReadOptions
+
+_TRAILING_ZEROS = r"(?:(\.\d*[1-9])|\.)0*($|[Z+-])"
 
 
 def plan(tables: Sequence[Table], value: str, by: str, options: ReadOptions) -> Source:
     """Plan to read tables that have the same columns, of the same types."""
     table = tables[0]
-    column, key = named_column(table, "value", value), named_column(table, "by", by)
+    column, key = _column(table, "value", value), _column(table, "by", by)
     if isinstance(column, str):
         raise InputError(f"{table.name}: the value is a folder's key. Store it as a column.")
     kind, dtype = table.types[column], float_type(tables, [column])
     # A text file's parser would refuse True and False as numbers.
     fields, numbers = ([key, column], []) if kind == pa.string() else ([key], [column])
-    bounds, absent = None, [""]
+    bounds, key_type = None, pa.string()
     if isinstance(key, int):
         bounds = spanning(each.integer_range(key) for each in tables)
-        # Among words, NA may be a name. Among the numbers of a text file, it is a gap.
-        absent = list(NO_NUMBER) if table.types[key] in (pa.int64(), pa.float64()) else absent
+        key_type = getattr(table.types[key], "value_type", table.types[key])
     step = partial(
         _batches,
-        partial(_keys, title=table.describe_column(key), absent=absent),
+        partial(_keys, title=table.describe_column(key), declared=key_type),
         partial(_values, dtype=dtype, missing=options.missing_score, declared=kind),
         bounds[0] if bounds else 0,
     )
     partitions = [part.through(step) for part in slices_of(tables, fields, numbers)]
     description = f"{table.kind}: value = {table.title(column)}, by = {table.title(key)}"
-    return Source(partitions, dtype, description, id_bounds=bounds)
+    return Source(partitions, dtype, description, id_bounds=bounds, id_types={"probe": key_type})
+
+
+def _column(table: Table, keyword: str, given: str) -> Column:
+    """As in pandas, a label comes before a position."""
+    if table.has_header and given.isdecimal() and given in table.names:
+        return table.names.index(given)
+    return named_column(table, keyword, given)
+
+
+def typed_keys(keys: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Turn keys that were read as text back into the type of their column, if all are of it."""
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        typed = (keys.cast(pa.int64()) if pa.types.is_duration(kind) else keys).cast(kind)
+        if len(typed.unique()) == len(keys):
+            return typed
+    return keys
 
 
 def _batches(
@@ -64,7 +82,7 @@ def _batches(
         yield Batch(values, keys, keys)
 
 
-def _keys(keys: pa.Array, title: str, absent: list[str]) -> pa.Array:
+def _keys(keys: pa.Array, title: str, declared: pa.DataType) -> pa.Array:
     """Integers as they are and all else as trimmed text, with null for a missing key."""
     if pa.types.is_integer(keys.type):
         return keys
@@ -75,7 +93,12 @@ def _keys(keys: pa.Array, title: str, absent: list[str]) -> pa.Array:
         numbers = values_of(keys) + 0
         keys = pc.if_else(keys.is_null(nan_is_null=True), None, from_numpy(numbers))
     text = as_text(keys, title)
-    is_absent = pc.is_in(text, from_strings(absent))
+    is_number = declared in (pa.int64(), pa.float64())
+    if is_number or pa.types.is_timestamp(declared):
+        # One file may write 1 and another 1.0, or give a time to more places.
+        text = pc.replace_substring_regex(text, _TRAILING_ZEROS, r"\1\2")
+    # Among words, NA may be a name. Among the numbers of a text file, it is a gap.
+    is_absent = pc.is_in(text, from_strings(list(NO_NUMBER) if is_number else [""]))
     return pc.if_else(is_absent, None, text) if is_absent.true_count else text
 
 

@@ -120,7 +120,7 @@ class KruskalResult:
         The rows that were ranked, and those that were left out.
     groups : pandas.DataFrame
         Each group's `count` and `mean_rank` (from 1, as `scipy.stats.rankdata` ranks), indexed by
-        its key as text.
+        its key: as text, if files disagree on its type.
     """
 
     h: float | None
@@ -136,6 +136,6 @@ class KruskalResult:
         n, has_values = ranks.moments.n, ranks.n > 0
         mean_rank = n * ranks.rank_sum[has_values] / ranks.sizes + (n + 1) / 2
         table = {"group": keys.filter(has_values), "count": ranks.sizes, "mean_rank": mean_rank}
-        groups = pa.table(table).to_pandas().set_index("group")
+        groups = pa.table(table).to_pandas().set_index("group").sort_index()
         h, log10_p = kruskal_h(ranks), chi2_log10_pvalue(ranks)
         return cls(h, ranks.df, log10_p, rank_icc(ranks), n, missing, groups)

@@ -52,6 +52,42 @@ def test_kruskal_leaves_out_gaps_and_ranks_infinities():
     assert_equals_scipy(ms.kruskal(frame, value="quality", by="device"), frame)
 
 
+def test_kruskal_knows_a_key_however_a_file_writes_it(tmp_path):
+    (tmp_path / "a.csv").write_text("v,k\n1,1\n2,10\n3,1\n4,10\n")
+    (tmp_path / "b.csv").write_text("v,k\n5,1.0\n6,10.0\n7,\n8,1.0\n")
+    test = ms.kruskal(tmp_path / "?.csv", value="v", by="k")
+    assert (test.h, test.df, test.missing) == (pytest.approx(0), 1, 1)
+    assert test.groups["count"].to_dict() == {"1": 4, "10": 3}
+
+    days = pd.DataFrame({"v": range(4), "k": pd.to_datetime(["2020-01-10", "2020-01-20"] * 2)})
+    for unit in ("ns", "us"):
+        days.astype({"k": f"datetime64[{unit}]"}).to_parquet(tmp_path / f"{unit}.parquet")
+    assert ms.kruskal(tmp_path / "*.parquet", value="v", by="k").groups["count"].tolist() == [4, 4]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [10, 2, 1],
+        [0.5, 10.0, 2.25],
+        [True, False, True],
+        pd.to_timedelta([10, 2, 1], "D"),
+        pd.to_datetime(["2020-01-10 00:00:00.5", "2020-01-02 00:00:10.0", "2020-01-01 00:00:00.0"]),
+        pd.Categorical([10, 2, 1]),
+    ],
+)
+def test_kruskal_gives_groups_that_join_with_pandas_own(keys):
+    frame = pd.DataFrame({0: [3, 1, 2], 1: keys})
+    sizes = frame.groupby(1, observed=True).size()
+    groups = ms.kruskal(frame, value=0, by=1).groups
+    assert list(groups["count"].items()) == list(sizes.items())
+
+
+def test_kruskal_refuses_options_that_it_would_ignore():
+    with pytest.raises(ms.InputError, match="no option 'score'"):
+        ms.kruskal({"v": [1, 2], "score": [2, 1], "k": [1, 2]}, score="v", by="k")
+
+
 def test_kruskal_has_no_statistic_for_one_group_or_one_value():
     for frame in (devices(0).assign(device="only"), devices(0, "all equal")):
         test = ms.kruskal(frame, value="quality", by="device")
