@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from menagerie_scale.analyses import parts
 from menagerie_scale.analyses.base import Analyses, Column, Outcome
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.checks.findings import find_oddities
+from menagerie_scale.checks.stages import Checks
 from menagerie_scale.checks.trial import check_trial
 from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.groupby import groupby
@@ -20,6 +20,7 @@ from menagerie_scale.engine.scan import scan
 from menagerie_scale.engine.searches import searching_sides
 from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.errors import InputError
+from menagerie_scale.findings import Finding
 from menagerie_scale.io.keyed_values import typed_keys
 from menagerie_scale.io.opening import open_columns, open_source, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
@@ -87,8 +88,10 @@ def audit(
         source = open_source(sources, reading, job.runtime, meaning)
         if not analyses.uses_subject_option:
             refuse_unused_subject(source, reading)
+        checks = Checks(source, reading.accept)
         sample_sides = analyses.sample_sides | (searching_sides(source) if search else set())
         scanned = scan(job, source, sample_sides, analyses.before_scan(job, source))
+        checks.after_scan(scanned)
         analyses.after_scan(scanned)
         trial = check_trial(job, source, scanned)
         measurements = measure(job, trial, settings, analyses.fmr_targets, search)
@@ -98,25 +101,26 @@ def audit(
     outcomes = analyses.conclude(evidence, aggregated)
     given = [reading, meaning, settings, *analyses.options]
     provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
-    result = _assemble(evidence, outcomes, provenance)
+    findings = checks.at_end(evidence, (f for each in outcomes.values() for f in each.findings))
+    result = _assemble(evidence, outcomes, findings, provenance)
     del measurements, evidence, aggregated  # Pseudonyms need the memory.
     return result if key is None else with_pseudonyms(result, key)
 
 
 def _assemble(
-    evidence: Evidence, outcomes: Mapping[str, Outcome], provenance: Provenance
+    evidence: Evidence,
+    outcomes: Mapping[str, Outcome],
+    findings: tuple[Finding, ...],
+    provenance: Provenance,
 ) -> AuditResult:
     analyses = {name: view.absent() for name, view in parts("view", View).items()}
-    findings = find_oddities(evidence)
     columns: dict[str, Column] = {}
     for name, outcome in outcomes.items():
         analyses[name] = outcome.figures
-        findings += outcome.findings
         if taken := outcome.columns.keys() & (columns.keys() | COLUMNS.keys()):
             raise TypeError(f"The analysis {name} repeats the columns {sorted(taken)}.")
         columns.update(outcome.columns)
-    findings.sort(key=lambda finding: not finding.changes_answer)
-    figures = replace(evidence.figures, analyses=analyses, findings=tuple(findings))
+    figures = replace(evidence.figures, analyses=analyses, findings=findings)
     subjects = subject_table(evidence.measurements, evidence.subjects, columns)
     return AuditResult(figures, subjects, provenance)
 
@@ -152,7 +156,10 @@ def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
     with open_job(RunOptions.pick(options)) as job:
         source = open_source(sources, reading, job.runtime, meaning)
         refuse_unused_subject(source, reading)
-        trial = check_trial(job, source, scan(job, source))
+        checks = Checks(source, reading.accept)
+        scanned = scan(job, source)
+        checks.after_scan(scanned)
+        trial = check_trial(job, source, scanned)
         sums, _ = rank_by_subject(job, trial.scores, trial.subjects)
     roles = pooled_roles(*sums, trial.design)
     table = statistics_table(trial.subject_ids, roles, trial.design.sign)

@@ -6,12 +6,13 @@ import math
 import os
 import re
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 from menagerie_scale.errors import KEYWORDS, InputError, reason, redact, with_keywords
+from menagerie_scale.findings import DOUBTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -100,6 +101,12 @@ def _encoding(value: Any) -> str:
     except LookupError:
         raise ValueError("give a text encoding, such as utf-16, cp1252 or latin-1") from None
     return str(value)
+
+
+def _doubt(value: Any) -> str:
+    if (kind := str(value).strip().lower().replace("-", "_")) not in DOUBTS:
+        raise ValueError(f"give the kind that the audit named, one of {', '.join(DOUBTS)}")
+    return kind
 
 
 def unchanged(value: Any) -> Any:
@@ -288,6 +295,17 @@ class ReadOptions(Options):
         parse=os.fspath,
         metavar="SOURCE",
     )
+    accept: tuple[str, ...] = option(
+        (),
+        "Take the data as they stand, despite a doubt of this kind. Repeatable.",
+        parse=_doubt,
+        metavar="KIND",
+        accepts=str | Sequence[str],
+        shareable=True,
+    )
+
+
+KEYWORDS["accept"].update(DOUBTS)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ PACKAGE = Path(menagerie_scale.__file__).parent
 
 LAYERS = [
     "version errors text",
+    "findings",
     "options kernels",
     "runtime",
     "io stats",

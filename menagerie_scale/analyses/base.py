@@ -12,9 +12,9 @@ from menagerie_scale.engine.groupby import Aggregation, Together
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.findings import Finding
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import Options, ReadOptions
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.measurements import Measurements
 
 

@@ -8,7 +8,7 @@ from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
-from menagerie_scale.stats.finding import Finding
+from menagerie_scale.findings import Finding
 
 
 def reordered(

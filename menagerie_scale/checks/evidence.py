@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
+from menagerie_scale.findings import Finding, Template
 from menagerie_scale.stats.arrays import Flags, in_units
 from menagerie_scale.stats.figures import Figures, SubjectFigures
-from menagerie_scale.stats.finding import Finding, Template
 from menagerie_scale.stats.measurements import Measurements, RoleSums
 from menagerie_scale.text import plural
 
@@ -25,25 +26,27 @@ class Evidence:
         """Both roles, pooled."""
         return self.subjects.roles["impostor"]
 
-    def template(self, text: str, entries: Iterable[Iterable[int]], more: int = 0) -> Template:
-        """Name subjects by their codes, where the text has `{ids}`."""
-        ids = self.measurements.subject_ids
-        named = tuple(tuple(ids[int(code)].as_py() for code in entry) for entry in entries)
-        return Template(text, named, more)
-
     def about(self, subjects: Flags, kind: str, text: str, changes_answer: bool) -> Finding:
-        """Make a finding that opens with "For 5 subjects ('a', 'b', 'c' and 2 more), ".
-
-        At least one subject must be flagged.
-        """
-        codes = np.flatnonzero(subjects)
-        text = f"For {plural(len(codes), 'subject')} ({{ids}}), {text}"
-        template = self.template(text, codes[:EXAMPLES, None], max(0, len(codes) - EXAMPLES))
-        return Finding.naming(kind, template, changes_answer)
+        """Make a finding about the flagged subjects, of whom there must be some."""
+        return about(self.measurements.subject_ids, subjects, kind, text, changes_answer)
 
     def score(self, similarity: float) -> str:
         """Write a score in the input's units, and in full, so that it can be typed as an option."""
         return repr(in_units(similarity, self.measurements.sign)).removesuffix(".0")
+
+
+def template(ids: pa.Array, text: str, entries: Iterable[Iterable[int]], more: int = 0) -> Template:
+    """Name subjects by their codes, where the text has `{ids}`."""
+    named = tuple(tuple(ids[int(code)].as_py() for code in entry) for entry in entries)
+    return Template(text, named, more)
+
+
+def about(ids: pa.Array, subjects: Flags, kind: str, text: str, changes_answer: bool) -> Finding:
+    """Make a finding that opens with "For 5 subjects ('a', 'b', 'c' and 2 more), "."""
+    codes = np.flatnonzero(subjects)
+    text = f"For {plural(len(codes), 'subject')} ({{ids}}), {text}"
+    named = template(ids, text, codes[:EXAMPLES, None], max(0, len(codes) - EXAMPLES))
+    return Finding.naming(kind, named, changes_answer)
 
 
 def percent(share: float) -> str:

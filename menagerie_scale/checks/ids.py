@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from menagerie_scale.checks.evidence import EXAMPLES, Evidence, percent
-from menagerie_scale.stats.finding import Finding
+from menagerie_scale.checks.evidence import EXAMPLES, Evidence, percent, template
+from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.findings import Finding
 from menagerie_scale.text import plural
 
 _LEADING_ZEROS = r"(^|\D)0+(\d)"
 
 
-def similar_ids(evidence: Evidence) -> Iterator[Finding]:
-    ids = evidence.measurements.subject_ids
+def similar_ids(scanned: Scanned) -> Iterator[Finding]:
+    ids = scanned.subject_ids
     if pc.all(pc.ascii_is_decimal(ids)).as_py():
         # Plain numbers, the usual ids, need no closer look. Ids are in order: zeros come first.
         first = ids[:2].to_pylist()
@@ -35,10 +36,10 @@ def similar_ids(evidence: Evidence) -> Iterator[Finding]:
     pairs = [order[at : at + 2].to_pylist() for at in repeats[:EXAMPLES].to_pylist()]
     text = (
         f"In {plural(len(repeats), 'case')}, two subject ids differ only by letter case or "
-        "leading zeros: {ids}. They were taken as different subjects. If they are one, their "
-        "genuine comparisons were counted as impostor comparisons: make the ids agree."
+        "leading zeros: {ids}. If they are one subject, their genuine comparisons would count as "
+        "impostor comparisons: make the ids agree."
     )
-    yield Finding.naming("similar_ids", evidence.template(text, pairs), changes_answer=True)
+    yield Finding.naming("similar_ids", template(ids, text, pairs), changes_answer=True)
 
 
 def dominant_subject(evidence: Evidence) -> Iterator[Finding]:
@@ -55,5 +56,6 @@ def dominant_subject(evidence: Evidence) -> Iterator[Finding]:
                 f"Subject {{ids}} is in {percent(share)} of the {name} comparisons, so the error "
                 "rates are largely theirs. Check that this id stands for one person."
             )
-            yield Finding.naming("dominant_subject", evidence.template(text, [[place]]), False)
+            named = template(evidence.measurements.subject_ids, text, [[place]])
+            yield Finding.naming("dominant_subject", named, False)
             return

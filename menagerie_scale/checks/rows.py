@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from menagerie_scale.checks.evidence import Evidence, percent
+from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.findings import Finding
 from menagerie_scale.stats.doubling import Sign, sign_of_doubling
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import plural
 
 _SIGNS: dict[Sign, str] = {
@@ -16,13 +17,13 @@ _SIGNS: dict[Sign, str] = {
 }
 
 
-def label_conflicts(evidence: Evidence) -> Iterator[Finding]:
-    if conflicts := evidence.measurements.label_conflicts:
-        share = percent(conflicts / evidence.figures.counts.rows)
+def label_conflicts(scanned: Scanned) -> Iterator[Finding]:
+    if conflicts := scanned.counts.set_aside["label_conflicts"]:
+        share = percent(conflicts / scanned.counts.rows_by_origin.total())
         yield Finding(
             "label_conflicts",
             f"In {plural(conflicts, 'row')} ({share}), the label contradicts the subject ids. The "
-            "audit went by the ids. If the labels are right, the ids are not the subjects: check "
+            "audit goes by the ids. If the labels are right, the ids are not the subjects: check "
             "--probe, --reference and --subject-pattern.",
             changes_answer=True,
         )
@@ -40,7 +41,7 @@ def failures(evidence: Evidence) -> Iterator[Finding]:
                 " Counting the genuine ones as rejections takes the FNMR from "
                 f"{percent(system.fnmr)} to {percent(system.fnmr_with_failures)}."
             )
-        yield Finding("failures", message, system.fnmr_with_failures > 1.1 * system.fnmr)
+        yield Finding("failures", message, changes_answer=False)
 
     genuine = evidence.measurements.genuine
     if (failed := (genuine.n == 0) & (genuine.failures > 0)).any():
@@ -102,7 +103,7 @@ def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
             "genuine_twins",
             f"Genuine pairs seem to be stored both ways: {_SIGNS[sign]}. {outcome}. Name both "
             "sample columns (--probe-sample, --reference-sample), or keep one direction.",
-            changes_answer=untested,
+            changes_answer=False,
         )
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from menagerie_scale.checks.evidence import Evidence, percent
+from menagerie_scale.findings import Finding
 from menagerie_scale.stats.arrays import Flags
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.measurements import QUANTILE_LEVELS, RoleSums
 from menagerie_scale.text import plural
 

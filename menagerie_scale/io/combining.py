@@ -86,6 +86,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         set_aside=dict(set_aside),
         symmetry_is_claimed=any(source.symmetry_is_claimed for source in sources),
         uses_subject_option=any(source.uses_subject_option for source in sources),
+        findings=tuple(dict.fromkeys(each for source in sources for each in source.findings)),
         id_bounds=spanning(source.id_bounds for source in sources),
         id_types={
             part: common_type(source.id_types[part] for source in sources)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.findings import Finding
 from menagerie_scale.runtime.location import Location
 
 
@@ -100,6 +101,8 @@ class Source:
     """Whether --subject names one of its columns, as it does for embeddings."""
     id_bounds: tuple[int, int] | None = None
     """The least and greatest subject id, where all are integers and that is cheap to know."""
+    findings: tuple[Finding, ...] = ()
+    """What was odd about the files, and what was done about it."""
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.findings import settled
 from menagerie_scale.io import dataset, keyed_values, layouts
 from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
@@ -27,6 +28,7 @@ def open_source(
     tables += open_files(others, options, runtime)
     dataset.refuse_orphans(tables)
     source = combine(imported + layouts.plan(tables, options, runtime), origins)
+    source = replace(source, findings=tuple(settled(source.findings, options.accept, source.name)))
     return _with_meaning(source, options, meaning or MeaningOptions())
 
 

@@ -21,6 +21,7 @@ import pyarrow.compute as pc
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.errors import InputError
+from menagerie_scale.findings import DOUBTS, QUOTING_NOTES, Finding, Template
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import SHAREABLE
@@ -29,7 +30,6 @@ from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.finding import Finding, Template
 from menagerie_scale.stats.watch_list import WatchedSubject, WatchList
 
 Namer = Callable[[str], str]
@@ -186,7 +186,8 @@ def _renamed_tuple(items: tuple[Any, ...], hints: Any, namers: Namers) -> tuple[
 
 def _renamed_finding(finding: Finding, namers: Namers) -> Finding:
     if not finding.subject_ids:
-        return finding
+        plain = (DOUBTS | QUOTING_NOTES).get(finding.kind)
+        return finding if plain is None else Finding(finding.kind, plain, finding.changes_answer)
     if finding.template is None:
         message = f"A finding ({finding.kind}) names subjects. Read it in the audit with real ids."
         ids = tuple(sorted(map(namers["subject"], finding.subject_ids)))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from menagerie_scale.findings import Finding
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats import distributions, rates
 from menagerie_scale.stats.arrays import Flags, Members
@@ -16,7 +17,6 @@ from menagerie_scale.stats.concentration import (
 )
 from menagerie_scale.stats.distributions import DegreesOfFreedom, Distributions, Separation
 from menagerie_scale.stats.existence import Existence, goats_lambs_wolves
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.measurements import Measurements, Polarity, Roles, pooled_roles
 from menagerie_scale.stats.quartiles import (
     Axes,

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from tests.score_tables import (
     PROBE,
     PROBE_SAMPLE,
@@ -28,9 +29,14 @@ def genuine(frame):
 
 
 def find(frame, kind, **options):
-    findings = ms.audit(frame, **options).findings
+    """Return the finding of this kind. A doubt must stop the audit until it is accepted."""
+    if kind in DOUBTS:
+        with pytest.raises(ms.InputError, match=f'accept="{kind}"'):
+            ms.audit(frame, **options, accept=DOUBTS.keys() - {kind})
+    findings = ms.audit(frame, **options, accept=DOUBTS).findings
     assert sorted(findings, key=lambda finding: not finding.changes_answer) == list(findings)
     (finding,) = (finding for finding in findings if finding.kind == kind)
+    assert finding.changes_answer == (kind in DOUBTS)
     assert all(f"'{subject}'" in finding.message for subject in finding.subject_ids)
     return finding
 
@@ -61,7 +67,9 @@ def test_scattered_failure_markers(frame):
 @pytest.mark.parametrize(("share", "found"), [(30, False), (31, True)])
 def test_over_a_tenth_of_genuine_scores_at_the_best_value(frame, share, found):
     frame.iloc[np.flatnonzero(genuine(frame))[:share], 2] = 9
-    assert ("genuine_at_best" in [finding.kind for finding in ms.audit(frame).findings]) == found
+    assert (
+        "genuine_at_best" in [finding.kind for finding in ms.audit(frame, accept=DOUBTS).findings]
+    ) == found
 
 
 @pytest.mark.parametrize(
@@ -78,7 +86,7 @@ def test_over_a_tenth_of_genuine_scores_at_the_best_value(frame, share, found):
 )
 def test_ids_that_differ_only_by_case_or_zeros(frame, ids, similar):
     frame = frame.replace({"48": ids[0], "49": ids[1]})
-    found = [finding.subject_ids for finding in ms.audit(frame).findings]
+    found = [finding.subject_ids for finding in ms.audit(frame, accept="similar-ids").findings]
     assert found == ([ids] if similar else [])
 
 
@@ -90,11 +98,9 @@ def test_labels_that_contradict_the_ids(frame):
     assert "4 rows" in finding.message
 
 
-def test_failures_change_the_answer_when_they_would_move_the_fnmr(frame):
-    frame.iloc[10, 2] = np.nan
-    assert not find(frame, "failures").changes_answer
+def test_failures_are_counted(frame):
     frame.loc[genuine(frame) & (frame[PROBE] == "9"), "score"] = np.nan
-    assert find(frame, "failures").changes_answer
+    assert "6 genuine and 0 impostor" in find(frame, "failures").message
     assert find(frame, "failed_subjects").subject_ids == ("9",)
     assert "1 of the 50" in find(frame, "one_class_only").message
 
@@ -118,7 +124,7 @@ def test_one_pair_a_subject_both_ways_through_a_matcher_that_is_not_symmetric(fr
     one_way = frame[frame.index == 0]
     noise = np.random.default_rng(1).normal(0, 0.1, len(one_way))
     both_ways = pd.concat([one_way, reversed_rows(one_way).assign(score=one_way.score + noise)])
-    assert find(both_ways, "genuine_twins").changes_answer
+    assert "no test for goats" in find(both_ways, "genuine_twins").message
 
 
 def test_the_wrong_polarity(frame):

@@ -27,10 +27,10 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.subjects import count_type
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.stats.intervals import Tally
 from menagerie_scale.stats.measurements import Measurements, RoleSums
 

@@ -11,6 +11,7 @@ from menagerie_scale.analyses.sample_effects.result import (
     WorstSample,
 )
 from menagerie_scale.analyses.ties import reordered
+from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import Section, View
 from menagerie_scale.report.wording.animals import (
@@ -36,7 +37,6 @@ from menagerie_scale.report.wording.table import (
 from menagerie_scale.report.wording.watch_list import ERRORS
 from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import listing
 
 _MEANINGS = {

@@ -6,6 +6,7 @@ from typing import Any
 
 from menagerie_scale.analyses.suspects.result import LISTED, SuspectPair, Suspects
 from menagerie_scale.analyses.ties import reordered
+from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import Section, View
 from menagerie_scale.report.wording.table import (
@@ -17,7 +18,6 @@ from menagerie_scale.report.wording.table import (
     score_cell,
 )
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import plural
 
 _UNTESTED = "Leads to check, not findings: something heads these lists in every system."

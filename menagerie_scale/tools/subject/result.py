@@ -6,8 +6,8 @@ from typing import Literal
 from menagerie_scale.analyses.groups.result import GroupRates
 from menagerie_scale.analyses.sample_effects.result import WorstSample
 from menagerie_scale.analyses.suspects.result import SuspectComparison, SuspectPair
+from menagerie_scale.findings import Finding
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.finding import Finding
 from menagerie_scale.text import Prose, SubjectId
 
 

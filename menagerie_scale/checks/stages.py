@@ -1,0 +1,50 @@
+"""Every check of the data, each at the first stage of an audit that has the evidence for it."""
+
+from collections.abc import Collection, Iterable
+
+from menagerie_scale.checks import ids, rows, scores
+from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.findings import Finding, settled
+from menagerie_scale.io.model import Source
+
+_AFTER_THE_SCAN = (
+    rows.label_conflicts,
+    ids.similar_ids,
+)
+_AT_THE_END = (
+    scores.worse_than_chance,
+    scores.failure_markers,
+    scores.genuine_at_best,
+    scores.threshold_out_of_range,
+    ids.dominant_subject,
+    rows.failures,
+    rows.sample_ids,
+    rows.genuine_both_ways,
+    rows.genuine_twins,
+    rows.impostor_both_ways,
+    rows.attacks,
+    scores.inverted_subjects,
+    scores.coarse_scores,
+    rows.one_class_only,
+)
+
+
+class Checks:
+    """Gathers the findings. Each stage stops the audit at any doubt that is not accepted."""
+
+    def __init__(self, source: Source, accepted: Collection[str]) -> None:
+        self._source = source
+        self._accepted = accepted
+        self._findings = list(source.findings)
+
+    def after_scan(self, scanned: Scanned) -> None:
+        self._add(found for check in _AFTER_THE_SCAN for found in check(scanned))
+
+    def at_end(self, evidence: Evidence, others: Iterable[Finding]) -> tuple[Finding, ...]:
+        """Return all the findings, with the `others` that the analyses made. Doubts come first."""
+        self._add([*(found for check in _AT_THE_END for found in check(evidence)), *others])
+        return tuple(sorted(self._findings, key=lambda finding: not finding.changes_answer))
+
+    def _add(self, findings: Iterable[Finding]) -> None:
+        self._findings += settled(findings, self._accepted, self._source.name)
