@@ -13,7 +13,7 @@ from menagerie_scale.checks.trial import check_trial
 from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import open_job
-from menagerie_scale.engine.measure import measure
+from menagerie_scale.engine.measure import measure, rank
 from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.engine.runs import ALL_KINDS
 from menagerie_scale.engine.scan import scan
@@ -94,7 +94,8 @@ def audit(
         checks.after_scan(scanned)
         analyses.after_scan(scanned)
         trial = check_trial(job, source, scanned)
-        measurements = measure(job, trial, settings, analyses.fmr_targets, search)
+        ranked = rank(job, trial, analyses.fmr_targets)
+        measurements = measure(job, trial, ranked, settings, search)
         aggregated = groupby(job, trial.scores, analyses.measure(job, trial, measurements))
 
     evidence = Evidence(measurements, *compute_figures(measurements, settings))
@@ -103,7 +104,7 @@ def audit(
     provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
     findings = checks.at_end(evidence, (f for each in outcomes.values() for f in each.findings))
     result = _assemble(evidence, outcomes, findings, provenance)
-    del measurements, evidence, aggregated  # Pseudonyms need the memory.
+    del ranked, measurements, evidence, aggregated  # Pseudonyms need the memory.
     return result if key is None else with_pseudonyms(result, key)
 
 
@@ -160,8 +161,8 @@ def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
         scanned = scan(job, source)
         checks.after_scan(scanned)
         trial = check_trial(job, source, scanned)
-        sums, _ = rank_by_subject(job, trial.scores, trial.subjects)
-    roles = pooled_roles(*sums, trial.design)
+        ranked = rank(job, trial)
+    roles = pooled_roles(*ranked.roles, trial.design)
     table = statistics_table(trial.subject_ids, roles, trial.design.sign)
     frame: dd.DataFrame = dd.from_pandas(table.to_pandas(), chunksize=_ROWS_PER_PARTITION)
     return frame

@@ -6,7 +6,7 @@ import math
 import os
 import re
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
@@ -138,7 +138,8 @@ class Options:
                 if value is None or value is declared.default:
                     value = declared.default
                 elif declared.default == ():
-                    value = tuple(map(parse, [value] if isinstance(value, str) else value))
+                    is_one = isinstance(value, str) or not isinstance(value, Iterable)
+                    value = tuple(map(parse, [value] if is_one else value))
                 elif declared.default is False:
                     value = bool(value)
                 elif choices and (value := str(value).lower()) not in choices:
@@ -253,9 +254,10 @@ class ReadOptions(Options):
         parse=_pattern,
         metavar="REGEX",
     )
-    missing_score: float | str | None = option(
-        None,
-        "A score or word that marks a failed comparison, such as -1.",
+    missing_score: tuple[float | str, ...] = option(
+        (),
+        "A score or word that marks a failed comparison, such as -1. Repeatable.",
+        accepts=float | str | Sequence[float | str],
         parse=_number_or_word,
         metavar="VALUE",
     )
@@ -303,6 +305,12 @@ class ReadOptions(Options):
         accepts=str | Sequence[str],
         shareable=True,
     )
+
+    def given(self) -> dict[str, Any]:
+        given = super().given()
+        if len(self.missing_score) == 1:
+            given["missing_score"] = self.missing_score[0]  # As format 1 stores it.
+        return given
 
 
 KEYWORDS["accept"].update(DOUBTS)

@@ -1,12 +1,14 @@
 """The passes of an audit over its ranked scores, in order."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.distinct_pairs import rank_distinct_pairs
 from menagerie_scale.engine.distribution import (
+    Distribution,
     Histograms,
     histogram_edges,
     lattice_edges,
@@ -40,19 +42,33 @@ _HELD_BYTES_PER_SUBJECT = 220
 """The sums of three roles."""
 
 
-def measure(
-    job: Job, trial: Trial, options: AnalysisOptions, fmr_targets: Sequence[float], search: bool
-) -> Measurements:
-    """`fmr_targets` add operating points. With `search`, each probe searches the gallery."""
-    scores, totals, sign = trial.scores, trial.scores.totals, trial.design.sign
+class Ranked(NamedTuple):
+    """What the first pass over all rows finds. It is enough to check the scores."""
+
+    roles: ByRole[RoleSums]
+    distribution: Distribution
+    targets: FmrTargets
+
+
+def rank(job: Job, trial: Trial, fmr_targets: Sequence[float] = ()) -> Ranked:
+    """`fmr_targets` add operating points."""
+    totals = trial.scores.totals
     targets = FmrTargets.of(totals.impostor, fmr_targets)
     positions = (
         shape_positions(totals.genuine),
         shape_positions(totals.impostor) + targets.positions,
     )
-
-    roles, distribution = rank_by_subject(job, scores, trial.subjects, ByClass(*positions))
+    roles, distribution = rank_by_subject(job, trial.scores, trial.subjects, ByClass(*positions))
     job.held_bytes += trial.subjects * _HELD_BYTES_PER_SUBJECT + trial.subject_ids.nbytes
+    return Ranked(roles, distribution, targets)
+
+
+def measure(
+    job: Job, trial: Trial, ranked: Ranked, options: AnalysisOptions, search: bool
+) -> Measurements:
+    """Run the other passes. With `search`, each probe searches the gallery."""
+    scores, sign = trial.scores, trial.design.sign
+    roles, distribution, targets = ranked
     shapes = distribution.shapes()
     distinct_pairs = rank_distinct_pairs(job, trial, roles.genuine, shapes.genuine)
     partners, (histogram, lattice) = _sum_partners_and_bins(job, trial, roles, shapes)

@@ -20,8 +20,8 @@ from menagerie_scale.runtime.tasks import task
 
 FloatType: TypeAlias = type[np.float32] | type[np.float64]
 Floats: TypeAlias = NDArray[np.floating[Any]]
-Marker: TypeAlias = float | str | None
-"""The value of --missing-score."""
+Marker: TypeAlias = tuple[float | str, ...]
+"""The values of --missing-score."""
 
 NO_NUMBER = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NULL", "None", "\\N")
 """How programs write a number that is absent."""
@@ -54,7 +54,7 @@ class Notation(NamedTuple):
 
 
 def failure_words(missing: Marker) -> list[str]:
-    return [*NO_NUMBER, missing] if isinstance(missing, str) else [*NO_NUMBER]
+    return [*NO_NUMBER, *(marker for marker in missing if isinstance(marker, str))]
 
 
 def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Array:
@@ -113,10 +113,11 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
         array = parse_numbers(as_text(array, "the score column"), missing, Notation())
     values = values_of(array)
     failed = flags_of(array.is_null()) if array.null_count else None
-    if isinstance(missing, float):
-        with np.errstate(over="ignore"):
-            marked = values == missing  # Floats are compared in their own precision.
-        failed = marked if failed is None else failed | marked
+    for marker in missing:
+        if isinstance(marker, float):
+            with np.errstate(over="ignore"):
+                marked = values == marker  # Floats are compared in their own precision.
+            failed = marked if failed is None else failed | marked
     if values.dtype != dtype:
         _refuse_rounding(values if failed is None else np.where(failed, 0, values), dtype)
         values = values.astype(dtype)

@@ -119,8 +119,7 @@ def _read(
         values = np.asarray(scores[top : top + step], np.float32)
         # OpenBR gives a comparison that failed the most extreme float.
         failed = np.abs(values) == np.finfo(np.float32).max
-        if isinstance(missing, float):
-            failed |= values == missing
+        failed |= np.isin(values, np.float32([m for m in missing if isinstance(m, float)]))
         kept = genuine = None
         if mask is not None:
             marks = np.asarray(mask[top : top + step])

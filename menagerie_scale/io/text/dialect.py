@@ -223,7 +223,7 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         if len(cells) != body.width or (is_comment(cells) and cells[0] != "#"):
             continue
         if _is_mostly_filled(cells, body):
-            if options.missing_score in cells[1:]:
+            if any(marker in cells[1:] for marker in options.missing_score):
                 return None
             is_header = not any(map(_is_fraction, cells)) if labelled else _is_header(row, body)
             return (at, cells) if is_header else None
