@@ -34,7 +34,12 @@ from menagerie_scale.options import (
 )
 from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.results.pseudonyms import pseudonymize as with_pseudonyms, read_key
+from menagerie_scale.results.pseudonyms import (
+    Namer,
+    namer,
+    pseudonymize as with_pseudonyms,
+    read_key,
+)
 from menagerie_scale.results.subject_table import COLUMNS, statistics_table, subject_table
 from menagerie_scale.stats.figures import compute_figures
 from menagerie_scale.stats.kruskal import KruskalResult, RankSums
@@ -78,10 +83,19 @@ def audit(
     >>> result.existence.goats.verdict
     'present'
     """
+    if pseudonymize is None:
+        return _audit(sources, options, None)
+    key = read_key(pseudonymize)
+    # Nothing here keeps the real table, so each column is freed once it has been reordered.
+    return with_pseudonyms(_audit(sources, options, namer(key, "group")), key)
+
+
+def _audit(
+    sources: tuple[object, ...], options: dict[str, Any], pseudonym: Namer | None
+) -> AuditResult:
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     settings = AnalysisOptions.pick(options)
-    key = None if pseudonymize is None else read_key(pseudonymize)
-    analyses = Analyses(options, reading)
+    analyses = Analyses(options, reading, pseudonym)
     search = settings.needs_searches or analyses.needs_searches
 
     with open_job(RunOptions.pick(options)) as job:
@@ -103,9 +117,7 @@ def audit(
     given = [reading, meaning, settings, *analyses.options]
     provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
     findings = checks.at_end(evidence, (f for each in outcomes.values() for f in each.findings))
-    result = _assemble(evidence, outcomes, findings, provenance)
-    del ranked, measurements, evidence, aggregated  # Pseudonyms need the memory.
-    return result if key is None else with_pseudonyms(result, key)
+    return _assemble(evidence, outcomes, findings, provenance)
 
 
 def _assemble(

@@ -1,7 +1,7 @@
 """How an optional analysis takes part in an audit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -43,6 +43,8 @@ class Analysis(ABC):
     needs_searches = False
     """Whether it reads `Measurements.searches`."""
     uses_subject_option = False
+    pseudonym: Callable[[str], str] | None = None
+    """Under pseudonyms, what hides a name that may hold an id. Typed ids are hidden afterwards."""
 
     def __init__(self, options: Any, reading: ReadOptions) -> None:
         """Take the analysis's own options. Bad ones are refused here, before any score is read."""
@@ -70,19 +72,28 @@ class Analysis(ABC):
 class Analyses:
     """Those that the options ask for, and those that have no options, run as one."""
 
-    def __init__(self, keywords: Mapping[str, Any], reading: ReadOptions) -> None:
+    def __init__(
+        self,
+        keywords: Mapping[str, Any],
+        reading: ReadOptions,
+        pseudonym: Callable[[str], str] | None = None,
+    ) -> None:
         declared = parts("options", Options)
         self.by_name: dict[str, Analysis] = {}
         for name in ANALYSES:
             options = declared.get(name, Options).pick(keywords)
             if name not in declared or options.is_on:
                 self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
+                self.by_name[name].pseudonym = pseudonym
         self._all = chosen = list(self.by_name.values())
-        self.options = [each.options for each in chosen]
         self.sample_sides = {side for each in chosen for side in each.sample_sides}
         self.fmr_targets = [target for each in chosen for target in each.fmr_targets]
         self.needs_searches = any(each.needs_searches for each in chosen)
         self.uses_subject_option = any(each.uses_subject_option for each in chosen)
+
+    @property
+    def options(self) -> list[Options]:
+        return [each.options for each in self._all]
 
     def before_scan(self, job: Job, source: Source) -> list[Aggregation[Any]]:
         return [each.before_scan(job, source) for each in self._all]

@@ -41,7 +41,8 @@ def subject_command(audit: str, subject_id: str, key: str | None, as_json: bool)
     "names",
     metavar="NAME",
     multiple=True,
-    help="What to call a system: once for each audit, in order. Default: the folders' names.",
+    help="What to call a system: once for each audit, in order. Default: the folders' names, "
+    "or numbers under pseudonyms.",
 )
 @click.option(
     "--key",
@@ -49,6 +50,7 @@ def subject_command(audit: str, subject_id: str, key: str | None, as_json: bool)
     metavar="KEYFILE",
     help="Pseudonymize, under this key, those of the audits that have real ids.",
 )
+@click.option("--memory-limit", metavar="SIZE", help="Memory for the whole run. Default: 2GiB.")
 @click.option("--json", "as_json", is_flag=True, help="Print comparison.json, not the summary.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @click.option("--quiet", is_flag=True, help="Show no summary.")
@@ -57,6 +59,7 @@ def compare_command(
     output: str | None,
     names: tuple[str, ...],
     key: str | None,
+    memory_limit: str | None,
     as_json: bool,
     no_report: bool,
     quiet: bool,
@@ -73,7 +76,7 @@ def compare_command(
     report = not no_report
     with destination(output, "menagerie-comparison", check_destination, report=report) as folder:
         refuse_key_in(folder, key)
-        comparison = compare(*audits, names=names or None, key=key)
+        comparison = compare(*audits, names=names or None, key=key, memory_limit=memory_limit)
         save(comparison, folder, report=report)
     if as_json:
         click.echo(to_json(comparison.to_dict()), nl=False)
@@ -95,15 +98,15 @@ def compare_command(
 @click.option("-o", "--output", metavar="DIR", help="Folder for the files. Default: the audit's.")
 def plot_command(audit: str, kind: str, output: str | None) -> None:
     """Draw the figures of a finished audit, one file each."""
-    from menagerie_scale.io.folders import publish
     from menagerie_scale.results.audit import load
-    from menagerie_scale.results.saving import audit_folder
+    from menagerie_scale.results.saving import audit_folder, save_plots
     from menagerie_scale.runtime.location import Location
 
-    drawings = load(audit).plot.all()
+    result = load(audit)
+    drawings = result.plot.all()
     folder = Location.of(output) if output else audit_folder(audit)
     files = {f"{name}.{kind}": drawing.writer(kind) for name, drawing in drawings.items()}
-    publish(folder, files)
+    save_plots(result, folder, files)
     for name in files:
         click.echo(visible(str(folder / name)))
 

@@ -8,26 +8,23 @@ write them in place under new names, behind a marker that readers refuse, and an
 parts are removed last.
 """
 
+import io
 import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, reason
+from menagerie_scale.io.marks import MARK, is_ours, sealed, takes_seal
 from menagerie_scale.runtime.location import Location
 
 Writer = Callable[[BinaryIO], object]
-
-MARK = "menagerie-scale/audit"
-"""A published file holds this near one of its ends, which tells it from a user's file."""
-_CSV_START = b'"subject_id","genuine_count",'
-"""A CSV file has no room for the mark. A spreadsheet that saves it again drops these quotes."""
-_END_BYTES = 1 << 16
 
 INCOMPLETE = "_incomplete"
 """The marker in a dataset that is being written. It holds the token of the job that may finish."""
@@ -138,34 +135,52 @@ class FolderWriter:
                     _remove([self.marker])
 
 
-def check_writable(folder: Location, names: list[str]) -> None:
+def check_writable(
+    folder: Location, names: list[str], is_replaceable: Callable[[Location], bool] = is_ours
+) -> None:
     """Refuse a folder that could not take these files, and leave no trace in it."""
     with _writing(folder) as writer, _explained(folder, InputError):
         for file in (folder / name for name in names):
-            if file.exists() and not _is_marked(file):
+            if file.exists() and not is_replaceable(file):
                 raise InputError(
-                    f"{file}: menagerie did not write this, and will not replace it. "
-                    "Move it, or name another place with -o."
+                    f"{file}: menagerie did not write this, or not as it is now or for this "
+                    "purpose, and will not replace it. Move it, or name another place with -o."
                 )
         folder.fs.pipe_file(writer.new_draft().path, b"")
 
 
 def publish(
-    folder: Location, files: Mapping[str, Writer], superseded: re.Pattern[str] | None = None
+    folder: Location,
+    files: Mapping[str, Writer],
+    is_outdated: Callable[[Location], bool] | None = None,
+    is_replaceable: Callable[[Location], bool] = is_ours,
 ) -> None:
-    """Write marked files, and remove earlier ones whose names match `superseded`."""
-    check_writable(folder, list(files))
+    """Write the files, and remove those others in the folder that they outdate."""
+    check_writable(folder, list(files), is_replaceable)
     with _writing(folder) as writer, _explained(folder):
         with ExitStack() as undo:
-            drafts = writer.stage(files, private=True)
-            earlier = _files(folder, superseded) if superseded else []
-            obsolete = [file for file in earlier if file.name not in files and _is_marked(file)]
+            drafts = writer.stage(_with_seals(files), private=True)
+            earlier = filter(is_outdated, _files(folder)) if is_outdated else []
+            obsolete = [file for file in earlier if file.name not in files]
             writer.commit(drafts, undo, obsolete)
             undo.pop_all()
-        if superseded:
+        if is_outdated:
             # What a killed run left behind may hold ids that this one was told to hide.
             with suppress(OSError):
                 _remove(_files(folder, _DRAFT_NAME))
+
+
+def _with_seals(files: Mapping[str, Writer]) -> dict[str, Writer]:
+    def write_sealed(name: str, stream: BinaryIO) -> None:
+        files[name](contents := io.BytesIO())
+        if MARK.encode() in contents.getvalue():
+            stream.write(sealed(name, contents.getvalue()))
+        else:
+            stream.write(contents.getvalue())
+
+    return {
+        name: partial(write_sealed, name) if takes_seal(name) else files[name] for name in files
+    }
 
 
 @contextmanager
@@ -261,15 +276,6 @@ def _refuse_foreign_files(folder: Location, side_files: Sequence[str]) -> None:
                 f"{folder}: it holds files that this command did not write, such as {name}. "
                 "Name a new or empty folder with -o."
             )
-
-
-def _is_marked(file: Location) -> bool:
-    if not file.fs.isfile(file.path):
-        return False
-    with file.open() as stream:
-        head = stream.read(_END_BYTES)
-        stream.seek(max(0, file.fs.size(file.path) - _END_BYTES))
-        return head.startswith(_CSV_START) or MARK.encode() in head + stream.read()
 
 
 def _files(folder: Location, kind: re.Pattern[str] | None = None) -> list[Location]:

@@ -116,6 +116,10 @@ class View(Generic[Own]):
     def colourings(self) -> dict[str, Colouring]:
         return {}
 
+    def plot_stems(self) -> Sequence[str]:
+        """Return the stems of the files that `menagerie plot` writes for these figures."""
+        return self.plot_files
+
     def without_id_order(self) -> tuple[Own, list[Finding]]:
         """Given pseudonyms for ids, remove any trace of the order of the real ones."""
         return self.own, []
@@ -137,4 +141,10 @@ class AuditData(Figures):
         raise NotImplementedError
 
     def colourings(self) -> dict[str, Colouring]:
-        return {name: each for view in self.views() for name, each in view.colourings().items()}
+        """Return those whose column the subject table has, as pseudonyms may withhold one."""
+        return {
+            name: each
+            for view in self.views()
+            for name, each in view.colourings().items()
+            if each.column in self.subjects.column_names
+        }

@@ -38,11 +38,13 @@ class FinishedAudit:
         folder = audit_folder(audit)
         return cls(*load_figures(folder), folder)
 
-    def whole(self) -> AuditResult:
+    def id_bytes(self) -> int:
+        """Return about how much the subject ids take in memory, without reading them."""
         if isinstance(self.home, AuditResult):
-            return self.home
+            return int(self.home.subjects["subject_id"].nbytes)
         with open_subjects(self.home, self.figures.counts.subjects) as file:
-            return AuditResult(self.figures, file.read(), self.provenance)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            return sum(group.column(0).total_uncompressed_size for group in groups)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         if isinstance(self.home, AuditResult):

@@ -36,7 +36,7 @@ Namer = Callable[[str], str]
 Namers = Mapping[str, Namer]
 """By kind of id: "subject" and "sample"."""
 
-_IDS_AT_ONCE = 1 << 16
+_IDS_AT_ONCE = 1 << 12
 
 
 def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> AuditResult:
@@ -44,8 +44,7 @@ def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> Au
     if result.provenance.pseudonymized:
         return result
     secret = key if isinstance(key, bytes) else read_key(key)
-    namers = {kind: namer(secret, kind) for kind in ("subject", "sample")}
-    figures = _renamed_figures(result.figures, namers)
+    figures = renamed_figures(result.figures, secret)
     provenance = _without_paths(result.provenance)
     # Any other column of text might hold ids, so it is left out.
     known = {"subject_id", "animal", *(each.column for each in result.colourings().values())}
@@ -57,7 +56,7 @@ def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> Au
     columns = {name: result.subjects[name] for name in schema.names}
     # If the caller has let go of it too, each column is freed as soon as it has been reordered.
     del result
-    columns["subject_id"] = _renamed_ids(columns["subject_id"], namers["subject"])
+    columns["subject_id"] = renamed_ids(columns["subject_id"], namer(secret, "subject"))
     order = pc.sort_indices(columns["subject_id"])
     for name in columns:
         columns[name] = columns[name].take(order)
@@ -66,7 +65,8 @@ def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> Au
     return AuditResult(figures, subjects, provenance)
 
 
-def _renamed_figures(real: Figures, namers: Namers) -> Figures:
+def renamed_figures(real: Figures, key: bytes) -> Figures:
+    namers = {kind: namer(key, kind) for kind in ("subject", "sample")}
     figures: Figures = renamed(replace(real, analyses={}), Figures, namers)
     analyses, findings = dict(real.analyses), list(figures.findings)
     for name, view in parts("view", View).items():
@@ -77,7 +77,7 @@ def _renamed_figures(real: Figures, namers: Namers) -> Figures:
     return replace(figures, analyses=analyses, findings=tuple(dict.fromkeys(findings)))
 
 
-def _renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
+def renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
     parts = (ids.slice(at, _IDS_AT_ONCE).to_pylist() for at in range(0, len(ids), _IDS_AT_ONCE))
     return pa.chunked_array(from_strings([*map(pseudonym, part)]).cast(ids.type) for part in parts)
 
@@ -123,10 +123,10 @@ def read_key(keyfile: str | os.PathLike[str]) -> bytes:
 
 
 def namer(key: bytes, kind: str) -> Namer:
-    """HMAC-SHA-256 of "subject:ID" or "sample:ID"."""
+    """HMAC-SHA-256 of "subject:ID", "sample:ID" or "group:NAME"."""
     keyed = hmac.new(key, f"{kind}:".encode(), "sha256")
     # The letter keeps a spreadsheet from reading 123e4... as a number.
-    letter = "s" if kind == "subject" else "x"
+    letter = {"subject": "s", "sample": "x", "group": "g"}[kind]
 
     def pseudonym(text: str) -> str:
         state = keyed.copy()

@@ -1,9 +1,9 @@
 """The audit folder: what is in it, and how it is read back."""
 
+import io
 import json
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,8 @@ from pyarrow import csv
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.folders import MARK, Writer, check_writable, publish
+from menagerie_scale.io.folders import Writer, check_writable, publish
+from menagerie_scale.io.marks import MARK, has_true_seal, is_export, is_ours
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.io.serial import from_plain, to_json, to_plain
 from menagerie_scale.report.view import PLOT_FILES, AuditData, View
@@ -24,15 +25,10 @@ from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
 
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
-SUBJECTS_CSV = "subjects.csv"
+SUBJECTS_CSV, COMPARISON = "subjects.csv", "comparison.json"
 FORMAT_VERSION = 1
-
-
-def _ever_written() -> re.Pattern[str]:
-    """Match the files of `save`, `plot`, `export` and `compare`, which a new audit outdates."""
-    plots = [*PLOT_FILES, *(s for view in parts("view", View).values() for s in view.plot_files)]
-    others = r"report\.html|subjects\.csv|comparison\.json"
-    return re.compile(rf"{others}|({'|'.join(plots)})(-by-.+)?\.(png|pdf|svg)")
+_PLOT_KINDS = ("png", "pdf", "svg")
+_CSV_ROWS = 1 << 13
 
 
 def document(result: AuditData) -> dict[str, Any]:
@@ -53,7 +49,9 @@ def plots_of(result: AuditData) -> Any:
 
 def check_destination(folder: Location, *, report: bool) -> None:
     """Refuse now what `save` would refuse after the work."""
-    check_writable(folder, [FIGURES, SUBJECTS, *([REPORT, ZOO_PLOT] if report else [])])
+    check_writable(
+        folder, [FIGURES, SUBJECTS, *([REPORT, ZOO_PLOT] if report else [])], is_replaceable
+    )
 
 
 def save(result: AuditData, folder: Location, *, report: bool) -> None:
@@ -63,7 +61,54 @@ def save(result: AuditData, folder: Location, *, report: bool) -> None:
 
         files[REPORT], files[ZOO_PLOT] = report_files(result, plots_of(result))
     files[FIGURES] = lambda stream: stream.write(to_json(document(result)).encode())
-    publish(folder, files, superseded=_ever_written())
+    publish(folder, files, _is_outdated, is_replaceable)
+
+
+def is_replaceable(file: Location) -> bool:
+    """A report that stands beside neither an audit nor a comparison is someone's copy."""
+    is_stray = file.name == REPORT and not any(
+        (file.parent / name).exists() for name in (FIGURES, COMPARISON)
+    )
+    return is_ours(file) and not is_stray
+
+
+def _is_outdated(file: Location) -> bool:
+    """Whether the product wrote the file for the audit, or comparison, that is being replaced."""
+    folder, (stem, _, kind) = file.parent, file.name.rpartition(".")
+    if file.name in (REPORT, COMPARISON):
+        return is_replaceable(file)
+    is_plot = kind in _PLOT_KINDS and is_ours(file)
+    if not (is_plot or file.name == SUBJECTS_CSV) or not (folder / FIGURES).exists():
+        return False
+    if has_true_seal(file):
+        return True
+    try:
+        figures, _ = load_figures(folder)
+        if is_plot:
+            return stem in _plot_stems(figures)
+        with open_subjects(folder, figures.counts.subjects) as subjects:
+            return _is_export_of(file, subjects.iter_batches(_CSV_ROWS))
+    except InputError:
+        return False
+
+
+def _plot_stems(figures: Figures) -> list[str]:
+    """The first release sealed no figure, so there the name alone tells a copy."""
+    stems = list(PLOT_FILES)
+    for name, view in parts("view", View).items():
+        if figures.analyses[name] != view.absent():
+            stems += view(figures.analyses[name], figures).plot_stems()
+    return stems
+
+
+def save_plots(result: AuditData, folder: Location, files: Mapping[str, Writer]) -> None:
+    own = (result.figures, result.provenance)
+    if is_ours(folder / FIGURES) and to_plain(load_figures(folder)) != to_plain(own):
+        raise InputError(
+            f"{folder}: it holds another audit, for whose figures these would be taken. "
+            "Name another folder with -o."
+        )
+    publish(folder, files)
 
 
 def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
@@ -157,15 +202,36 @@ _FORMULA = r"^('*[=+\-@\t\r\n])"
 
 
 def export_csv(subjects: pa.Table, file: Location) -> None:
-    publish(file.parent, {file.name: partial(_write_csv, subjects)})
+    """Replace only an earlier export. An audit's own may have been edited, if it differs."""
+    batches = subjects.to_batches(_CSV_ROWS)
+
+    def is_earlier_export(old: Location) -> bool:
+        if old.name == SUBJECTS_CSV and (old.parent / FIGURES).exists():
+            return _is_export_of(old, batches)
+        return is_export(old)
+
+    def write(stream: BinaryIO) -> None:
+        stream.writelines(_csv_blocks(batches))
+
+    publish(file.parent, {file.name: write}, is_replaceable=is_earlier_export)
 
 
-def _write_csv(subjects: pa.Table, stream: BinaryIO) -> None:
-    columns = [_without_formulas(column) for column in subjects.columns]
-    csv.write_csv(pa.Table.from_arrays(columns, subjects.column_names), stream)
+def _is_export_of(file: Location, subjects: Iterable[pa.RecordBatch]) -> bool:
+    if not is_export(file):
+        return False
+    with file.open() as stream:
+        is_same = all(stream.read(len(block)) == block for block in _csv_blocks(subjects))
+        return is_same and not stream.read(1)
 
 
-def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _csv_blocks(subjects: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    for number, batch in enumerate(subjects):
+        table = pa.table(list(map(_without_formulas, batch.columns)), batch.schema.names)
+        csv.write_csv(table, block := io.BytesIO(), csv.WriteOptions(include_header=number == 0))
+        yield block.getvalue()
+
+
+def _without_formulas(column: pa.Array) -> pa.Array:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     if pa.types.is_primitive(column.type):
         return column

@@ -1,7 +1,8 @@
 """Error rates and animals by group: the table is joined to the subjects, who are then counted."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from menagerie_scale.analyses.base import Analysis, Column, Outcome
 from menagerie_scale.analyses.groups.options import GroupOptions
+from menagerie_scale.analyses.groups.privacy import concealed
 from menagerie_scale.analyses.groups.rates import (
     CountByGroup,
     GroupCounts,
@@ -50,7 +52,16 @@ class Groups(Analysis):
         return super().before_scan(job, source)
 
     def after_scan(self, scanned: Scanned, aggregated: Any) -> None:
-        self._columns = self._table.join(scanned.subject_ids)
+        real = self._table.join(scanned.subject_ids, find_ids=self.pseudonym is not None)
+        self._findings = list(similar_groups(real))
+        if self.pseudonym is None:
+            self._columns = self._in_subject_table = real
+            self._findings += missing_groups(real)
+            return
+        self._columns, self._in_subject_table, notes = concealed(real, self.pseudonym)
+        self._findings += [*missing_groups(self._columns), *notes]
+        if any(each.title_holds_id for each in real):
+            self.options = replace(self.options, by=[each.column for each in self._columns])
 
     def measure(self, job: Job, trial: Trial, measurements: Measurements) -> CountByGroup:
         dtype = count_type(measurements.genuine, measurements.as_reference, measurements.as_probe)
@@ -58,8 +69,10 @@ class Groups(Analysis):
 
     def conclude(self, evidence: Evidence, aggregated: Sequence[GroupCounts]) -> Outcome:
         groupings = _groupings(evidence, self._columns, aggregated)
-        columns = {GROUP_PREFIX + each.column: _subject_column(each) for each in self._columns}
-        return Outcome(groupings, columns, list(odd_groups(groupings)))
+        columns = {
+            GROUP_PREFIX + each.column: _subject_column(each) for each in self._in_subject_table
+        }
+        return Outcome(groupings, columns, self._findings)
 
 
 def _groupings(
@@ -123,19 +136,22 @@ def _subject_column(membership: Membership) -> Column:
     return Column(groups, f"The subject's group by {membership.column}.")
 
 
-def odd_groups(groupings: Mapping[str, Grouping]) -> Iterator[Finding]:
-    for column, grouping in groupings.items():
-        subjects = sum(group.subjects for group in grouping.rates.values())
-        spellings = defaultdict(list)
-        for name, group in grouping.rates.items():
+def missing_groups(columns: Sequence[Membership]) -> Iterator[Finding]:
+    for each in columns:
+        if each.has_missing and not each.is_pooled:
+            message = (
+                f"The table of groups gives no {each.column} for "
+                f"{np.bincount(each.codes)[-1]:,} of the {len(each.codes):,} subjects. They form "
+                f'the group "{each.names[-1]}", which takes no part in the fairness summaries.'
+            )
+            yield Finding("missing_groups", message, changes_answer=False)
+
+
+def similar_groups(columns: Sequence[Membership]) -> Iterator[Finding]:
+    for each in columns:
+        column, spellings = each.column, defaultdict(list)
+        for name in each.names:
             spellings[" ".join(name.casefold().split())].append(f'"{name}"')
-            if group.missing:
-                message = (
-                    f"The table of groups gives no {column} for {group.subjects:,} of the "
-                    f'{subjects:,} subjects. They form the group "{name}", which takes no part in '
-                    "the fairness summaries."
-                )
-                yield Finding("missing_groups", message, changes_answer=False)
         if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
             message = (
                 f"In the column {column}, some groups differ only in letter case or blanks, such "

@@ -1,6 +1,5 @@
 """Error rates by group, and the FMR between groups."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -10,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from menagerie_scale.analyses.groups.result import Grouping, GroupRates
-from menagerie_scale.analyses.groups.view import GroupsView
+from menagerie_scale.analyses.groups.view import GroupsView, file_endings
 from menagerie_scale.analyses.groups.wording import largest
 from menagerie_scale.io.columns import simplified
 from menagerie_scale.report.plots import palette
@@ -29,7 +28,10 @@ _SHADES = LinearSegmentedColormap.from_list("fmr", ["#e9e6f6", "#9488d0", palett
 class GroupPlots(Plots):
     def zoo(self, by: str | None = None) -> Drawing:
         """Draw the zoo plot, coloured by animal or, with `by`, by the groups in that column."""
-        return draw_zoo(self.zoo_layout, None if by is None else self._column(by))
+        column = None if by is None else self._column(by)
+        if column is not None and column not in self.audit.colourings():
+            raise NothingToDraw(f"Pseudonyms withhold each subject's group by {column}.")
+        return draw_zoo(self.zoo_layout, column)
 
     def group_rates(self, by: str | None = None) -> Drawing:
         """Draw each group's FMR and FNMR, with intervals, for a column: by default the first."""
@@ -59,19 +61,11 @@ class GroupPlots(Plots):
         makers = super()._by_file()
         # These are drawn once for each column.
         makers = {stem: draw for stem, draw in makers.items() if stem not in GroupsView.plot_files}
-        for column, ending in _file_endings(list(self._groupings)).items():
+        for column, ending in file_endings(list(self._groupings)).items():
             makers[f"zoo{ending}"] = partial(self.zoo, column)
             makers[f"group-rates{ending}"] = partial(self.group_rates, column)
             makers[f"fmr-matrix{ending}"] = partial(self.fmr_matrix, column)
         return makers
-
-
-def _file_endings(columns: list[str]) -> dict[str, str]:
-    """Columns go by number where their names would not tell the files apart."""
-    words = ["-".join(re.findall(r"\w+", column.lower()))[:40] for column in columns]
-    if not all(words) or len(set(words)) < len(words):
-        words = [str(number) for number in range(1, len(columns) + 1)]
-    return {column: f"-by-{word}" for column, word in zip(columns, words, strict=True)}
 
 
 def _draw_group_rates(grouping: Grouping, system: ErrorRates, column: str) -> Drawing:

@@ -19,7 +19,8 @@ class GroupRates:
     ----------
     subjects : int
     missing : bool
-        These are the subjects who are not in the table, or whose cell is empty.
+        These are the subjects who are not in the table, or whose cell is empty. Under
+        pseudonyms, groups that are too small to show join them.
     thin : bool
         30 subjects or fewer have scores of a class, so that its interval is approximate.
     genuine, impostor : int

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses.groups.options import GroupOptions
+from menagerie_scale.analyses.groups.privacy import holds_id, is_named_after_members
 from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
@@ -94,14 +95,14 @@ class GroupTable:
                 self._subject = None
         self._memberships(ids)
 
-    def join(self, subject_ids: pa.Array) -> list[Membership]:
+    def join(self, subject_ids: pa.Array, find_ids: bool) -> list[Membership]:
         """Each subject's group in each column. The table then gives its memory to the audit."""
-        memberships = self._memberships(subject_ids)
+        memberships = self._memberships(subject_ids, find_ids)
         del self._cells, self._table, self._values, self._indexes
         pa.default_memory_pool().release_unused()
         return memberships
 
-    def _memberships(self, subject_ids: pa.Array) -> list[Membership]:
+    def _memberships(self, subject_ids: pa.Array, find_ids: bool = False) -> list[Membership]:
         @cache
         def matches(at: int) -> int:
             return int(flags_of(pc.is_in(subject_ids, value_set=self._column(at))).sum())
@@ -121,10 +122,19 @@ class GroupTable:
                 "Write them alike, or name the column of ids with --subject."
             )
         rows, found = index.rows[values_of(places)[is_listed]], []
-        for values in self._values.values():
+        for column, values in self._values.items():
             by_subject = np.full(len(subject_ids), NO_VALUE, np.int32)
             by_subject[is_listed] = values.by_row[rows]
-            found.append(membership(values, by_subject, self._quantiles))
+            groups = membership(values, by_subject, self._quantiles)
+            if find_ids:
+                # A household's head may be in the table and not among the scores.
+                known = (subject_ids, index.ids)
+                groups = groups._replace(
+                    title_holds_id=any(holds_id([groups.column], ids) for ids in known),
+                    names_hold_ids=any(holds_id(groups.names, ids) for ids in known)
+                    or is_named_after_members(self._column(column), self._column(at)),
+                )
+            found.append(groups)
         return found
 
     def _column(self, at: int) -> pa.Array:

@@ -37,6 +37,11 @@ class Membership(NamedTuple):
     has_missing: bool
     """Whether the last group is that of the subjects without a value."""
     quantiles: bool
+    is_pooled: bool = False
+    """Whether the last group also holds those that were too small to show under pseudonyms."""
+    title_holds_id: bool = False
+    names_hold_ids: bool = False
+    """These two are looked into only under pseudonyms."""
 
 
 class Values(NamedTuple):

@@ -1,5 +1,6 @@
 """Groups in the conclusion, the summary and the report."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -56,6 +57,18 @@ class GroupsView(View[Groupings]):
 
     def colourings(self) -> dict[str, Colouring]:
         return {column: _colouring(column, grouping) for column, grouping in self.own.items()}
+
+    def plot_stems(self) -> list[str]:
+        endings = file_endings(list(self.own)).values()
+        return [stem + ending for stem in ("zoo", *self.plot_files) for ending in endings]
+
+
+def file_endings(columns: list[str]) -> dict[str, str]:
+    """Columns go by number where their names would not tell the files apart."""
+    words = ["-".join(re.findall(r"\w+", column.lower()))[:40] for column in columns]
+    if not all(words) or len(set(words)) < len(words):
+        words = [str(number) for number in range(1, len(columns) + 1)]
+    return {column: f"-by-{word}" for column, word in zip(columns, words, strict=True)}
 
 
 def _colouring(column: str, grouping: Grouping) -> Colouring:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.folders import MARK, Writer
+from menagerie_scale.io.folders import Writer
+from menagerie_scale.io.marks import SEALED_MARK
 from menagerie_scale.report.plots.palette import INK, MUTED, RULE
 
 _STYLE: dict[Any, Any] = {
@@ -46,24 +48,24 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelsize": 8.5,
 }
 _WIDTH = 8.4
+_SETTINGS_LOCK = threading.RLock()
 
 
 class Drawing(Figure):
     """A figure that needs neither pyplot nor a display, and shows itself in a notebook."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with matplotlib.rc_context(_STYLE), _without_glyph_warnings():
+        with _styled():
             super().savefig(*arguments, **options)
 
     def writer(self, kind: str) -> Writer:
         """For a file in an output folder: "png", "pdf" or "svg"."""
-        return partial(self.savefig, format=kind, metadata={"Creator": MARK})
+        return partial(self.savefig, format=kind, metadata={"Creator": SEALED_MARK})
 
     def inline_svg(self, name: str) -> str:
         """For a page that holds others too. Text stays text, set in the browser's fonts."""
         stream = io.StringIO()
-        settings: dict[Any, Any] = {**_STYLE, "svg.fonttype": "none", "svg.hashsalt": name}
-        with matplotlib.rc_context(settings), _without_glyph_warnings():
+        with _styled({"svg.fonttype": "none", "svg.hashsalt": name}):
             super().savefig(stream, format="svg", dpi=150)
         svg = stream.getvalue()
         unwanted = r'<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"'
@@ -76,9 +78,10 @@ class Drawing(Figure):
 
 
 @contextmanager
-def _without_glyph_warnings() -> Iterator[None]:
-    """The font lacks some scripts, and Matplotlib would warn of each character."""
-    with warnings.catch_warnings():
+def _styled(more: dict[Any, Any] | None = None) -> Iterator[None]:
+    """Threads take turns, or one would restore another's style in place of the user's settings."""
+    with _SETTINGS_LOCK, matplotlib.rc_context(_STYLE | (more or {})), warnings.catch_warnings():
+        # The font lacks some scripts, and Matplotlib would warn of each character.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
@@ -96,7 +99,7 @@ def as_percentages(axis: Axis) -> None:
 @contextmanager
 def drawing(height: float) -> Iterator[Drawing]:
     """All are equally wide, so that their text is equally large on a page. Inches."""
-    with matplotlib.rc_context(_STYLE):
+    with _styled():
         yield Drawing(figsize=(_WIDTH, height), layout="constrained")
 
 

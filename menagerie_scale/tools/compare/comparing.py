@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.options import RunOptions
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
-from menagerie_scale.results.pseudonyms import pseudonymize, read_key
+from menagerie_scale.results.pseudonyms import read_key
+from menagerie_scale.runtime.budget import local_budget
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.tools.compare import curves
@@ -26,11 +28,17 @@ from menagerie_scale.tools.compare.result import Pair, System
 
 MOST_AUDITS = 12
 
+_HELD_BYTES_PER_SUBJECT = 130
+"""For each audit."""
+_PAIR_BYTES_PER_SUBJECT = 400
+"""While two audits are joined and ranked."""
+
 
 def compare(
     *audits: Audit,
     names: Sequence[str] | None = None,
     key: str | os.PathLike[str] | None = None,
+    memory_limit: str | int | None = None,
 ) -> Comparison:
     """Compare the audits of several systems on one population.
 
@@ -39,9 +47,12 @@ def compare(
     *audits : AuditResult or path
         From 2 to 12 results of `audit`, or their folders. Subjects are joined by id.
     names : list of str, optional
-        What to call the systems. By default, the folders' names.
+        What to call the systems. By default, the folders' names; under pseudonyms, "system 1" and
+        so on.
     key : path, optional
         A key file, under which audits that have real ids are pseudonymized first.
+    memory_limit : str or int, optional
+        Audits that need more memory than this are refused. By default 2GiB.
 
     Examples
     --------
@@ -53,17 +64,20 @@ def compare(
     """
     if not 2 <= len(audits) <= MOST_AUDITS:
         raise InputError(f"Give from 2 to {MOST_AUDITS} audits to compare, not {len(audits)}.")
-    opened = _name_audits([FinishedAudit.of(audit) for audit in audits], names)
-    if key is not None:
-        secret = read_key(key)
-        for name, audit in opened.items():
-            if not audit.provenance.pseudonymized:
-                opened[name] = FinishedAudit.of(pseudonymize(audit.whole(), secret))
-    is_pseudonymized = _all_or_none_pseudonymized(opened)
-    figures = {name: audit.figures for name, audit in opened.items()}
+    limit = RunOptions.pick({"memory_limit": memory_limit}).memory_limit
+    secret = None if key is None else read_key(key)
+    finished = [FinishedAudit.of(audit) for audit in audits]
+    is_pseudonymized = secret is not None or _all_or_none_pseudonymized(
+        _name_audits(finished, names)
+    )
+    if is_pseudonymized and names is None:
+        names = [f"system {number}" for number in range(1, len(audits) + 1)]
+    opened = _name_audits(finished, names)
+    _require_room(finished, limit)
+    populations = {name: Population.of(audit, secret) for name, audit in opened.items()}
+    figures = {name: population.figures for name, population in populations.items()}
     alpha = min(each.alpha for each in figures.values())
     systems = [_system(name, each) for name, each in figures.items()]
-    populations = {name: Population.of(audit) for name, audit in opened.items()}
 
     pairs, findings = [], list(audit_caveats(figures))
     for first, second in combinations(systems, 2):
@@ -72,6 +86,7 @@ def compare(
             raise _strangers(populations, first.name, second.name, is_pseudonymized)
         pairs.append(_pair(first, second, a, b, alpha))
         findings += pair_caveats((first.name, second.name), a, b)
+        del a, b  # Or they would stay in memory while the next pair is joined.
     return Comparison(
         alpha=alpha,
         pseudonymized=is_pseudonymized,
@@ -81,6 +96,15 @@ def compare(
         pairs=tuple(pairs),
         findings=tuple(findings),
     )
+
+
+def _require_room(audits: Sequence[FinishedAudit], memory_limit: int | None) -> None:
+    subjects = [audit.figures.counts.subjects for audit in audits]
+    id_bytes = [audit.id_bytes() for audit in audits]
+    held = _HELD_BYTES_PER_SUBJECT * sum(subjects) + sum(id_bytes)
+    pair = _PAIR_BYTES_PER_SUBJECT * max(subjects) + 4 * max(id_bytes)
+    purpose = f"a comparison of {len(audits)} audits of up to {max(subjects):,} subjects"
+    local_budget(memory_limit, threads=1).require(held + pair, purpose)
 
 
 def _system(name: str, figures: Figures) -> System:

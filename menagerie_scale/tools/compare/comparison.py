@@ -1,7 +1,6 @@
 """What `compare` returns: the figures, with the ways to print, draw and save them."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.folders import Writer, check_writable, publish
 from menagerie_scale.io.serial import to_json
 from menagerie_scale.report.terminal import passage, tabulated
-from menagerie_scale.results.saving import FIGURES, REPORT
+from menagerie_scale.results.saving import COMPARISON, FIGURES, REPORT, is_replaceable
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.compare import tables
@@ -25,8 +24,6 @@ from menagerie_scale.tools.compare.result import ComparisonFigures
 
 if TYPE_CHECKING:
     from menagerie_scale.tools.compare.plots import ComparisonPlots
-
-COMPARISON = "comparison.json"
 
 
 class Comparison(ComparisonFigures):
@@ -72,7 +69,7 @@ class Comparison(ComparisonFigures):
 
 def check_destination(folder: Location, *, report: bool) -> None:
     """Refuse now what `save` would refuse after the work."""
-    check_writable(folder, [COMPARISON, REPORT] if report else [COMPARISON])
+    check_writable(folder, [COMPARISON, REPORT] if report else [COMPARISON], is_replaceable)
     if folder.fs.exists((folder / FIGURES).path):
         raise InputError(
             f"{folder}: it holds an audit, whose {REPORT} a comparison would replace. "
@@ -88,7 +85,7 @@ def save(comparison: Comparison, folder: Location, *, report: bool) -> None:
 
         files[REPORT] = lambda stream: stream.write(report_html(comparison).encode())
     files[COMPARISON] = lambda stream: stream.write(to_json(comparison.to_dict()).encode())
-    publish(folder, files, superseded=re.compile(re.escape(REPORT)))
+    publish(folder, files, lambda old: old.name == REPORT and is_replaceable(old), is_replaceable)
 
 
 def styled_summary(comparison: ComparisonFigures) -> str:

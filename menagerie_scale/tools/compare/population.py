@@ -12,6 +12,7 @@ from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.results.finished import FinishedAudit
+from menagerie_scale.results.pseudonyms import namer, renamed_figures, renamed_ids
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.intervals import Tally
 
@@ -33,14 +34,19 @@ class Population:
     """As in the subject table, but `animal` is a place in `CORNERS`."""
 
     @classmethod
-    def of(cls, audit: FinishedAudit) -> "Population":
+    def of(cls, audit: FinishedAudit, key: bytes | None) -> "Population":
+        """With a key, real ids become pseudonyms, and the subjects take the order of those."""
         columns = {name: as_numpy(audit.column(name)) for name in _COLUMNS}
         corner = pc.index_in(audit.column("animal"), from_strings(CORNERS))
         columns["animal"] = np.where(
             as_numpy(corner.is_null()), CORNERS.index("none"), as_numpy(corner.cast(pa.float32()))
         ).astype(np.int8)
-        ids = audit.column("subject_id").cast(pa.large_string()).combine_chunks()
-        return cls(audit.figures, ids, columns)
+        ids = audit.column("subject_id")
+        if key is None or audit.provenance.pseudonymized:
+            return cls(audit.figures, ids.cast(pa.large_string()).combine_chunks(), columns)
+        ids = renamed_ids(ids, namer(key, "subject")).cast(pa.large_string()).combine_chunks()
+        hidden = cls(renamed_figures(audit.figures, key), ids, columns)
+        return hidden.take(values_of(pc.sort_indices(ids)))
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]

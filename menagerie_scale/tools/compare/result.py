@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from menagerie_scale.io.folders import MARK
+from menagerie_scale.io.marks import MARK
 from menagerie_scale.io.serial import to_plain
 from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.text import Prose, SubjectId

@@ -1,0 +1,86 @@
+"""How the product tells the files that it wrote from its users' files, copies and edits.
+
+A figure or a page carries a seal: a hash of its name and its contents. The other files carry only
+a mark of their kind.
+"""
+
+import hashlib
+import re
+import zlib
+from pathlib import PurePosixPath
+
+from menagerie_scale.runtime.location import Location
+
+MARK = "menagerie-scale/audit"
+SEALED_MARK = f"{MARK} sealed"
+"""A file that holds this needs a true seal. Those of the first release have only the mark."""
+
+_END_BYTES = 1 << 16
+_CSV_START = b'"subject_id","genuine_count",'
+_SEAL_BEFORE = {
+    ".png": b"\0\0\0\0IEND",
+    ".pdf": b"startxref",
+    ".svg": b"</svg>",
+    ".html": b"</html>",
+}
+_DIGEST = re.compile(rf"{SEALED_MARK} ([0-9a-f]{{64}})".encode())
+
+
+def takes_seal(name: str) -> bool:
+    return PurePosixPath(name).suffix in _SEAL_BEFORE
+
+
+def sealed(name: str, contents: bytes) -> bytes:
+    """Add a comment near the end, which changes nothing that a viewer shows."""
+    suffix = PurePosixPath(name).suffix
+    digest = hashlib.sha256(name.encode() + b"\0" + contents).hexdigest()
+    start, anchor, end = contents.rpartition(_SEAL_BEFORE[suffix])
+    return start + _comment(suffix, digest.encode()) + anchor + end
+
+
+def _comment(suffix: str, digest: bytes) -> bytes:
+    text = SEALED_MARK.encode() + b" " + digest
+    if suffix == ".png":
+        chunk = b"tEXtComment\0" + text
+        return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    return b"%" + text + b"\n" if suffix == ".pdf" else b"<!-- " + text + b" -->"
+
+
+def has_true_seal(file: Location) -> bool:
+    """Whether the file has the name and the contents with which it was written."""
+    if not (takes_seal(file.name) and (found := _DIGEST.search(_ends(file)))):
+        return False
+    contents: bytes = file.fs.cat_file(file.path)
+    comment = _comment(PurePosixPath(file.name).suffix, found[1])
+    return sealed(file.name, contents.replace(comment, b"")) == contents
+
+
+def is_marked(file: Location) -> bool:
+    """Whether the file came from the product, though it may since have been copied or changed."""
+    return is_export(file) or MARK.encode() in _ends(file)
+
+
+def is_export(file: Location) -> bool:
+    """A CSV file has no room for a mark. A spreadsheet that saves it again drops these quotes."""
+    return _ends(file).startswith(_CSV_START)
+
+
+def is_ours(file: Location) -> bool:
+    """Whether a file of an audit or a comparison is, as far as it shows, just as it was written."""
+    ends = _ends(file)
+    if file.name.endswith(".json"):
+        kind = f"{MARK}-comparison" if file.name == "comparison.json" else MARK
+        return f'"{kind}"'.encode() in ends
+    if takes_seal(file.name) and SEALED_MARK.encode() in ends:
+        return has_true_seal(file)
+    return MARK.encode() in ends
+
+
+def _ends(file: Location) -> bytes:
+    if not file.fs.isfile(file.path):
+        return b""
+    with file.open() as stream:
+        head: bytes = stream.read(_END_BYTES)
+        stream.seek(max(0, file.fs.size(file.path) - _END_BYTES))
+        tail: bytes = stream.read()
+    return head + tail
