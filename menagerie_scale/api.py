@@ -213,7 +213,7 @@ def kruskal(
         values = RankedScores.of(job, scanned.scores.ranges, ByClass(ALL_KINDS, ()))
         if not values.ranges:
             raise InputError(f"{source.name}: no row has both a value and a group.")
-        (sums, _, _), distribution = rank_by_subject(job, values, len(scanned.subject_ids))
+        (sums, _, _), distribution, _ = rank_by_subject(job, values, len(scanned.subject_ids))
     ranks = RankSums(sums.n, sums.rank_sum, distribution.genuine.rank_moments())
     keys = typed_keys(scanned.subject_ids, source.id_types["probe"])
     return KruskalResult.of(ranks, keys, missing=int(sums.failures.sum()))

@@ -13,7 +13,6 @@ from benchmarks.calibration.cells import ALPHA, Row
 from benchmarks.calibration.existence import Outcome, measure
 from menagerie_scale.stats import existence
 from menagerie_scale.stats.arrays import Counts, Floats
-from menagerie_scale.stats.naming import name_subjects
 
 Layout = Callable[[Generator], Counts]
 """Gives the subjects of the probes, over those of the references."""
@@ -29,6 +28,10 @@ class Design:
     """A planted subject moves the score in either role, and the roles are pooled."""
     mirrored: float = 0
     """If above 0, each pair is stored both ways instead, with this correlation between the two."""
+    pair_effects: float = 0
+    """The standard deviation of what the scores of one probe subject and one reference share."""
+    repeated: float = 0
+    """The share of the rows that are stored twice."""
 
     def __call__(self, name: str, runs: int) -> Row:
         return measure(name, self.trial, runs)
@@ -36,6 +39,11 @@ class Design:
     def trial(self, rng: Generator, shift: float) -> Outcome:
         pairs = self.layout(rng)
         k, noise = int(pairs.max()) + 1, rng.standard_normal(len(pairs[0]))
+        if self.pair_effects:
+            noise += self.pair_effects * rng.standard_normal((k, k))[pairs[0], pairs[1]]
+        if self.repeated:
+            rows = layouts.repeated(rng, len(noise), self.repeated)
+            pairs, noise = pairs[:, rows], noise[rows]
         if self.symmetric or self.mirrored:
             rho = self.mirrored or 1
             twin = rho * noise + np.sqrt(1 - rho**2) * rng.standard_normal(len(noise))
@@ -44,15 +52,58 @@ class Design:
         else:
             wolves = self.wolves * rng.standard_normal(k)
             effects = wolves[pairs[0]] + shift * layouts.planted(k)[pairs[1]]
-        r, moments = sums.ranks(self.matcher((effects + noise) / np.hypot(1, self.wolves)))
-        probes, references = sums.impostor_roles(pairs, r, moments, k)
-        ranks, _, partners = references
-        if self.symmetric:
-            ours = existence.pooled_test(ranks, partners, ALPHA)
+        scores = self.matcher((effects + noise) / np.hypot(1, self.wolves))
+        return _tested(pairs, scores, self.symmetric)
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """The cosines of random vectors: an ideal matcher, whose scores are far from independent."""
+
+    subjects: int
+    samples: int
+    dimensions: int
+    gallery: bool = False
+    """If so, each subject has one more sample as the reference. If not, all meet all."""
+    unequal: bool = False
+    """If so, `samples` is the median."""
+    share: float = 1
+    """Of the comparisons, those that are in the trial list."""
+
+    def __call__(self, name: str, runs: int) -> Row:
+        return measure(name, self.trial, runs)
+
+    def trial(self, rng: Generator, shift: float) -> Outcome:
+        k = self.subjects
+        counts = np.full(k, self.samples)
+        if self.unequal:
+            counts = layouts.unequal_counts(rng, k, self.samples)
+        owners = layouts.owners(counts)
+        if self.gallery:
+            samples = np.indices((len(owners), k)).reshape(2, -1) + np.array([[0], [len(owners)]])
+            owners = np.append(owners, np.arange(k))
         else:
-            ours = existence.role_test(references, probes, ALPHA)
-        named = name_subjects(ranks.rank_sum, ranks.n, partners, ALPHA)
-        return Outcome(existence.paper_test(ranks, ALPHA).verdict, ours.verdict, named)
+            samples = layouts.every_pair(len(owners))
+        listed = rng.random(samples.shape[1]) < self.share
+        samples = samples[:, listed & (owners[samples[0]] != owners[samples[1]])]
+        vectors = layouts.embeddings(rng, owners, self.dimensions)
+        scores = (vectors @ vectors.T)[samples[0], samples[1]] * np.sqrt(self.dimensions)
+        pairs = owners[samples]
+        effects = shift * layouts.planted(k)[pairs]
+        if self.gallery:
+            return _tested(pairs, scores + effects[1], symmetric=False)
+        scores += effects.sum(axis=0)
+        return _tested(layouts.both_ways(pairs), np.tile(scores, 2), symmetric=True)
+
+
+def _tested(pairs: Counts, scores: Floats, symmetric: bool) -> Outcome:
+    probes, references = sums.impostor_roles(pairs, *sums.ranks(scores), int(pairs.max()) + 1)
+    if symmetric:
+        ours = existence.pooled_test(references, ALPHA)
+    else:
+        ours = existence.role_test(references, probes, ALPHA)
+    paper = existence.paper_test(references.ranks, ALPHA)
+    return Outcome(paper.verdict, ours.verdict, references.named(ALPHA))
 
 
 def _sparse(partners: int, repeats: int = 1) -> Layout:
@@ -101,7 +152,7 @@ def _triangle(_: Generator) -> Counts:
     return layouts.every_pair(60)
 
 
-DESIGNS = {
+DESIGNS: dict[str, Design | Embeddings] = {
     "Full cross-match": Design(_cross_match),
     "Full cross-match, wolves": Design(_cross_match, wolves=1),
     "Gallery of 5, wolves": Design(_small_gallery, wolves=1),
@@ -134,6 +185,30 @@ DESIGNS = {
     "Pooled, 2 partners 5 times": Design(_sparse(1, 5), symmetric=True),
     "Pooled, one partner each": Design(_isolated_pairs, symmetric=True),
     "Pooled, 99% ties": Design(_sparse(5), matcher=layouts.mostly_tied, symmetric=True),
+    "Effects of pairs, 4 scores a pair": Design(_sparse(10, 4), pair_effects=1),
+    "Effects of pairs, 16 scores a pair": Design(
+        lambda _: layouts.both_ways(layouts.every_pair(25)).repeat(16, axis=1), pair_effects=1
+    ),
+    "Effects of pairs, uneven repeats, wolves": Design(_uneven_repeats, 1, pair_effects=1),
+    "Effects of pairs, pooled, uneven repeats": Design(
+        _uneven_repeats, symmetric=True, pair_effects=1
+    ),
+    "5% of rows repeated": Design(_sparse(10), repeated=0.05),
+    "All rows repeated": Design(_sparse(10), repeated=1),
+    "All rows repeated, 99% ties, very unequal counts": Design(
+        _unequal, matcher=layouts.mostly_tied, repeated=1
+    ),
+    "Embeddings, 8 subjects x 4 samples, 128 dimensions": Embeddings(8, 4, 128),
+    "Embeddings, 30 x 4, 512 dimensions": Embeddings(30, 4, 512),
+    "Embeddings, 60 x 2, 64 dimensions": Embeddings(60, 2, 64),
+    "Embeddings, 50 x 3, 8 dimensions": Embeddings(50, 3, 8),
+    "Embeddings, 100 x 1, 16 dimensions": Embeddings(100, 1, 16),
+    "Embeddings, 30 x unequal, 32 dimensions": Embeddings(30, 2, 32, unequal=True),
+    "Embeddings, 100 x 4, 32 dimensions, 5% of the comparisons": Embeddings(100, 4, 32, share=0.05),
+    "Embeddings against a gallery, 60 x 3, 16 dimensions": Embeddings(60, 3, 16, gallery=True),
+    "Embeddings against a gallery, 40 x unequal, 128 dimensions": Embeddings(
+        40, 2, 128, gallery=True, unequal=True
+    ),
 }
 
 

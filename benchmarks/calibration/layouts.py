@@ -38,6 +38,18 @@ def both_ways(pairs: Counts) -> Counts:
     return np.hstack([pairs, pairs[::-1]])
 
 
+def repeated(rng: Generator, rows: int, share: float) -> Counts:
+    """The places of all the rows, and then of a share of them again."""
+    return np.append(np.arange(rows), np.flatnonzero(rng.random(rows) < share))
+
+
+def embeddings(rng: Generator, subjects: Counts, dimensions: int) -> Floats:
+    """A unit vector for each sample: its subject's random centre, and as much noise."""
+    centres = rng.standard_normal((subjects.max() + 1, dimensions))
+    vectors = centres[subjects] + rng.standard_normal((len(subjects), dimensions))
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
 def continuous(scores: Floats) -> Floats:
     return scores
 

@@ -10,6 +10,7 @@ from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import (
     EqualError,
     ErrorCounts,
+    PairSums,
     PartnerSums,
     RankMoments,
     SubjectErrors,
@@ -48,8 +49,15 @@ def impostor_roles(pairs: Counts, r: Floats, moments: RankMoments, k: int) -> li
         met = PartnerSums(*(total(subjects, value[partners], k) for value in values))
         mask = np.zeros((k, 64), bool)
         mask[subjects, partners % 64] = True
-        roles.append(ImpostorRole(by_role[role], met, mask.sum(axis=1, dtype=np.uint8)))
+        distinct, by_pair = mask.sum(axis=1, dtype=np.uint8), pair_sums(subjects, partners, r, k)
+        roles.append(ImpostorRole(by_role[role], met, distinct, by_pair))
     return roles
+
+
+def pair_sums(subjects: Counts, partners: Counts, r: Floats, k: int) -> PairSums:
+    """Of every pair, where the engine would sample the pairs of a large trial."""
+    pairs, pair, n = np.unique(subjects * k + partners, return_inverse=True, return_counts=True)
+    return PairSums(pairs // k, pairs % k, n, total(pair, r, len(n)), total(pair, r * r, len(n)), 1)
 
 
 def errors_at(

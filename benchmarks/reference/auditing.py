@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.reference import blame, distributions, doubling, existence, rates
+from benchmarks.reference import blame, distributions, doubling, existence, pairs, rates
 from benchmarks.reference.comparisons import Comparisons, both_ways, classify
 from benchmarks.reference.groups import audit_groups
 from benchmarks.reference.quartiles import quartile_tests
@@ -188,10 +188,11 @@ def _existence(
         if animal == "goats":
             p, icc, named = doubling.goats(data, symmetric, alpha)
         else:
-            icc = existence.rank_icc(rows)
+            rows = pairs.sampled(rows, symmetric, animal)
+            icc = existence.impostor_icc(rows)
             p = existence.pooled_p(rows) if symmetric else existence.adjusted_p(rows, alpha)
-            partners = existence.partners(rows, "subject", "partner")
-            named = existence.named(rows.groupby("subject").r.mean(), partners, alpha)
+            independent = existence.independent_scores(rows)
+            named = existence.named(rows.groupby("subject").r.mean(), independent, alpha)
         subjects[column] = subjects.index.isin(named)
         tests[animal] = existence.verdict(p, alpha) | {
             "rank_icc": icc,

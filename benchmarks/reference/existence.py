@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
+from benchmarks.reference import pairs
+
 
 def moments_and_h(frame: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], dict[str, float]]:
     """The paper's core and no more, for timing: each role's moments by subject, and its H."""
@@ -53,13 +55,31 @@ def rank_icc(rows: pd.DataFrame) -> float | None:
     return _icc(_h(rows), rows.groupby("subject").size())
 
 
-def _icc(h: float | None, n: pd.Series) -> float | None:
+def impostor_icc(rows: pd.DataFrame) -> float | None:
+    effect = pairs.design_effect(rows, rows.r, by_subject=True, errors=0)
+    return _icc(_h(rows), rows.groupby("subject").size(), effect, pairs.mean_size(rows))
+
+
+def _icc(h: float | None, n: pd.Series, effect: float = 1, size: float = 1) -> float | None:
     total, k = int(n.sum()), len(n)
-    if h is None or total == k:
+    if h is None or total - size * k <= 1e-9 * total:
         return None
     between, within = h / (k - 1), (total - 1 - h) / (total - k)
-    typical = (total - (n**2).sum() / total) / (k - 1)
-    return float((between - within) / (between + (typical - 1) * within))
+    between_pairs = max(0, effect * (total - 1) - size * h) / (total - size * k)
+    return float((between - between_pairs) / (between + (_typical(n) - 1) * within))
+
+
+def _typical(n: pd.Series) -> float:
+    return float((n.sum() - (n**2).sum() / n.sum()) / (len(n) - 1))
+
+
+def _design_effect(rows: pd.DataFrame, r: pd.Series) -> float:
+    return max(1, *(pairs.design_effect(rows, r, by_subject) for by_subject in (False, True)))
+
+
+def independent_scores(rows: pd.DataFrame) -> pd.Series:
+    effect = max(1, pairs.design_effect(rows, rows.r, by_subject=True))
+    return partners(rows, "subject", "partner").clip(upper=rows.groupby("subject").size() / effect)
 
 
 def _calibrated_p(
@@ -88,8 +108,15 @@ def _calibrated_p(
     return float(max(stats.chi2.sf(h * f / (k - 1), f) for f in (freedom, max(freedom, 1))))
 
 
-def plain_p(rows: pd.DataFrame, inflation: float = 1) -> float | None:
-    return _calibrated_p(_h(rows), rows.groupby("subject").size(), rows.r, inflation)
+def plain_p(rows: pd.DataFrame) -> float | None:
+    return _calibrated_p(_h(rows), rows.groupby("subject").size(), rows.r, 1)
+
+
+def _unadjusted_p(rows: pd.DataFrame, inflation: float) -> float | None:
+    if (h := _h(rows)) is None:
+        return None
+    n, effect = rows.groupby("subject").size(), _design_effect(rows, rows.r)
+    return _calibrated_p(h / (effect + 0.001 * _typical(n)), n, rows.r, inflation, 1 / effect)
 
 
 def halved_test(rows: pd.DataFrame) -> tuple[float | None, float | None]:
@@ -104,7 +131,10 @@ def halved_test(rows: pd.DataFrame) -> tuple[float | None, float | None]:
 def pooled_p(rows: pd.DataFrame) -> float | None:
     if rows.subject.nunique() < 3:
         return None
-    return plain_p(rows, 1 + 1 / partners(rows, "subject", "partner").median())
+    means = rows.groupby("subject").r.mean()
+    residuals = rows.r - rows.subject.map(means) - rows.partner.map(means).fillna(0)
+    shared = pairs.shared_variance(rows, residuals)
+    return _unadjusted_p(rows, 1 + 1 / partners(rows, "subject", "partner").median() + shared)
 
 
 def partners(rows: pd.DataFrame, subject: str, partner: str) -> pd.Series:
@@ -123,7 +153,7 @@ def adjusted_p(rows: pd.DataFrame, alpha: float) -> float | None:
     """Test the ranks that remain when each partner's mean is taken away."""
     by_partner = rows.groupby("partner").r
     if by_partner.ngroups == len(rows) or _h(rows) is None:
-        return plain_p(rows)
+        return _unadjusted_p(rows, 1)
     if (mirrored := mirrored_share(rows)) > 0.95:
         return pooled_p(rows)
     rows = rows.assign(
@@ -139,7 +169,11 @@ def adjusted_p(rows: pd.DataFrame, alpha: float) -> float | None:
     h *= 1 - min(1, mirrored + (1 - sums.freedom / sums.n).sum()) / k
     overlap = by_partner.ngroups / rows.freedom.sum()
     h /= 1 + mirrored * overlap
-    p = _calibrated_p(h, sums.n, rows.r, 1 + overlap, squares / (rows.r**2).sum())
+    effect = _design_effect(rows, rows.residual)
+    h /= effect + 0.001 * _typical(sums.n)
+    own_means = rows.groupby("subject").residual.transform("mean")
+    inflation = 1 + overlap + pairs.shared_variance(rows, rows.residual - own_means)
+    p = _calibrated_p(h, sums.n, rows.r, inflation, squares / (rows.r**2).sum() / effect)
     confounded = (rows.partner.map(partners(rows, "partner", "subject")) == 1).mean() > 0.5
     return None if p is None or (confounded and p >= alpha) else p
 

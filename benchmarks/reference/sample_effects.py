@@ -8,6 +8,7 @@ from scipy import stats
 
 from benchmarks.reference import existence
 from benchmarks.reference.comparisons import Comparisons, distinct_pairs
+from benchmarks.reference.pairs import sampled
 
 SIDES = ("probe", "reference")
 
@@ -31,6 +32,10 @@ def audit_samples(
         rows = _credited(data, scored, own_sides)
         # A genuine score is credited to two samples, but to one subject.
         once = _credited(data, scored, ["probe"]) if is_genuine else rows
+        plain_p = None
+        if not is_genuine:
+            rows = sampled(rows, symmetric, animal)
+            plain_p = existence.pooled_p(rows) if symmetric else existence.adjusted_p(rows, alpha)
         pairs, named = _all_pairs(once.iloc[:0].assign(x=0.0)), pd.Index([])
         doubled = is_genuine and not data.shared_ids and len(distinct_pairs(data)) < len(scored)
         if sides >= set(own_sides) and not doubled:
@@ -41,7 +46,7 @@ def audit_samples(
         rows = rows[rows.side.isin(sides)]
         if data.shared_ids and len(own_sides) == 2:
             rows = rows.assign(side="either")
-        figures[animal] = _test(pairs, (scored.r**2).mean(), alpha) | {
+        figures[animal] = _test(pairs, (scored.r**2).mean(), alpha, plain_p or 0) | {
             "named": len(named),
             "worst_samples": _worst(rows, once, is_genuine, threshold, data.sign)[:listed],
         }
@@ -109,14 +114,14 @@ def _impostors(rows: pd.DataFrame, alpha: float) -> tuple[pd.DataFrame, pd.Index
     p = _all_pairs(rows.assign(x=rows.r - baseline))
     ranks = rows.groupby("subject").r
     bounds = [ranks.size() / _busiest(rows, by) for by in ("own", "partner")]
-    bounds.append(existence.partners(rows, "subject", "partner"))
+    bounds.append(existence.independent_scores(rows))
     named = existence.named(ranks.mean(), pd.concat(bounds, axis=1).min(axis=1), alpha)
     return p[(p.own != p.own_2) & (p.partner != p.partner_2)], named
 
 
-def _test(pairs: pd.DataFrame, variance: float, alpha: float) -> dict[str, Any]:
-    """On the ranks `r` and on the residuals `x`, keeping the larger p."""
-    k, covariances, p = pairs.subject.nunique(), {}, 0.0
+def _test(pairs: pd.DataFrame, variance: float, alpha: float, p: float) -> dict[str, Any]:
+    """On the ranks `r` and on the residuals `x`, keeping the largest of their p and that given."""
+    k, covariances = pairs.subject.nunique(), {}
     for name in ("r", "x"):
         means = pairs.groupby("subject")[name].mean()
         first, second = pairs[name] - means.mean(), pairs[f"{name}_2"] - means.mean()

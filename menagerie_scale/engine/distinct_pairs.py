@@ -41,7 +41,7 @@ def rank_distinct_pairs(
     if distinct is None or sum(each.rows() for each in distinct.ranges) == scores.totals.genuine:
         return None
     ranked = RankedScores.of(job, distinct.ranges, ByClass(ALL_KINDS, ()), trial.design.sign < 0)
-    roles, distribution = rank_by_subject(job, ranked, trial.subjects)
+    roles, distribution, _ = rank_by_subject(job, ranked, trial.subjects)
     moments = distribution.genuine.rank_moments()
     return DistinctPairs(told_by, roles.genuine.n, roles.genuine.rank_sum, moments)
 

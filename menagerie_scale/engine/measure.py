@@ -32,6 +32,7 @@ from menagerie_scale.stats.measurements import (
     ErrorCounts,
     Histogram,
     Measurements,
+    PairSums,
     PartnerSums,
     RoleSums,
     Shape,
@@ -48,6 +49,7 @@ class Ranked(NamedTuple):
     roles: ByRole[RoleSums]
     distribution: Distribution
     targets: FmrTargets
+    pairs: PairSums
 
 
 def rank(job: Job, trial: Trial, fmr_targets: Sequence[float] = ()) -> Ranked:
@@ -58,9 +60,11 @@ def rank(job: Job, trial: Trial, fmr_targets: Sequence[float] = ()) -> Ranked:
         shape_positions(totals.genuine),
         shape_positions(totals.impostor) + targets.positions,
     )
-    roles, distribution = rank_by_subject(job, trial.scores, trial.subjects, ByClass(*positions))
+    roles, distribution, pairs = rank_by_subject(
+        job, trial.scores, trial.subjects, ByClass(*positions), trial.design.symmetric
+    )
     job.held_bytes += trial.subjects * _HELD_BYTES_PER_SUBJECT + trial.subject_ids.nbytes
-    return Ranked(roles, distribution, targets)
+    return Ranked(roles, distribution, targets, pairs)
 
 
 def measure(
@@ -68,7 +72,7 @@ def measure(
 ) -> Measurements:
     """Run the other passes. With `search`, each probe searches the gallery."""
     scores, sign = trial.scores, trial.design.sign
-    roles, distribution, targets = ranked
+    roles, distribution, targets, pairs = ranked
     shapes = distribution.shapes()
     distinct_pairs = rank_distinct_pairs(job, trial, roles.genuine, shapes.genuine)
     partners, (histogram, lattice) = _sum_partners_and_bins(job, trial, roles, shapes)
@@ -90,6 +94,7 @@ def measure(
         distinct_pairs=distinct_pairs,
         reference_partners=partners[0],
         probe_partners=partners[1],
+        impostor_pairs=pairs,
         genuine_shape=shapes.genuine,
         impostor_shape=shapes.impostor,
         histogram=histogram,

@@ -10,6 +10,7 @@ from menagerie_scale.engine.batches import ByClass, RankedBatch
 from menagerie_scale.engine.distribution import Distribution, Positions, describe_ranges
 from menagerie_scale.engine.groupby import Aggregation, Selection, Together, groupby
 from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.pair_sample import SamplePairs
 from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.kernels.jit import Array, aligned_zeros
 from menagerie_scale.kernels.subject_sums import (
@@ -20,7 +21,7 @@ from menagerie_scale.kernels.subject_sums import (
     merge_sums,
     signed_rank_sums,
 )
-from menagerie_scale.stats.measurements import PartnerSums, RoleSums
+from menagerie_scale.stats.measurements import PairSums, PartnerSums, RoleSums
 
 Value = TypeVar("Value")
 
@@ -98,16 +99,20 @@ def _role_sums(sums: Array, scores_in_class: int) -> RoleSums:
 
 
 def rank_by_subject(
-    job: Job, scores: RankedScores, subjects: int, positions: Positions = NO_POSITIONS
-) -> tuple[ByRole[RoleSums], Distribution]:
-    """Sum by subject. The same pass finds the scores at `positions`, while they are sorted."""
-    roles, ranges = groupby(
-        job, scores, Together(SubjectSums(subjects, scores.totals), describe_ranges(positions))
-    )
+    job: Job,
+    scores: RankedScores,
+    subjects: int,
+    positions: Positions = NO_POSITIONS,
+    pooled: bool = False,
+) -> tuple[ByRole[RoleSums], Distribution, PairSums]:
+    """Sum by subject and by pair. The same pass finds the scores at `positions`, while sorted."""
+    sums = SubjectSums(subjects, scores.totals)
+    by_pair = SamplePairs(scores.totals.impostor, pooled)
+    roles, ranges, pairs = groupby(job, scores, Together(sums, describe_ranges(positions), by_pair))
     if scores.count("failed_genuine", "failed_impostor"):
         failures = groupby(job, scores, Failures(subjects))
         roles = ByRole(*(r._replace(failures=n) for r, n in zip(roles, failures, strict=True)))
-    return roles, Distribution.joined(ranges)
+    return roles, Distribution.joined(ranges), pairs
 
 
 def _zero_counts(subjects: int, dtype: type) -> ByRole[Array]:

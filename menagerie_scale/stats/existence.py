@@ -4,13 +4,14 @@ The tests are Kruskal and Wallis's. docs/methods.md explains each departure from
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.stats.arrays import Counts, Flags, Members, median_count
+from menagerie_scale.stats import pair_effects
+from menagerie_scale.stats.arrays import Counts, Flags, Floats, Members, median_count
 from menagerie_scale.stats.doubling import (
     MIRRORED,
     counted_twice,
@@ -25,9 +26,11 @@ from menagerie_scale.stats.kruskal import (
     permutation_log10_pvalue,
     rank_icc,
     sum_of_squares_between,
+    typical_size,
 )
 from menagerie_scale.stats.measurements import (
     Measurements,
+    PairSums,
     PartnerSums,
     RankMoments,
     RoleSums,
@@ -40,6 +43,8 @@ ExistenceVerdict = Literal["present", "not found", "untestable"]
 
 _PAPER_MIN_SCORES = 5
 _MIN_SCORES = 10
+# In any finite gallery some vectors lie nearer the mean. So small a rank ICC is no lamb or wolf.
+_NEGLIGIBLE_ICC = 0.001
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class ExistenceTest:
         The outcome, a sentence or two on why, and log10 of the p-value (None if untestable).
     rank_icc
         The share of the variance of ranks that lies between subjects. Near 0 it may be negative.
+        For lambs and wolves it leaves out what belongs to pairs of subjects.
     subjects, named
         How many have scores in this role, and how many the subject table marks as this animal.
     paper
@@ -108,6 +114,19 @@ class ImpostorRole(NamedTuple):
     met: PartnerSums
     partners: NDArray[np.uint8]
     """A lower bound on each subject's distinct partners."""
+    pairs: PairSums
+
+    def independent_scores(self) -> Floats:
+        """Each subject's partners, or fewer where a few of them give most of the scores."""
+        effect = pair_effects.mean_design_effect(self.pairs, self.ranks.n)
+        return np.minimum(self.partners, self.ranks.n / max(1, effect))
+
+    def named(self, alpha: float) -> Flags:
+        return name_subjects(self.ranks.rank_sum, self.ranks.n, self.independent_scores(), alpha)
+
+    def rank_icc(self) -> float | None:
+        effect = pair_effects.mean_design_effect(self.pairs._replace(share=1), self.ranks.n)
+        return rank_icc(self.ranks, effect, pair_effects.mean_pair_size(self.pairs, self.ranks.n))
 
 
 class Verdict(NamedTuple):
@@ -131,17 +150,28 @@ def paper_test(ranks: RankSums, alpha: float) -> PaperExistenceTest:
     return PaperExistenceTest(kruskal_h(ranks), ranks.df, log10_p, verdict)
 
 
-def independent_test(ranks: RankSums, alpha: float, inflation: float = 1) -> Verdict:
+def independent_test(ranks: RankSums, alpha: float) -> Verdict:
     """For scores that share nothing but their subject, such as distinct genuine pairs."""
-    return _judge(kruskal_h(ranks), ranks.sizes, ranks.moments, alpha, inflation)
+    return _judge(kruskal_h(ranks), ranks.sizes, ranks.moments, alpha, 1)
 
 
-def pooled_test(ranks: RankSums, partners: NDArray[np.uint8], alpha: float) -> Verdict:
+def pooled_test(role: ImpostorRole, alpha: float) -> Verdict:
     """For impostor scores that count for both their subjects, whose sums then covary."""
-    partners = partners[ranks.n > 0]
+    ranks, pairs = role.ranks, role.pairs
+    partners = role.partners[ranks.n > 0]
     if len(partners) < 3:
         return Verdict("untestable", "The only two subjects share all their impostor scores.")
-    return independent_test(ranks, alpha, 1 + 1 / median_count(partners))
+    residuals = pair_effects.centred(pairs, _means(ranks, pairs.partners))
+    shared = _shared_variance(residuals, ranks.rank_sum, ranks.n)
+    return _unadjusted_test(role, alpha, 1 + 1 / median_count(partners) + shared)
+
+
+def _unadjusted_test(role: ImpostorRole, alpha: float, inflation: float) -> Verdict:
+    ranks = role.ranks
+    h, effect = kruskal_h(ranks), _design_effect(role.pairs, ranks.n)
+    if h is not None:
+        h /= effect + typical_size(ranks.sizes) * _NEGLIGIBLE_ICC
+    return _judge(h, ranks.sizes, ranks.moments, alpha, inflation, 1 / effect)
 
 
 def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
@@ -149,10 +179,10 @@ def role_test(role: ImpostorRole, other: ImpostorRole, alpha: float) -> Verdict:
     ranks = role.ranks
     # A partner who is seen only once is just more noise in that score.
     if kruskal_h(ranks) is None or other.ranks.n.max() == 1:
-        return independent_test(ranks, alpha)
+        return _unadjusted_test(role, alpha, 1)
     mirrored = mirrored_share(ranks, other.ranks)
     if mirrored > MIRRORED:
-        return pooled_test(ranks, role.partners, alpha)
+        return pooled_test(role, alpha)
 
     verdict = _adjusted_test(role, other.ranks, mirrored, alpha)
     if verdict.verdict != "not found":
@@ -194,7 +224,26 @@ def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: 
     # Subjects who share partners have correlated sums, the more so in small closed groups.
     overlap = partners / total_freedom
     h /= 1 + mirrored * overlap
-    return _judge(h, sizes, moments, alpha, 1 + overlap, squares / moments.sum_of_squares)
+    residuals = pair_effects.centred(role.pairs, _means(other, role.pairs.partners))
+    effect = _design_effect(residuals, scores)
+    h /= effect + typical_size(sizes) * _NEGLIGIBLE_ICC
+    inflation = 1 + overlap + _shared_variance(residuals, rank_sum - role.met.mean_rank, scores)
+    return _judge(h, sizes, moments, alpha, inflation, squares / moments.sum_of_squares / effect)
+
+
+def _means(ranks: RankSums, subjects: Counts) -> Floats:
+    return ranks.rank_sum[subjects] / np.maximum(ranks.n[subjects], 1)
+
+
+def _design_effect(pairs: PairSums, scores: Counts) -> float:
+    return max(1, pair_effects.design_effect(pairs), pair_effects.mean_design_effect(pairs, scores))
+
+
+def _shared_variance(residuals: PairSums, rank_sum: Floats, scores: Counts) -> float:
+    """`residuals` are free of the partners' effects. Here they lose the subjects' too."""
+    means = rank_sum[residuals.subjects] / scores[residuals.subjects]
+    subjects = int(np.count_nonzero(scores))
+    return pair_effects.shared_variance(pair_effects.centred(residuals, means), subjects)
 
 
 def _judge(
@@ -232,31 +281,37 @@ _ONE_PAIR = Verdict(
 )
 
 
+def impostor_roles(measured: Measurements, impostor: RoleSums) -> tuple[ImpostorRole, ImpostorRole]:
+    """Return the references and the probes. If pooled, both are the role `impostor`."""
+    moments, pairs = measured.impostor_ranks, measured.impostor_pairs
+
+    def role(sums: RoleSums, of: RankMoments, met: PartnerSums, pairs: PairSums) -> ImpostorRole:
+        return ImpostorRole(RankSums(sums.n, sums.rank_sum, of), met, partners(sums), pairs)
+
+    if measured.symmetric:
+        twice = pair_effects.both_ways(pairs)
+        pooled = role(impostor, counted_twice(moments), measured.probe_partners, twice)
+        return pooled, pooled
+    return (
+        role(measured.as_reference, moments, measured.reference_partners, pairs),
+        role(measured.as_probe, moments, measured.probe_partners, pair_effects.swapped(pairs)),
+    )
+
+
 def goats_lambs_wolves(
     measured: Measurements, impostor: RoleSums, alpha: float
 ) -> tuple[Existence, Members]:
-    def role(sums: RoleSums, met: PartnerSums) -> ImpostorRole:
-        ranks = RankSums(sums.n, sums.rank_sum, measured.impostor_ranks)
-        return ImpostorRole(ranks, met, partners(sums))
-
-    def judged(
-        verdict: Verdict, ranks: RankSums, met: NDArray[np.uint8]
-    ) -> tuple[ExistenceTest, Flags]:
-        named = name_subjects(ranks.rank_sum, ranks.n, met, alpha)
-        return _existence_test(verdict, ranks, ranks, named, alpha), named
+    def judged(verdict: Verdict, role: ImpostorRole) -> tuple[ExistenceTest, Flags]:
+        named = role.named(alpha)
+        return _existence_test(verdict, role.rank_icc(), role.ranks, named, alpha), named
 
     goats, goat = _goats(measured, alpha)
+    references, probes = impostor_roles(measured, impostor)
     if measured.symmetric:
-        pooled = RankSums(impostor.n, impostor.rank_sum, counted_twice(measured.impostor_ranks))
-        met = partners(impostor)
-        lambs, lamb = wolves, wolf = judged(pooled_test(pooled, met, alpha), pooled, met)
+        lambs, lamb = wolves, wolf = judged(pooled_test(references, alpha), references)
     else:
-        references = role(measured.as_reference, measured.reference_partners)
-        probes = role(measured.as_probe, measured.probe_partners)
-        verdict = role_test(references, probes, alpha)
-        lambs, lamb = judged(verdict, references.ranks, references.partners)
-        verdict = role_test(probes, references, alpha)
-        wolves, wolf = judged(verdict, probes.ranks, probes.partners)
+        lambs, lamb = judged(role_test(references, probes, alpha), references)
+        wolves, wolf = judged(role_test(probes, references, alpha), probes)
     named = {"goat": goat, "lamb": lamb, "wolf": wolf}
     return Existence(goats, lambs, wolves, measured.symmetric), named
 
@@ -271,21 +326,21 @@ def _goats(measured: Measurements, alpha: float) -> tuple[ExistenceTest, Flags]:
     elif sign == "self-comparisons" or stored.n.max() == 2:
         verdict = _WITH_THEMSELVES if sign == "self-comparisons" else _ONE_PAIR
         named = np.zeros(len(stored.n), np.bool_)
-        return replace(_existence_test(verdict, stored, stored, named, alpha), rank_icc=None), named
+        return _existence_test(verdict, None, stored, named, alpha), named
     else:
         pairs = halved(stored)
         named = name_subjects(-stored.rank_sum, stored.n, stored.n // 2, alpha)
     verdict = independent_test(pairs, alpha)
-    return _existence_test(verdict, pairs, stored, named, alpha), named
+    return _existence_test(verdict, rank_icc(pairs), stored, named, alpha), named
 
 
 def _existence_test(
-    verdict: Verdict, tested: RankSums, stored: RankSums, named: Flags, alpha: float
+    verdict: Verdict, icc: float | None, stored: RankSums, named: Flags, alpha: float
 ) -> ExistenceTest:
-    """The paper's test takes the scores as `stored`; ours has `tested` each pair once."""
+    """The paper's test takes the scores as `stored`, whatever the verdict made of them."""
     return ExistenceTest(
         *verdict,
-        rank_icc=rank_icc(tested),
+        rank_icc=icc,
         subjects=int(np.count_nonzero(stored.n)),
         named=int(np.count_nonzero(named)),
         paper=paper_test(stored, alpha),

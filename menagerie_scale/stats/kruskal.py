@@ -51,16 +51,26 @@ def kruskal_h(ranks: RankSums) -> float | None:
     return (ranks.moments.n - 1) * ranks.between_groups / ranks.moments.sum_of_squares
 
 
-def rank_icc(ranks: RankSums) -> float | None:
-    """The one-way intraclass correlation: the share of the ranks' variance between groups."""
+def typical_size(sizes: Counts) -> float:
+    """The n0 of the analysis of variance, for two or more groups. It is their size, if equal."""
+    total = int(sizes.sum())
+    return (total - sum_of_products(sizes, sizes) / total) / (len(sizes) - 1)
+
+
+def rank_icc(ranks: RankSums, design_effect: float = 1, cluster_size: float = 1) -> float | None:
+    """The intraclass correlation: the share of the ranks' variance between groups.
+
+    If each group's values come in clusters, the share that those explain is left out, as in a
+    nested analysis of variance.
+    """
     h, sizes = kruskal_h(ranks), ranks.sizes
     total, k = ranks.moments.n, len(sizes)
-    if h is None or total == k:
+    if h is None or total - cluster_size * k <= 1e-9 * total:
         return None
     between = h / (k - 1)
     within = max(0, total - 1 - h) / (total - k)
-    typical_size = (total - sum_of_products(sizes, sizes) / total) / (k - 1)
-    return (between - within) / (between + (typical_size - 1) * within)
+    clusters = max(0, design_effect * (total - 1) - cluster_size * h) / (total - cluster_size * k)
+    return (between - clusters) / (between + (typical_size(sizes) - 1) * within)
 
 
 def chi2_log10_pvalue(ranks: RankSums) -> float | None:

@@ -55,6 +55,20 @@ class PartnerSums(NamedTuple):
     """Sum of the partner's 1 / n."""
 
 
+class PairSums(NamedTuple):
+    """By pair of a subject and a partner, over their impostor scores, for a sample of the pairs."""
+
+    subjects: Counts
+    partners: Counts
+    n: Counts
+    rank_sum: Floats
+    """C, the sum of r."""
+    squares: Floats
+    """The sum of r squared."""
+    share: float
+    """The chance that a pair is in the sample."""
+
+
 class DistinctPairs(NamedTuple):
     """The genuine scores ranked again, with each unordered pair of samples counted once."""
 
@@ -163,6 +177,8 @@ class Measurements(Design):
     reference_partners: PartnerSums
     """Over each subject's scores as reference, of the probes that they met."""
     probe_partners: PartnerSums
+    impostor_pairs: PairSums
+    """The subject is the reference or, if the roles are pooled, either of the two."""
 
     genuine_shape: Shape
     impostor_shape: Shape

@@ -102,5 +102,5 @@ def test_pairs_stored_both_ways_get_the_pooled_test():
     pairs = layouts.every_pair(12)
     scores = np.tile(np.random.default_rng(0).random(66), 2)
     probes, references = roles(layouts.both_ways(pairs), scores)
-    pooled = existence.pooled_test(probes.ranks, probes.partners, 0.05)
+    pooled = existence.pooled_test(probes, 0.05)
     assert existence.role_test(references, probes, 0.05) == pytest.approx(pooled)

@@ -27,8 +27,9 @@ from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.stats import tails
 from menagerie_scale.stats.arrays import TIE_TOLERANCE, Flags, Members, in_units
+from menagerie_scale.stats.existence import ImpostorRole, impostor_roles
 from menagerie_scale.stats.kruskal import RankSums
-from menagerie_scale.stats.measurements import Measurements, RoleSums, partners
+from menagerie_scale.stats.measurements import Measurements
 from menagerie_scale.stats.naming import name_subjects
 
 
@@ -72,17 +73,23 @@ def sample_effects(evidence: Evidence, sums: ByRole[RoleSamples]) -> tuple[Sampl
     """Return the figures, and who is each animal whatever the sample."""
     measured, roles, alpha = evidence.measurements, evidence.subjects.roles, evidence.figures.alpha
     goats, goat = _goats(measured, sums.genuine, alpha)
+    references, probes = impostor_roles(measured, roles["impostor"])
     if measured.symmetric:
-        lambs, lamb = _impostors(measured, "pooled", sums.as_probe, roles["impostor"], alpha)
+        lambs, lamb = _impostors(evidence, "pooled", sums.as_probe, probes)
         wolves, wolf = lambs, lamb
     else:
-        lambs, lamb = _impostors(measured, "lambs", sums.as_reference, measured.as_reference, alpha)
-        wolves, wolf = _impostors(measured, "wolves", sums.as_probe, measured.as_probe, alpha)
+        lambs, lamb = _impostors(evidence, "lambs", sums.as_reference, references)
+        wolves, wolf = _impostors(evidence, "wolves", sums.as_probe, probes)
     return SampleEffects(goats, lambs, wolves), {"goat": goat, "lamb": lamb, "wolf": wolf}
 
 
-def persistence_test(disjoint: DisjointPairs | None, animal: str, alpha: float) -> Persistence:
-    """Is the mean product within subjects larger than that between them?"""
+def persistence_test(
+    disjoint: DisjointPairs | None, animal: str, alpha: float, plain_log10_p: float | None = None
+) -> Persistence:
+    """Is the mean product within subjects larger than that between them?
+
+    An effect that persists is an effect, so the p-value is no lower than the plain verdict's.
+    """
     if disjoint is None:
         ids = _IDS.get(animal, "sample ids on both sides")
         return Persistence("untestable", f"The test needs {ids}, which the scores lack.")
@@ -95,6 +102,8 @@ def persistence_test(disjoint: DisjointPairs | None, animal: str, alpha: float) 
     # Ranks mislead where a group of subjects shares its partners, and residuals where it shares a
     # much-used sample. The effect must show in both.
     log10_p, covariance = tails.normal_above((covariances / errors).min()), float(covariances[0])
+    if plain_log10_p is not None:
+        log10_p = max(log10_p, plain_log10_p)
     if log10_p < math.log10(alpha):
         reason = "Subjects keep their effect from one sample to the next."
         return Persistence("subject", reason, log10_p, covariance)
@@ -127,13 +136,16 @@ def _goats(measured: Measurements, samples: RoleSamples, alpha: float) -> tuple[
 
 
 def _impostors(
-    measured: Measurements, animal: str, samples: RoleSamples, role: RoleSums, alpha: float
+    evidence: Evidence, animal: str, samples: RoleSamples, role: ImpostorRole
 ) -> tuple[SampleTest, Flags]:
-    ranks = RankSums(role.n, role.rank_sum, measured.impostor_ranks)
+    measured, figures = evidence.measurements, evidence.figures
+    ranks = RankSums(role.ranks.n, role.ranks.rank_sum, measured.impostor_ranks)
     independent = samples.disjoint.independent_scores if samples.disjoint else 0
     # No more than the plain name counts, so that the stricter name implies it.
-    named = name_subjects(ranks.rank_sum, ranks.n, np.minimum(partners(role), independent), alpha)
-    test = persistence_test(samples.disjoint, animal, alpha)
+    independent_scores = np.minimum(role.independent_scores(), independent)
+    named = name_subjects(ranks.rank_sum, ranks.n, independent_scores, figures.alpha)
+    plain = figures.existence.wolves if animal == "wolves" else figures.existence.lambs
+    test = persistence_test(samples.disjoint, animal, figures.alpha, plain.log10_p)
     return _figures(measured, test, samples, ranks, named), named
 
 
