@@ -12,6 +12,10 @@ DOUBTS = {
     "label_conflicts": "The labels contradict the subject ids.",
     "similar_ids": "Some subject ids may be two spellings of one.",
     # Of the parts of a table.
+    "mixed_matchers": "The scores of two matchers seem to be mixed.",
+    "mixed_instances": "Different fingers or eyes of a person seem to be taken for one subject.",
+    "key_as_scores": "Labels seem to be read as scores.",
+    "failure_code": "A column seems to mark some scores as those of failed comparisons.",
     # Of the scores.
     "constant_subject": "Some subjects have only one extreme score, which may mark a failure.",
     "outlying_score": "A score that stands apart from the rest may mark a failure.",

@@ -19,6 +19,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 SHAREABLE: set[str] = set()
 """The options whose text a pseudonymized audit keeps."""
 
+CONDITION = re.compile(
+    r"""(?P<column>"[^"]+"|'[^']+'|[^<>=!]+?)\s*(?P<operator>[<>=!]=|[<>=])\s*(?P<value>[^<>=\s].*)"""
+)
+"""What --where takes."""
+
 # NumPy's style puts "Other Parameters" before these sections of a docstring.
 _LATER_SECTIONS = re.compile(r"\n\n(?:Raises|Warns|See Also|Notes|References|Examples)\n-|\Z")
 
@@ -101,6 +106,16 @@ def _encoding(value: Any) -> str:
     except LookupError:
         raise ValueError("give a text encoding, such as utf-16, cp1252 or latin-1") from None
     return str(value)
+
+
+def _condition(value: Any) -> str:
+    if not CONDITION.fullmatch(text := str(value).strip()):
+        raise ValueError(
+            "give a column, one of = == != < <= > >=, and a value, as in 'quality >= 40'"
+        )
+    if re.search(r"(?i)(\s(and|or)\s|[&|,;])[^'\"]*[<>=]", text):
+        raise ValueError("give each condition by itself; a row must meet them all")
+    return text
 
 
 def _doubt(value: Any) -> str:
@@ -253,6 +268,21 @@ class ReadOptions(Options):
         "The match, or its first group, is the subject; the whole value is the sample.",
         parse=_pattern,
         metavar="REGEX",
+    )
+    instance: str | None = option(
+        None,
+        "Column of the finger or eye, each of which is then a subject: finger finds probe_finger "
+        "and reference_finger. Or the two columns, as in 4,5.",
+        metavar="COLUMN",
+        accepts=str | int,
+    )
+    where: tuple[str, ...] = option(
+        (),
+        "Keep only the rows that meet a condition, such as 'device == a' or 'quality >= 40'. "
+        "Repeatable.",
+        parse=_condition,
+        metavar="EXPR",
+        accepts=str | Sequence[str],
     )
     missing_score: tuple[float | str, ...] = option(
         (),

@@ -29,6 +29,16 @@ def label_conflicts(scanned: Scanned) -> Iterator[Finding]:
         )
 
 
+def other_instances(scanned: Scanned) -> Iterator[Finding]:
+    if number := scanned.counts.set_aside["other_instances"]:
+        yield Finding(
+            "other_instances",
+            f"Each finger or eye is a subject, and the audit leaves out {plural(number, 'row')} "
+            "comparing two of one person's: such a pair is neither genuine nor an impostor.",
+            changes_answer=False,
+        )
+
+
 def failures(evidence: Evidence) -> Iterator[Finding]:
     counts, system = evidence.figures.counts, evidence.figures.system_threshold
     if counts.missing_genuine or counts.missing_impostor:

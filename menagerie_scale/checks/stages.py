@@ -2,17 +2,21 @@
 
 from collections.abc import Collection, Iterable
 
-from menagerie_scale.checks import ids, rows, scores
+from menagerie_scale.checks import ids, parts, rows, scores
 from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.checks.sample import inspect_sample
+from menagerie_scale.engine.pilot import Inspection
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.findings import Finding, settled
 from menagerie_scale.io.model import Source
 
 _AFTER_THE_SCAN = (
     rows.label_conflicts,
+    rows.other_instances,
     ids.similar_ids,
 )
 _AT_THE_END = (
+    parts.sole_key,
     scores.worse_than_chance,
     scores.failure_markers,
     scores.genuine_at_best,
@@ -37,6 +41,10 @@ class Checks:
         self._source = source
         self._accepted = accepted
         self._findings = list(source.findings)
+
+    def before_scan(self) -> Inspection | None:
+        """Plan the checks on a sample of the rows, which the scan makes before it starts."""
+        return inspect_sample(self._source, parts.mixed_parts, self._add)
 
     def after_scan(self, scanned: Scanned) -> None:
         self._add(found for check in _AFTER_THE_SCAN for found in check(scanned))

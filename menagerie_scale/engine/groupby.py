@@ -81,6 +81,14 @@ class Collection(Protocol):
     def select(self, selection: Selection) -> Sequence[Partition]: ...
 
 
+class Beside(NamedTuple):
+    """A task that is computed in the graph of a pass, and so can share its inputs."""
+
+    task: Task
+    receive: Callable[[Any], None]
+    """Is called with its result, on the client."""
+
+
 def groupby(
     job: Job,
     rows: Collection,
@@ -89,6 +97,7 @@ def groupby(
     tasks: int | None = None,
     threads: int | None = None,
     in_turn: bool = False,
+    beside: Beside | None = None,
 ) -> Result:
     """Run an aggregation over the rows, as one Dask graph.
 
@@ -111,9 +120,12 @@ def groupby(
     by_task = [partitions] if in_turn or not partitions else _bundle(job, partitions, total / tasks)
     chunks = [chunk(bundle) for bundle in by_task]
     graph = named_task(f"finalize_{name}", _finalize, shared, tree(combine, chunks))
+    wanted = [graph, beside.task] if beside else [graph]
     results: list[Result] = job.runtime.compute(
-        aggregation.phase, [graph], rows=total, parts=chunks, threads=threads
+        aggregation.phase, wanted, rows=total, parts=chunks, threads=threads
     )
+    if beside:
+        beside.receive(results[1])
     return results[0]
 
 

@@ -12,18 +12,19 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
-from menagerie_scale.engine.groupby import Aggregation, Selection, groupby
+from menagerie_scale.engine.groupby import Aggregation, Beside, Selection, groupby
 from menagerie_scale.engine.ids import as_text, in_order
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.engine.shuffle import cuts_from
 from menagerie_scale.io.arrow import from_numpy
+from menagerie_scale.io.bundles import evenly
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, key_type, keys_of
 
 _STORED_PARTITIONS = 32
-_COMPUTED_PARTITIONS = 3
+COMPUTED_PARTITIONS = 3
 """Dask computes a partition whole, and will do so again for the scan."""
 _SAMPLE_ROWS = 1 << 19
 _MOST_SEED_SUBJECTS = 80_000
@@ -42,11 +43,20 @@ class Pilot(NamedTuple):
     """The mean size of a partition that Dask computes, which only computing it can tell."""
 
 
-def run_pilot(job: Job, source: Source, width: int) -> Pilot:
+class Inspection(NamedTuple):
+    """Another look at the source. It shares the pilot's graph, lest Dask compute a frame again."""
+
+    beside: Beside
+    computed: list[Partition]
+    """The partitions that it has Dask compute. The pilot takes the same."""
+
+
+def run_pilot(job: Job, source: Source, width: int, inspection: Inspection | None = None) -> Pilot:
     """`width` is the bytes of a row in scratch."""
     stored = [each for each in source.partitions if each.rows and not each.inputs]
     computed = [each for each in source.partitions if each.inputs]
-    chosen = _evenly(stored, _STORED_PARTITIONS) + _evenly(computed, _COMPUTED_PARTITIONS)
+    beside, shared = inspection or (None, [])
+    chosen = evenly(stored, _STORED_PARTITIONS) + (shared or evenly(computed, COMPUTED_PARTITIONS))
     budget = job.runtime.budget
     sampling = PilotSampling(
         job.plan,
@@ -59,16 +69,11 @@ def run_pilot(job: Job, source: Source, width: int) -> Pilot:
         seed_bytes=(budget.task_bytes if budget.clustered else budget.data_bytes) // 2,
     )
     heads = _Heads(chosen, min(job.plan.batch_rows, _SAMPLE_ROWS // max(len(chosen), 1)))
-    pilot = groupby(job, heads, sampling, tasks=min(len(chosen), 2 * job.plan.slots))
+    pilot = groupby(job, heads, sampling, tasks=min(len(chosen), 2 * job.plan.slots), beside=beside)
     if source.subjects is None:
         return pilot
     seed = in_order(SubjectCoder(source.subjects).ids())
     return pilot._replace(seed=seed, expected_subjects=len(seed))
-
-
-def _evenly(partitions: list[Partition], most: int) -> list[Partition]:
-    places = np.linspace(0, len(partitions) - 1, min(len(partitions), most), dtype=int)
-    return [partitions[place] for place in places]
 
 
 class _Head(NamedTuple):

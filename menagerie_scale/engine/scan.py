@@ -15,13 +15,14 @@ from menagerie_scale.engine.dictionaries import LocalDictionary, merge_dictionar
 from menagerie_scale.engine.groupby import Aggregation, Together, added, groupby
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.pilot import Pilot, run_pilot
+from menagerie_scale.engine.pilot import Inspection, Pilot, run_pilot
 from menagerie_scale.engine.plan import DICTIONARY_COPIES, ROW_SHARE
 from menagerie_scale.engine.runs import IMPOSTOR
 from menagerie_scale.engine.shuffle import Shuffle, Shuffled, even_cuts
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.kernels.subject_sums import MOST_SCORES
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.scratch import require_space
@@ -41,7 +42,7 @@ _WORD = 8
 class SourceCounts(NamedTuple):
     rows_by_origin: Counter[int]
     set_aside: Counter[str]
-    """Of "attacks", "self_comparisons" and "label_conflicts"."""
+    """Of the keys of `Batch.set_aside`, and "label_conflicts"."""
     sample_hashes: dict[str, set[int]]
     """By side, those of a few ids: enough to tell a column that holds one value throughout."""
 
@@ -64,6 +65,7 @@ def scan(
     source: Source,
     sample_sides: Collection[str] = (),
     aggregations: Sequence[Aggregation[Any]] = (),
+    inspection: Inspection | None = None,
 ) -> Scanned:
     """Later passes can read the sample ids of `sample_sides`. `aggregations` get `CodedBatch`es."""
     has_samples = {"probe": source.has_probe_samples, "reference": source.has_reference_samples}
@@ -72,7 +74,7 @@ def scan(
     width = np.dtype(source.score_type).itemsize + _WORD * (1 + len(sample_columns))
     require_room = partial(_require_room, job, by_sample=bool(sample_columns))
 
-    pilot = run_pilot(job, source, width)
+    pilot = run_pilot(job, source, width, inspection)
     partitions = [
         replace(p, rows=pilot.computed_rows) if p.inputs else p for p in source.partitions
     ]
@@ -93,6 +95,8 @@ def scan(
     dictionaries, (counts, *aggregated) = groupby(
         job, SourceRows(partitions), scanning, tasks=tasks, threads=threads
     )
+    if source.conditions and not counts.rows_by_origin.total():
+        raise nothing_kept(source, job.runtime)
     counts.set_aside.update(source.set_aside)
 
     ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, require_room)
@@ -213,7 +217,7 @@ class _CountSource(Aggregation[SourceCounts]):
 
     def chunk(self, counts: SourceCounts, coded: CodedBatch) -> None:
         batch = coded.source
-        set_aside = {"attacks": batch.attacks, "self_comparisons": batch.self_comparisons}
+        set_aside = batch.set_aside
         counts.rows_by_origin[batch.origin] += len(batch.score) + sum(set_aside.values())
         counts.set_aside.update(set_aside)
         if batch.labelled_genuine is not None:

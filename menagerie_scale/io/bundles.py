@@ -7,6 +7,7 @@ from functools import partial
 from itertools import accumulate, groupby, islice
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.io.arrow import decoded
@@ -18,6 +19,12 @@ Item = TypeVar("Item")
 
 MOST_FILES = 900
 """That one task opens. Each is a request on an object store."""
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    """Choose at most so many, at equal steps from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(len(items), most), dtype=int)
+    return [items[place] for place in places]
 
 
 def bundles(

@@ -12,6 +12,7 @@ from menagerie_scale.io.table import Column, Table, outer_columns
 from menagerie_scale.options import ReadOptions, flag_name, option
 
 _SHOWN_COLUMNS = 12
+_SIDED_COLUMNS = 256
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
@@ -29,6 +30,8 @@ _PROBE = "probe query test"
 _REFERENCE = (
     "reference ref bioref gallery enrol enroll enrolled enrolment enrollment model template"
 )
+_PROBE_SIDES = f"{_PROBE} verif 1 a"
+_REFERENCE_SIDES = f"{_REFERENCE} 2 b"
 _SUBJECT = "subject identity person user speaker client individual"
 _SAMPLE = "sample template file filename path image utterance"
 
@@ -156,6 +159,48 @@ def named_column(table: Table, keyword: str, given: str) -> Column:
         f"{table.name}: there is no column {given!r} for {flag_name(keyword)}. {remedy} "
         f"{describe_table(table)}"
     )
+
+
+def _sided_names(name: str) -> list[frozenset[str]]:
+    """The simplified names of a column that the probe has, and of the reference's like it."""
+    word = simplified(name)
+    return [
+        _joined(sides, word) | _joined(word, sides) if word else frozenset()
+        for sides in (_PROBE_SIDES, _REFERENCE_SIDES)
+    ]
+
+
+def instance_columns(table: Table, given: str) -> tuple[Column, Column]:
+    """The probe's and the reference's column for --instance, which may be one and the same."""
+    if not given.isdecimal():
+        found = [
+            _called(table, names) or _keys_called(table, names) for names in _sided_names(given)
+        ]
+        probe, reference = (only_column(table, columns, "instance") for columns in found)
+        if probe is not None and reference is not None:
+            return probe, reference
+    names = given.split(",", 1) if given not in table.names else [given]
+    columns = [named_column(table, "instance", name.strip()) for name in names]
+    if len(columns) == 1 and (stem := _stem_of_pair(table, table.title(columns[0]))):
+        return instance_columns(table, stem)
+    return columns[0], columns[-1]
+
+
+def _stem_of_pair(table: Table, name: str) -> str | None:
+    """Return "finger" for probe_finger, if there is a reference_finger too."""
+    titles = [*table.names[:_SIDED_COLUMNS], *table.keys]
+    stems = (common_stem(*pair) for other in titles for pair in [(name, other), (other, name)])
+    return next(filter(None, stems), None)
+
+
+def common_stem(probe: str, reference: str) -> str | None:
+    """Return "finger" for probe_finger and reference_finger, and None for unrelated names."""
+    one, other = simplified(probe), simplified(reference)
+    for side in _PROBE_SIDES.split():
+        for stem in (one.removeprefix(side), one.removesuffix(side)):
+            if stem != one and not stem.isdecimal() and other in _sided_names(stem)[1]:
+                return stem
+    return None
 
 
 def only_column(table: Table, found: Sequence[Column], keyword: str) -> Column | None:

@@ -87,6 +87,8 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         symmetry_is_claimed=any(source.symmetry_is_claimed for source in sources),
         uses_subject_option=any(source.uses_subject_option for source in sources),
         findings=tuple(dict.fromkeys(each for source in sources for each in source.findings)),
+        tables=[table for source in sources for table in source.tables],
+        conditions=sources[0].conditions,
         id_bounds=spanning(source.id_bounds for source in sources),
         id_types={
             part: common_type(source.id_types[part] for source in sources)

@@ -1,5 +1,6 @@
 """Tables in memory (Arrow, Polars, pandas) and Dask DataFrames, which are never collected."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import one_array
 from menagerie_scale.io.model import Partition
-from menagerie_scale.io.table import SLICE_ROWS, Chunk, Table, row_place
+from menagerie_scale.io.table import SLICE_ROWS, WINDOW_ROWS, Chunk, Table, row_place
 
 
 def _chunks(
@@ -30,8 +31,9 @@ class _Views(tuple[pa.ChunkedArray, ...]):
         return tuple, ([pa.concat_arrays(column.chunks) for column in self],)
 
 
-def _slice_rows(types: Sequence[pa.DataType]) -> int:
-    return max(1, 4 * SLICE_ROWS // max(4, sum(getattr(kind, "list_size", 1) for kind in types)))
+def _slice_rows(types: Sequence[pa.DataType], rows: int, least_slices: int) -> int:
+    most = max(1, 4 * SLICE_ROWS // max(4, sum(getattr(kind, "list_size", 1) for kind in types)))
+    return min(most, max(WINDOW_ROWS, math.ceil(rows / least_slices)))
 
 
 @dataclass(kw_only=True)
@@ -46,7 +48,8 @@ class _ArrowTable(Table):
 
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         columns = [self.columns[at] for at in (*fields, *numbers)]
-        rows, step = len(columns[0]), _slice_rows([column.type for column in columns])
+        rows = len(columns[0])
+        step = _slice_rows([column.type for column in columns], rows, self.least_slices)
         slices = []
         for start in range(0, rows, step):
             views = _Views(column.slice(start, step) for column in columns)
@@ -91,7 +94,8 @@ class _PandasTable(Table):
 
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         frame = self.frame.iloc[:, [*fields, *numbers]]
-        step = _slice_rows([self.types[at] for at in (*fields, *numbers)])
+        types = [self.types[at] for at in (*fields, *numbers)]
+        step = _slice_rows(types, len(frame), self.least_slices)
         columns = list(range(frame.shape[1]))
         slices = []
         for start in range(0, len(frame), step):
@@ -103,6 +107,7 @@ class _PandasTable(Table):
 
 @dataclass(kw_only=True)
 class _DaskTable(Table):
+    is_computed = True
     frame: Any
 
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:

@@ -60,6 +60,12 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         groups.setdefault((table.layout, tuple(table.names), *table.keys), []).append(table)
     layouts = [_layout_of(group, options) for group in groups.values()]
     _refuse_unused(options, layouts, tables[0])
+    for layout, group in zip(layouts, groups.values(), strict=True):
+        if layout not in ("bob", "table") and (options.where or options.instance):
+            raise InputError(
+                f"{group[0].name}: is read as --format {layout}, whose scores have no columns for "
+                f"{'--where' if options.where else '--instance'} to name. Leave that out."
+            )
     sources: list[Source] = []
     vectors = []  # These are compared across all their files, and so are planned together.
     for layout, group in zip(layouts, groups.values(), strict=True):

@@ -1,9 +1,9 @@
 """What every format gives the engine: partitions that yield batches of comparisons."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -32,8 +32,20 @@ class Batch(NamedTuple):
     attacks: int = 0
     """Rows that the reader set aside, like `self_comparisons`. They are not in the arrays."""
     self_comparisons: int = 0
+    other_instances: int = 0
+    """With --instance, the rows that compare two fingers or eyes of one person."""
+    extra: Mapping[str, pa.Array] | None = None
+    """The unchecked cells of any further columns that were asked of a `ScoreTable`."""
     origin: int = 0
     """That of its partition. The engine fills it in."""
+
+    @property
+    def set_aside(self) -> dict[str, int]:
+        return {
+            "attacks": self.attacks,
+            "self_comparisons": self.self_comparisons,
+            "other_instances": self.other_instances,
+        }
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,8 @@ class Partition:
     """The scratch files that it opens. A source's partition has none."""
     is_exact: bool = True
     """Whether a table knows `rows`, or only estimates it."""
+    name: str = ""
+    """That of its file, in a matrix or where a `ScoreTable` planned it."""
 
     def through(self, step: Callable[[Iterator[Any]], Iterator[Any]]) -> "Partition":
         """Return a partition whose batches pass through a picklable generator function."""
@@ -71,6 +85,31 @@ class Origin:
     """Bytes, where it is stored."""
     location: Location | None = None
     """A file of it that each worker of a cluster must be able to see."""
+
+
+class ScoreTable(Protocol):
+    """A file or frame with one comparison a row, which can be read with its further columns."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether its partitions have inputs."""
+
+    @property
+    def shape(self) -> object:
+        """What is equal for tables of one origin that are stored alike."""
+
+    @property
+    def extra_columns(self) -> Mapping[str, pa.DataType]:
+        """The columns and hive keys that play no part, by the names that an option takes."""
+
+    def partitions(self, extra: Sequence[str], rows: int | None = None) -> list[Partition]:
+        """Plan to read it with `Batch.extra`: whole, or about so many rows from all over it."""
+
+    def condition_slices(self) -> list[Partition]:
+        """Plan to read the columns that --where names, as chunks of all the rows."""
 
 
 @dataclass(frozen=True)
@@ -94,13 +133,17 @@ class Source:
     subjects: pa.Array | None = None
     """Exactly the subject ids that occur, where they are known without reading the scores."""
     set_aside: dict[str, int] = field(default_factory=dict)
-    """What an import left out: "attacks", "self_comparisons" and "label_conflicts"."""
+    """What an import left out: the keys of `Batch.set_aside`, and "label_conflicts"."""
     id_types: Mapping[str, pa.DataType] = field(default_factory=dict)
     """By field of `Batch`, a type that holds its ids. Text holds any."""
     uses_subject_option: bool = False
     """Whether --subject names one of its columns, as it does for embeddings."""
     id_bounds: tuple[int, int] | None = None
     """The least and greatest subject id, where all are integers and that is cheap to know."""
+    tables: Sequence[ScoreTable] = ()
+    """Those of its files and frames that have one comparison a row."""
+    conditions: tuple[str, ...] = ()
+    """Those of --where, which its partitions apply."""
     findings: tuple[Finding, ...] = ()
     """What was odd about the files, and what was done about it."""
 

@@ -17,6 +17,7 @@ from menagerie_scale.io.bundles import bundled
 from menagerie_scale.io.dataset import BATCH_ROWS, as_records, table_schema
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
+from menagerie_scale.io.rows.where import require_kept_row
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.scratch import MARKER, private_folder
@@ -68,6 +69,7 @@ def read_scores(*sources: object, **options: Any) -> dd.DataFrame:
         scratch = cleanup.enter_context(private_folder(running.scratch))
         source = open_source(sources, reading, replace(runtime, scratch=scratch))
         refuse_unused_subject(source, reading)
+        require_kept_row(source, runtime)
         staged = None
         if scratch.fs.find(scratch.path) != [(scratch / MARKER).path]:
             runtime.require_visible([scratch / MARKER])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, SupportsInt, TypeAlias
+from typing import Any, ClassVar, NamedTuple, SupportsInt, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ SLICE_ROWS = 1_000_000
 """The number of values that is worth a task of its own."""
 SMALL_ROWS = 1 << 14
 """With fewer rows, the fixed costs of reading outweigh those of the rows."""
+WINDOW_ROWS = 1 << 12
+"""The consecutive rows that a sample takes at a time."""
 _OUTER_COLUMNS = 2048
 
 Column: TypeAlias = int | str
@@ -120,6 +122,10 @@ class Table(ABC):
     """The most columns to read at once, where each costs memory."""
     column_ids: pa.Array | None = None
     """The references of a matrix, where the container holds them apart from its columns."""
+    least_slices: int = 1
+    """For a sample. A table that can be read from anywhere cuts so many, of `WINDOW_ROWS` up."""
+    is_computed: ClassVar[bool] = False
+    """Whether it is a Dask DataFrame."""
 
     @abstractmethod
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from menagerie_scale.checks.stages import Checks
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
 from menagerie_scale.io.bundles import bundled, reading_task
@@ -29,6 +30,7 @@ from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import open_source, refuse_unused_subject
+from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
@@ -94,10 +96,15 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
         source = open_source(sources, reading, runtime, MeaningOptions.pick(options))
         refuse_unused_subject(source, reading)
         _refuse_foreign_manifest(Location.of(output))
+        # The dataset will lack the columns that show its parts, so they are checked now.
+        if inspection := Checks(source, reading.accept).before_scan():
+            inspection.beside.receive(*runtime.compute("Sampling", [inspection.beside.task]))
         with writing_dataset(output, side_files=[MANIFEST]) as folder:
             runtime.require_visible([folder.marker])
             parts = _write_parts(source, folder, runtime)
             rows = sum(part.rows for part in parts)
+            if rows == 0 and source.conditions:
+                raise nothing_kept(source, runtime)
             if rows == 0:
                 raise InputError(f"{source.origins[0].name}: holds no comparisons. Check the file.")
             manifest = _manifest(source, parts)
@@ -164,7 +171,7 @@ def _with_dictionary_ids(schema: pa.Schema, batch: Batch) -> pa.Schema:
 def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.RecordBatch:
     """Convert a batch to rows of the table, and count in `set_aside` what those cannot show."""
     records = as_records(batch, schema)
-    set_aside.update(attacks=batch.attacks, self_comparisons=batch.self_comparisons)
+    set_aside.update(batch.set_aside)
     if batch.labelled_genuine is not None:
         conflicts = flags_of(pc.equal(records[0], records[1])) != batch.labelled_genuine
         set_aside.update(label_conflicts=int(np.count_nonzero(conflicts)))

@@ -198,7 +198,9 @@ def _source(
         cells, marks = scores.cells[span], None if mask is None else mask.cells[span]
         rows = probes.part(span.start, step)
         read = partial(_read, cells, marks, rows, options.missing_score, references)
-        partitions.append(Partition(read, len(cells) * width, origin=scores.origin))
+        partitions.append(
+            Partition(read, len(cells) * width, origin=scores.origin, name=scores.name)
+        )
     source = Source(
         partitions,
         np.float32,

@@ -175,7 +175,8 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         rows, cells = tile.rows, len(tile.rows) * len(tile.columns)
         diagonal = places[rows.start : rows.stop] if side and places is not None else None
         read = partial(_read, tile, probes.part(rows.start, len(rows)), diagonal, side, references)
-        partitions.append(Partition(read, cells // 2 if side else cells, inputs, tile.origin))
+        stored = cells // 2 if side else cells
+        partitions.append(Partition(read, stored, inputs, tile.origin, name=tile.name))
     notes = [f"as a matrix of {probes.size:,} probes (rows) by {references.size:,} references"]
     if side:
         notes.append("one triangle")

@@ -1,7 +1,9 @@
 """Tables with one comparison a row: the checks that turn their chunks into batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any, TypeAlias
@@ -12,17 +14,31 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, values_of
+from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.bundles import slices_of
+from menagerie_scale.io.columns import instance_columns
 from menagerie_scale.io.ids import ByDictionary, as_text, id_cleaner, subjects_in
-from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
-from menagerie_scale.io.table import BadCell, Chunk, Column, Table, converted, spanning
+from menagerie_scale.io.rows.where import Condition, in_matching_folders
+from menagerie_scale.io.table import (
+    WINDOW_ROWS,
+    BadCell,
+    Chunk,
+    Column,
+    Table,
+    converted,
+    outer_columns,
+    spanning,
+)
+from menagerie_scale.io.windows import windows
 from menagerie_scale.options import ReadOptions
 
 SIDES = ("probe", "reference")
 SAMPLES = ("probe_sample", "reference_sample")
+_INSTANCES = ("probe_instance", "reference_instance")
 
+_Arrays: TypeAlias = dict[str, Any]
 SubjectLookup: TypeAlias = Callable[[pa.Array], pa.Array]
 """Maps clean sample ids to their subjects."""
 
@@ -36,6 +52,11 @@ class _Rules:
     marks_attacks: bool
     subjects: Mapping[str, SubjectLookup]
     """A lookup for each side whose column names samples."""
+    score: int
+    where: Sequence[Condition]
+    """Their columns follow those of `titles`, except the score's, which is read anyway."""
+    extra: Sequence[str] = ()
+    """The names of the last fields, which are handed on unchecked."""
 
 
 def _batches(rules: _Rules, chunks: Iterator[Chunk]) -> Iterator[Batch]:
@@ -51,24 +72,52 @@ class _Checker:
         self._subjects = {side: ByDictionary(find) for side, find in rules.subjects.items()}
 
     def batch(self, chunk: Chunk) -> Batch:
-        fields = dict(zip(self.rules.titles, chunk.fields, strict=True))
-        scores = floats_of(chunk.numbers[0], self.rules.score_type, self.rules.missing)
+        rules, cells = self.rules, iter(chunk.fields)
+        fields = dict(zip(rules.titles, cells, strict=False))
+        tested = [chunk.numbers[0] if c.column == rules.score else next(cells) for c in rules.where]
+        extra = dict(zip(rules.extra, cells, strict=True))
+        if not rules.where:
+            return self._checked(chunk.numbers[0], fields, extra)
+        # Rows go before they are checked, since another matcher's need not be sound.
+        holding = [each.holds(column) for each, column in zip(rules.where, tested, strict=True)]
+        kept = np.flatnonzero(np.logical_and.reduce(holding))
+        with _among(kept):
+            numbers = _taken(chunk.numbers[0], kept)
+            return self._checked(numbers, _all_taken(fields, kept), _all_taken(extra, kept))
+
+    def _checked(self, numbers: pa.Array, fields: _Arrays, extra: _Arrays) -> Batch:
+        scores = floats_of(numbers, self.rules.score_type, self.rules.missing)
         marks = self._attack_marks(fields)
         claims = None
         if "label" in fields:
             kinds = read_labels(fields.pop("label"), self.rules.titles["label"])
             claims = kinds == GENUINE
             marks.append(kinds == ATTACK)
-        if not any(mark.any() for mark in marks):
-            return Batch(scores, labelled_genuine=claims, **self._ids(fields))
-        # Attacks go first, since their ids need not be ids at all.
-        kept = np.flatnonzero(~np.logical_or.reduce(marks))
-        try:
-            ids = self._ids({part: ids.take(from_numpy(kept)) for part, ids in fields.items()})
-        except BadCell as bad:
-            raise BadCell(kept[bad.row], bad.problem) from None
-        claims = None if claims is None else claims[kept]
-        return Batch(scores[kept], labelled_genuine=claims, attacks=len(scores) - len(kept), **ids)
+        attacks = 0
+        if any(mark.any() for mark in marks):
+            # Attacks go first, since their ids need not be ids at all.
+            kept = np.flatnonzero(~np.logical_or.reduce(marks))
+            with _among(kept):
+                ids = self._ids(_all_taken(fields, kept))
+            attacks = len(scores) - len(kept)
+            scores, extra = scores[kept], _all_taken(extra, kept)
+            claims = None if claims is None else claims[kept]
+        else:
+            ids = self._ids(fields)
+        other_instances = 0
+        if _INSTANCES[0] in ids:
+            kept = np.flatnonzero(~_make_instances_subjects(ids))
+            other_instances = len(scores) - len(kept)
+            scores, ids, extra = scores[kept], _all_taken(ids, kept), _all_taken(extra, kept)
+            claims = None if claims is None else claims[kept]
+        return Batch(
+            scores,
+            labelled_genuine=claims,
+            attacks=attacks,
+            other_instances=other_instances,
+            extra=extra,
+            **ids,
+        )
 
     def _attack_marks(self, fields: dict[str, pa.Array]) -> list[NDArray[np.bool_]]:
         marks = []
@@ -87,6 +136,91 @@ class _Checker:
             ids.setdefault(f"{side}_sample", ids[side])
             ids[side] = find(ids[side].dictionary_encode())
         return ids
+
+
+@contextmanager
+def _among(kept: NDArray[np.intp]) -> Iterator[None]:
+    """Give a `BadCell` among the kept rows its place among all."""
+    try:
+        yield
+    except BadCell as bad:
+        raise BadCell(kept[bad.row] if len(kept) else 0, bad.problem) from None
+
+
+def _taken(array: pa.Array, rows: NDArray[np.intp]) -> pa.Array:
+    if len(rows) == len(array):
+        return array
+    if pa.types.is_string_view(array.type):  # Arrow cannot take from views.
+        array = array.cast(pa.large_string())
+    return array.take(from_numpy(rows))
+
+
+def _all_taken(arrays: _Arrays, rows: NDArray[np.intp]) -> _Arrays:
+    return {name: _taken(array, rows) for name, array in arrays.items()}
+
+
+def _make_instances_subjects(ids: _Arrays) -> NDArray[np.bool_]:
+    """Join each instance to its person's id, and mark the rows across two of one person's."""
+    people = [decoded(ids[side]).cast(pa.string()) for side in SIDES]
+    instances = [decoded(ids.pop(part)).cast(pa.string()) for part in _INSTANCES]
+    for side, person, instance in zip(SIDES, people, instances, strict=True):
+        ids[side] = pc.binary_join_element_wise(person, instance, from_strings([":"])[0])
+    return flags_of(pc.and_(pc.equal(*people), pc.not_equal(*instances)))
+
+
+@dataclass(frozen=True)
+class _ScoreTable:
+    """The `ScoreTable` of the model."""
+
+    table: Table
+    fields: Sequence[Column]
+    """Those that `rules` read, in order."""
+    rules: _Rules
+    extras: Mapping[str, Column]
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def is_computed(self) -> bool:
+        return self.table.is_computed
+
+    @property
+    def shape(self) -> object:
+        return self.table.origin, self.table.kind, self.table.names, self.table.types
+
+    @property
+    def extra_columns(self) -> dict[str, pa.DataType]:
+        return {
+            name: pa.string() if isinstance(column, str) else self.table.types[column]
+            for name, column in self.extras.items()
+        }
+
+    def partitions(self, extra: Sequence[str], rows: int | None = None) -> list[Partition]:
+        fields = [*self.fields, *(self.extras[name] for name in extra)]
+        if rows is None:
+            slices = self.table.slices(fields, [self.rules.score])
+        else:
+            table = replace(self.table, least_slices=max(1, rows // WINDOW_ROWS))
+            slices = windows(table.slices(fields, [self.rules.score]), rows)
+        read = partial(_batches, replace(self.rules, extra=tuple(extra)))
+        return [replace(part.through(read), name=self.name) for part in slices]
+
+    def condition_slices(self) -> list[Partition]:
+        # The scores are read too, since hive keys alone would not say how many rows there are.
+        return self.table.slices([each.column for each in self.rules.where], [self.rules.score])
+
+
+def _extras(table: Table, used: Collection[Column]) -> dict[str, Column]:
+    """The other columns, by the names that find them in an option, or else by their numbers."""
+    extras: dict[str, Column] = {key: key for key in table.keys if key not in table.names}
+    names = Counter(table.names)
+    for at in outer_columns(len(table.names)):
+        name = table.names[at]
+        is_usable = table.has_header and name and names[name] == 1 and not name.isdecimal()
+        extras[name if is_usable else str(at + 1)] = at
+    return {name: column for name, column in extras.items() if column not in used}
 
 
 def uniform_runs(tables: Sequence[Table]) -> list[list[Table]]:
@@ -110,6 +244,11 @@ def comparisons(
     """
     table, pattern = tables[0], options.subject_pattern
     subjects = subjects or {}
+    if options.instance is not None:
+        instances = instance_columns(table, options.instance)
+        columns = {**columns, **dict(zip(_INSTANCES, instances, strict=True))}
+    where = [Condition.of(text, table) for text in options.where]
+    tables = in_matching_folders(tables, where)
     fields = dict(columns)
     score = fields.pop("score")
     if isinstance(score, str):
@@ -121,23 +260,33 @@ def comparisons(
     for side in subjects:
         id_types.setdefault(f"{side}_sample", id_types[side])
         id_types[side] = pa.string()
+    if options.instance is not None:
+        id_types |= dict.fromkeys(SIDES, pa.string())
     score_type = float_type(tables, [score])
-    rules = _Rules(titles, score_type, options.missing_score, marks_attacks, subjects)
+    rules = _Rules(titles, score_type, options.missing_score, marks_attacks, subjects, score, where)
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     id_ranges = (
         one.integer_range(column) if isinstance(column, int) else None
         for one in tables
         for column in (fields["probe"], fields["reference"])
     )
-    slices = slices_of(tables, list(fields.values()), [score])
+    read = [*fields.values(), *(each.column for each in where if each.column != score)]
+    extras = _extras(table, columns.values())
+    description = f"{table.kind}{layout}: {parts}"
+    if pattern:
+        description += f", subjects by '{pattern}'"
+    if where:
+        description += f", where {' and '.join(options.where)}"
     return Source(
-        [part.through(partial(_batches, rules)) for part in slices],
+        [part.through(partial(_batches, rules)) for part in slices_of(tables, read, [score])],
         score_type,
-        f"{table.kind}{layout}: {parts}" + (f", subjects by '{pattern}'" if pattern else ""),
+        description,
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
-        id_bounds=None if subjects else spanning(id_ranges),
+        id_bounds=None if subjects or options.instance else spanning(id_ranges),
+        conditions=options.where,
+        tables=[_ScoreTable(one, read, rules, extras) for one in tables],
     )
 
 

@@ -16,7 +16,7 @@ from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.files import File
 from menagerie_scale.io.model import Partition
 from menagerie_scale.io.numbers import Marker, Notation, parse_lists
-from menagerie_scale.io.table import Chunk, Column, Table, converted
+from menagerie_scale.io.table import WINDOW_ROWS, Chunk, Column, Table, converted
 from menagerie_scale.io.text.dialect import DELIMITERS, Dialect, is_number, sniff
 from menagerie_scale.io.text.lines import TextFile
 from menagerie_scale.io.text.parsing import Parser
@@ -65,7 +65,8 @@ class TextTable(Table):
             rows = 1 + int(unpacked / self.row_bytes)
             return [Partition(partial(read, self.start, None), rows, is_exact=False)]
         count = math.ceil((size - self.start) / max(RANGE_BYTES, int(4 * self.row_bytes)))
-        step = math.ceil((size - self.start) / count)
+        windows = int((size - self.start) / (WINDOW_ROWS * self.row_bytes))
+        step = math.ceil((size - self.start) / max(count, min(windows, self.least_slices)))
         rows = 1 + int(step / self.row_bytes)
         starts = range(self.start, size, step)
         return [
