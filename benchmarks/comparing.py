@@ -106,7 +106,10 @@ def speed(sizes: tuple[int, ...]) -> None:
             commands = {
                 "subject": (["subject", first, f"citizen-{subjects - 1:012}"], 0),
                 "subject, unknown id": (["subject", first, "citizen-00000000001x"], 2),
-                "compare": (["compare", first, second, "-o", Path(folder, "both")], 0),
+                "compare": (
+                    ["compare", first, second, "--memory-limit=16GiB", "-o", Path(folder, "both")],
+                    0,
+                ),
             }
             for name, (arguments, status) in commands.items():
                 run = measure([sys.executable, "-m", "menagerie_scale", *arguments])

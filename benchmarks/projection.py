@@ -93,7 +93,7 @@ class Projection:
         if isinstance(aggregation, PilotSampling):
             ranges = aggregation.plan.fan_out(aggregation.stored_rows, aggregation.width)
             cuts = np.append(np.uint32(1), _even_cuts(LOWEST, HIGHEST, ranges))
-            return Pilot(cuts, pa.array([], pa.large_string()), self.subjects, GENUINE_SHARE, 0)
+            return Pilot(cuts, pa.array([], pa.large_string()), self.subjects, GENUINE_SHARE, 0, 0)
         if isinstance(aggregation, Scan):
             rows = [ROWS_PER_FILE * len(_readers(call)) for call in calls]
             dictionaries = [self._scanned(n, *aggregation.shuffles.members) for n in rows if n]

@@ -86,8 +86,7 @@ def audit(
     if pseudonymize is None:
         return _audit(sources, options, None)
     key = read_key(pseudonymize)
-    # Nothing here keeps the real table, so each column is freed once it has been reordered.
-    return with_pseudonyms(_audit(sources, options, namer(key, "group")), key)
+    return with_pseudonyms(_audit(sources, options, namer(key, "group")), key, overwrite=True)
 
 
 def _audit(

@@ -14,6 +14,16 @@ def as_text(column: pa.Array) -> pa.Array:
     return decoded(column).cast(pa.large_string())
 
 
+def bytes_per_id(column: pa.Array | None) -> int:
+    """Return the mean length of ids that are text, rounded down. Numbers count as nothing."""
+    if column is not None and pa.types.is_dictionary(column.type):
+        column = column.dictionary
+    if column is None or pa.types.is_integer(column.type) or not len(column):
+        return 0
+    offsets, _ = text_buffers(as_text(column))
+    return int(offsets[-1] - offsets[0]) // len(column)
+
+
 def hashes_of(column: pa.Array) -> Array:
     """Of each id as text, so that integer 7 and "7" agree."""
     if pa.types.is_dictionary(column.type) and len(column.dictionary) < len(column):

@@ -1,9 +1,10 @@
 """A first look at a source: where to cut the scores, and which subjects to expect.
 
-Both guesses affect only speed.
+Both guesses affect only speed. The length of the ids sets the size of a batch.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.groupby import Aggregation, Beside, Selection, groupby
-from menagerie_scale.engine.ids import as_text, in_order
+from menagerie_scale.engine.ids import as_text, bytes_per_id, in_order
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.engine.shuffle import cuts_from
@@ -27,6 +28,10 @@ _STORED_PARTITIONS = 32
 COMPUTED_PARTITIONS = 3
 """Dask computes a partition whole, and will do so again for the scan."""
 _SAMPLE_ROWS = 1 << 19
+_MEASURED_ROWS = 256
+"""So many are read first, to learn how many more there is room for."""
+_SAMPLE_ID_COPIES = 16
+"""The subject ids of the sample take at most one such part of the memory."""
 _MOST_SEED_SUBJECTS = 80_000
 """A sample that shows more subjects than this has probably missed some."""
 _MOST_UNSEEN_PER_ONE_SEEN = 16
@@ -41,6 +46,8 @@ class Pilot(NamedTuple):
     genuine_share: float
     computed_rows: int
     """The mean size of a partition that Dask computes, which only computing it can tell."""
+    id_bytes: int
+    """Of all the ids in one row, in the partition where they are longest."""
 
 
 class Inspection(NamedTuple):
@@ -68,7 +75,12 @@ def run_pilot(job: Job, source: Source, width: int, inspection: Inspection | Non
         # On one machine, the scan makes room for a long list by using fewer threads.
         seed_bytes=(budget.task_bytes if budget.clustered else budget.data_bytes) // 2,
     )
-    heads = _Heads(chosen, min(job.plan.batch_rows, _SAMPLE_ROWS // max(len(chosen), 1)))
+    count = max(len(chosen), 1)
+    # Where the subjects are listed beforehand, batches hold only codes.
+    id_memory = (
+        budget.data_bytes // (_SAMPLE_ID_COPIES * count) if source.subjects is None else None
+    )
+    heads = _Heads(chosen, min(job.plan.batch_rows, _SAMPLE_ROWS // count), job.plan, id_memory)
     pilot = groupby(job, heads, sampling, tasks=min(len(chosen), 2 * job.plan.slots), beside=beside)
     if source.subjects is None:
         return pilot
@@ -85,18 +97,39 @@ class _Head(NamedTuple):
 class _Heads(NamedTuple):
     partitions: Sequence[Partition]
     rows: int
+    plan: Plan
+    id_memory: int | None
 
     def select(self, selection: Selection) -> list[Partition]:
+        # The partitions' inputs must not be pickled with the function.
+        sizes = self._replace(partitions=())
         return [
-            replace(each, read=partial(_read_head, each.read, self.rows), rows=self.rows)
+            replace(each, read=partial(_read_head, each.read, sizes), rows=self.rows)
             for each in self.partitions
         ]
 
 
+def _id_bytes(batch: Batch) -> int:
+    ids = (batch.probe, batch.reference, batch.probe_sample, batch.reference_sample)
+    return sum(map(bytes_per_id, ids))
+
+
+def _head_rows(read: Callable[..., Any], sizes: _Heads, inputs: Sequence[Any]) -> int:
+    if sizes.id_memory is None:
+        return sizes.rows
+    with closing(read(*inputs, batch_rows=_MEASURED_ROWS)) as batches:
+        first = next((batch for batch in batches if len(batch.score)), None)
+    if first is None:
+        return sizes.rows
+    subject_bytes = max(1, bytes_per_id(first.probe) + bytes_per_id(first.reference))
+    batch_rows = sizes.plan.for_ids(_id_bytes(first)).batch_rows
+    return max(1, min(sizes.rows, batch_rows, sizes.id_memory // subject_bytes))
+
+
 def _read_head(
-    read: Callable[..., Any], rows: int, *inputs: Any, batch_rows: int
+    read: Callable[..., Any], sizes: _Heads, *inputs: Any, batch_rows: int
 ) -> Iterator[_Head]:
-    batches = read(*inputs, batch_rows=rows)
+    batches = read(*inputs, batch_rows=_head_rows(read, sizes, inputs))
     first = next((batch for batch in batches if len(batch.score)), None)
     computed_rows = None
     if inputs:
@@ -111,6 +144,7 @@ class PilotSample(NamedTuple):
     rows_by_subject: list[Array]
     genuine: list[int]
     computed_rows: list[int]
+    id_bytes: list[int]
 
 
 @dataclass
@@ -125,7 +159,7 @@ class PilotSampling(Aggregation[Pilot]):
     seed_bytes: int
 
     def empty(self) -> PilotSample:
-        return PilotSample([np.empty(0, self.dtype)], [], [], [], [])
+        return PilotSample([np.empty(0, self.dtype)], [], [], [], [], [0])
 
     def chunk(self, sample: PilotSample, head: _Head) -> None:
         if head.computed_rows is not None:
@@ -138,6 +172,7 @@ class PilotSampling(Aggregation[Pilot]):
         sample.keys.append(keys_of(head.batch.score))
         sample.subjects.append(coder.ids())
         sample.rows_by_subject.append(np.bincount(np.concatenate([probes, others])))
+        sample.id_bytes.append(_id_bytes(head.batch))
         sample.genuine.append(len(probes) - len(others))
 
     def finalize(self, sample: PilotSample) -> Pilot:
@@ -154,6 +189,7 @@ class PilotSampling(Aggregation[Pilot]):
             expected_subjects=len(seed) or expected,
             genuine_share=sum(sample.genuine) / max(len(keys), 1),
             computed_rows=computed_rows,
+            id_bytes=max(sample.id_bytes),
         )
 
     def _subjects(self, sample: PilotSample) -> tuple[pa.Array, int]:

@@ -1,7 +1,7 @@
 """The sizes of batches, runs, ranges and tasks. They never change an answer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from menagerie_scale.runtime.budget import MIB, Budget
 
@@ -14,6 +14,10 @@ _MOST_ROW_BYTES = 768 * MIB
 _MOST_LOCAL_ROW_BYTES = 256 * MIB
 _FILL = 0.7
 """Ranges are cut from a sample, so they aim below what a task can hold."""
+_BATCH_ROW_BYTES = 2048
+"""Of a task's memory, for each row of a batch."""
+_BATCH_ID_COPIES = 24
+"""With long ids it is this many times theirs, since readers and their allocators keep copies."""
 _MOST_RANGES = 1024
 _CHEAP_RANGES = 256
 """Splitting into this many costs little more than into two."""
@@ -45,13 +49,21 @@ class Plan:
         row_memory = min(most, int(ROW_SHARE * budget.task_bytes))
         return cls(
             slots=budget.slots,
-            batch_rows=min(1 << 18, budget.task_bytes // 2048),
+            batch_rows=min(1 << 18, budget.task_bytes // _BATCH_ROW_BYTES),
             row_memory=row_memory,
             most_row_memory=most,
             dictionary_memory=(budget.task_bytes - row_memory) // DICTIONARY_COPIES,
             slice_bytes=3 * MIB // 2 if budget.clustered else MIB // 16,
             rounds=4 if budget.clustered else 2,
         )
+
+    def for_ids(self, id_bytes: int) -> "Plan":
+        """Shrink the batches if one row's ids take so many bytes."""
+        if _BATCH_ID_COPIES * id_bytes <= _BATCH_ROW_BYTES:
+            return self
+        memory = self.row_memory + DICTIONARY_COPIES * self.dictionary_memory
+        affordable = max(1, memory // (_BATCH_ID_COPIES * id_bytes))
+        return replace(self, batch_rows=min(self.batch_rows, affordable))
 
     def task_rows(self, row_bytes: int) -> int:
         """Rows that a task may hold: as read, as sorted, and with their ranks or places."""

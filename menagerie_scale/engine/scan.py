@@ -34,6 +34,10 @@ PEAK_BYTES_PER_SUBJECT = 480
 
 _SAMPLE_BYTES_PER_SUBJECT = 104
 """More at the peak, for what is measured by sample."""
+_ID_COPIES = 5
+"""While the ids are merged, sorted and checked."""
+_SPARE_BYTES_PER_SUBJECT = 128
+"""Short ids do that in memory that the sums take only later."""
 _SUBJECT_COST_IN_ROWS = 8
 """Each task must learn each subject's code."""
 _WORD = 8
@@ -75,6 +79,7 @@ def scan(
     require_room = partial(_require_room, job, by_sample=bool(sample_columns))
 
     pilot = run_pilot(job, source, width, inspection)
+    job.plan = job.plan.for_ids(pilot.id_bytes)  # Later passes may read the source too.
     partitions = [
         replace(p, rows=pilot.computed_rows) if p.inputs else p for p in source.partitions
     ]
@@ -149,7 +154,8 @@ def _require_room(job: Job, subjects: int, bytes_per_id: float, *, by_sample: bo
     if subjects > MOST_SUBJECTS:
         raise InputError(f"{subjects:,} subjects are more than the limit of {MOST_SUBJECTS:,}.")
     bytes_each = PEAK_BYTES_PER_SUBJECT + (_SAMPLE_BYTES_PER_SUBJECT if by_sample else 0)
-    tables = int(subjects * (bytes_each + 2 * bytes_per_id))
+    bytes_of_ids = max(2 * bytes_per_id, _ID_COPIES * bytes_per_id - _SPARE_BYTES_PER_SUBJECT)
+    tables = int(subjects * (bytes_each + bytes_of_ids))
     budget = job.runtime.budget
     if tables + job.plan.row_memory > budget.data_bytes:
         # A higher limit also raises the memory for rows, up to a ceiling.

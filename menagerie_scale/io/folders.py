@@ -21,7 +21,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, reason
-from menagerie_scale.io.marks import MARK, is_ours, sealed, takes_seal
+from menagerie_scale.io.marks import is_ours, sealed, takes_seal
 from menagerie_scale.runtime.location import Location
 
 Writer = Callable[[BinaryIO], object]
@@ -173,10 +173,8 @@ def publish(
 def _with_seals(files: Mapping[str, Writer]) -> dict[str, Writer]:
     def write_sealed(name: str, stream: BinaryIO) -> None:
         files[name](contents := io.BytesIO())
-        if MARK.encode() in contents.getvalue():
-            stream.write(sealed(name, contents.getvalue()))
-        else:
-            stream.write(contents.getvalue())
+        for piece in sealed(name, contents.getvalue()):
+            stream.write(piece)
 
     return {
         name: partial(write_sealed, name) if takes_seal(name) else files[name] for name in files

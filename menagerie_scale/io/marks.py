@@ -30,12 +30,13 @@ def takes_seal(name: str) -> bool:
     return PurePosixPath(name).suffix in _SEAL_BEFORE
 
 
-def sealed(name: str, contents: bytes) -> bytes:
-    """Add a comment near the end, which changes nothing that a viewer shows."""
+def sealed(name: str, contents: bytes) -> list[bytes | memoryview]:
+    """Return the contents in pieces, with a comment near the end that no viewer shows."""
     suffix = PurePosixPath(name).suffix
-    digest = hashlib.sha256(name.encode() + b"\0" + contents).hexdigest()
-    start, anchor, end = contents.rpartition(_SEAL_BEFORE[suffix])
-    return start + _comment(suffix, digest.encode()) + anchor + end
+    digest = hashlib.sha256(name.encode() + b"\0")
+    digest.update(contents)
+    at, view = contents.rfind(_SEAL_BEFORE[suffix]), memoryview(contents)
+    return [view[:at], _comment(suffix, digest.hexdigest().encode()), view[at:]]
 
 
 def _comment(suffix: str, digest: bytes) -> bytes:
@@ -52,7 +53,7 @@ def has_true_seal(file: Location) -> bool:
         return False
     contents: bytes = file.fs.cat_file(file.path)
     comment = _comment(PurePosixPath(file.name).suffix, found[1])
-    return sealed(file.name, contents.replace(comment, b"")) == contents
+    return comment in contents and sealed(file.name, contents.replace(comment, b""))[1] == comment
 
 
 def is_marked(file: Location) -> bool:

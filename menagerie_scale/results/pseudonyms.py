@@ -7,6 +7,7 @@ consecutive numbers, so knowing who sorts first is close to knowing who they are
 
 import hmac
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
@@ -39,8 +40,13 @@ Namers = Mapping[str, Namer]
 _IDS_AT_ONCE = 1 << 12
 
 
-def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> AuditResult:
-    """`key` is a key file, or what `read_key` gave. Pseudonyms are not hashed again."""
+def pseudonymize(
+    result: AuditResult, key: bytes | str | os.PathLike[str], *, overwrite: bool = False
+) -> AuditResult:
+    """`key` is a key file, or what `read_key` gave. Pseudonyms are not hashed again.
+
+    With `overwrite`, the new table takes the memory of the old, which leaves `result` unusable.
+    """
     if result.provenance.pseudonymized:
         return result
     secret = key if isinstance(key, bytes) else read_key(key)
@@ -54,15 +60,44 @@ def pseudonymize(result: AuditResult, key: bytes | str | os.PathLike[str]) -> Au
         if field.name in known or pa.types.is_primitive(field.type)
     )
     columns = {name: result.subjects[name] for name in schema.names}
-    # If the caller has let go of it too, each column is freed as soon as it has been reordered.
-    del result
+    del result  # This frees the real ids too, if the caller has let go of it.
     columns["subject_id"] = renamed_ids(columns["subject_id"], namer(secret, "subject"))
     order = pc.sort_indices(columns["subject_id"])
-    for name in columns:
-        columns[name] = columns[name].take(order)
+    for names in _sharing_memory(columns):
+        moved = [columns[name].take(order) for name in names]
+        for name, column in zip(names, moved, strict=True):
+            columns[name] = _written_over(columns[name], column) if overwrite else column
     subjects = pa.table(columns, schema=schema)
     figures = replace(figures, watch_list=reordered_watch_list(figures.watch_list, subjects))
     return AuditResult(figures, subjects, provenance)
+
+
+def _values_buffer(column: pa.ChunkedArray) -> pa.Buffer | None:
+    """Return the memory of a column of numbers, if it is in one piece that can be written."""
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if not is_number or column.num_chunks != 1 or column.chunk(0).offset:
+        return None
+    buffer = column.chunk(0).buffers()[1]
+    return buffer if buffer.is_mutable else None
+
+
+def _sharing_memory(columns: Mapping[str, pa.ChunkedArray]) -> list[list[str]]:
+    """Group the names, since pooled roles, for one, have the very same columns."""
+    names = defaultdict(list)
+    for name, column in columns.items():
+        buffer = _values_buffer(column)
+        names[name if buffer is None else buffer.address].append(name)
+    return list(names.values())
+
+
+def _written_over(old: pa.ChunkedArray, new: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Many columns are parts of one allocation, which no copy of a single one would free."""
+    if (buffer := _values_buffer(old)) is None:
+        return new
+    validity, values = new.chunk(0).buffers()
+    size = len(new) * new.type.byte_width
+    np.frombuffer(buffer, np.uint8, size)[:] = np.frombuffer(values, np.uint8, size)
+    return pa.chunked_array([pa.Array.from_buffers(new.type, len(new), [validity, buffer])])
 
 
 def renamed_figures(real: Figures, key: bytes) -> Figures:

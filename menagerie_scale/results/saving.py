@@ -211,7 +211,8 @@ def export_csv(subjects: pa.Table, file: Location) -> None:
         return is_export(old)
 
     def write(stream: BinaryIO) -> None:
-        stream.writelines(_csv_blocks(batches))
+        for block in _csv_blocks(batches):
+            stream.write(block)
 
     publish(file.parent, {file.name: write}, is_replaceable=is_earlier_export)
 

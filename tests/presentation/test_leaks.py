@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.results.pseudonyms import namer, read_key
+from menagerie_scale.results.pseudonyms import namer, pseudonymize, read_key
 from tests.presentation.systems import system
 from tests.score_tables import PROBE, REFERENCE
 
@@ -146,3 +146,11 @@ def test_a_comparison_under_pseudonyms_numbers_its_systems(result, keyfile, tmp_
         result.save(folder, report=False)
     assert [s.name for s in ms.compare(*folders, key=keyfile).systems] == ["system 1", "system 2"]
     assert ms.compare(*folders, key=keyfile, names=["old", "new"]).systems[0].name == "old"
+
+
+@pytest.mark.parametrize("options", [{}, {"symmetric": True}, {"statistic": "extreme"}])
+def test_reordering_in_place_keeps_every_row(keyfile, options):
+    scores = system(samples=5)
+    scores = scores[(scores[PROBE] != IDS[3]) | (scores[REFERENCE] != IDS[3])]
+    copied = pseudonymize(ms.audit(scores, **options), keyfile)
+    assert ms.audit(scores, **options, pseudonymize=keyfile) == copied

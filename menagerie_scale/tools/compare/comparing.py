@@ -30,7 +30,7 @@ MOST_AUDITS = 12
 
 _HELD_BYTES_PER_SUBJECT = 130
 """For each audit."""
-_PAIR_BYTES_PER_SUBJECT = 400
+_PAIR_BYTES_PER_SUBJECT = 310
 """While two audits are joined and ranked."""
 
 
