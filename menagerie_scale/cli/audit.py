@@ -6,7 +6,7 @@ import click
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
-from menagerie_scale.cli.output import destination, refuse_key_in, show_saved
+from menagerie_scale.cli.output import destination, refuse_key_in, show_saved, warn_of_real_ids
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,
@@ -54,6 +54,8 @@ def audit_command(
         refuse_key_in(folder, options["pseudonymize"])
         result = audit(*sources, **options)
         save(result, folder, report=not no_report)
+    if options["pseudonymize"]:
+        warn_of_real_ids(folder, report=not no_report)
     if as_json:
         click.echo(to_json(result.to_dict()), nl=False)
     if not options["quiet"]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.text import visible
+from menagerie_scale.text import listing, visible
 
 if TYPE_CHECKING:
     from menagerie_scale.runtime.location import Location
@@ -42,6 +42,19 @@ def refuse_key_in(folder: "Location", keyfile: str | None) -> None:
             f"{keyfile}: the key is inside the audit folder, and would be handed on with it. "
             "Keep it elsewhere, or name another folder with -o."
         )
+
+
+def warn_of_real_ids(folder: "Location", *, report: bool) -> None:
+    """A folder with pseudonyms is meant to be handed on, but a user's files are never removed."""
+    from menagerie_scale.io.folders import marked_files
+    from menagerie_scale.results.saving import audit_files
+
+    if kept := [file.name for file in marked_files(folder) if file.name not in audit_files(report)]:
+        warning = (
+            f"{folder} still holds {listing(kept)}, copied or edited from an earlier audit. "
+            "Check for real ids before you hand the folder on."
+        )
+        click.echo(f"menagerie: {visible(warning)}", err=True)
 
 
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:

@@ -21,7 +21,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, reason
-from menagerie_scale.io.marks import is_ours, sealed, takes_seal
+from menagerie_scale.io.marks import is_marked, is_ours, sealed, takes_seal
 from menagerie_scale.runtime.location import Location
 
 Writer = Callable[[BinaryIO], object]
@@ -168,6 +168,11 @@ def publish(
             # What a killed run left behind may hold ids that this one was told to hide.
             with suppress(OSError):
                 _remove(_files(folder, _DRAFT_NAME))
+
+
+def marked_files(folder: Location) -> list[Location]:
+    """List all that came from the product, with its users' copies and edits."""
+    return [file for file in _files(folder) if is_marked(file)]
 
 
 def _with_seals(files: Mapping[str, Writer]) -> dict[str, Writer]:

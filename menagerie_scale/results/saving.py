@@ -47,11 +47,13 @@ def plots_of(result: AuditData) -> Any:
     return type("Plots", bases, {"__doc__": Plots.__doc__})(result)
 
 
+def audit_files(report: bool) -> list[str]:
+    return [FIGURES, SUBJECTS, REPORT, ZOO_PLOT] if report else [FIGURES, SUBJECTS]
+
+
 def check_destination(folder: Location, *, report: bool) -> None:
     """Refuse now what `save` would refuse after the work."""
-    check_writable(
-        folder, [FIGURES, SUBJECTS, *([REPORT, ZOO_PLOT] if report else [])], is_replaceable
-    )
+    check_writable(folder, audit_files(report), is_replaceable)
 
 
 def save(result: AuditData, folder: Location, *, report: bool) -> None:

@@ -11,6 +11,7 @@ from PIL import Image
 
 import menagerie_scale as ms
 from menagerie_scale.io.marks import MARK
+from tests.presentation.systems import system
 from tests.presentation.test_folder import contents
 from tests.presentation.test_leaks import run
 
@@ -90,6 +91,13 @@ def test_a_new_audit_keeps_copies_and_edits(out, distances):
     after = contents(out)
     assert after.keys() == theirs | {"audit.json", "subjects.parquet"}
     assert all(after[name] == before[name] for name in theirs)
+
+
+def test_an_audit_with_pseudonyms_names_the_copies_that_it_kept(out, keyfile):
+    system().to_parquet("scores.parquet")
+    shutil.copy(out / "subjects.csv", out / "mine.csv")
+    printed = run("audit", "scores.parquet", "--pseudonymize", keyfile, "--no-report", "-o", out)
+    assert "still holds mine.csv, copied" in printed
 
 
 def test_the_unsealed_figures_of_the_first_release_go_by_their_names(explained, result, tmp_path):
