@@ -95,7 +95,7 @@ class GroupTable:
                 self._subject = None
         self._memberships(ids)
 
-    def join(self, subject_ids: pa.Array, find_ids: bool) -> list[Membership]:
+    def join(self, subject_ids: pa.Array, find_ids: bool = False) -> list[Membership]:
         """Each subject's group in each column. The table then gives its memory to the audit."""
         memberships = self._memberships(subject_ids, find_ids)
         del self._cells, self._table, self._values, self._indexes
