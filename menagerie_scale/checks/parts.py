@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from menagerie_scale.checks.evidence import Evidence, percent
-from menagerie_scale.checks.sample import MATCHER_NAME, STATUS_NAME, Coded, Sample
+from menagerie_scale.checks.sample import INSTANCE_NAME, MATCHER_NAME, STATUS_NAME, Coded, Sample
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.columns import common_stem
 from menagerie_scale.io.rows.where import where_option
@@ -27,13 +27,11 @@ _MANY_SUBJECTS = 5
 _STANDARD_ERRORS = 4
 _WORKING_AUC = 0.7
 _APART_AUC = 0.95
-_LIKE_ODDS = 10
+_LIKE_ODDS = 3
 """A cut through one matcher's scores leaves odds of a genuine row that differ by more."""
 _SAME_SHARE = 0.8
 _KEYS = ((0, 1), (-1, 1))
-_CONDITION_NAME = re.compile(
-    r"(?i)session|visit|day|date|attempt|take|rep|device|sensor|cam|site|pose|finger|eye|left|right"
-)
+_CAPTURE_NAME = re.compile(r"(?i)session|visit|day|date|attempt|device|sensor|cam|site|pose")
 
 
 @dataclass(frozen=True)
@@ -119,6 +117,14 @@ def _direction(these: Array, those: Array, least_auc: float) -> int:
     )
 
 
+def _lies_apart(these: Array, those: Array) -> int:
+    """The direction in which these barely overlap those, or 0."""
+    # If the middle halves overlap, the AUC is at most 15/16, and need not be computed.
+    if _at(these, 0.25) < _at(those, 0.75) and _at(those, 0.25) < _at(these, 0.75):
+        return 0
+    return _direction(these, those, _APART_AUC)
+
+
 def _at(ascending: Array, share: float) -> float:
     return float(ascending[int(share * (len(ascending) - 1))])
 
@@ -171,7 +177,7 @@ def _mixed_matchers(split: _Split) -> Finding | None:
         if _lists_comparisons_again(split, one, other):
             difference = "they give different scores to the same comparisons"
             return _matchers_finding(split, one, other, difference, [one])
-    elif apart := _far_apart(split):
+    if apart := _far_apart(split):
         one, other = apart
         difference = "a wide gap lies between their impostor scores"
         alike = [p for p in split.parts if p is one or _is_nearer(p, one, other)]
@@ -196,7 +202,7 @@ def _is_nearer(part: _Part, one: _Part, other: _Part) -> bool:
     if part is other or part.direction == -one.direction != 0:
         return False
     if len(part.impostor):
-        if _direction(part.impostor, one.impostor, _APART_AUC):
+        if _lies_apart(part.impostor, one.impostor):
             return False
         # Two working matchers of one scale would list the same comparisons.
         return not _same_comparisons(part, one)
@@ -210,7 +216,7 @@ def _difference(one: _Part, other: _Part) -> str | None:
         if _are_right_and_wrong_decisions(one, other):
             return None
         return "higher means more alike in one, and lower in the other"
-    higher = _direction(one.impostor, other.impostor, _APART_AUC)
+    higher = _lies_apart(one.impostor, other.impostor)
     is_cut_by_score = (one.odds / other.odds) ** (higher * one.direction) > _LIKE_ODDS
     if not higher or is_cut_by_score:
         return None
@@ -224,8 +230,8 @@ def _difference(one: _Part, other: _Part) -> str | None:
 def _are_right_and_wrong_decisions(one: _Part, other: _Part) -> bool:
     """The errors at a threshold are few, and lie on the wrong side of it in both classes."""
     rising, falling = (one, other) if one.direction > 0 else (other, one)
-    low = max(rising.impostor[-1], falling.genuine[-1])
-    high = min(rising.genuine[0], falling.impostor[0])
+    low = max(_at(rising.impostor, 0.98), _at(falling.genuine, 0.98))
+    high = min(_at(rising.genuine, 0.02), _at(falling.impostor, 0.02))
     fewer, more = sorted([len(one.rows), len(other.rows)])
     return bool(low <= high and fewer < _SAME_SHARE * more)
 
@@ -241,18 +247,14 @@ def _far_apart(split: _Split) -> tuple[_Part, _Part] | None:
     parts = [part for part in split.parts if len(part.impostor) >= 100]
     parts.sort(key=lambda part: _at(part.impostor, 0.5))
     for lower, upper in pairwise(parts):
-        gap = _at(upper.impostor, 0.01) - _at(lower.impostor, 0.99)
+        start, end = _at(lower.impostor, 0.99), _at(upper.impostor, 0.01)
         spreads = [_at(p.impostor, 0.75) - _at(p.impostor, 0.25) for p in (lower, upper)]
-        if not 0 < min(spreads) < gap:
+        if not min(spreads) or end - start < sum(spreads) / 2:
             continue
-        within = (sample.score > _at(lower.impostor, 0.99)) & (
-            sample.score < _at(upper.impostor, 0.01)
-        )
-        is_empty = np.count_nonzero(within & ~sample.genuine) < 0.02 * np.count_nonzero(
-            ~sample.genuine
-        )
+        impostor = sample.score[~sample.genuine]
+        is_empty = np.mean((impostor > start) & (impostor < end)) < 0.02
         sides = (ids[p.rows] for p in (lower, upper) for ids in (sample.probe, sample.reference))
-        is_cut = max(lower.odds / upper.odds, upper.odds / lower.odds) > _LIKE_ODDS
+        is_cut = max(lower.odds / upper.odds, upper.odds / lower.odds) > _LIKE_ODDS**2
         if is_empty and not is_cut and all(map(_are_many, sides)):
             return lower, upper
     return None
@@ -275,7 +277,7 @@ def _lists_comparisons_again(split: _Split, one: _Part, other: _Part) -> bool:
         shared = posixpath.dirname(posixpath.commonprefix([one.value, other.value]))
         names = f"{one.value.removeprefix(shared)} {other.value.removeprefix(shared)}"
     is_named = bool(MATCHER_NAME.search(names))
-    if not is_named and _CONDITION_NAME.search(names):
+    if not is_named and (_CAPTURE_NAME.search(names) or INSTANCE_NAME.search(names)):
         return False
     has_samples = sample.probe_sample.any() and sample.reference_sample.any()
     if not (is_named or has_samples or split.kind != "column") or not _same_comparisons(one, other):
@@ -344,7 +346,12 @@ def _mixed_instances(sample: Sample) -> Iterator[Finding]:
     """Find two columns whose disagreement makes a subject's own rows score like impostors."""
     genuine, impostor = sample.score[sample.genuine], sample.score[~sample.genuine]
     for (first, one), (second, other) in combinations(sample.columns.items(), 2):
-        if set(one.values).isdisjoint(other.values):
+        stem = common_stem(first, second) or common_stem(second, first)
+        is_named = all(map(INSTANCE_NAME.search, (first, second)))
+        # A matcher may truly fail across sensors or poses, and that is for the audit to show.
+        if not is_named and (_CAPTURE_NAME.search(first) or _CAPTURE_NAME.search(second)):
+            continue
+        if not (is_named or stem or one.values == other.values):
             continue
         as_one = np.array([one.values.index(v) if v in one.values else -1 for v in other.values])
         agree = one.codes[sample.genuine] == as_one[other.codes[sample.genuine]]
@@ -358,12 +365,11 @@ def _mixed_instances(sample: Sample) -> Iterator[Finding]:
             continue
         if not _are_many(sample.probe[sample.genuine][~agree]):
             continue
-        stem = common_stem(first, second) or common_stem(second, first)
         # Labels and decisions also disagree where scores are low, but then only one value matches.
         codes = one.codes[sample.genuine][agree]
         by_value = [same[codes == code] for code in np.unique(codes)]
         working = [_direction(each, impostor, _WORKING_AUC) for each in by_value].count(direction)
-        if not stem and working < 2:
+        if not is_named and (working < 2 or matching < 0.85):
             continue
         columns = stem or f"{first},{second}"
         yield Finding(

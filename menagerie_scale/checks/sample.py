@@ -25,9 +25,9 @@ from menagerie_scale.io.windows import windows
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.runtime.tasks import task
 
-_LEAST_ROWS = 1 << 17
+_LEAST_ROWS = 1 << 16
 _MOST_ROWS = 1 << 19
-_SOURCE_ROWS_PER_ROW = 256
+_SOURCE_ROWS_PER_ROW = 1024
 _MOST_FILES = 32
 _MOST_COLUMNS = 16
 _MOST_VALUES = 32
@@ -38,7 +38,7 @@ MATCHER_NAME = re.compile(
 STATUS_NAME = re.compile(
     r"(?i)status|code|err|fail|valid|success|return|(\b|_)(rc|ret|ok|fta)(\b|_)"
 )
-_INSTANCE_NAME = re.compile(r"(?i)finger|eye|hand|side|position|instance")
+INSTANCE_NAME = re.compile(r"(?i)finger|eye|iris|hand|palm|side|position|instance|left|right")
 
 
 class Coded(NamedTuple):
@@ -140,7 +140,7 @@ def _columns_to_read(tables: Sequence[ScoreTable]) -> list[str]:
     ]
 
     def unlikeliness(name: str) -> tuple[bool, bool]:
-        is_telling = any(p.search(name) for p in (MATCHER_NAME, STATUS_NAME, _INSTANCE_NAME))
+        is_telling = any(p.search(name) for p in (MATCHER_NAME, STATUS_NAME, INSTANCE_NAME))
         return not is_telling, pa.types.is_floating(types[name])
 
     return sorted(names, key=unlikeliness)[:_MOST_COLUMNS]
@@ -173,6 +173,8 @@ def _read_sample(*inputs: Any, read: Callable[..., Any], file: str, origin: int)
 def _coded(cells: pa.Array) -> Coded | None:
     """Return None for a column of many values, or of values that have no text."""
     with suppress(BadCell, pa.ArrowException):
+        if len(cells[: 4 * _MOST_VALUES].unique()) > _MOST_VALUES:
+            return None
         encoded = decoded(cells).dictionary_encode(null_encoding="encode")
         if len(encoded.dictionary) <= _MOST_VALUES:
             values = cell_texts(encoded.dictionary, "").to_pylist()
@@ -188,7 +190,7 @@ def _inspect_sample(
 ) -> list[Finding]:
     found = [window for some in by_task for window in some]
     scores = np.concatenate([np.empty(0, np.float32), *(window.score for window in found)])
-    order = np.argsort(scores, kind="stable")
+    order = np.argsort(scores)
     order = order[np.isfinite(scores[order])]
     if not len(order):
         return []

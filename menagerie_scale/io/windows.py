@@ -14,8 +14,8 @@ from menagerie_scale.io.bundles import evenly
 from menagerie_scale.io.model import Partition
 from menagerie_scale.io.table import WINDOW_ROWS
 
-_READ_PER_ROW_KEPT = 16
-_PARSED_PER_ROW_KEPT = 4
+_READ_PER_ROW_KEPT = 32
+_PARSED_PER_ROW_KEPT = 8
 """A slice is read from its start, and passing over text costs more than over binary rows."""
 
 

@@ -215,7 +215,10 @@ def with_harmless_columns(frame, rng):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_harmless_columns_stop_nothing(seed):
-    assert not found_in(with_harmless_columns(matcher(seed, 4000), np.random.default_rng(seed)))
+    rng = np.random.default_rng(seed)
+    frame = with_harmless_columns(matcher(seed, 4000), rng)
+    assert not found_in(frame)
+    assert not found_in(rescored(frame, lambda scores: rng.normal(scores, 0.001)))
 
 
 @pytest.mark.parametrize("split", ["class", "probe", "score", "shuffled score"])
