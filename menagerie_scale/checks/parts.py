@@ -228,12 +228,14 @@ def _difference(one: _Part, other: _Part) -> str | None:
 
 
 def _are_right_and_wrong_decisions(one: _Part, other: _Part) -> bool:
-    """The errors at a threshold are few, and lie on the wrong side of it in both classes."""
+    """The errors at a threshold lie on the wrong side of it in both classes."""
     rising, falling = (one, other) if one.direction > 0 else (other, one)
     low = max(_at(rising.impostor, 0.98), _at(falling.genuine, 0.98))
     high = min(_at(rising.genuine, 0.02), _at(falling.impostor, 0.02))
     fewer, more = sorted([len(one.rows), len(other.rows)])
-    return bool(low <= high and fewer < _SAME_SHARE * more)
+    # Two accurate matchers may also share a threshold, but then they are tried alike.
+    are_alike = fewer > _SAME_SHARE * more and 1 / _LIKE_ODDS < one.odds / other.odds < _LIKE_ODDS
+    return low <= high and not are_alike
 
 
 def _far_apart(split: _Split) -> tuple[_Part, _Part] | None:
