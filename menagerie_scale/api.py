@@ -22,6 +22,7 @@ from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.keyed_values import typed_keys
+from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.opening import open_columns, open_source, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import (
@@ -86,7 +87,8 @@ def audit(
     if pseudonymize is None:
         return _audit(sources, options, None)
     key = read_key(pseudonymize)
-    return with_pseudonyms(_audit(sources, options, namer(key, "group")), key, overwrite=True)
+    with withholding(key):
+        return with_pseudonyms(_audit(sources, options, namer(key, "group")), key, overwrite=True)
 
 
 def _audit(
@@ -180,7 +182,7 @@ def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
     return frame
 
 
-@takes_options(RunOptions, reading=("missing_score", "encoding", "decimal", "sheet"))
+@takes_options(RunOptions, reading=("missing_score", "encoding", "decimal", "sheet", "accept"))
 def kruskal(
     *sources: object, value: str | int = "score", by: str | int, **options: Any
 ) -> KruskalResult:

@@ -8,6 +8,9 @@ from menagerie_scale.text import Prose, SubjectId
 
 DOUBTS = {
     # Of the files.
+    "repeated_files": "Two files seem to hold the same comparisons.",
+    "unread_files": "Some files that seem to hold scores are not read.",
+    "unfinished_job": "The job that writes the scores has not finished.",
     # Of the ids and labels.
     "label_conflicts": "The labels contradict the subject ids.",
     "similar_ids": "Some subject ids may be two spellings of one.",
@@ -27,7 +30,11 @@ DOUBTS = {
     "similar_groups": "Some groups may be two spellings of one.",
 }
 """The kinds that `--accept` takes. Under pseudonyms these words stand for a doubt's own."""
-QUOTING_NOTES: dict[str, str] = {}
+QUOTING_NOTES: dict[str, str] = {
+    "copied_files": "Files that are exact copies of others were read once.",
+    "files_named_twice": "Files that were named twice were read once.",
+    "dead_files": "Only the live files of the Delta table were read.",
+}
 """The same, for the other findings that quote a path or a cell."""
 
 

@@ -297,6 +297,9 @@ class ReadOptions(Options):
         "are numbered apart (separate).",
         choices=("auto", "shared", "separate"),
     )
+    loose_ids: bool = option(
+        False, "Take subject ids that differ only by letter case or leading zeros for one subject."
+    )
     probe_ids: str | None = option(
         None, "Ids of an unlabelled array's rows, one a line.", parse=os.fspath, metavar="FILE"
     )

@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 from menagerie_scale.checks.evidence import EXAMPLES, Evidence, percent, template
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.findings import Finding
+from menagerie_scale.io.spelling import loosened
 from menagerie_scale.text import plural
-
-_LEADING_ZEROS = r"(^|\D)0+(\d)"
 
 
 def similar_ids(scanned: Scanned) -> Iterator[Finding]:
@@ -20,11 +19,9 @@ def similar_ids(scanned: Scanned) -> Iterator[Finding]:
         first = ids[:2].to_pylist()
         if not any(text.startswith("0") and text != "0" for text in first):
             return
-    plain = pc.utf8_lower(ids)
     # Numbers padded to one width are the usual kind, and cannot differ by zeros alone.
-    shortest, longest = pc.min_max(pc.binary_length(plain)).as_py().values()
-    if shortest < longest and pc.any(pc.match_substring_regex(plain, _LEADING_ZEROS)).as_py():
-        plain = pc.replace_substring_regex(plain, _LEADING_ZEROS, r"\1\2")
+    shortest, longest = pc.min_max(pc.binary_length(ids)).as_py().values()
+    plain = loosened(ids) if shortest < longest else pc.utf8_lower(ids)
     if pc.all(pc.less(plain[:-1], plain[1:])).as_py():
         return
     # Sorting takes a fraction of the memory that hashing would.
@@ -37,9 +34,15 @@ def similar_ids(scanned: Scanned) -> Iterator[Finding]:
     text = (
         f"In {plural(len(repeats), 'case')}, two subject ids differ only by letter case or "
         "leading zeros: {ids}. If they are one subject, their genuine comparisons would count as "
-        "impostor comparisons: make the ids agree."
+        "impostor comparisons: give --loose-ids, or make the ids agree."
     )
     yield Finding.naming("similar_ids", template(ids, text, pairs), changes_answer=True)
+
+
+def float_ids(scanned: Scanned) -> Iterator[Finding]:
+    if scanned.counts.set_aside["float_ids"]:
+        message = "Ids that were written as floats were read as whole numbers, so 7.0 is 7."
+        yield Finding("float_ids", message, changes_answer=False)
 
 
 def dominant_subject(evidence: Evidence) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ _AFTER_THE_SCAN = (
     rows.label_conflicts,
     rows.other_instances,
     ids.similar_ids,
+    ids.float_ids,
 )
 _AT_THE_END = (
     parts.sole_key,

@@ -46,7 +46,7 @@ _WORD = 8
 class SourceCounts(NamedTuple):
     rows_by_origin: Counter[int]
     set_aside: Counter[str]
-    """Of the keys of `Batch.set_aside`, and "label_conflicts"."""
+    """Of the keys of `Batch.set_aside`, "label_conflicts", and the batches with "float_ids"."""
     sample_hashes: dict[str, set[int]]
     """By side, those of a few ids: enough to tell a column that holds one value throughout."""
 
@@ -225,7 +225,7 @@ class _CountSource(Aggregation[SourceCounts]):
         batch = coded.source
         set_aside = batch.set_aside
         counts.rows_by_origin[batch.origin] += len(batch.score) + sum(set_aside.values())
-        counts.set_aside.update(set_aside)
+        counts.set_aside.update(set_aside, float_ids=batch.has_float_ids)
         if batch.labelled_genuine is not None:
             conflicts = (coded.columns["kind"] != IMPOSTOR) != batch.labelled_genuine
             counts.set_aside["label_conflicts"] += int(np.count_nonzero(conflicts))

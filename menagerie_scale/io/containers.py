@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError, redact
+from menagerie_scale.findings import Finding
 from menagerie_scale.io import frames
 from menagerie_scale.io.arrow import decoded
 from menagerie_scale.io.columns import SideOptions
-from menagerie_scale.io.files import File, find_files, spool
+from menagerie_scale.io.files import File, spool
 from menagerie_scale.io.formats import npy, parquet, xlsx
 from menagerie_scale.io.frames import open_frame
 from menagerie_scale.io.ids import as_text
+from menagerie_scale.io.listing import Listing, find_files
 from menagerie_scale.io.matrix import bee
 from menagerie_scale.io.model import Origin
 from menagerie_scale.io.table import Chunk, Table
@@ -25,6 +27,7 @@ from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.scratch import private_folder
 from menagerie_scale.runtime.tasks import task
+from menagerie_scale.text import plural
 
 # Each has `recognises(file, its first bytes)` and `open_table`. The first to recognise a file wins.
 _CONTAINERS = (parquet, npy, bee, xlsx, text)
@@ -40,16 +43,25 @@ def _flattened(inputs: Iterable[Any]) -> Iterator[Any]:
             yield item
 
 
-def gather(
-    inputs: Sequence[object], runtime: Runtime
-) -> tuple[list[Origin], list[tuple[int, File]], list[Table]]:
-    """Return the origins, their files (each once, with its origin), and the tables in memory."""
+class Gathered(NamedTuple):
+    origins: list[Origin]
+    files: list[tuple[int, File]]
+    """Each once, with its origin."""
+    tables: list[Table]
+    """Those in memory."""
+    passed_over: list[File]
+    findings: list[Finding]
+
+
+def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
+    listing = Listing(runtime.scratch)
     origins: list[Origin] = []
     files: dict[str, tuple[int, File]] = {}
+    repeats = []
     tables = []
     for index, item in enumerate(_flattened(inputs)):
         if isinstance(item, str | os.PathLike):
-            name, found = redact(os.fspath(item)), find_files(item, runtime.scratch)
+            name, found = redact(os.fspath(item)), listing.find(item)
         elif hasattr(item, "read") and hasattr(item, "readinto"):
             name, found = "-", [spool(item, "the stream", runtime.scratch)]
         else:
@@ -63,11 +75,25 @@ def gather(
             if (identity := file.identity) not in files:
                 files[identity] = index, file
                 size += file.size
-        origins.append(Origin(found[0].name if name == "-" else name, size, found[0].location))
+            else:
+                repeats.append(file.name)
+        if found:
+            origins.append(Origin(found[0].name if name == "-" else name, size, found[0].location))
+        else:
+            origins.append(Origin(name, 0))
     if not origins:
         raise InputError("There is nothing to read. Give a file, folder, glob, URL or table.")
     runtime.require_visible([origin.location for origin in origins if origin.location])
-    return origins, list(files.values()), tables
+    listing.require_any([*files, *tables], origins[0].name)
+    findings = listing.findings
+    if repeats:
+        message = (
+            f"{repeats[0]} is named twice, or also reached by a link, and was read once "
+            f"({plural(len(repeats), 'such file')} in all)."
+        )
+        findings.append(Finding("files_named_twice", message, changes_answer=False))
+    unread = {file.identity: file for file in listing.passed_over if file.identity not in files}
+    return Gathered(origins, list(files.values()), tables, list(unread.values()), findings)
 
 
 def open_file(file: File, options: ReadOptions, scratch: Location) -> Table:

@@ -1,13 +1,11 @@
-"""From what the user named (files, folders, globs, URLs, standard input) to a list of files."""
+"""A file as it was when it was listed, and the errors of reading one."""
 
 import os
-import re
+import platform
 import shutil
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from glob import has_magic
 from lzma import LZMAError
 from typing import IO, Any
 from urllib.parse import unquote
@@ -15,15 +13,13 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
-from menagerie_scale.io.folders import INCOMPLETE
+from menagerie_scale.errors import InputError, MenagerieError, RunError
 from menagerie_scale.runtime.location import Location
 
 MANIFEST = "_manifest.json"
-_NOT_SCORES = re.compile(
-    r"(?i)^(readme|license|licence)(\.\w+)?$|^thumbs\.db$|^~\$|_\$folder\$$"
-    r"|\.(md|rst|json|ya?ml|toml|ini|html?|pdf|png|jpe?g|svg|log|crc|py|ipynb|sh)$"
-)
+# What Hive, DuckDB, Trino and Dask call the folder of the rows that lack a value.
+_NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL", "null", "nan", "<NA>")
+_VERSION_MARKS = ("size", "ETag", "etag", "generation", "mtime")
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,25 @@ class File:
     name: str
     """What messages call it. Standard input is not called by its place in scratch."""
     keys: dict[str, str | None] = field(default_factory=dict, compare=False)
+    version: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Marks that change when the file does. Our own copies in scratch need none."""
+
+    @classmethod
+    def at(
+        cls, location: Location, info: Mapping[str, Any] | None = None, name: str | None = None
+    ) -> "File":
+        """`info` is what a listing has already told of a remote file."""
+        name = name or str(location)
+        with reading(name):
+            version = _version(location, info)
+        if "size" not in version:
+            raise InputError(f"{name}: the server does not tell its size. Download it first.")
+        folders = [part.partition("=") for part in location.path.split("/")[:-1] if "=" in part]
+        keys = {
+            unquote(key): None if value in _NO_VALUE else unquote(value)
+            for key, _, value in folders
+        }
+        return cls(location, version["size"], name, keys, version)
 
     @property
     def identity(self) -> str:
@@ -40,17 +55,56 @@ class File:
         location = self.location
         return os.path.realpath(location.path) if location.is_local else str(location)
 
-    def open(self, *, sequential: bool = False) -> Any:
-        """A binary stream that can seek. Only a sequential one reads ahead."""
-        if self.location.is_local:
-            return pa.OSFile(self.location.path)
-        return self.location.open(
-            block_size=8 << 20, cache_type="readahead" if sequential else "none"
-        )
+    @contextmanager
+    def open(self, *, sequential: bool = False) -> Iterator[Any]:
+        """A binary stream that can seek. Only a sequential one reads ahead.
+
+        However the reading ends, it is an error if the file has changed since it was listed.
+        """
+        info = None
+        try:
+            if self.location.is_local:
+                stream = pa.OSFile(self.location.path)
+            else:
+                cache_type = "readahead" if sequential else "none"
+                stream = self.location.open(block_size=8 << 20, cache_type=cache_type)
+            with stream:
+                # S3 serves a stream only the version that it opened, which saves asking again.
+                if "ETag" in getattr(stream, "details", ()):
+                    info = stream.details
+                yield stream
+        except Exception:
+            self.require_unchanged()  # A change would explain the error.
+            raise
+        except GeneratorExit:
+            self.require_unchanged(info)
+            raise
+        self.require_unchanged(info)
+
+    def require_unchanged(self, info: Mapping[str, Any] | None = None) -> None:
+        if not self.version:
+            return
+        with reading(self.name):
+            now = _version(self.location, info)
+        if any(now.get(mark, value) != value for mark, value in self.version.items()):
+            raise InputError(
+                f"{self.name}: changed while it was being read, so the figures would mix two "
+                "versions. Run again once nothing writes to it."
+            )
 
     def start(self, size: int) -> bytes:
         with reading(self.name), self.open() as stream:
             return bytes(stream.read(min(size, self.size)))
+
+
+def _version(location: Location, info: Mapping[str, Any] | None) -> dict[str, Any]:
+    if location.is_local:
+        status = os.stat(location.path)
+        # Another machine may have a copy, which can keep the time of writing but not of creation.
+        own_mark = f"ctime on {platform.node()}"
+        return {"size": status.st_size, "mtime": int(status.st_mtime), own_mark: status.st_ctime_ns}
+    info = info or location.fs.info(location.path)
+    return {mark: info[mark] for mark in _VERSION_MARKS if info.get(mark) is not None}
 
 
 @contextmanager
@@ -85,129 +139,3 @@ def spool(stream: IO[bytes], name: str, scratch: Location) -> File:
             f"{name} could not be copied to {scratch}: {error.strerror or error}. Free some "
             "space, or name another place with --scratch."
         ) from None
-
-
-def find_files(source: str | os.PathLike[str], scratch: Location) -> list[File]:
-    source = os.fspath(source)
-    if source == "-":
-        return [spool(sys.stdin.buffer, "standard input", scratch)]
-    if not source.strip():
-        raise InputError("A source's name is empty. Give a file, folder, glob or URL.")
-    location, name = Location.of(source), redact(source)
-    if location.is_local and _is_pipe(location.path):
-        with reading(name), open(location.path, "rb") as stream:
-            return [spool(stream, name, scratch)]
-    try:
-        with reading(name):
-            files = _listed(location, name)
-    except MenagerieError:
-        raise
-    except Exception as error:  # Each remote file system has errors of its own.
-        raise InputError(f"{name}: cannot be reached ({error}). Check the URL and keys.") from None
-    if not files:
-        raise InputError(f"{name}: holds no score files. Check the name.")
-    _refuse_twins(files)
-    return sorted(files, key=lambda file: _natural_order(file.location.path))
-
-
-def _refuse_twins(files: list[File]) -> None:
-    names = {file.name for file in files}
-    for file in files:
-        stem, suffix = os.path.splitext(file.name)
-        if suffix in (".gz", ".bz2", ".zst", ".xz") and stem in names:
-            raise InputError(
-                f"{file.name}: seems to be a compressed copy of {stem}, so each score would count "
-                "twice. Name one of them or, if they differ, each by itself."
-            )
-
-
-def _is_pipe(path: str) -> bool:
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-
-
-def _natural_order(path: str) -> list[str | int]:
-    """Put part.2 before part.10: the rows of a matrix are matched to its ids by position."""
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"(\d+)", path))]
-
-
-def _listed(location: Location, name: str) -> list[File]:
-    fs, path = location.fs, location.path
-    if not has_magic(path) or fs.exists(path):
-        info = fs.info(path)
-        if info["type"] == "directory":
-            return list(_in_folder(location))
-        files = [_file(location, info, name)]
-    else:
-        named_folder = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
-        files = []
-        for match, info in fs.glob(path, detail=True).items():
-            if _is_hidden(match[len(named_folder) :]):
-                continue
-            if info["type"] == "directory" or (location.is_local and os.path.isdir(match)):
-                files += _in_folder(Location(fs, match))
-            elif not _NOT_SCORES.search(match.rpartition("/")[2]) or not path.endswith("*"):
-                files.append(_file(Location(fs, match), info))
-    if "http" not in fs.protocol:
-        for folder in {file.location.parent.path for file in files}:
-            if fs.isfile(f"{folder}/{INCOMPLETE}"):
-                raise _unfinished(Location(fs, folder))
-    return files
-
-
-def _in_folder(folder: Location) -> Iterator[File]:
-    found = dict(_walk(folder))
-    # By default an audit is written to the current folder, which may be the one audited.
-    audits = {path.rpartition("/")[0] for path in found if path.endswith("/audit.json")}
-    for path, info in found.items():
-        parent, _, name = path.rpartition("/")
-        if parent in audits - {folder.path} or _is_hidden(parent[len(folder.path) :]):
-            continue
-        if name == INCOMPLETE:
-            raise _unfinished(Location(folder.fs, parent))
-        if name == MANIFEST:
-            inside = (other[len(parent) :] for other in found if other.startswith(f"{parent}/"))
-            if all(map(_is_hidden, inside)):
-                raise InputError(
-                    f"{Location(folder.fs, parent)}: the dataset has lost all its parts. Import "
-                    "the scores again, or copy the whole folder again."
-                )
-        if name and not _is_hidden(name) and not _NOT_SCORES.search(name):
-            yield _file(Location(folder.fs, path), info)
-
-
-def _walk(folder: Location) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not folder.is_local:
-        yield from folder.fs.find(folder.path, detail=True).items()
-        return
-    # fsspec would pass over linked folders and those that it may not read, and so lose scores.
-    with os.scandir(folder.path) as entries:
-        for entry in entries:
-            if not entry.is_dir():
-                yield (folder / entry.name).path, {}
-            elif not _is_hidden(entry.name):
-                yield from _walk(folder / entry.name)
-
-
-def _is_hidden(relative_path: str) -> bool:
-    return any(part.startswith(("_", ".")) and "=" not in part for part in relative_path.split("/"))
-
-
-def _unfinished(folder: Location) -> InputError:
-    return InputError(
-        f"{folder}: is incomplete, since the command that writes it was interrupted or is still "
-        "running. Let it finish, or run it again."
-    )
-
-
-def _file(location: Location, info: dict[str, Any], name: str | None = None) -> File:
-    name = name or str(location)
-    with reading(name):
-        size = os.path.getsize(location.path) if location.is_local else info["size"]
-    if size is None:
-        raise InputError(f"{name}: the server does not tell its size. Download it first.")
-    folders = [part.partition("=") for part in location.path.split("/")[:-1] if "=" in part]
-    keys = {
-        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-        for key, _, value in folders
-    }
-    return File(location, size, name, keys)

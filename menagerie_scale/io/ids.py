@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, text_bytes, values_of
+from menagerie_scale.io.spelling import loosened, plain_text, whole_numbers
 from menagerie_scale.io.table import BadCell
 
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)", re.DOTALL)
@@ -34,11 +35,35 @@ class ByDictionary:
             # A bad value may be unused, and if it is used the rows must say where.
             with suppress(BadCell):
                 self._converted = self._convert(self._given)
+        if self._converted is self._given and not array.null_count:
+            return array
         if self._converted is not None and not array.null_count:
             return pa.DictionaryArray.from_arrays(array.indices, self._converted, safe=False)
         if pa.types.is_string_view(array.type.value_type):  # Arrow cannot take from views.
             array = array.cast(pa.dictionary(array.type.index_type, pa.large_string()))
         return self._convert(decoded(array))
+
+
+class Speller:
+    """Gives each of a task's clean ids one spelling. It comes after any --subject-pattern."""
+
+    def __init__(self, *, loose: bool) -> None:
+        self.has_seen_floats = False
+        self._loose = loose
+        self._columns: dict[str, ByDictionary] = {}
+
+    def __call__(self, part: str, ids: pa.Array) -> pa.Array:
+        if part not in self._columns:
+            # Samples are often files, whose names must stay as they are.
+            is_loose = self._loose and not part.endswith("_sample")
+            self._columns[part] = ByDictionary(loosened if is_loose else self._whole_numbers)
+        return self._columns[part](ids)
+
+    def _whole_numbers(self, ids: pa.Array) -> pa.Array:
+        whole = whole_numbers(ids)
+        if whole is not ids and not whole.equals(ids):
+            self.has_seen_floats = True
+        return whole
 
 
 def id_cleaner(title: str) -> ByDictionary:
@@ -60,7 +85,7 @@ def _clean(array: pa.Array, title: str) -> pa.Array:
         return array
     if pa.types.is_floating(array.type):
         return _whole_numbers(array, title)
-    text = as_text(array, title)
+    text = plain_text(as_text(array, title))
     ends, _ = text_buffers(text)
     if (empty := ends[1:] == ends[:-1]).any():
         raise _missing(empty.argmax(), title)

@@ -36,6 +36,8 @@ class Batch(NamedTuple):
     """With --instance, the rows that compare two fingers or eyes of one person."""
     extra: Mapping[str, pa.Array] | None = None
     """The unchecked cells of any further columns that were asked of a `ScoreTable`."""
+    has_float_ids: bool = False
+    """Whether ids such as 7.0 were read as 7."""
     origin: int = 0
     """That of its partition. The engine fills it in."""
 

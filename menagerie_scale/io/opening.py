@@ -9,7 +9,8 @@ from menagerie_scale.findings import settled
 from menagerie_scale.io import dataset, keyed_values, layouts
 from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
-from menagerie_scale.io.containers import gather, open_files
+from menagerie_scale.io.containers import open_files
+from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.options import MeaningOptions, ReadOptions
@@ -23,12 +24,15 @@ def open_source(
     meaning: MeaningOptions | None = None,
 ) -> Source:
     """Plan to read the inputs, with what the user says of the scores added to what is known."""
-    origins, files, tables = gather(inputs, runtime)
-    imported, others = dataset.plan(files, origins, options, runtime)
-    tables += open_files(others, options, runtime)
-    dataset.refuse_orphans(tables)
-    source = combine(imported + layouts.plan(tables, options, runtime), origins)
-    source = replace(source, findings=tuple(settled(source.findings, options.accept, source.name)))
+    gathered = gather_distinct(inputs, options, runtime)
+    imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
+    opened = open_files(others, options, runtime)
+    dataset.refuse_orphans(opened)
+    about_files = check_files(gathered, opened, options, runtime)
+    sources = imported + layouts.plan(gathered.tables + opened, options, runtime)
+    source = combine(sources, gathered.origins)
+    findings = settled(about_files + source.findings, options.accept, source.name)
+    source = replace(source, findings=tuple(findings))
     return _with_meaning(source, options, meaning or MeaningOptions())
 
 
@@ -44,19 +48,22 @@ def open_columns(
     A row without a key gets a NaN score under another key, which need have no other scores.
     """
     value, by = str(value), str(by)
-    origins, files, tables = gather(inputs, runtime)
-    # An imported dataset is read as plain Parquet here, but it must still be whole.
-    _, others = dataset.plan(files, origins, ReadOptions(), runtime)
     # The two names show which row of a text file is the header.
-    tables += open_files(files, SideOptions(**vars(options), wanted=(value, by)), runtime)
+    side_options = SideOptions(**vars(options), wanted=(value, by))
+    gathered = gather_distinct(inputs, side_options, runtime)
+    # An imported dataset is read as plain Parquet here, but it must still be whole.
+    _, others = dataset.plan(gathered.files, gathered.origins, ReadOptions(), runtime)
+    opened = open_files(gathered.files, side_options, runtime)
     loose = {file.name for _, file in others}
-    dataset.refuse_orphans([table for table in tables if table.name in loose])
+    dataset.refuse_orphans([table for table in opened if table.name in loose])
+    check_files(gathered, opened, side_options, runtime)
+    tables = gathered.tables + opened
     sources = [
         keyed_values.plan(group, value, by, options)
         for _, same_names in groupby(tables, lambda table: (table.names, list(table.keys)))
         for group in uniform_runs(list(same_names))
     ]
-    return combine(sources, origins)
+    return combine(sources, gathered.origins)
 
 
 def refuse_unused_subject(source: Source, reading: ReadOptions) -> None:

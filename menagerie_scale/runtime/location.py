@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 
 from menagerie_scale.errors import InputError, redact
 
@@ -39,7 +40,8 @@ class Location:
 
     @property
     def is_local(self) -> bool:
-        return bool(getattr(self.fs, "local_file", False))
+        # A cache in front of a remote store claims `local_file` too.
+        return isinstance(self.fs, LocalFileSystem)
 
     @property
     def name(self) -> str:

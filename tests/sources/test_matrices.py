@@ -253,8 +253,8 @@ def test_labels_that_pandas_has_numbered_are_refused(tmp_path):
 
 
 def test_the_summary_says_that_whole_matrices_are_pooled(tmp_path):
-    for name in "ab":
-        write(tmp_path / name, pd.DataFrame(MIRRORED, SUBJECTS, SUBJECTS).to_csv())
+    for name, scores in (("a", MIRRORED), ("b", MIRRORED + 0.01)):
+        write(tmp_path / name, pd.DataFrame(scores, SUBJECTS, SUBJECTS).to_csv())
     assert "one of 2 pooled" in ms.audit(tmp_path).provenance.read_as
 
 

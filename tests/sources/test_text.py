@@ -79,12 +79,12 @@ def test_ranges_cut_anywhere_give_each_row_once(tmp_path_factory, size, line_end
 
 
 def test_ids_are_never_retyped(tmp_path):
-    late = '007,7,1\nNA,null,2\n1e3,1.0,3\n#4,"a,b",4\n Zoë ,0,5\n'
+    late = '007,7,1\nNA,null,2\n1e3,1.50,3\n#4,"a,b",4\n Zoë ,0,5\n'
     rows = rows_of(write(tmp_path / "a.csv", HEADER + "1,2,0.5\n" * 500 + late))
     assert [row[:2] for row in rows[500:]] == [
         ("007", "7"),
         ("NA", "null"),
-        ("1e3", "1.0"),
+        ("1e3", "1.50"),
         ("#4", "a,b"),
         ("Zoë", "0"),
     ]
@@ -276,6 +276,4 @@ def test_a_first_row_of_1_2_3_is_a_comparison(tmp_path):
 def test_a_file_beside_its_compressed_copy_is_not_counted_twice(tmp_path):
     packed = gzip.compress(CLEAN.encode())
     files = write(tmp_path / "a.csv", CLEAN), write(tmp_path / "a.csv.gz", packed)
-    with refused("a.csv.gz", "compressed copy"):
-        rows_of(tmp_path)
-    assert rows_of(*files) == 2 * rows_in(FRAME)
+    assert rows_of(tmp_path) == rows_of(*files) == rows_in(FRAME)

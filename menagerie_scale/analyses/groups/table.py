@@ -24,6 +24,7 @@ from menagerie_scale.io.columns import (
 )
 from menagerie_scale.io.containers import read_table
 from menagerie_scale.io.frames import open_frame
+from menagerie_scale.io.spelling import as_subjects
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget
@@ -60,7 +61,7 @@ class GroupTable:
                 f"{self._name}: has no rows. Give a table with a row for each subject."
             )
         self._cells, self._subject = cells, reading.subject
-        self._quantiles = options.quantiles
+        self._quantiles, self._loose_ids = options.quantiles, reading.loose_ids
         by = dict.fromkeys(int(named_column(self._table, "by", name)) for name in options.by)
         titles = [self._table.title(at) for at in by]
         if len(set(titles)) < len(titles):
@@ -105,7 +106,7 @@ class GroupTable:
     def _memberships(self, subject_ids: pa.Array, find_ids: bool = False) -> list[Membership]:
         @cache
         def matches(at: int) -> int:
-            return int(flags_of(pc.is_in(subject_ids, value_set=self._column(at))).sum())
+            return int(flags_of(pc.is_in(subject_ids, value_set=self._ids(at))).sum())
 
         at = _declared_ids(self._table, self._subject, self._values)
         if at is None:
@@ -119,7 +120,7 @@ class GroupTable:
                 f"{listed(subject_ids[:_EXAMPLES].to_pylist())}, and "
                 f"{self._table.describe_column(at)} holds "
                 f"{listed(index.ids[:_EXAMPLES].to_pylist())}. Ids are text, so 007 is not 7. "
-                "Write them alike, or name the column of ids with --subject."
+                "Write them alike, give --loose-ids, or name the column of ids with --subject."
             )
         rows, found = index.rows[values_of(places)[is_listed]], []
         for column, values in self._values.items():
@@ -140,6 +141,9 @@ class GroupTable:
     def _column(self, at: int) -> pa.Array:
         return self._cells.column(at).cast(pa.large_string()).combine_chunks()
 
+    def _ids(self, at: int) -> pa.Array:
+        return as_subjects(self._column(at), loose=self._loose_ids)
+
     def _index(self, at: int) -> _Index:
         if at in self._values:
             raise InputError(
@@ -147,7 +151,7 @@ class GroupTable:
                 f"makes no groups. Give --by another column. {describe_table(self._table)}"
             )
         if at not in self._indexes:
-            encoded = self._column(at).dictionary_encode()
+            encoded = self._ids(at).dictionary_encode()
             codes = values_of(encoded.indices)
             # Codes are given in order of first appearance.
             first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import is_list, item_type
 from menagerie_scale.io.columns import refuse_total, simplified, usual_columns
-from menagerie_scale.io.containers import gather, open_files
+from menagerie_scale.io.containers import open_files
+from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.embeddings.features import holds_vectors, vector_columns
 from menagerie_scale.io.embeddings.staging import Recipe, holds_single_bits, stage
 from menagerie_scale.io.embeddings.tiles import POLARITIES, Vectors, partitions
@@ -151,11 +153,13 @@ class _VectorTables:
             subjects = read_ids(self.id_list, count, f"vectors of {name}", options, runtime)
         if subjects is not None:
             refuse_total(self.tables[-1].name, "row", subjects[-1].as_py())
-        axis = Axis.of(subjects, samples, options.subject_pattern, f"{name}, vector")
+        axis = Axis.of(subjects, samples, options, f"{name}, vector")
         return Vectors(staged, axis)
 
 
-def _gallery_tables(probes: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Table]:
+def _gallery_tables(
+    probes: Sequence[Table], options: ReadOptions, runtime: Runtime
+) -> tuple[list[Table], tuple[Finding, ...]]:
     first = probes[0]
     if options.gallery is None and options.reference_ids is not None:
         raise InputError(
@@ -163,15 +167,16 @@ def _gallery_tables(probes: Sequence[Table], options: ReadOptions, runtime: Runt
             "one, or leave it out."
         )
     if options.gallery is None:
-        return [first.gallery] if isinstance(first, _InMemory) and first.gallery else []
-    _, files, _ = gather([options.gallery], runtime)
-    gallery = open_files(files, options, runtime)
+        return ([first.gallery] if isinstance(first, _InMemory) and first.gallery else []), ()
+    gathered = gather_distinct([options.gallery], options, runtime)
+    gallery = open_files(gathered.files, options, runtime)
+    findings = check_files(gathered, gallery, options, runtime)
     if both := {table.name for table in probes} & {table.name for table in gallery}:
         raise InputError(
             f"{min(both)}: is both a source and in --gallery, so each sample would be compared "
             "with itself. Leave out --gallery to compare all pairs, or name other files."
         )
-    return gallery
+    return gallery, findings
 
 
 def _with_metric(tables: Sequence[Table], options: ReadOptions) -> ReadOptions:
@@ -208,7 +213,8 @@ def _recipe(sets: list[_VectorTables], options: ReadOptions, runtime: Runtime) -
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
     options = _with_metric(tables, options)
     sets = [_VectorTables(tables, options.probe_ids, options, runtime)]
-    if gallery_tables := _gallery_tables(tables, options, runtime):
+    gallery_tables, findings = _gallery_tables(tables, options, runtime)
+    if gallery_tables:
         sets.append(_VectorTables(gallery_tables, options.reference_ids, options, runtime))
         sets[1].reorder_as(sets[0].features)
     recipe = _recipe(sets, options, runtime)
@@ -234,6 +240,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         polarity=POLARITIES[recipe.metric],
         symmetric=gallery is None,
         sample_ids=sample_ids,
+        findings=findings,
         uses_subject_option=True,
         **id_traits(probes.axis, references),
     )

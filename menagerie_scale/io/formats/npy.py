@@ -57,14 +57,17 @@ class StoredArray:
         return replace(self, rows=self.rows[rows])
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        # Writing to a mapped file can crash its reader. Nobody writes to our copies in scratch.
+        is_mapped = self.file.location.is_local and (self.by_columns or not self.file.version)
         with reading(self.file.name):
-            values = self._mapped() if self.file.location.is_local else self._fetched()
+            values = self._mapped() if is_mapped else self._fetched()
         return np.asarray(values if self.field is None else values[self.field], dtype)
 
     def _mapped(self) -> NDArray[Any]:
         """The map ends with the rows, so that its pages do not add up as resident memory."""
         order: Any = "F" if self.by_columns else "C"
         path, shape = self.file.location.path, self.stored_shape
+        self.file.require_unchanged()
         whole = np.memmap(path, self.stored_type, "r", self.offset, shape, order)
         return whole[self.rows.start : self.rows.stop]
 
@@ -109,7 +112,11 @@ def recognises(file: File, start: bytes) -> bool:
 
 def _members(file: File, scratch: Location) -> dict[str, File]:
     try:
-        with reading(file.name), file.location.open() as stream, zipfile.ZipFile(stream) as archive:
+        with (
+            reading(file.name),
+            file.open(sequential=True) as stream,
+            zipfile.ZipFile(stream) as archive,
+        ):
             return {
                 name.removesuffix(".npy"): spool(
                     archive.open(name), f"{file.name}, {name}", scratch

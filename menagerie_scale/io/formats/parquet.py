@@ -62,6 +62,8 @@ class ParquetTable(Table):
     """Where each column starts among Parquet's own, which count nested fields singly."""
     ranges: dict[int, tuple[int, int] | None]
     footer_keys: frozenset[bytes]
+    outline: tuple[object, ...]
+    """The rows and the greatest float, which a copy has too however it was saved."""
 
     def integer_range(self, column: int) -> tuple[int, int] | None:
         return self.ranges.get(column)
@@ -106,6 +108,8 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     # Ranges serve integer scores, and the ids of a file large enough to repay the time.
     needs_ranges = sum(rows) >= SMALL_ROWS or not any(map(pa.types.is_floating, types))
     integers = [at for at, kind in enumerate(types) if pa.types.is_integer(kind)]
+    floats = [at for at, kind in enumerate(types) if kind in (pa.float32(), pa.float64())]
+    float_ranges = [_range(groups, leaves[at]) for at in floats[:1]]
     return ParquetTable(
         name=file.name,
         kind="Parquet",
@@ -121,6 +125,7 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
         ],
         leaves=leaves,
         footer_keys=frozenset(footer.metadata or ()),
+        outline=(sum(rows), *(f"{bounds[1]:.6g}" for bounds in float_ranges if bounds)),
         ranges={at: _range(groups, leaves[at]) for at in integers if needs_ranges and not is_wide},
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.arrays import ArrayTable
 from menagerie_scale.io.formats.npy import StoredArray
@@ -105,6 +105,37 @@ def _summarise_mask(*, mask: StoredArray) -> _MaskSummary:
     )
 
 
+def _with_failures(scores: StoredArray, missing: Marker) -> NDArray[np.float32]:
+    values = np.asarray(scores, np.float32)
+    # OpenBR gives a comparison that failed the most extreme float.
+    failed = np.abs(values) == np.finfo(np.float32).max
+    failed |= np.isin(values, np.array([m for m in missing if isinstance(m, float)], np.float32))
+    return np.where(failed, np.float32("nan"), values)
+
+
+def _read_pairs(
+    scores: StoredArray,
+    mask: StoredArray | None,
+    probes: Axis,
+    missing: Marker,
+    references: Axis,
+    *,
+    batch_rows: int,
+) -> Iterator[Batch]:
+    for top in range(0, len(scores), batch_rows):
+        values = _with_failures(scores[top : top + batch_rows], missing).ravel()
+        kept, genuine = np.arange(len(values)), None
+        if mask is not None:
+            marks = np.asarray(mask[top : top + batch_rows]).ravel()
+            kept = np.flatnonzero(marks != _IGNORED)
+            genuine = marks[kept] == _GENUINE
+        rows = from_numpy(top + kept)
+        subjects = probes.subjects.take(rows), references.subjects.take(rows)
+        samples = probes.samples.take(rows), references.samples.take(rows)
+        if len(kept):
+            yield Batch(values[kept], *subjects, *samples, labelled_genuine=genuine)
+
+
 def _read(
     scores: StoredArray,
     mask: StoredArray | None,
@@ -116,15 +147,11 @@ def _read(
 ) -> Iterator[Batch]:
     step = max(1, batch_rows // references.size)
     for top in range(0, len(scores), step):
-        values = np.asarray(scores[top : top + step], np.float32)
-        # OpenBR gives a comparison that failed the most extreme float.
-        failed = np.abs(values) == np.finfo(np.float32).max
-        failed |= np.isin(values, np.float32([m for m in missing if isinstance(m, float)]))
+        values = _with_failures(scores[top : top + step], missing)
         kept = genuine = None
         if mask is not None:
             marks = np.asarray(mask[top : top + step])
             kept, genuine = marks != _IGNORED, marks == _GENUINE
-        values = np.where(failed, np.float32("nan"), values)
         rows = probes.view(top, step)
         yield from grid_batches(values, rows, references, batch_rows, kept, genuine)
 
@@ -138,7 +165,7 @@ def _mask_for(
     if not found and len(masks) == 1:
         found = masks
     if not found and beside.fs.isfile(beside.path):
-        file = File(beside, beside.fs.size(beside.path), str(beside))
+        file = File.at(beside)
         found = [open_table(file, options, runtime.scratch)]
     if not found and (options.probe_ids is None or options.reference_ids is None):
         raise InputError(
@@ -162,7 +189,7 @@ def _axes(
         lists = (options.probe_ids, height, "rows"), (options.reference_ids, width, "columns")
         for path, count, what in lists:
             ids = read_ids(path, count, f"{what} of {scores.name}", options, runtime)
-            axes.append(Axis.of(ids, None, options.subject_pattern, f"{path}, entry"))
+            axes.append(Axis.of(ids, None, options, f"{path}, entry"))
         return axes
     # A subject is named after its first column or, if it has none, its first row.
     names = from_strings(
@@ -171,7 +198,7 @@ def _axes(
             for first in first_linked(width + height, *np.concatenate(links, axis=1)).tolist()
         ]
     )
-    return [Axis.of(part, None, None, scores.name) for part in (names[width:], names[:width])]
+    return [Axis.of(part, None, options, scores.name) for part in (names[width:], names[:width])]
 
 
 def _source(
@@ -216,6 +243,40 @@ def _source(
     return source
 
 
+def _pairwise_source(
+    scores: _Bee, mask: _Bee | None, options: ReadOptions, runtime: Runtime
+) -> Source:
+    """OpenBR's pairwise comparison writes one column, in which each row has its own target."""
+    count = len(scores.cells)
+    if options.probe_ids is None or options.reference_ids is None:
+        raise InputError(
+            f"{scores.name}: has {count:,} rows and one column, as OpenBR's pairwise comparison "
+            "writes, so each row has its own target and nothing names their subjects. Give "
+            "--probe-ids and --reference-ids, each with the subject of every row, one a line."
+        )
+    axes = []
+    for path in (options.probe_ids, options.reference_ids):
+        ids = read_ids(path, count, f"pairs of {scores.name}", options, runtime)
+        axes.append(Axis.of(ids, None, options, f"{path}, entry"))
+    partitions = []
+    for top in range(0, count, SLICE_ROWS):
+        span = slice(top, top + SLICE_ROWS)
+        cells, marks = scores.cells[span], None if mask is None else mask.cells[span]
+        probes, references = (axis.part(top, SLICE_ROWS) for axis in axes)
+        read = partial(_read_pairs, cells, marks, probes, options.missing_score, references)
+        partitions.append(Partition(read, len(cells), origin=scores.origin))
+    source = Source(
+        partitions,
+        np.float32,
+        f"OpenBR list of {count:,} pairs"
+        + ("" if mask is None else f", with the mask {mask.name}"),
+        polarity=scores.polarity,
+        sample_ids="auto" if options.subject_pattern else "separate",
+        **id_traits(*axes),
+    )
+    return replace(source, subjects=None)  # The mask may ignore every pair of a subject.
+
+
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
     files = [table for table in tables if isinstance(table, _Bee)]
     matrices = [file for file in files if not file.is_mask]
@@ -233,5 +294,8 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         # Nothing links the subjects of two masks, so their names are kept apart.
         prefix = f"matrix-{number}-" if len(matrices) > 1 else ""
         mask = _mask_for(scores, masks, options, runtime)
-        sources.append(_source(scores, mask, prefix, options, runtime))
+        if scores.cells.shape[1] == 1:
+            sources.append(_pairwise_source(scores, mask, options, runtime))
+        else:
+            sources.append(_source(scores, mask, prefix, options, runtime))
     return sources

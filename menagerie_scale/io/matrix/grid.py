@@ -15,6 +15,7 @@ from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.model import Batch
 from menagerie_scale.io.numbers import Floats, FloatType, Marker, float_rows
+from menagerie_scale.io.spelling import loosened, whole_numbers
 from menagerie_scale.io.table import ChunkReader, located_in
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.progress import report_rows
@@ -30,15 +31,17 @@ class Axis(NamedTuple):
 
     @classmethod
     def of(
-        cls, labels: pa.Array, samples: pa.Array | None, pattern: str | None, place: str
+        cls, labels: pa.Array, samples: pa.Array | None, options: ReadOptions, place: str
     ) -> "Axis":
         """Make an axis from clean ids. A sample that has no name goes by its position, from 1."""
+        pattern = options.subject_pattern
+        spelled = loosened if options.loose_ids else whole_numbers
         if pattern is None:
             positions = from_numpy(np.arange(1, len(labels) + 1, dtype=np.int32))
-            return cls(labels, positions if samples is None else samples)
+            return cls(spelled(labels), positions if samples is None else samples)
         with located_in(place):
             subjects = subjects_in(labels, pattern, "its label")
-        return cls(subjects, labels if samples is None else samples)
+        return cls(spelled(subjects), labels if samples is None else samples)
 
     @property
     def size(self) -> int:

@@ -161,8 +161,8 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
             for source in plan([table], options, runtime)
         ]
     pattern = options.subject_pattern
-    probes = Axis.of(row_ids, samples, pattern, f"{first.name}, row")
-    references = Axis.of(column_ids, None, pattern, f"{first.name}, column of scores")
+    probes = Axis.of(row_ids, samples, options, f"{first.name}, row")
+    references = Axis.of(column_ids, None, options, f"{first.name}, column of scores")
     tiles = _tiles(tables, columns, counts, references.size, options.missing_score)
     side = 0
     sample_ids = "auto" if pattern and samples is None else "separate"

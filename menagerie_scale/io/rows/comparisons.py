@@ -17,7 +17,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.bundles import slices_of
 from menagerie_scale.io.columns import instance_columns
-from menagerie_scale.io.ids import ByDictionary, as_text, id_cleaner, subjects_in
+from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.io.rows.where import Condition, in_matching_folders
@@ -55,6 +55,7 @@ class _Rules:
     score: int
     where: Sequence[Condition]
     """Their columns follow those of `titles`, except the score's, which is read anyway."""
+    loose_ids: bool
     extra: Sequence[str] = ()
     """The names of the last fields, which are handed on unchecked."""
 
@@ -70,6 +71,7 @@ class _Checker:
         self.rules = rules
         self._cleaners = {part: id_cleaner(title) for part, title in rules.titles.items()}
         self._subjects = {side: ByDictionary(find) for side, find in rules.subjects.items()}
+        self._speller = Speller(loose=rules.loose_ids)
 
     def batch(self, chunk: Chunk) -> Batch:
         rules, cells = self.rules, iter(chunk.fields)
@@ -116,6 +118,7 @@ class _Checker:
             attacks=attacks,
             other_instances=other_instances,
             extra=extra,
+            has_float_ids=self._speller.has_seen_floats,
             **ids,
         )
 
@@ -135,7 +138,7 @@ class _Checker:
         for side, find in self._subjects.items():
             ids.setdefault(f"{side}_sample", ids[side])
             ids[side] = find(ids[side].dictionary_encode())
-        return ids
+        return {part: self._speller(part, array) for part, array in ids.items()}
 
 
 @contextmanager
@@ -263,7 +266,16 @@ def comparisons(
     if options.instance is not None:
         id_types |= dict.fromkeys(SIDES, pa.string())
     score_type = float_type(tables, [score])
-    rules = _Rules(titles, score_type, options.missing_score, marks_attacks, subjects, score, where)
+    rules = _Rules(
+        titles,
+        score_type,
+        options.missing_score,
+        marks_attacks,
+        subjects,
+        score,
+        where,
+        options.loose_ids,
+    )
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     id_ranges = (
         one.integer_range(column) if isinstance(column, int) else None

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -16,7 +17,7 @@ from menagerie_scale.io.files import File, reading
 LONGEST_LINE = 64 << 20
 _HEAD_BYTES = 64 << 10
 _COMPRESSED = re.compile(
-    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<xz>\xfd7zXZ)"
+    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<xz>\xfd7zXZ)"
     rb"|(?P<bz2>BZh.(?:1AY&SY|\x17rE8P\x90))"
 )
 
@@ -33,9 +34,7 @@ class TextFile:
 
     @classmethod
     def of(cls, file: File, encoding: str) -> "TextFile":
-        magic = _COMPRESSED.match(file.start(16))
-        compression = magic.lastgroup if magic else None
-        text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), compression)
+        text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), _compression(file))
         with closing(text._pieces(0, _HEAD_BYTES)) as pieces:
             head = next(pieces, b"")
         text._refuse_zeros(0, head)
@@ -148,11 +147,45 @@ class TextFile:
         with reading(self.file.name), self.file.open(sequential=not self.can_seek) as stream:
             stream.seek(offset)
             if self.compression == "xz":
-                stream = lzma.LZMAFile(stream)  # noqa: SIM115
-            elif self.compression is not None:
+                yield from _xz_pieces(stream, size)
+                return
+            if self.compression is not None:
                 stream = pa.CompressedInputStream(stream, self.compression)
             while piece := stream.read(size):
                 yield piece
+
+
+def _compression(file: File) -> str | None:
+    magic = _COMPRESSED.match(file.start(16))
+    return magic.lastgroup if magic else None
+
+
+def unpacked(file: File, size: int) -> Generator[bytes]:
+    """Yield the bytes of any file, compressed or not."""
+    return TextFile(file, "utf-8", _compression(file))._stored(0, size)
+
+
+def _xz_pieces(stream: Any, size: int) -> Iterator[bytes]:
+    """`LZMAFile` would stop in silence at the padding between streams, or at a damaged one."""
+    decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+    piece = b""
+    while True:
+        packed = b""
+        if decoder.eof:
+            packed = decoder.unused_data.lstrip(b"\0")
+            while not packed and (more := stream.read(_HEAD_BYTES)):
+                packed = more.lstrip(b"\0")
+            if not packed:
+                break
+            decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+        elif decoder.needs_input and not (packed := stream.read(size)):
+            raise EOFError("the xz stream ends early")
+        piece += decoder.decompress(packed, size - len(piece))
+        if len(piece) == size:
+            yield piece
+            piece = b""
+    if piece:
+        yield piece
 
 
 def _end_outside_quotes(piece: bytes, end: int, earlier_quotes: int) -> int:

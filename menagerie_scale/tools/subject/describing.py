@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.serial import to_plain
+from menagerie_scale.io.spelling import as_subjects
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit
@@ -101,12 +103,14 @@ def subject(
     finished = FinishedAudit.of(audit)
     # A command line may hold bytes that are not UTF-8, which Arrow would refuse to search for.
     typed = str(subject_id).strip().encode(errors="replace").decode()
-    pseudonym, row = None, None
+    loose = finished.provenance.options.get("loose_ids", False)
+    # An older audit holds its ids as they were written.
+    spellings = [typed, as_subjects(from_strings([typed]), loose=loose)[0].as_py()]
+    pseudonym = None
     if key is not None and finished.provenance.pseudonymized:
         pseudonym = namer(read_key(key), "subject")
-        row = finished.row(pseudonym(typed))
-    if row is None:
-        row = finished.row(typed)
+        spellings = [*map(pseudonym, spellings), *spellings]
+    row = next((row for row in map(finished.row, spellings) if row is not None), None)
     if row is None:
         raise _unknown_id_error(finished, typed, pseudonym)
     return _portrait(finished, row)

@@ -1,0 +1,76 @@
+"""One spelling for each id, so that a subject is not split in two by how a file was written."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.io.arrow import from_strings, text_buffers, text_bytes
+
+# Soft hyphens, spaces without width, marks of direction, joiners and byte-order marks.
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_UNBREAKABLE_SPACE = re.compile("[\u00a0\u2007\u202f]")
+# Excel's ="007" keeps the zeros of a number.
+_QUOTED = re.compile(r"""=?"([^"]*)"|'([^']*)'|\u201c(.*)\u201d|\u2018(.*)\u2019""")
+_WORTH_A_LOOK = (
+    "[\u00a0\u00ad\u2007\u200b-\u200f\u202a-\u202f\u2060-\u2069\ufeff]|[\"'\u2019\u201d]$"
+)
+_WHOLE_FLOAT = r"^(0|-?[1-9]\d*)[.,]0$"
+_ZERO_DECIMALS = r"^(-?\d+)[.,]0+$"
+_LEADING_ZEROS = r"(^|\D)0+(\d)"
+
+
+def plain_text(ids: pa.Array) -> pa.Array:
+    """Compose accents (NFC), and drop invisible characters and quotes around an id."""
+    content = text_bytes(ids)
+    # As signed bytes, quotes and all that is not ASCII lie at or below the apostrophe.
+    if content.view(np.int8).min(initial=127) > ord("'"):
+        return ids
+    is_composed = unicodedata.is_normalized("NFC", content.tobytes().decode())
+    if is_composed and not pc.match_substring_regex(ids, _WORTH_A_LOOK).true_count:
+        return ids
+    coded = ids.dictionary_encode()
+    distinct = from_strings([_plain(text) for text in coded.dictionary.to_pylist()])
+    return distinct.take(coded.indices).cast(ids.type)
+
+
+def _plain(text: str) -> str:
+    text = _UNBREAKABLE_SPACE.sub(" ", _INVISIBLE.sub("", text)).strip()
+    if quoted := _QUOTED.fullmatch(text):
+        text = "".join(quoted.groups("")).strip()
+    return unicodedata.normalize("NFC", text)
+
+
+def whole_numbers(ids: pa.Array) -> pa.Array:
+    """Turn 7.0, as pandas writes an integer beside a gap, into 7. But 7.10 is not 7.1."""
+    if pa.types.is_integer(ids.type) or not _has_one_decimal(ids):
+        return ids
+    return pc.replace_substring_regex(ids, _WHOLE_FLOAT, r"\1")
+
+
+def _has_one_decimal(ids: pa.Array) -> bool:
+    """Whether any id may have a decimal mark before its last character."""
+    ends, content = text_buffers(ids)
+    if ends[0] == ends[-1]:
+        return False
+    marks = content.take(ends[1:] - 2, mode="clip")
+    return bool(((marks == ord(".")) | (marks == ord(","))).any())
+
+
+def loosened(ids: pa.Array) -> pa.Array:
+    """Drop letter case, leading zeros and decimals that are all zero, as --loose-ids does."""
+    if pa.types.is_integer(ids.type):
+        return ids
+    ids = pc.utf8_lower(ids)
+    for pattern, kept in ((_ZERO_DECIMALS, r"\1"), (_LEADING_ZEROS, r"\1\2")):
+        if pc.match_substring_regex(ids, pattern).true_count:
+            ids = pc.replace_substring_regex(ids, pattern, kept)
+    return ids
+
+
+def as_subjects(ids: pa.Array, *, loose: bool) -> pa.Array:
+    """Spell the trimmed ids of a side table or a lookup as an audit spells its subjects."""
+    ids = whole_numbers(plain_text(ids))
+    return loosened(ids) if loose else ids
