@@ -48,9 +48,12 @@ def _pieces(name: str, lengths: Sequence[int]) -> Iterator[str]:
 
 def is_named_after_members(cells: pa.Array, ids: pa.Array) -> bool:
     """Whether most values are the id of a row that has them, which tells short ids from ages."""
-    is_telling = pc.greater(pc.utf8_length(cells), 1)
-    heads = cells.filter(pc.and_(is_telling, pc.equal(cells, ids)))
-    return 2 * len(pc.unique(heads)) > len(pc.unique(cells.filter(is_telling)))
+    values = pc.unique(cells.filter(pc.greater(pc.utf8_length(cells), 0)))
+    heads = pc.unique(cells.filter(pc.and_(pc.equal(cells, ids), pc.is_in(cells, values))))
+    # Single digits name no one, and among a few codes one or two agree by chance.
+    if (pc.max(pc.utf8_length(heads)).as_py() or 0) < 2:
+        return False
+    return len(heads) == len(values) or len(heads) > max(2, len(values) / 2)
 
 
 def with_hidden_names(real: Membership, pseudonym: Callable[[str], str]) -> Membership:
