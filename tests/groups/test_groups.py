@@ -143,11 +143,9 @@ def test_voxceleb_by_gender_and_nationality(shared_data):
 
 
 def test_groups_survive_saving_and_pseudonyms(tmp_path):
-    # So many that no group is small enough for pseudonyms to pool it.
-    frame, groups = (
-        trials(6, rows=8000, subjects=400, samples=9),
-        people(6, 400).replace({"site": {12: 10}}),
-    )
+    frame, groups = trials(6, rows=8000, subjects=400, samples=9), people(6, 400)
+    # No group is small enough for pseudonyms to pool it.
+    groups = groups[groups.subject > 20]
     result = ms.audit(frame, groups=groups, by=BY)
     result.save(tmp_path / "audit", report=False)
     options = json.loads((tmp_path / "audit" / "audit.json").read_text())["provenance"]["options"]
