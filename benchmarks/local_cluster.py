@@ -47,12 +47,18 @@ class Cluster:
         self.address = self.log(scheduler).partition("Scheduler at:")[2].split()[0]
 
     def add_worker(
-        self, *, threads: int = 1, memory_limit: str = "2GiB", wait: bool = True
+        self,
+        *,
+        threads: int = 1,
+        memory_limit: str = "2GiB",
+        wait: bool = True,
+        environment: Mapping[str, str] | None = None,
     ) -> subprocess.Popen[bytes]:
         """Start a worker and, by default, wait until it has joined."""
         worker = self._start(
             *("worker", self.address, "--no-nanny", "--nthreads", str(threads)),
             *("--memory-limit", memory_limit, "--local-directory", str(self.folder)),
+            environment=environment,
         )
         self.workers.append(worker)
         if wait:
@@ -73,7 +79,9 @@ class Cluster:
         for process in self._logs:
             _kill(process)
 
-    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
+    def _start(
+        self, *arguments: str, environment: Mapping[str, str] | None = None
+    ) -> subprocess.Popen[bytes]:
         log = self.folder / f"{len(self._logs)}-{arguments[0]}.log"
         with log.open("wb") as stream:
             process = subprocess.Popen(
@@ -81,7 +89,7 @@ class Cluster:
                 stdin=subprocess.DEVNULL,
                 stdout=stream,
                 stderr=stream,
-                env=self._environment,
+                env={**self._environment, **(environment or {})},
                 process_group=0,
             )
         self._logs[process] = log

@@ -36,7 +36,9 @@ LOWEST, HIGHEST = keys_of(np.array([0.001, 1], np.float32)).tolist()
 
 
 class _NoStore:
-    def rm(self, paths):
+    protocol = "none"
+
+    def rm_file(self, path):
         pass
 
 

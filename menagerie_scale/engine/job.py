@@ -9,6 +9,7 @@ from menagerie_scale.kernels.jit import announcing_compilation
 from menagerie_scale.options import RunOptions
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.running import Runtime, open_runtime
+from menagerie_scale.runtime.scratch import discard_scratch
 
 
 @dataclass
@@ -33,8 +34,7 @@ class Job:
 
     def discard(self, files: Collection[str]) -> None:
         """Remove scratch files that no later pass reads."""
-        if files:
-            self.scratch.fs.rm([(self.scratch / file).path for file in files])
+        discard_scratch(self.scratch, files)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from menagerie_scale.io.text import table as text
 from menagerie_scale.io.text.table import TextTable
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import retried
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.scratch import private_folder
 from menagerie_scale.runtime.tasks import task
@@ -96,6 +97,7 @@ def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
     return Gathered(origins, list(files.values()), tables, list(unread.values()), findings)
 
 
+@retried
 def open_file(file: File, options: ReadOptions, scratch: Location) -> Table:
     if not file.size:
         raise InputError(f"{file.name}: the file is empty. Write it again, or leave it out.")
@@ -148,6 +150,7 @@ def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) ->
     return pa.concat_tables(parts)
 
 
+@retried
 def _as_strings(table: Table) -> pa.Table:
     if not table.has_header:
         raise InputError(f"{table.name}: has no header. Add a first row that names the columns.")

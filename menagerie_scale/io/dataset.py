@@ -20,6 +20,7 @@ from menagerie_scale.io.model import Batch, Origin, Source
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import retried
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.version import __version__
 
@@ -58,10 +59,11 @@ def is_manifest(location: Location) -> bool:
     return _content(location) is not None
 
 
+@retried
 def _content(location: Location) -> dict[str, Any] | None:
     """Return None unless the file is one of our manifests. Other programs use the name too."""
     with reading(str(location)):
-        if not location.fs.isfile(location.path):
+        if not location.is_file():
             return None
         text = location.fs.cat_file(location.path)
     try:
@@ -99,7 +101,7 @@ def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) 
         raise InputError(f"{stray}: is no part of the dataset around it. Move it elsewhere.")
     for part in manifest.parts:
         location = folder / part.name
-        if part.name not in sizes and not location.fs.isfile(location.path):
+        if part.name not in sizes and not location.is_file():
             raise InputError(f"{location}: the dataset has lost this part. {_AGAIN}")
         if sizes.get(part.name, part.bytes) != part.bytes:
             raise InputError(

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import naming_outages
 
 MANIFEST = "_manifest.json"
 # What Hive, DuckDB, Trino and Dask call the folder of the rows that lack a value.
@@ -111,7 +112,8 @@ def _version(location: Location, info: Mapping[str, Any] | None) -> dict[str, An
 def reading(name: str) -> Iterator[None]:
     """Turn the errors of file systems and decoders into the user's message."""
     try:
-        yield
+        with naming_outages(name):
+            yield
     except (MenagerieError, MemoryError):
         raise
     except FileNotFoundError:

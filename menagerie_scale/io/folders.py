@@ -23,6 +23,7 @@ from uuid import uuid4
 from menagerie_scale.errors import InputError, MenagerieError, RunError, reason
 from menagerie_scale.io.marks import is_marked, is_ours, sealed, takes_seal
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import raise_if_outage, retried
 
 Writer = Callable[[BinaryIO], object]
 
@@ -109,6 +110,13 @@ class FolderWriter:
             undo.callback(_move_back, source, target)
             _move(source, target)
 
+    def rehearse(self) -> None:
+        """Write, move and delete a file as a job will, since a store may refuse any of these."""
+        drafts = self.stage({"trial": lambda stream: stream.write(b"menagerie")}, private=True)
+        moved = self.new_draft()
+        _move(drafts["trial"], moved)
+        _remove([moved])
+
     def own_files(self, kind: re.Pattern[str]) -> list[Location]:
         return [file for file in _files(self.location, kind) if f"-{self.token}" in file.name]
 
@@ -135,6 +143,7 @@ class FolderWriter:
                     _remove([self.marker])
 
 
+@retried
 def check_writable(
     folder: Location, names: list[str], is_replaceable: Callable[[Location], bool] = is_ours
 ) -> None:
@@ -146,9 +155,10 @@ def check_writable(
                     f"{file}: menagerie did not write this, or not as it is now or for this "
                     "purpose, and will not replace it. Move it, or name another place with -o."
                 )
-        folder.fs.pipe_file(writer.new_draft().path, b"")
+        writer.rehearse()
 
 
+@retried
 def publish(
     folder: Location,
     files: Mapping[str, Writer],
@@ -199,6 +209,9 @@ def writing_dataset(
         with ExitStack() as undo:
             with _explained(folder, InputError):
                 _refuse_foreign_files(folder, side_files)
+                writer.rehearse()
+                if not folder.is_local:
+                    _rehearse_upload(writer.new_draft())
                 undo.callback(writer.withdraw, keep_marker=writer.marker.exists())
                 folder.fs.pipe_file(writer.marker.path, writer.token.encode())
             yield writer
@@ -234,7 +247,7 @@ def _writing(folder: Location) -> Iterator[FolderWriter]:
     new_folders = []
     try:
         with _explained(folder, InputError):
-            if folder.fs.isfile(folder.path):
+            if folder.is_file():
                 raise InputError(f"{folder}: this is a file. Name a folder with -o.")
             if folder.is_local:
                 path = Path(folder.path)
@@ -260,13 +273,22 @@ def _explained(
     except MenagerieError:
         raise
     except Exception as error:
+        raise_if_outage(folder, error)
         # The clients of object stores raise classes of their own.
         if folder.is_local and not isinstance(error, OSError):
             raise
         raise kind(
-            f"{folder}: cannot be written: {reason(error)}. {outcome} "
+            f"{folder}: cannot be written: {reason(error) or type(error).__name__}. {outcome} "
             "Check the space and permissions, or name another place with -o."
         ) from None
+
+
+def _rehearse_upload(draft: Location) -> None:
+    """Write a draft in the way of a part. Some stores have no uploads that wait for a commit."""
+    with draft.open("wb", autocommit=False) as stream:
+        stream.write(b"menagerie")
+    stream.commit()
+    _remove([draft])
 
 
 def _refuse_foreign_files(folder: Location, side_files: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sized
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
-from glob import has_magic
+from glob import escape, has_magic
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from menagerie_scale.io.folders import INCOMPLETE
 from menagerie_scale.io.lakes import Lakes
 from menagerie_scale.io.marks import is_marked
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import naming_outages, retried
 
 _NEVER_SCORES = re.compile(
     r"(?i)^(readme|license|licence)(\.\w+)?$|^thumbs\.db$|^~\$|_\$folder\$$|^\._|^_SUCCESS$"
@@ -76,13 +77,7 @@ class Listing:
             with reading(name), open(location.path, "rb") as stream:
                 return self._without_key([spool(stream, name, self._scratch)])
         try:
-            with reading(name):
-                files = self._listed(location, name)
-                if not files:
-                    raise InputError(f"{name}: holds no score files. Check the name.")
-                if "http" not in location.fs.protocol:
-                    _refuse_unfinished(files)
-                    files = self._lakes.live(files, location)
+            files = self._live_files(location, name, len(self.passed_over))
         except MenagerieError:
             raise
         except Exception as error:  # Each remote file system has errors of its own.
@@ -90,6 +85,18 @@ class Listing:
                 f"{name}: cannot be reached ({error}). Check the URL and keys."
             ) from None
         return sorted(self._without_key(files), key=lambda file: _natural_order(file.location.path))
+
+    @retried
+    def _live_files(self, location: Location, name: str, passed_before: int) -> list[File]:
+        del self.passed_over[passed_before:]  # An outage may have cut an earlier attempt short.
+        with reading(name):
+            files = self._listed(location, name)
+            if not files:
+                raise InputError(f"{name}: holds no score files. Check the name.")
+            if "http" in location.fs.protocol:
+                return files
+            _refuse_unfinished(files)
+            return self._lakes.live(files, location)
 
     def require_any(self, kept: Sized, name: str) -> None:
         if not kept:
@@ -113,11 +120,13 @@ class Listing:
             if info["type"] == "directory":
                 return self._chosen(location, dict(_walk(location)))
             return [File.at(location, info, name)]
-        named_folder = Location(fs, re.split(r"[*?\[]", path)[0].rpartition("/")[0])
+        named_folder = Location(fs, _named_folder(location))
         if location.is_local:
             matches = dict(_glob(named_folder.path, path[len(named_folder.path) + 1 :].split("/")))
         else:
-            matches = fs.glob(path, detail=True)
+            matches = fs.glob(
+                escape(named_folder.path) + path[len(named_folder.path) :], detail=True
+            )
         found: dict[str, Any] = {}
         asked_for = set()
         for match, info in matches.items():
@@ -162,6 +171,16 @@ class Listing:
         return files
 
 
+def _named_folder(pattern: Location) -> str:
+    """Return the folders before the pattern. A folder that is called `run[1]` is one of them."""
+    names = pattern.path.split("/")[:-1]
+    for depth, name in enumerate(names):
+        if has_magic(name) and not pattern.fs.exists("/".join(names[: depth + 1])):
+            return "/".join(names[:depth])
+    return "/".join(names)
+
+
+@retried
 def _is_key(file: File) -> bool:
     key = _key.get()
     if key is None or not len(key) <= file.size <= len(key) + _BLANKS_AROUND_A_KEY:
@@ -170,7 +189,7 @@ def _is_key(file: File) -> bool:
 
 
 def _is_ours(file: Location) -> bool:
-    with suppress(OSError):
+    with suppress(OSError), naming_outages(file):
         return is_marked(file)
     return False
 
@@ -249,7 +268,7 @@ def _require_parts(marker: Location, found: dict[str, Any]) -> None:
 
 def _refuse_unfinished(files: list[File]) -> None:
     for folder in {file.location.parent for file in files}:
-        if folder.fs.isfile((folder / INCOMPLETE).path):
+        if (folder / INCOMPLETE).is_file():
             raise _unfinished(folder)
 
 

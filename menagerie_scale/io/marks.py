@@ -78,7 +78,7 @@ def is_ours(file: Location) -> bool:
 
 
 def _ends(file: Location) -> bytes:
-    if not file.fs.isfile(file.path):
+    if not file.is_file():
         return b""
     with file.open() as stream:
         head: bytes = stream.read(_END_BYTES)

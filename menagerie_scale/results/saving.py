@@ -22,6 +22,7 @@ from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.io.serial import from_plain, to_json, to_plain
 from menagerie_scale.report.view import PLOT_FILES, AuditData, View
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import naming_outages
 from menagerie_scale.stats.figures import Figures
 
 FIGURES, SUBJECTS, REPORT, ZOO_PLOT = "audit.json", "subjects.parquet", "report.html", "zoo.png"
@@ -172,7 +173,8 @@ def open_subjects(folder: Location, expected: int) -> Iterator[pq.ParquetFile]:
 @contextmanager
 def _reading(file: Location) -> Iterator[None]:
     try:
-        yield
+        with naming_outages(file):
+            yield
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError):

@@ -9,6 +9,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from menagerie_scale.errors import InputError, redact
+from menagerie_scale.runtime.outages import raise_if_outage
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Location:
         return isinstance(self.fs, LocalFileSystem)
 
     @property
+    def is_s3(self) -> bool:
+        return "s3" in self.fs.protocol
+
+    @property
     def name(self) -> str:
         return self.path.rstrip("/").rpartition("/")[2]
 
@@ -53,6 +58,16 @@ class Location:
 
     def exists(self) -> bool:
         return bool(self.fs.exists(self.path))
+
+    def is_file(self) -> bool:
+        """Unlike `fs.isfile`, this does not take an outage for the file's absence."""
+        if self.is_local:
+            return bool(self.fs.isfile(self.path))
+        try:
+            return bool(self.fs.info(self.path)["type"] == "file")
+        except Exception as error:  # Each file system has errors of its own.
+            raise_if_outage(self, error)
+            return False
 
     def open(self, mode: str = "rb", **options: Any) -> Any:
         return self.fs.open(self.path, mode, **options)

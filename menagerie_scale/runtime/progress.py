@@ -33,6 +33,21 @@ def report_rows(rows: int) -> None:
         phase.rows_done += rows
 
 
+def pause(seconds: float) -> None:
+    """Sleep. A local task is cancelled as soon as its job ends."""
+    phase: Phase | None = getattr(_thread, "phase", None)
+    if phase is None:
+        time.sleep(seconds)
+    elif phase.ended.wait(seconds):
+        raise CancelledError
+
+
+def notify(message: str) -> None:
+    """Tell of trouble that does not end the job. Even a quiet job does."""
+    if sys.stderr is not None:
+        sys.stderr.write(f"menagerie: {message}\n")
+
+
 @contextmanager
 def watched(name: str, rows: int, quiet: bool) -> Iterator[Phase]:
     phase = Phase(name, rows)

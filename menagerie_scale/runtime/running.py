@@ -13,8 +13,8 @@ from dask.base import compute
 from dask.system import CPU_COUNT
 
 from menagerie_scale.options import RunOptions
-from menagerie_scale.runtime import cluster
 from menagerie_scale.runtime.budget import LEAST_TASK_BYTES, Budget, local_budget
+from menagerie_scale.runtime.cluster import Cluster, connected
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import watched
 from menagerie_scale.runtime.scratch import MARKER, private_folder
@@ -25,7 +25,7 @@ from menagerie_scale.runtime.tasks import Task
 class Runtime:
     budget: Budget
     scratch: Location
-    client: Any
+    cluster: Cluster | None
     quiet: bool
 
     def compute(
@@ -45,8 +45,8 @@ class Runtime:
         if not tasks:
             return []
         with watched(phase_name, rows, self.quiet) as phase:
-            if self.client is not None:
-                return list(cluster.compute_on(self.client, tasks, parts or tasks, phase))
+            if self.cluster is not None:
+                return self.cluster.compute(tasks, parts or tasks, phase)
             size = threads or self.budget.threads
             self.budget.reclaim()
             with ThreadPoolExecutor(size, "menagerie", phase.adopt_thread) as pool:
@@ -56,9 +56,9 @@ class Runtime:
                     phase.ended.set()  # Leaving the pool waits for its tasks: let them stop.
 
     def require_visible(self, files: Sequence[Location]) -> None:
-        if self.client is not None:
+        if self.cluster is not None:
             remedy = "Put it where every worker finds it under that name, or on S3."
-            cluster.check_visible(self.client, files, remedy)
+            self.cluster.require_access(files, remedy)
 
 
 def _unwind(number: int, frame: object) -> NoReturn:
@@ -84,15 +84,14 @@ def open_runtime(options: RunOptions, *, shared_scratch: bool = True) -> Iterato
     """Set up a job. Pass `shared_scratch=False` if its tasks keep nothing in scratch."""
     with ExitStack() as stack:
         stack.enter_context(_unwinding_on_sigterm())
-        client = stack.enter_context(cluster.connected(options))
-        if client is None:
+        cluster = stack.enter_context(connected(options))
+        if cluster is None:
             budget = local_budget(options.memory_limit, options.workers or CPU_COUNT)
         else:
-            budget = cluster.cluster_budget(client, options)
-            cluster.check_versions(client)
+            budget = cluster.budget(options)
         budget.require(LEAST_TASK_BYTES * budget.threads, "even the smallest job")
         scratch = stack.enter_context(private_folder(options.scratch))
-        if client is not None and shared_scratch:
+        if cluster is not None and shared_scratch:
             remedy = "Give --scratch a folder or URL that every worker can read and write."
-            cluster.check_visible(client, [scratch / MARKER], remedy)
-        yield Runtime(budget, scratch, client, options.quiet)
+            cluster.require_access([scratch / MARKER], remedy, to_write=True)
+        yield Runtime(budget, scratch, cluster, options.quiet)

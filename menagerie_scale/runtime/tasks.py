@@ -6,6 +6,8 @@ from uuid import uuid4
 
 from dask.delayed import Delayed, delayed
 
+from menagerie_scale.runtime.outages import retry, store_timeout
+
 Task: TypeAlias = Delayed
 
 _TREE_FAN_IN = 4
@@ -16,9 +18,10 @@ class Call:
 
     def __init__(self, function: Callable[..., Any], keywords: dict[str, Any]) -> None:
         self.function, self.keywords = function, keywords
+        self.store_timeout = store_timeout()  # The client's setting holds on every worker.
 
     def __call__(self, *inputs: Any) -> Any:
-        return self.function(*inputs, **self.keywords)
+        return retry(lambda: self.function(*inputs, **self.keywords), self.store_timeout)
 
     def __repr__(self) -> str:
         return self.function.__name__

@@ -116,7 +116,7 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
 def _refuse_foreign_manifest(folder: Location) -> None:
     manifest = folder / MANIFEST
     is_unfinished = (folder / INCOMPLETE).exists()
-    if not is_unfinished and folder.fs.isfile(manifest.path) and not is_manifest(manifest):
+    if not is_unfinished and manifest.is_file() and not is_manifest(manifest):
         raise InputError(
             f"{folder}: its {MANIFEST} is not one that this command wrote. Name a new or empty "
             "folder with -o."

@@ -102,7 +102,8 @@ def test_a_full_disk_changes_nothing(result, distances, tmp_path, monkeypatch):
         assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("moves_made", range(5))
+# The first move is the trial that comes before any file is written.
+@pytest.mark.parametrize("moves_made", range(6))
 def test_an_interrupt_at_any_move_leaves_the_earlier_audit(
     result, distances, tmp_path, monkeypatch, moves_made
 ):

@@ -15,7 +15,7 @@ from distributed import Client, Security, WorkerPlugin
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measuring import MENAGERIE, measure
-from menagerie_scale.runtime import cluster as joining
+from menagerie_scale.runtime import installation
 from menagerie_scale.runtime.running import Runtime
 from tests.agreement import assert_agrees
 from tests.score_tables import trials, write_parts
@@ -98,7 +98,7 @@ def test_bad_input_found_by_a_worker_is_still_bad_input(client, frame, tmp_path)
 
 
 def test_a_worker_with_another_version_is_named(client, folder, monkeypatch):
-    monkeypatch.setattr(joining, "__version__", "99.0")
+    monkeypatch.setattr(installation, "__version__", "99.0")
     with pytest.raises(ms.InputError, match=r"Worker tcp://.* and this is 99\.0\. Install"):
         ms.audit(folder, client=client)
 

@@ -100,7 +100,8 @@ def test_an_earlier_dataset_outlives_a_failure_in_a_side_file(tmp_path):
 @pytest.mark.parametrize("failing_move", [1, 2, 3])
 def test_an_earlier_dataset_outlives_a_failure_of_any_move(tmp_path, monkeypatch, failing_move):
     write(tmp_path, b"a")
-    move, moves = folders._move, itertools.count(1)
+    # Move 0 is the trial that comes before the work.
+    move, moves = folders._move, itertools.count(0)
 
     def fail_once(source, target):
         if next(moves) == failing_move:

@@ -164,7 +164,7 @@ def _mask_for(
     found = [mask for mask in masks if mask.cells.file.location.path == beside.path]
     if not found and len(masks) == 1:
         found = masks
-    if not found and beside.fs.isfile(beside.path):
+    if not found and beside.is_file():
         file = File.at(beside)
         found = [open_table(file, options, runtime.scratch)]
     if not found and (options.probe_ids is None or options.reference_ids is None):
