@@ -13,6 +13,7 @@ from menagerie_scale.io.containers import open_files
 from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
+from menagerie_scale.io.rows.where import in_matching_folders
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 
@@ -28,6 +29,7 @@ def open_source(
     imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
     opened = open_files(others, options, runtime)
     dataset.refuse_orphans(opened)
+    opened = in_matching_folders(opened, options.where)
     about_files = check_files(gathered, opened, options, runtime)
     sources = imported + layouts.plan(gathered.tables + opened, options, runtime)
     source = combine(sources, gathered.origins)

@@ -20,7 +20,7 @@ from menagerie_scale.io.columns import instance_columns
 from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
-from menagerie_scale.io.rows.where import Condition, in_matching_folders
+from menagerie_scale.io.rows.where import Condition
 from menagerie_scale.io.table import (
     WINDOW_ROWS,
     BadCell,
@@ -251,7 +251,6 @@ def comparisons(
         instances = instance_columns(table, options.instance)
         columns = {**columns, **dict(zip(_INSTANCES, instances, strict=True))}
     where = [Condition.of(text, table) for text in options.where]
-    tables = in_matching_folders(tables, where)
     fields = dict(columns)
     score = fields.pop("score")
     if isinstance(score, str):

@@ -174,14 +174,15 @@ def where_option(column: str, sign: str, value: str) -> str:
     return f"--where {condition!r}"
 
 
-def in_matching_folders(tables: Sequence[Table], conditions: Sequence[Condition]) -> list[Table]:
+def in_matching_folders(tables: Sequence[Table], conditions: Sequence[str]) -> list[Table]:
     """Leave unread the files whose hive keys fail a condition."""
 
     def may_match(table: Table) -> bool:
-        with suppress(BadCell):  # Reading the file will say where it is.
+        # Reading the file will explain a missing column or a bad key.
+        with suppress(BadCell, InputError):
             return all(
                 each.holds(from_strings([table.keys[each.column] or ""]))[0]
-                for each in conditions
+                for each in (Condition.of(text, table) for text in conditions)
                 if isinstance(each.column, str)
             )
         return True
