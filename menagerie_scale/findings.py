@@ -20,6 +20,7 @@ DOUBTS = {
     "key_as_scores": "Labels seem to be read as scores.",
     "failure_code": "A column seems to mark some scores as those of failed comparisons.",
     # Of the scores.
+    "repeated_rows": "Many rows repeat another.",
     "constant_subject": "Some subjects have only one extreme score, which may mark a failure.",
     "outlying_score": "A score that stands apart from the rest may mark a failure.",
     "genuine_at_best": "Many genuine scores have the best value, and may be self-comparisons.",

@@ -13,7 +13,8 @@ from benchmarks.calibration.existence import Outcome, measure
 from benchmarks.reference.comparisons import tell_sample_ids
 from menagerie_scale.stats import existence
 from menagerie_scale.stats.arrays import Counts, Floats
-from menagerie_scale.stats.naming import name_subjects
+from menagerie_scale.stats.doubling import copies_of_each
+from menagerie_scale.stats.repeats import come_in_twos, count_repeats
 
 SUBJECTS = 300
 _MOST_SAMPLES = 8
@@ -58,6 +59,29 @@ def _cross_match(
     return layout
 
 
+def _twins(
+    pairs: Callable[[Generator], Rows], difference: float = 0, missing: int = 0
+) -> Callable[[Generator], Rows]:
+    """Each pair is stored both ways without ids. The two differ by so many standard deviations."""
+
+    def layout(rng: Generator) -> Rows:
+        subjects, noise, _ = pairs(rng)
+        twins = noise + difference * rng.standard_normal(len(noise))
+        kept = rng.permutation(2 * len(noise))[missing:]
+        return Rows(np.tile(subjects, 2)[kept], np.append(noise, twins)[kept])
+
+    return layout
+
+
+def _repeated(once: Callable[[Generator], Rows], share: float) -> Callable[[Generator], Rows]:
+    def layout(rng: Generator) -> Rows:
+        subjects, noise, _ = once(rng)
+        rows = layouts.repeated(rng, len(noise), share)
+        return Rows(subjects[rows], noise[rows])
+
+    return layout
+
+
 @dataclass(frozen=True)
 class Design:
     layout: Callable[[Generator], Rows]
@@ -73,11 +97,13 @@ class Design:
         stored = sums.rank_sums(subjects, *sums.ranks(scores), k)
         kept = _distinct_pairs(subjects, scores, samples)
         pairs = sums.rank_sums(subjects[kept], *sums.ranks(scores[kept]), k)
-        return Outcome(
-            paper=existence.paper_test(stored, ALPHA).verdict,
-            ours=existence.independent_test(pairs, ALPHA).verdict,
-            named=name_subjects(-pairs.rank_sum, pairs.n, pairs.n, ALPHA),
-        )
+        copies = 1.0
+        # The signs in the impostor scores are left out, as for a sparse trial list.
+        if len(kept) == len(scores):
+            exact = count_repeats(subjects, scores).copies
+            copies = copies_of_each(exact, samples is None and come_in_twos(subjects, scores))
+        ours, _, named = existence.goat_test(pairs, copies, ALPHA)
+        return Outcome(existence.paper_test(stored, ALPHA).verdict, ours.verdict, named)
 
 
 def _distinct_pairs(subjects: Counts, scores: Floats, samples: Counts | None) -> Counts:
@@ -119,4 +145,17 @@ DESIGNS = {
     "Both ways, with self-comparisons": Design(_cross_match(itself=True)),
     "Samples numbered separately": Design(_cross_match(shared=False)),
     "Numbered separately, matcher saturates": Design(_cross_match(shared=False), layouts.saturated),
+    "Twins without ids, one failed": Design(_twins(_each(6), missing=1)),
+    "Twins without ids, one failed, coarse scores": Design(_twins(_each(6), missing=1), np.rint),
+    "Twins without ids, one failed, matcher saturates": Design(
+        _twins(_unequal, missing=1), layouts.saturated
+    ),
+    "Twins 0.02 SD apart": Design(_twins(_each(6), 0.02)),
+    "Twins 0.02 SD apart, 20 subjects of 100 pairs": Design(_twins(_each(100, k=20), 0.02)),
+    "Twins 0.1 SD apart, unequal counts, 30 missing": Design(_twins(_unequal, 0.1, 30)),
+    "Twins 0.3 SD apart": Design(_twins(_each(6), 0.3)),
+    "Twins 0.02 SD apart, 5% of rows repeated": Design(_repeated(_twins(_each(6), 0.02), 0.05)),
+    "5% of rows repeated": Design(_repeated(_each(10), 0.05)),
+    "5% of rows repeated, matcher saturates": Design(_repeated(_unequal, 0.05), layouts.saturated),
+    "All rows repeated": Design(_repeated(_each(10), 1)),
 }

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from benchmarks.reference import existence
+from benchmarks.reference import existence, repeats
 from benchmarks.reference.comparisons import Comparisons, distinct_pairs
 
 
@@ -23,17 +23,24 @@ def goats(
         if samples is not None and _holds_self_comparisons(data.genuine, samples):
             return None, None, n.index[:0]
         doubled = len(rows) == len(data.genuine) and _is_doubled(data, rows, samples)
-    if not doubled:
-        named = existence.named(-ranks.mean(), n, alpha)
-        return existence.plain_p(rows), existence.rank_icc(rows), named
-    if n.max() == 2:
+    copies = 1.0
+    if not data.shared_ids:
+        copies = repeats.copies(data.genuine) * len(rows) / len(data.genuine)
+    if not has_ids and len(rows) == len(data.genuine):
+        doubled = doubled or repeats.in_twos(data.genuine)
+    if doubled and n.max() == 2:
         return None, None, n.index[:0]
-    return *existence.halved_test(rows), existence.named(-ranks.mean(), n // 2, alpha)
+    if doubled:
+        copies = max(2, copies) if copies > 1.5 else 2 * copies
+    named = existence.named(-ranks.mean(), n // max(1, copies), alpha)
+    if copies <= 1:
+        return existence.plain_p(rows), existence.rank_icc(rows), named
+    return *existence.discounted_test(rows, copies), named
 
 
 def _is_doubled(data: Comparisons, rows: pd.DataFrame, samples: pd.Series | None) -> bool:
     n = rows.groupby("subject").size()
-    if samples is not None and (n <= (samples * (samples - 1))[n.index]).all():
+    if samples is not None and (n <= (samples * (samples - 1))[n.index]).mean() >= 0.8:
         return True
     if len(n) < 10:
         return False
@@ -53,11 +60,9 @@ def _cross_matched_samples(rows: pd.DataFrame) -> pd.Series | None:
     for itself in (0, 1):
         samples = genuine.map(math.isqrt) + 1 - itself
         others = samples * (samples.sum() - samples)
-        if (
-            (genuine == samples * (samples - 1 + itself)).all()
-            and (probes == others).all()
-            and (references == others).all()
-        ):
+        complete = (genuine == samples * (samples - 1 + itself))[genuine > 0]
+        near = [(role - others).abs() <= 0.02 * others for role in (probes, references)]
+        if complete.mean() >= 0.8 and (near[0] & near[1]).mean() >= 0.8:
             return samples
     return None
 

@@ -119,12 +119,12 @@ def _unadjusted_p(rows: pd.DataFrame, inflation: float) -> float | None:
     return _calibrated_p(h / (effect + 0.001 * _typical(n)), n, rows.r, inflation, 1 / effect)
 
 
-def halved_test(rows: pd.DataFrame) -> tuple[float | None, float | None]:
-    """The p-value and the rank ICC, with each score counted as half."""
+def discounted_test(rows: pd.DataFrame, copies: float) -> tuple[float | None, float | None]:
+    """The p-value and the rank ICC, with each score counted as 1 / `copies`."""
     if (h := _h(rows)) is None:
         return None, None
-    n = (rows.groupby("subject").size() + 1) // 2
-    h *= (1 - 1 / n.sum()) / (1 - 1 / len(rows)) / 2
+    n = np.ceil(rows.groupby("subject").size() / copies).astype(int)
+    h *= (1 - 1 / n.sum()) / (1 - 1 / len(rows)) / copies
     return _calibrated_p(h, n, rows.r, 1, scores=int(n.sum())), _icc(h, n)
 
 
@@ -172,7 +172,7 @@ def adjusted_p(rows: pd.DataFrame, alpha: float) -> float | None:
     effect = _design_effect(rows, rows.residual)
     h /= effect + 0.001 * _typical(sums.n)
     own_means = rows.groupby("subject").residual.transform("mean")
-    inflation = 1 + overlap + pairs.shared_variance(rows, rows.residual - own_means)
+    inflation = 1 + overlap + min(k / 12, pairs.shared_variance(rows, rows.residual - own_means))
     p = _calibrated_p(h, sums.n, rows.r, inflation, squares / (rows.r**2).sum() / effect)
     confounded = (rows.partner.map(partners(rows, "partner", "subject")) == 1).mean() > 0.5
     return None if p is None or (confounded and p >= alpha) else p

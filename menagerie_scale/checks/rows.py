@@ -14,6 +14,7 @@ _SIGNS: dict[Sign, str] = {
     "cross-match": "the counts are those of every sample compared with every other",
     "mirrored impostors": "the impostor pairs are",
     "twin scores": "no subject has more than two genuine scores, and the two all but agree",
+    "close couples": "most subjects' genuine scores come in close couples",
 }
 
 
@@ -93,7 +94,8 @@ def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
 
 
 def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
-    sign = sign_of_doubling(evidence.measurements)
+    measured = evidence.measurements
+    sign, copies = sign_of_doubling(measured), measured.twins.copies
     if sign == "self-comparisons":
         yield Finding(
             "hidden_self_comparisons",
@@ -113,6 +115,14 @@ def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
             "genuine_twins",
             f"Genuine pairs seem to be stored both ways: {_SIGNS[sign]}. {outcome}. Name both "
             "sample columns (--probe-sample, --reference-sample), or keep one direction.",
+            changes_answer=False,
+        )
+    elif copies > 1 and not measured.distinct_pairs:
+        yield Finding(
+            "genuine_twins",
+            "Some genuine pairs seem to be repeated, or stored both ways: the average score is "
+            f"there {copies:.3g} times for its subject. The goat verdict allows for that; the "
+            "paper's figure, the counts and the error rates use every row.",
             changes_answer=False,
         )
 

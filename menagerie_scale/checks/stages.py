@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from menagerie_scale.checks import ids, parts, rows, scores
+from menagerie_scale.checks import ids, parts, repeats, rows, scores
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.sample import inspect_sample
 from menagerie_scale.engine.pilot import Inspection
@@ -12,6 +12,7 @@ from menagerie_scale.io.model import Source
 
 _AFTER_THE_SCAN = (
     rows.label_conflicts,
+    repeats.repeated_rows,
     rows.other_instances,
     ids.similar_ids,
     ids.float_ids,

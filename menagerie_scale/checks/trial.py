@@ -49,7 +49,13 @@ def check_trial(job: Job, source: Source, scanned: Scanned) -> Trial:
         label_conflicts=set_aside["label_conflicts"],
     )
     return Trial(
-        source, scanned.subject_ids, design, scores, scanned.sample_pairs, scanned.sample_sides
+        source,
+        scanned.subject_ids,
+        design,
+        scores,
+        scanned.sample_pairs,
+        scanned.sample_sides,
+        scanned.sampled.genuine,
     )
 
 

@@ -27,6 +27,7 @@ from menagerie_scale.engine.subjects import (
 from menagerie_scale.engine.thresholds import FmrTargets, Thresholds, find_thresholds
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.options import AnalysisOptions
+from menagerie_scale.stats.doubling import find_twins
 from menagerie_scale.stats.measurements import (
     EqualError,
     ErrorCounts,
@@ -92,6 +93,7 @@ def measure(
         genuine_ranks=distribution.genuine.rank_moments(),
         impostor_ranks=distribution.impostor.rank_moments(),
         distinct_pairs=distinct_pairs,
+        twins=find_twins(trial.sampled_genuine, trial.design),
         reference_partners=partners[0],
         probe_partners=partners[1],
         impostor_pairs=pairs,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.coding import CodedBatch, by_sample_pair, by_score, code_batch
 from menagerie_scale.engine.dictionaries import LocalDictionary, merge_dictionaries, recoded_at_once
@@ -17,6 +18,7 @@ from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import Inspection, Pilot, run_pilot
 from menagerie_scale.engine.plan import DICTIONARY_COPIES, ROW_SHARE
+from menagerie_scale.engine.row_sample import SampleRows
 from menagerie_scale.engine.runs import IMPOSTOR
 from menagerie_scale.engine.shuffle import Shuffle, Shuffled, even_cuts
 from menagerie_scale.engine.sources import SourceRows
@@ -26,6 +28,7 @@ from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.kernels.subject_sums import MOST_SCORES
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.scratch import require_space
+from menagerie_scale.stats.repeats import SampledRows
 
 SIDES = ("probe", "reference")
 MOST_SUBJECTS = 1 << 30
@@ -56,6 +59,7 @@ class Scanned(NamedTuple):
     scores: Shuffled
     sample_pairs: Shuffled
     counts: SourceCounts
+    sampled: ByClass[SampledRows]
     aggregated: list[Any]
     """The results of the aggregations that shared the scan."""
 
@@ -93,11 +97,11 @@ def scan(
     threads, dictionary_memory = _room_for_ids(job, pilot.expected_subjects)
     plan = job.plan if job.runtime.budget.clustered else replace(job.plan, slots=threads)
     tasks = plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
-    others = Together(_CountSource(), *aggregations)
+    others = Together(_CountSource(), *_row_samples(source), *aggregations)
     scanning = Scan(
         job.scratch, pilot.seed, dictionary_memory, sample_columns, Together(*shuffles), others
     )
-    dictionaries, (counts, *aggregated) = groupby(
+    dictionaries, (counts, genuine, impostor, *aggregated) = groupby(
         job, SourceRows(partitions), scanning, tasks=tasks, threads=threads
     )
     if source.conditions and not counts.rows_by_origin.total():
@@ -106,7 +110,16 @@ def scan(
 
     ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, require_room)
     scores, *by_pair = (each.shuffled(job, own) for each, own in zip(shuffles, runs, strict=True))
-    return Scanned(ids, scores, by_pair[0] if by_pair else Shuffled([], 0), counts, aggregated)
+    sample_pairs = by_pair[0] if by_pair else Shuffled([], 0)
+    return Scanned(ids, scores, sample_pairs, counts, ByClass(genuine, impostor), aggregated)
+
+
+def _row_samples(source: Source) -> ByClass[SampleRows]:
+    """Both may show repeated rows. The genuine also show pairs that are stored both ways."""
+    return ByClass(
+        SampleRows(genuine=True, score_type=source.score_type),
+        SampleRows(genuine=False, score_type=source.score_type, wanted=source.may_repeat_rows),
+    )
 
 
 def _plan_shuffles(job: Job, source: Source, pilot: Pilot, rows: int, width: int) -> list[Shuffle]:

@@ -8,6 +8,7 @@ from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.engine.shuffle import Shuffled
 from menagerie_scale.io.model import Source
 from menagerie_scale.stats.measurements import Design
+from menagerie_scale.stats.repeats import SampledRows
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Trial:
     """The genuine rows by their two samples, if those may be shared between the sides."""
     sample_sides: tuple[str, ...]
     """Of "probe" and "reference", those with sample ids. One id throughout is only a filler."""
+    sampled_genuine: SampledRows
 
     @property
     def subjects(self) -> int:

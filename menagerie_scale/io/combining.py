@@ -81,6 +81,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         has_reference_samples=agreed("has_reference_samples", "whether references have sample ids"),
         polarity=agreed("polarity", "polarity"),
         symmetric=agreed("symmetric", "whether each pair is stored once"),
+        may_repeat_rows=len(sources) > 1 or sources[0].may_repeat_rows,
         sample_ids=agreed("sample_ids", "whether equal sample ids mean the same sample"),
         subjects=joined_ids(subjects).unique() if len(subjects) == len(sources) else None,
         set_aside=dict(set_aside),

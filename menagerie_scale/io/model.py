@@ -146,6 +146,8 @@ class Source:
     """Those of its files and frames that have one comparison a row."""
     conditions: tuple[str, ...] = ()
     """Those of --where, which its partitions apply."""
+    may_repeat_rows: bool = True
+    """A matrix cannot, as it has one cell for each comparison. Nor can embeddings."""
     findings: tuple[Finding, ...] = ()
     """What was odd about the files, and what was done about it."""
 

@@ -1,9 +1,10 @@
-"""Sums of ranks by pair of subjects, in a hash table whose size is a power of two."""
+"""Samples of the pairs of subjects, by their hashes. A table's size is a power of two."""
 
 import numpy as np
 
 from menagerie_scale.kernels.hashing import mix
 from menagerie_scale.kernels.jit import Array, kernel
+from menagerie_scale.kernels.keys import FAILED_KEY
 
 PAIR_SUMS = np.dtype([("pair", "u8"), ("n", "i8"), ("sum", "f8"), ("squares", "f8")])
 """`pair` has the probe's code in its top 32 bits. A slot is vacant while `n` is 0."""
@@ -62,3 +63,28 @@ def merge_pairs(pairs: Array, table: Array) -> None:
 def hash_pairs(pairs: Array, hashes: Array) -> None:
     for i in range(len(pairs)):
         hashes[i] = mix(pairs[i].pair)
+
+
+@kernel
+def rows_before(
+    pairs: Array,
+    keys: Array,
+    subject_hashes: Array,
+    genuine: bool,
+    last_hash: np.uint64,
+    last_key: np.uint64,
+    places: Array,
+    hashes: Array,
+) -> int:
+    """List the scored rows of one class that come before a limit, by pair's hash and then key."""
+    half, found = np.uint64(4 * pairs.itemsize), 0
+    mask = (np.uint64(1) << half) - np.uint64(1)
+    for i in range(len(pairs)):
+        probe, reference = pairs[i] >> half, pairs[i] & mask
+        word = mix(subject_hashes[probe] + np.uint64(2) * subject_hashes[reference])
+        if word > last_hash or (word == last_hash and keys[i] >= last_key):
+            continue
+        if (probe == reference) == genuine and keys[i] != FAILED_KEY:
+            places[found], hashes[found] = i, word
+            found += 1
+    return found

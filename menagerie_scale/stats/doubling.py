@@ -4,13 +4,14 @@ from typing import Literal
 
 import numpy as np
 
-from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.arrays import Counts, Flags
 from menagerie_scale.stats.kruskal import (
     RankSums,
     rank_icc,
     sum_of_squares_between,
 )
-from menagerie_scale.stats.measurements import Measurements, RankMoments
+from menagerie_scale.stats.measurements import Design, Measurements, RankMoments, Twins
+from menagerie_scale.stats.repeats import SampledRows, come_in_twos, count_repeats
 
 # Above this `mirrored_share`, impostor pairs count as stored both ways.
 MIRRORED = 0.95
@@ -24,14 +25,41 @@ def mirrored_share(a: RankSums, b: RankSums) -> float:
     return max(0.0, 1 - differences / float(if_independent))
 
 
-Sign = Literal["self-comparisons", "cross-match", "mirrored impostors", "twin scores"]
+Sign = Literal[
+    "self-comparisons", "cross-match", "mirrored impostors", "twin scores", "close couples"
+]
 
 _TWINS_ICC = 0.9
 # Among fewer, two roles or two scores agree by chance too often.
 _FEWEST_SUBJECTS = 10
+_MOST_SUBJECTS = 0.8
+
+
+def find_twins(genuine: SampledRows, design: Design) -> Twins:
+    if design.sample_ids == "shared":
+        return Twins(1, in_twos=False)
+    subjects, _, scores = genuine
+    # Ids that are numbered separately say that close couples are only a sample's two scores.
+    in_twos = design.sample_ids == "absent" and come_in_twos(subjects, scores)
+    return Twins(count_repeats(subjects, scores).copies, in_twos)
 
 
 def sign_of_doubling(measured: Measurements) -> Sign | None:
+    sign = _sign_in_sums(measured)
+    if sign is None and measured.twins.in_twos and not measured.distinct_pairs:
+        return "close couples"
+    return sign
+
+
+def copies_of_each(exact_copies: float, is_doubled: bool) -> float:
+    """How many times the average genuine pair is stored."""
+    if not is_doubled:
+        return max(1, exact_copies)
+    # Where most scores have an exact copy, that is their twin. Otherwise the repeats come on top.
+    return max(2, exact_copies) if exact_copies > 1.5 else 2 * exact_copies
+
+
+def _sign_in_sums(measured: Measurements) -> Sign | None:
     genuine = measured.genuine
     if measured.sample_ids != "absent" or measured.symmetric or genuine.n.max() < 2:
         return None
@@ -40,7 +68,7 @@ def sign_of_doubling(measured: Measurements) -> Sign | None:
         return "self-comparisons"
     if measured.distinct_pairs:
         return None
-    if samples is not None and (genuine.n <= samples * (samples - 1)).all():
+    if samples is not None and _most((genuine.n <= samples * (samples - 1))[genuine.n > 0]):
         return "cross-match"
     if np.count_nonzero(genuine.n) < _FEWEST_SUBJECTS:
         return None
@@ -52,32 +80,38 @@ def sign_of_doubling(measured: Measurements) -> Sign | None:
     return None
 
 
-def halved(ranks: RankSums) -> RankSums:
-    """As if each score had an exact twin, which overstates the doubling and so errs safely."""
-    pairs = (ranks.n + 1) // 2
+def _most(flags: Flags) -> bool:
+    return bool(flags.mean() >= _MOST_SUBJECTS)
+
+
+def discounted(ranks: RankSums, copies: float) -> RankSums:
+    """As if each score were there so many times. For twins that differ, that errs safely."""
+    if copies == 1:
+        return ranks
+    pairs = np.ceil(ranks.n / copies).astype(np.int64)
     scores, squares, fourth_powers, largest_gap = ranks.moments
     kept = int(pairs.sum())
     moments = RankMoments(kept, squares * kept / scores, fourth_powers * kept / scores, largest_gap)
-    # This halves each T^2 / n, for an odd count too.
-    rank_sum = ranks.rank_sum * np.sqrt(pairs / np.maximum(2 * ranks.n, 1))
+    # This divides each T^2 / n by the copies, however the count was rounded.
+    rank_sum = ranks.rank_sum * np.sqrt(pairs / np.maximum(copies * ranks.n, 1))
     return RankSums(pairs, rank_sum, moments)
 
 
 def _cross_matched_samples(measured: Measurements) -> Counts | None:
-    """Each subject's samples, if the rows are as many as comparing all with all would give.
+    """Each subject's samples, if most have the rows that comparing all with all would give.
 
     Of M samples, a subject's s then give s (M - s) impostor rows in each role, and s (s - 1)
     genuine ones, or s^2 with self-comparisons.
     """
     probes = measured.as_probe.n + measured.as_probe.failures
-    if not np.array_equal(probes, measured.as_reference.n + measured.as_reference.failures):
-        return None
+    references = measured.as_reference.n + measured.as_reference.failures
     rows = measured.genuine.n + measured.genuine.failures
     for itself, root in ((0, np.floor(np.sqrt(rows)) + 1), (1, np.rint(np.sqrt(rows)))):
         samples: Counts = root.astype(np.int64)
         genuine = samples * (samples - 1 + itself)
         impostor = samples * (samples.sum() - samples)
-        if np.array_equal(rows, genuine) and np.array_equal(probes, impostor):
+        miss = np.maximum(np.abs(probes - impostor), np.abs(references - impostor))
+        if _most((rows == genuine)[rows > 0]) and _most(miss <= 0.02 * impostor):
             return samples
     return None
 

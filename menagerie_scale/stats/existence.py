@@ -14,8 +14,9 @@ from menagerie_scale.stats import pair_effects
 from menagerie_scale.stats.arrays import Counts, Flags, Floats, Members, median_count
 from menagerie_scale.stats.doubling import (
     MIRRORED,
+    copies_of_each,
     counted_twice,
-    halved,
+    discounted,
     mirrored_share,
     sign_of_doubling,
 )
@@ -45,6 +46,8 @@ _PAPER_MIN_SCORES = 5
 _MIN_SCORES = 10
 # In any finite gallery some vectors lie nearer the mean. So small a rank ICC is no lamb or wolf.
 _NEGLIGIBLE_ICC = 0.001
+# One strong factor, such as sex, is a fact about subjects. It must not hide all other evidence.
+_FEWEST_DIMENSIONS = 12
 
 
 @dataclass(frozen=True)
@@ -227,7 +230,8 @@ def _adjusted_test(role: ImpostorRole, other: RankSums, mirrored: float, alpha: 
     residuals = pair_effects.centred(role.pairs, _means(other, role.pairs.partners))
     effect = _design_effect(residuals, scores)
     h /= effect + typical_size(sizes) * _NEGLIGIBLE_ICC
-    inflation = 1 + overlap + _shared_variance(residuals, rank_sum - role.met.mean_rank, scores)
+    shared = _shared_variance(residuals, rank_sum - role.met.mean_rank, scores)
+    inflation = 1 + overlap + min(shared, len(sizes) / _FEWEST_DIMENSIONS)
     return _judge(h, sizes, moments, alpha, inflation, squares / moments.sum_of_squares / effect)
 
 
@@ -321,17 +325,20 @@ def _goats(measured: Measurements, alpha: float) -> tuple[ExistenceTest, Flags]:
     if distinct := measured.distinct_pairs:
         pairs = RankSums(distinct.n, distinct.rank_sum, distinct.moments)
     sign = sign_of_doubling(measured)
-    if sign is None:
-        named = name_subjects(-pairs.rank_sum, pairs.n, pairs.n, alpha)
-    elif sign == "self-comparisons" or stored.n.max() == 2:
+    if sign == "self-comparisons" or (sign and stored.n.max() == 2):
         verdict = _WITH_THEMSELVES if sign == "self-comparisons" else _ONE_PAIR
         named = np.zeros(len(stored.n), np.bool_)
         return _existence_test(verdict, None, stored, named, alpha), named
-    else:
-        pairs = halved(stored)
-        named = name_subjects(-stored.rank_sum, stored.n, stored.n // 2, alpha)
-    verdict = independent_test(pairs, alpha)
-    return _existence_test(verdict, rank_icc(pairs), stored, named, alpha), named
+    copies_left = measured.twins.copies * pairs.moments.n / stored.moments.n
+    verdict, icc, named = goat_test(pairs, copies_of_each(copies_left, sign is not None), alpha)
+    return _existence_test(verdict, icc, stored, named, alpha), named
+
+
+def goat_test(ranks: RankSums, copies: float, alpha: float) -> tuple[Verdict, float | None, Flags]:
+    """Return the verdict, the rank ICC and the goats, if each pair is there `copies` times."""
+    distinct = discounted(ranks, copies)
+    named = name_subjects(-ranks.rank_sum, ranks.n, ranks.n // copies, alpha)
+    return independent_test(distinct, alpha), rank_icc(distinct), named
 
 
 def _existence_test(

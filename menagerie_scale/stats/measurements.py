@@ -78,6 +78,15 @@ class DistinctPairs(NamedTuple):
     moments: RankMoments
 
 
+class Twins(NamedTuple):
+    """What a sample of the genuine scores shows, where no sample ids can pair them up."""
+
+    copies: float
+    """How many times the average score is there, exactly, beyond what ties explain."""
+    in_twos: bool
+    """Whether most subjects' scores come in close couples."""
+
+
 class Shape(NamedTuple):
     """The distribution of one class."""
 
@@ -174,6 +183,7 @@ class Measurements(Design):
     impostor_ranks: RankMoments
     distinct_pairs: DistinctPairs | None
     """None where no genuine pair is stored twice."""
+    twins: Twins
     reference_partners: PartnerSums
     """Over each subject's scores as reference, of the probes that they met."""
     probe_partners: PartnerSums

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from menagerie_scale.stats.arrays import TIE_TOLERANCE, Counts, Flags, Floats, per_score
 
@@ -11,7 +12,7 @@ _FAR = 0.25 + TIE_TOLERANCE
 
 
 def name_subjects(
-    rank_sum: Floats, scores: Counts, independent_scores: Counts | Floats, alpha: float
+    rank_sum: Floats, scores: Counts, independent_scores: NDArray[np.number], alpha: float
 ) -> Flags:
     """Flag the subjects whose ranks are high. For goats, negate the sums."""
     mean_rank = per_score(rank_sum, scores)

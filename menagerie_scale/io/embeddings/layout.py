@@ -239,6 +239,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         ", ".join([tables[0].kind, note, *sets[0].columns.notes]),
         polarity=POLARITIES[recipe.metric],
         symmetric=gallery is None,
+        may_repeat_rows=False,
         sample_ids=sample_ids,
         findings=findings,
         uses_subject_option=True,

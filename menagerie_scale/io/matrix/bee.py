@@ -235,6 +235,7 @@ def _source(
         + ("" if mask is None else f", with the mask {mask.name}"),
         polarity=scores.polarity,
         symmetric=same_samples and len(used - {0}) == 1,
+        may_repeat_rows=False,
         sample_ids="shared" if same_samples else "auto" if options.subject_pattern else "separate",
         **id_traits(probes, references),
     )

@@ -187,6 +187,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         tiles[0][0].score_type,
         ", ".join([first.kind, *notes]),
         symmetric=side != 0,
+        may_repeat_rows=False,
         sample_ids=sample_ids,
         **id_traits(probes, references),
     )
