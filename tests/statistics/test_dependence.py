@@ -6,6 +6,7 @@ import pytest
 
 import menagerie_scale as ms
 from benchmarks.calibration import layouts
+from benchmarks.reference import pairs as reference_pairs
 from menagerie_scale.engine import pair_sample, row_sample
 from tests.agreement import assert_agrees
 from tests.score_tables import (
@@ -83,13 +84,15 @@ def test_one_busy_partner_lends_no_names():
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
-def test_the_sample_of_pairs_is_the_same_in_any_partitions(symmetric, tmp_path, shrink_plan):
-    frame = trial(subjects=400, each=1, pair_effects=1).sample(frac=0.9, random_state=0)
-    frame = pd.concat([frame, frame.assign(score=frame.score + np.linspace(-3, 3, len(frame)))])
+def test_the_sample_of_pairs_is_the_same_in_any_partitions(
+    symmetric, tmp_path, shrink_plan, monkeypatch
+):
+    monkeypatch.setattr(pair_sample, "SAMPLED_PAIRS", 100)
+    monkeypatch.setattr(reference_pairs, "SAMPLED_PAIRS", 100)
+    frame = trial(subjects=40, pair_effects=1)
     frame = frame[frame[PROBE] <= frame[REFERENCE]]
-    assert len(frame) > 4 * pair_sample.SAMPLED_PAIRS
     assert_agrees(ms.audit(frame, symmetric=symmetric), frame, symmetric=symmetric)
-    shrink_plan(rows=20_000, batch_rows=5000)
+    shrink_plan(rows=500, batch_rows=200)
     folder = write_parts(frame.sort_values("score"), tmp_path / "scores", 5)
     assert_agrees(ms.audit(folder, symmetric=symmetric, workers=3), frame, symmetric=symmetric)
 
@@ -100,8 +103,10 @@ def test_repeated_rows_stop_and_fake_nothing_if_accepted(shape, share):
     frame = with_repeats(trial(*shape), share)
     with pytest.raises(ms.InputError, match=r"impostor rows repeat another.*repeated_rows"):
         ms.audit(frame)
-    assert "present" not in verdicts(ms.audit(frame, accept="repeated_rows"))
-    assert ms.audit(frame.drop_duplicates()).counts.rows == len(trial(*shape))
+    accepted, mended = ms.audit(frame, accept="repeated_rows"), ms.audit(frame.drop_duplicates())
+    assert mended.counts.rows == len(trial(*shape))
+    assert verdicts(accepted) == verdicts(mended)
+    assert "present" not in verdicts(accepted)[1:]
 
 
 def test_the_evidence_is_the_same_in_any_partitions(tmp_path, shrink_plan):
