@@ -14,8 +14,8 @@ from scipy import optimize, special
 from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import Cell, Promise, Row, repeat
 from menagerie_scale.stats.arrays import Counts, Floats
-from menagerie_scale.stats.intervals import Tally, clopper_pearson, fmr_interval, fnmr_interval
-from menagerie_scale.stats.rates import equal_error_rate
+from menagerie_scale.stats.intervals import clopper_pearson, fmr_interval, fnmr_interval
+from menagerie_scale.stats.rates import det_curve, equal_error_rate, operating_point
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Design:
         promise: Promise = "coverage" if self.subjects > 30 else None
         return {
             f"{rate}, {method}": Cell(next(covered), runs, promise if method == "ours" else None)
-            for rate in ("FNMR", "FMR", "EER")
+            for rate in ("FNMR", "FMR", "EER", "FNMR at 1%")
             for method in ("binomial", "ours")
         }
 
@@ -63,6 +63,12 @@ class Design:
         ends = self.threshold + self.step, self.threshold
         gaps = [self.true_fmr(t) - self.true_fnmr(t) for t in ends]
         return float(np.interp(0, gaps, [self.true_fnmr(t) for t in ends]))
+
+    @cached_property
+    def true_fnmr_at_target(self) -> float:
+        """At the most permissive threshold that meets an FMR of 1%."""
+        exact = np.array(-special.ndtri(0.01) * np.sqrt(1 + 2 * self.effects**2))
+        return self.true_fnmr(float(self.matcher(self._rounded(exact) + self.step)))
 
     def _rounded(self, scores: Floats) -> Floats:
         return np.floor(scores / self.step) * self.step if self.step else scores
@@ -87,13 +93,15 @@ class Design:
     def trial(self, rng: Generator) -> list[float]:
         subjects, _, pairs, _ = rows = self._simulate(rng)
         k = self.subjects
-        own_scores, met = sums.count(subjects, k), sums.count(pairs.ravel(), k)
-        errors = sums.errors_at(self.threshold, *rows, k)
-        genuine, impostor = (
-            Tally(errors.false_non_matches, own_scores),
-            Tally(errors.false_matches, met),
+        genuine, impostor = sums.tallies_at(self.threshold, *rows, k)
+        crossing, curve = sums.error_curve(*rows, k)
+        eer = equal_error_rate(
+            crossing, curve, sums.tallies_at(crossing.chosen.total.threshold, *rows, k), 1
         )
-        eer = equal_error_rate(*sums.error_curve(*rows, k), own_scores, met, 1)
+        # The curve has 20 targets a decade, so its 40th step meets an FMR of 1%.
+        det = det_curve({10 ** (-step / 20): at for step, at in enumerate(curve)}, 1)
+        at_target = sums.tallies_at(curve[40].threshold, *rows, k)
+        point = operating_point(0.01, curve[40].threshold, at_target, np.zeros(k, np.int64), det)
         genuines, impostors = len(subjects), pairs.shape[1]
         fnmr, fmr = self.true_fnmr(self.threshold), self.true_fmr(self.threshold)
         intervals = [
@@ -104,6 +112,8 @@ class Design:
             # The half total error rate of two independent binomials.
             (self.true_eer, clopper_pearson(eer.value, 4 / (1 / genuines + 1 / impostors))),
             (self.true_eer, eer.interval),
+            (self.true_fnmr_at_target, clopper_pearson(point.fnmr, genuines)),
+            (self.true_fnmr_at_target, point.fnmr_interval),
         ]
         return [low <= truth <= high for truth, (low, high) in intervals]
 
@@ -120,6 +130,10 @@ DESIGNS = {
     "Very unequal, correlated counts": Design(scores=5, unequal=True),
     "The same, strong effects": Design(scores=5, unequal=True, effects=1, separation=5),
     "Errors mostly zero": Design(separation=7),
+    "About 3 errors, strong effects": Design(100, 40, effects=1, separation=10, cross_match=True),
+    "About 10 errors, strong effects": Design(100, 40, effects=1, separation=8.8, cross_match=True),
+    "About 10 errors, very unequal counts": Design(scores=5, unequal=True, effects=1, separation=8),
+    "About 5 errors, both ways": Design(100, separation=7, cross_match=True, both_ways=True),
     "3% of subjects make most errors": Design(effects=0.2, separation=5, goats=0.03),
     "Full cross-match": Design(100, cross_match=True),
     "1 genuine score a subject, full cross-match": _few_genuine_errors(),

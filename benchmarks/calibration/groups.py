@@ -7,13 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special, stats
 
-from benchmarks.calibration import layouts
+from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
 from menagerie_scale.analyses.groups.rates import group_rates
 from menagerie_scale.analyses.groups.representation import Census, censuses, judge_overlaps
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.arrays import Counts, Flags, Floats, per_score
-from menagerie_scale.stats.intervals import Tally
+from menagerie_scale.stats.intervals import Tally, genuine_rate, impostor_rate
 from menagerie_scale.stats.measurements import RoleSums, partners
 from menagerie_scale.stats.naming import name_subjects
 from menagerie_scale.stats.overlap import Strata
@@ -91,12 +91,15 @@ class Design:
             return Tally(*(np.bincount(rows, minlength=len(members))[members] for rows in counted))
 
         inside = members[system.pairs].all(axis=0)
+        rows = system.owners, system.genuine, system.pairs, system.impostor, len(members)
+        rejects, accepts = sums.tallies_at(_THRESHOLD, *rows)
         rates = group_rates(
             tally(system.owners, system.genuine < _THRESHOLD),
             tally(
                 system.pairs[:, inside].ravel(), np.tile(system.impostor[inside] >= _THRESHOLD, 2)
             ),
             np.zeros(self.sizes[0], np.int64),
+            (genuine_rate(rejects), impostor_rate(accepts)),
             missing=False,
         )
         fmr = special.ndtr(-_THRESHOLD / np.sqrt(1 + 2 * self.effects**2))
@@ -125,8 +128,8 @@ def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Flags
     }
     genuine, impostor = roles["genuine"], roles["impostor"]
     animals = {"goat": name_subjects(-genuine.rank_sum, genuine.n, genuine.n, ALPHA)}
-    for animal, sums in (("lamb", roles["as_reference"]), ("wolf", roles["as_probe"])):
-        animals[animal] = name_subjects(sums.rank_sum, sums.n, partners(sums), ALPHA)
+    for animal, own in (("lamb", roles["as_reference"]), ("wolf", roles["as_probe"])):
+        animals[animal] = name_subjects(own.rank_sum, own.n, partners(own), ALPHA)
     axes = Axes(genuine.mean, impostor.mean, 1)
     _, corners = worms_doves_chameleons_phantoms(axes, genuine.n, impostor.n, AnalysisOptions())
     return roles, animals | corners, axes.placed

@@ -4,17 +4,21 @@ import math
 
 import numpy as np
 
-from menagerie_scale.stats.arrays import Counts, Floats
+from menagerie_scale.stats.arrays import Counts, Flags, Floats
 from menagerie_scale.stats.existence import ImpostorRole
+from menagerie_scale.stats.intervals import ENOUGH_ERRORS
 from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import (
+    MOST_NEAR_MISSES,
     EqualError,
     ErrorCounts,
+    NearMisses,
     PairSums,
     PartnerSums,
     RankMoments,
     SubjectErrors,
 )
+from menagerie_scale.stats.rates import Tallies
 
 
 def ranks(scores: Floats) -> tuple[Floats, RankMoments]:
@@ -66,6 +70,23 @@ def errors_at(
     rejected, accepted = genuine < threshold, impostor >= threshold
     errors = ErrorCounts(threshold, int(accepted.sum()), int(rejected.sum()))
     return SubjectErrors(errors, count(pairs[:, accepted].ravel(), k), count(subjects[rejected], k))
+
+
+def _nearest(margins: Floats, is_correct: Flags) -> Flags:
+    last = np.sort(margins[is_correct])[:ENOUGH_ERRORS].max(initial=0)
+    near = is_correct & (margins <= last)
+    return near & (margins < last) if near.sum() > MOST_NEAR_MISSES else near
+
+
+def tallies_at(
+    threshold: float, subjects: Counts, genuine: Floats, pairs: Counts, impostor: Floats, k: int
+) -> Tallies:
+    near = NearMisses(
+        subjects[_nearest(genuine - threshold, genuine >= threshold)],
+        pairs[:, _nearest(threshold - impostor, impostor < threshold)].ravel(),
+    )
+    errors = errors_at(threshold, subjects, genuine, pairs, impostor, k)
+    return Tallies.of(errors, near, count(subjects, k), count(pairs.ravel(), k))
 
 
 def error_curve(

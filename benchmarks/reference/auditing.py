@@ -80,7 +80,7 @@ def audit(
         "eer": eer,
         "system_threshold": system,
         "operating_points": [
-            {"target_fmr": target} | rates.rates_at(data, point)
+            rates.operating_point(data, curve, target, point)
             for target, point in curve.threshold.iloc[20::20].items()
             if target * len(impostor) >= 3
         ],

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
+from benchmarks.reference.rates import clopper_pearson
+
 CORNERS = ["worm", "dove", "chameleon", "phantom", "none"]
 NAMED = {
     "goats": ("goat", "genuine"),
@@ -17,15 +19,9 @@ NAMED = {
 Audit = tuple[dict[str, Any], pd.DataFrame]
 
 
-def _clopper_pearson(p: float, trials: float) -> tuple[float, float]:
-    low = stats.beta.ppf(0.025, p * trials, (1 - p) * trials + 1) if p > 0 else 0
-    high = stats.beta.ppf(0.975, p * trials + 1, (1 - p) * trials) if p < 1 else 1
-    return low, high
-
-
 def _log_trials(p: float, interval: list[float]) -> float:
-    end = 1 if p < 0.5 else 0
-    return optimize.brentq(lambda x: _clopper_pearson(p, math.exp(x))[end] - interval[end], 0, 25)
+    width = np.ptp(interval)
+    return optimize.brentq(lambda x: np.ptp(clopper_pearson(p, math.exp(x))) - width, -2, 25)
 
 
 def band(figures: dict[str, Any]) -> pd.DataFrame:
@@ -36,8 +32,8 @@ def band(figures: dict[str, Any]) -> pd.DataFrame:
     fnmr = (curve.false_non_matches + failed) / (counts["genuine"] + failed)
     decades = [-math.log(point["target_fmr"]) for point in points]
     trials = {
-        rate: [_log_trials(point[rate], point[f"{rate}_interval"]) for point in points]
-        for rate in ("fmr", "fnmr_with_failures")
+        "fmr": [_log_trials(point["fmr"], point["fmr_interval"]) for point in points],
+        "fnmr": [math.log(point["effective_attempts"]) for point in points],
     }
     rows = {}
     for target, p in fnmr[::-1].items():
@@ -46,13 +42,16 @@ def band(figures: dict[str, Any]) -> pd.DataFrame:
         n_fmr, n_fnmr = (
             math.exp(np.interp(-math.log(target), decades, x)) for x in trials.values()
         )
-        low, high = _clopper_pearson(p, n_fnmr)
-        if_strict, if_lenient = np.interp(_clopper_pearson(target, n_fmr), fnmr.index, fnmr)
+        low, high = clopper_pearson(p, n_fnmr)
+        if_strict, if_lenient = np.interp(clopper_pearson(target, n_fmr), fnmr.index, fnmr)
         rows[target] = {
             "fnmr": p,
             "fnmr_low": max(0, p - math.hypot(p - low, p - if_lenient)),
             "fnmr_high": min(1, p + math.hypot(high - p, if_strict - p)),
         }
+    for point in points:
+        low, high = point["fnmr_with_failures_interval"]
+        rows[point["target_fmr"]] |= {"fnmr_low": low, "fnmr_high": high}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 from benchmarks.reference.comparisons import Comparisons, both_ways
 from benchmarks.reference.existence import log10
-from benchmarks.reference.rates import rates_at
+from benchmarks.reference.rates import Rate
 
 MISSING = "(missing)"
 NAMED = {"goats": "goat", "lambs": "lamb", "wolves": "wolf"}
@@ -89,15 +89,15 @@ def _rates(data: Comparisons, ids: pd.Index, name: str, threshold: float) -> dic
         "false_matches": (impostor.score >= threshold).sum(),
         "false_non_matches": (genuine.score < threshold).sum(),
     }
-    # Each rate is the whole system's, were these its only rows of that class.
-    least = data._replace(genuine=data.genuine[:1], impostor=data.impostor[:1], failed=failed[:0])
-    for key, rate, alone in (
-        ("fmr", "fmr", least._replace(impostor=impostor)),
-        ("fnmr", "fnmr", least._replace(genuine=genuine)),
-        ("fnmr_with_failures", "fnmr", least._replace(genuine=attempts)),
+    for key, rows, everyone in (
+        ("fmr", impostor, data.impostor),
+        ("fnmr", genuine, data.genuine),
+        ("fnmr_with_failures", attempts, data.genuine),
     ):
-        found = rates_at(alone, threshold) if len(alone.genuine) and len(alone.impostor) else {}
-        figures[key], figures[f"{key}_interval"] = found.get(rate), found.get(f"{rate}_interval")
+        figures[key] = figures[f"{key}_interval"] = None
+        if len(rows):
+            rate = Rate(rows, threshold, key == "fmr", Rate(everyone, threshold, key == "fmr"))
+            figures[key], figures[f"{key}_interval"] = rate.p, rate.interval()
     return figures | {
         "fmr_thin": figures["false_matches"] < 30,
         "fnmr_thin": figures["false_non_matches"] < 30,

@@ -16,6 +16,7 @@ from menagerie_scale.engine.distribution import (
 )
 from menagerie_scale.engine.groupby import Together, groupby
 from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.near_misses import find_near_misses
 from menagerie_scale.engine.searches import search_gallery
 from menagerie_scale.engine.subjects import (
     Accepted,
@@ -81,6 +82,8 @@ def measure(
     given = options.threshold
     threshold = thresholds.equal_error.threshold if given is None else sign * given
     roles, at_eer, at_targets = _count_errors(job, trial, roles, threshold, thresholds)
+    points = [thresholds.equal_error, *thresholds.operating_points.values()]
+    near_misses = find_near_misses(job, scores, [threshold, *(p.threshold for p in points)])
     levels = [threshold, *(point.threshold for point in thresholds.curve.values())]
     searches = search_gallery(job, trial, options.top, np.unique(levels)) if search else None
 
@@ -107,6 +110,7 @@ def measure(
         ),
         curve=thresholds.curve,
         operating_points=at_targets,
+        near_misses=near_misses,
         searches=searches,
     )
 

@@ -17,7 +17,13 @@ from menagerie_scale.stats.concentration import (
 )
 from menagerie_scale.stats.distributions import DegreesOfFreedom, Distributions, Separation
 from menagerie_scale.stats.existence import Existence, goats_lambs_wolves
-from menagerie_scale.stats.measurements import Measurements, Polarity, Roles, pooled_roles
+from menagerie_scale.stats.measurements import (
+    Measurements,
+    Polarity,
+    Roles,
+    SubjectErrors,
+    pooled_roles,
+)
 from menagerie_scale.stats.quartiles import (
     Axes,
     Quartiles,
@@ -93,6 +99,8 @@ class SubjectFigures(NamedTuple):
     named: Members
     """The goats, lambs and wolves whom a test named."""
     corners: Members
+    tallies: rates.Tallies
+    """The errors at the system threshold."""
 
 
 def compute_figures(
@@ -105,14 +113,18 @@ def compute_figures(
     axes = zoo_axes(measured, impostor, options.statistic)
     quartiles, corners = worms_doves_chameleons_phantoms(axes, genuine.n, impostor.n, options)
     crossing, curve = measured.equal_error, measured.curve
+    errors = SubjectErrors(measured.threshold, impostor.errors, genuine.errors)
+    tallies = rates.tallies_at(measured, errors, impostor.n)
     figures = Figures(
         polarity=measured.polarity,
         alpha=options.alpha,
         counts=_row_counts(measured, has_both),
         existence=existence,
         quartiles=quartiles,
-        eer=rates.equal_error_rate(crossing, curve.values(), genuine.n, impostor.n, sign),
-        system_threshold=rates.system_threshold(measured, impostor, options.threshold),
+        eer=rates.equal_error_rate(
+            crossing, curve.values(), rates.tallies_at(measured, crossing.chosen, impostor.n), sign
+        ),
+        system_threshold=rates.system_threshold(measured, tallies, options.threshold),
         operating_points=rates.operating_points(measured, impostor.n),
         det=rates.det_curve(curve, sign),
         correlation=Correlations(
@@ -131,7 +143,7 @@ def compute_figures(
             histogram=distributions.score_histogram(measured.histogram, sign),
         ),
     )
-    return figures, SubjectFigures(roles, axes, named, corners)
+    return figures, SubjectFigures(roles, axes, named, corners, tallies)
 
 
 def _row_counts(measured: Measurements, has_both: Flags) -> RowCounts:

@@ -17,6 +17,7 @@ from menagerie_scale.stats.arrays import Counts, Floats
 Polarity = Literal["similarity", "distance"]
 
 QUANTILE_LEVELS = (0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999)
+MOST_NEAR_MISSES = 2000
 
 
 class RoleSums(NamedTuple):
@@ -124,6 +125,18 @@ class SubjectErrors(NamedTuple):
     false_non_matches: Counts
 
 
+class NearMisses(NamedTuple):
+    """Of each class, the 30 comparisons that one threshold most narrowly gets right.
+
+    Those that tie with the last are included, unless that makes more than `MOST_NEAR_MISSES`:
+    then the whole tie is left out. Both fields list subjects' codes.
+    """
+
+    genuine: Counts
+    impostor: Counts
+    """Both subjects of each comparison."""
+
+
 class EqualError(NamedTuple):
     permissive: ErrorCounts
     """The last candidate threshold with FMR > FNMR."""
@@ -139,6 +152,11 @@ class ProbeSums(NamedTuple):
     extreme: tuple[Floats, Floats]
     """By subject, the genuine and impostor statistic of that name; NaN where there is none."""
     rank: tuple[Floats, Floats]
+    mated: Counts
+    contested: Counts
+    """By subject, their probes that met their mate, and those that met anyone else."""
+    searched: Counts
+    """By subject, the others' probes that met them."""
     mate_ranks: Counts
     """Probes whose mate came first, second, ..., up to the worst rank seen."""
     unmated_probes: int
@@ -206,6 +224,8 @@ class Measurements(Design):
     operating_points: dict[float, SubjectErrors]
     """The decades of the curve from 0.1 down and any other target asked for, while
     target * N >= 3."""
+    near_misses: dict[float, NearMisses]
+    """By threshold: at `threshold`, the EER's and each operating point's."""
     searches: ProbeSums | None
     """Only where each probe was searched against the gallery."""
 

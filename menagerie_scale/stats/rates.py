@@ -1,23 +1,29 @@
 """Error rates at the thresholds that the engine found."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from menagerie_scale.stats.arrays import Counts, in_units
+import numpy as np
+
+from menagerie_scale.stats.arrays import Counts, Floats, in_units
 from menagerie_scale.stats.intervals import (
+    ENOUGH_ERRORS,
+    Clustering,
     Interval,
+    RateOf,
     Tally,
+    allowing_for_threshold,
     eer_interval,
-    fmr_interval,
-    fnmr_interval,
+    genuine_rate,
+    impostor_rate,
 )
 from menagerie_scale.stats.measurements import (
     EqualError,
     ErrorCounts,
     Measurements,
-    RoleSums,
+    NearMisses,
     SubjectErrors,
 )
 
@@ -87,9 +93,14 @@ class OperatingPoint(ErrorRates):
         The threshold is the most permissive one whose FMR is at most this.
     threshold, fmr, fnmr, false_matches, false_non_matches, ...
         The rates and errors there, with 95% intervals. See `stats.rates.ErrorRates` for each.
+        The FNMR's intervals allow for the threshold having been set on these scores.
+    effective_attempts
+        The independent genuine attempts that would say as much at this threshold. None in an
+        audit whose intervals took the threshold as fixed.
     """
 
     target_fmr: float
+    effective_attempts: float | None = None
 
 
 @dataclass(frozen=True)
@@ -125,22 +136,63 @@ class DetCurve:
     false_non_matches: tuple[int, ...]
 
 
-# The "rule of 30": with 30 errors, a rate is known to about 30% at 90% confidence.
-ENOUGH_ERRORS = 30
 FEW_SUBJECTS = 30
+_PLENTY_OF_ERRORS = 1000
+
+
+class Tallies(NamedTuple):
+    """The errors at one threshold."""
+
+    rejects: Tally
+    accepts: Tally
+
+    @classmethod
+    def of(
+        cls,
+        errors: SubjectErrors,
+        near: NearMisses,
+        genuine_counts: Counts,
+        impostor_counts: Counts,
+    ) -> "Tallies":
+        """`impostor_counts` are by subject, of both roles."""
+        return cls(
+            _clustered(Tally(errors.false_non_matches, genuine_counts), near.genuine, genuine_rate),
+            _clustered(Tally(errors.false_matches, impostor_counts), near.impostor, impostor_rate),
+        )
+
+
+def _clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
+    """Learn how errors cluster from them and the near misses together.
+
+    One more error adds one comparison to that set and takes none away, so the bound does not fall.
+    """
+    errors = tally.errors.copy()
+    np.add.at(errors, near_misses, 1)
+    looser = rate_of(Tally(errors, tally.n))
+    own = looser.total * int(tally.errors.sum()) // tally.total
+    effect = 1.0
+    if own < looser.errors < looser.total:
+        # A tie can bring far more near misses than 30, and the effect grows with their number.
+        effect += (looser.own_effect - 1) * min(1, (own + 2 * ENOUGH_ERRORS) / looser.errors)
+    is_blind = looser.errors == looser.total or looser.errors < own + ENOUGH_ERRORS
+    assumed = looser.worst_effect if is_blind and own < _PLENTY_OF_ERRORS else 1
+    return tally._replace(clustering=Clustering(effect, assumed))
+
+
+def tallies_at(measured: Measurements, errors: SubjectErrors, impostor_counts: Counts) -> Tallies:
+    near = measured.near_misses[errors.total.threshold]
+    return Tallies.of(errors, near, measured.genuine.n, impostor_counts)
 
 
 def equal_error_rate(
     crossing: EqualError,
     curve: Iterable[ErrorCounts],
-    genuine_counts: Counts,
-    impostor_counts: Counts,
+    tallies: Tallies,
     sign: int,
 ) -> EqualErrorRate:
-    """`impostor_counts` are by subject, of both roles."""
+    """`tallies` are at the chosen threshold."""
     chosen = crossing.chosen
-    genuine = Tally(chosen.false_non_matches, genuine_counts)
-    impostor = Tally(chosen.false_matches, impostor_counts)
+    genuine, impostor = tallies
     totals = genuine.total, impostor.total // 2
     value = _interpolate(crossing.permissive, crossing.strict, *totals)
     weight = _fnmr_weight(value, crossing, curve, *totals)
@@ -185,11 +237,11 @@ def _fnmr_weight(
 
 def error_rates(genuine: Tally, impostor: Tally, failures: Counts) -> dict[str, Any]:
     """The fields that the system's rates and a group's share. Without comparisons, None."""
-    fmr, fmr_ends = _estimate(impostor, fmr_interval)
-    fnmr, fnmr_ends = _estimate(genuine, fnmr_interval)
+    fmr, fmr_ends = _estimate(impostor, impostor_rate)
+    fnmr, fnmr_ends = _estimate(genuine, genuine_rate)
     with_failures, with_failures_ends = fnmr, fnmr_ends
     if failures.any():
-        with_failures, with_failures_ends = _estimate(genuine.plus(failures), fnmr_interval)
+        with_failures, with_failures_ends = _estimate(genuine.plus(failures), genuine_rate)
     false_matches = int(impostor.errors.sum()) // 2
     false_non_matches = int(genuine.errors.sum())
     return {
@@ -206,10 +258,8 @@ def error_rates(genuine: Tally, impostor: Tally, failures: Counts) -> dict[str, 
     }
 
 
-def _estimate(
-    tally: Tally, interval: Callable[[Tally], Interval]
-) -> tuple[float | None, Interval | None]:
-    return (tally.rate, interval(tally)) if tally.n.any() else (None, None)
+def _estimate(tally: Tally, rate_of: RateOf) -> tuple[float | None, Interval | None]:
+    return (tally.rate, rate_of(tally).interval()) if tally.n.any() else (None, None)
 
 
 def has_few_subjects(*tallies: Tally) -> bool:
@@ -227,10 +277,9 @@ def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:
 
 
 def system_threshold(
-    measured: Measurements, impostor: RoleSums, given: float | None
+    measured: Measurements, tallies: Tallies, given: float | None
 ) -> SystemThreshold:
-    rejects = Tally(measured.genuine.errors, measured.genuine.n)
-    accepts = Tally(impostor.errors, impostor.n)
+    rejects, accepts = tallies
     return SystemThreshold(
         source="eer" if given is None else "given",
         threshold=in_units(measured.threshold.threshold, measured.sign) if given is None else given,
@@ -240,14 +289,42 @@ def system_threshold(
 
 
 def operating_points(measured: Measurements, impostor_counts: Counts) -> tuple[OperatingPoint, ...]:
-    def point(target: float, errors: SubjectErrors) -> OperatingPoint:
-        rejects = Tally(errors.false_non_matches, measured.genuine.n)
-        accepts = Tally(errors.false_matches, impostor_counts)
-        return OperatingPoint(
-            target_fmr=float(target),
-            threshold=in_units(errors.total.threshold, measured.sign),
-            approximate=has_few_subjects(rejects, accepts),
-            **error_rates(rejects, accepts, measured.genuine.failures),
+    det, failures = det_curve(measured.curve, measured.sign), measured.genuine.failures
+    return tuple(
+        operating_point(
+            target,
+            in_units(errors.total.threshold, measured.sign),
+            tallies_at(measured, errors, impostor_counts),
+            failures,
+            det,
         )
+        for target, errors in measured.operating_points.items()
+    )
 
-    return tuple(point(target, errors) for target, errors in measured.operating_points.items())
+
+def operating_point(
+    target: float, threshold: float, tallies: Tallies, failures: Counts, det: DetCurve
+) -> OperatingPoint:
+    rejects, accepts = tallies
+    fields = error_rates(rejects, accepts, failures)
+    # Ties can hold the FMR below its target, so its margins are laid around the target.
+    targets = [target + end - fields["fmr"] for end in fields["fmr_interval"]]
+    for name, failed in (("fnmr", 0), ("fnmr_with_failures", int(failures.sum()))):
+        curve = (np.array(det.false_non_matches) + failed) / (rejects.total + failed)
+        along_curve = fnmr_at(targets, det.target_fmr, curve)
+        fields[f"{name}_interval"] = allowing_for_threshold(
+            fields[name], fields[f"{name}_interval"], along_curve
+        )
+    return OperatingPoint(
+        target_fmr=float(target),
+        threshold=threshold,
+        approximate=has_few_subjects(rejects, accepts),
+        effective_attempts=genuine_rate(rejects.plus(failures)).trials,
+        **fields,
+    )
+
+
+def fnmr_at(ends: Sequence[float], targets: Sequence[float], fnmr: Floats) -> Interval:
+    """Read a DET curve, whose targets descend, at the two ends of an interval of the FMR."""
+    strict, lenient = np.interp(ends, targets[::-1], fnmr[::-1])
+    return float(lenient), float(strict)

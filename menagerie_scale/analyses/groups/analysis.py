@@ -33,7 +33,7 @@ from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.stats.intervals import Tally
+from menagerie_scale.stats.intervals import Rate, Tally, genuine_rate, impostor_rate
 from menagerie_scale.stats.measurements import Measurements, RoleSums
 
 Members = dict[str, NDArray[np.intp]]
@@ -83,10 +83,12 @@ def _groupings(
     by_animal = dict(
         censuses(subjects.roles, animals, subjects.axes.placed, figures.quartiles.statistic)
     )
+    genuine = subjects.roles["genuine"]
+    system = genuine_rate(subjects.tallies.rejects), impostor_rate(subjects.tallies.accepts)
     rates, overlaps = {}, {}
     for membership, counted in zip(columns, counts, strict=True):
         members = _members(membership)
-        rates[membership.column] = _rates(membership, members, counted, subjects.roles["genuine"])
+        rates[membership.column] = _rates(membership, members, counted, genuine, system)
         for group, codes in members.items():
             for animal, census in by_animal.items():
                 overlaps[membership.column, group, animal] = census.overlap(codes)
@@ -117,13 +119,18 @@ def _members(membership: Membership) -> Members:
 
 
 def _rates(
-    membership: Membership, members: Members, counts: GroupCounts, genuine: RoleSums
+    membership: Membership,
+    members: Members,
+    counts: GroupCounts,
+    genuine: RoleSums,
+    system: tuple[Rate, Rate],
 ) -> dict[str, GroupRates]:
     return {
         name: group_rates(
             Tally(genuine.errors[codes], genuine.n[codes]),
             Tally(counts.false_matches.inside[codes], counts.comparisons.inside[codes]),
             genuine.failures[codes],
+            system,
             missing=membership.has_missing and name == membership.names[-1],
         )
         for name, codes in members.items()

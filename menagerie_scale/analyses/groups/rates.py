@@ -13,7 +13,14 @@ from menagerie_scale.engine.batches import RankedBatch
 from menagerie_scale.engine.groupby import Aggregation, Selection
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.stats.arrays import Counts
-from menagerie_scale.stats.intervals import Tally
+from menagerie_scale.stats.intervals import (
+    Clustering,
+    Rate,
+    RateOf,
+    Tally,
+    genuine_rate,
+    impostor_rate,
+)
 from menagerie_scale.stats.rates import error_rates, has_few_subjects
 
 
@@ -81,8 +88,23 @@ def count_by_group(pairs: Array, groups: Array, matrix: Array, inside: Array) ->
 _TOO_FEW = "Fewer than two groups have this rate."
 
 
-def group_rates(genuine: Tally, inside: Tally, failures: Counts, missing: bool) -> GroupRates:
-    """Each is by subject of the group. `inside` tallies their impostor scores with each other."""
+def like_the_system(group: Tally, system: Rate, rate_of: RateOf) -> Tally:
+    """A group's few errors are taken to cluster as the system's do, or more with more scores."""
+    worst_effect = rate_of(group).worst_effect if group.n.any() else 0
+    more_scores = max(1, worst_effect / system.worst_effect)
+    assumed = 1 + (system.total / system.trials - 1) * more_scores
+    return group._replace(clustering=Clustering(assumed=assumed))
+
+
+def group_rates(
+    genuine: Tally, inside: Tally, failures: Counts, system: tuple[Rate, Rate], missing: bool
+) -> GroupRates:
+    """Each is by subject of the group. `inside` tallies their impostor scores with each other.
+
+    `system` is everyone's FNMR and FMR.
+    """
+    genuine = like_the_system(genuine, system[0], genuine_rate)
+    inside = like_the_system(inside, system[1], impostor_rate)
     return GroupRates(
         subjects=len(failures),
         missing=missing,

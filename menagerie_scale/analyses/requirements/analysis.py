@@ -1,6 +1,7 @@
 """Whether an audit shows that each condition is met. What it cannot show has failed."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from menagerie_scale.report.wording.animals import corner_tests, role_tests
 from menagerie_scale.report.wording.numbers import rate, threshold
 from menagerie_scale.stats.doubling import sign_of_doubling
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.intervals import Tally, clopper_pearson, fnmr_interval
+from menagerie_scale.stats.intervals import Clustering, Tally, clopper_pearson, fnmr_interval
 from menagerie_scale.stats.measurements import RoleSums
 from menagerie_scale.stats.rates import FEW_SUBJECTS, ErrorRates
 from menagerie_scale.text import plural
@@ -80,7 +81,6 @@ def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
     elif points := [p for p in figures.operating_points if p.target_fmr == asked.at_fmr]:
         where = f" at an FMR of {_typed(asked.at_fmr)}"
         found = _at_threshold(asked.rate, points[0], where, figures)
-        found = _allowing_for_threshold(found, points[0], figures)
         if points[0].fmr_thin:
             errors = plural(points[0].false_matches, "false accept")
             found.notes.append(f"The threshold is uncertain: it rests on {errors}.")
@@ -90,30 +90,24 @@ def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
             f"{3 / asked.at_fmr:,.0f} impostor scores, and there are {figures.counts.impostor:,}."
         )
         return Judgement(asked.expression, False, reason)
-    if found.approximate:
-        found = _with_a_trial_a_subject(found, asked.rate, evidence)
-    return _against_limit(asked, found)
+    judgement = _against_limit(asked, found)
+    if judgement.passed and found.approximate and not _has_enough_subjects(asked, found, evidence):
+        reason = (
+            f"{judgement.reason} But that is too little data: with {FEW_SUBJECTS} subjects or "
+            "fewer the interval is approximate, and so few cannot show this limit."
+        )
+        return replace(judgement, passed=False, reason=reason)
+    return judgement
 
 
-def _allowing_for_threshold(found: _ErrorRate, point: ErrorRates, figures: Figures) -> _ErrorRate:
-    """The threshold was set on these scores, and the FMR may in truth need a stricter one."""
-    det, counts = figures.det, figures.counts
-    fewest = point.fmr_interval[0] * counts.impostor
-    curve = zip(det.false_matches, det.false_non_matches, strict=True)
-    rejected = next(rejects for accepts, rejects in curve if accepts <= fewest)
-    shift = (rejected - point.false_non_matches) / (counts.genuine + counts.missing_genuine)
-    return found._replace(high=min(1, found.value + math.hypot(found.high - found.value, shift)))
-
-
-def _with_a_trial_a_subject(found: _ErrorRate, name: str, evidence: Evidence) -> _ErrorRate:
-    """A few subjects may agree by luck, which makes the usual interval far too narrow."""
+def _has_enough_subjects(asked: RateLimit, found: _ErrorRate, evidence: Evidence) -> bool:
+    """A few subjects may agree by luck, so the limit must also hold with one trial a subject."""
     attempts = evidence.measurements.genuine.n + evidence.measurements.genuine.failures
     genuine = 1 / float(((attempts / attempts.sum()) ** 2).sum())
     impostor = int(np.count_nonzero(evidence.impostor.n)) // 2
-    trials = {"fmr": impostor, "eer": min(genuine, impostor)}.get(name, genuine)
-    note = f"With {FEW_SUBJECTS} subjects or fewer, each counts as one trial."
-    high = max(found.high, clopper_pearson(found.value, trials)[1])
-    return found._replace(high=high, notes=[*found.notes, note])
+    trials = {"fmr": impostor, "eer": min(genuine, impostor)}.get(asked.rate, genuine)
+    high = clopper_pearson(found.value, trials)[1]
+    return _against_limit(asked, found._replace(high=high)).passed
 
 
 def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
@@ -154,7 +148,8 @@ def _equal_error(figures: Figures, genuine: RoleSums) -> _ErrorRate:
     notes = _failures(figures)
     if not figures.counts.missing_genuine:
         return _ErrorRate(eer.value, eer.interval[1], "", notes, eer.approximate)
-    failed = Tally(genuine.failures, genuine.failures + genuine.n)
+    # Failures have no near misses to show how they cluster, so the worst is assumed.
+    failed = Tally(genuine.failures, genuine.failures + genuine.n, Clustering(assumed=math.inf))
     most_failed = fnmr_interval(failed)[1]
     value = failed.rate + (1 - failed.rate) * eer.value
     high = most_failed + (1 - most_failed) * eer.interval[1]

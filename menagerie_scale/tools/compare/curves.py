@@ -9,7 +9,8 @@ import scipy
 
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.intervals import Interval, clopper_pearson
+from menagerie_scale.stats.intervals import Interval, allowing_for_threshold, clopper_pearson
+from menagerie_scale.stats.rates import OperatingPoint, fnmr_at
 from menagerie_scale.tools.compare.result import Band, FmrRange, System
 
 _HIGHEST_FMR = 0.51
@@ -29,23 +30,34 @@ def band(figures: Figures) -> Band:
     fnmr = (np.array(det.false_non_matches) + counts.missing_genuine) / attempts
     kept = (targets <= _HIGHEST_FMR) & (targets * counts.impostor >= _LEAST_EXPECTED_ERRORS)
 
-    def intervals(rates: Floats, known: list[tuple[float, Interval]], total: int) -> Floats:
-        log_trials = np.interp(
-            -np.log(targets[kept]),
-            [-math.log(point.target_fmr) for point in points],
-            [_log_effective_trials(rate, ends, total) for rate, ends in known],
-        )
-        return np.array(list(map(clopper_pearson, rates[kept], np.exp(log_trials)))).T
+    def between_points(log_trials: list[float]) -> Floats:
+        known = [-math.log(point.target_fmr) for point in points]
+        return np.asarray(np.exp(np.interp(-np.log(targets), known, log_trials)))
 
-    rejections = [(p.fnmr_with_failures, p.fnmr_with_failures_interval) for p in points]
-    at_threshold = intervals(fnmr, rejections, attempts)
-    fmr_ends = intervals(targets, [(p.fmr, p.fmr_interval) for p in points], counts.impostor)
-    # The threshold was set on these scores. Where its FMR might lie, so might the curve's FNMR.
-    along_curve = np.interp(fmr_ends[::-1], targets[::-1], fnmr[::-1])
-    below, above = np.hypot(at_threshold - fnmr[kept], along_curve - fnmr[kept])
-    low, high = np.clip([fnmr[kept] - below, fnmr[kept] + above], 0, 1)
+    genuine_trials = between_points([_log_attempts(point, attempts) for point in points])
+    impostor_trials = between_points(
+        [_log_effective_trials(p.fmr, p.fmr_interval, counts.impostor) for p in points]
+    )
+    stated = {p.target_fmr: p.fnmr_with_failures_interval for p in points if p.effective_attempts}
+
+    def interval(place: int) -> Interval:
+        if targets[place] in stated:
+            return stated[targets[place]]
+        at_threshold = clopper_pearson(fnmr[place], genuine_trials[place])
+        fmr_ends = clopper_pearson(targets[place], impostor_trials[place])
+        along_curve = fnmr_at(fmr_ends, det.target_fmr, fnmr)
+        return allowing_for_threshold(fnmr[place], at_threshold, along_curve)
+
+    low, high = np.transpose([interval(place) for place in np.flatnonzero(kept).tolist()])
     columns = np.array([targets[kept], fmr[kept], fnmr[kept], low, high])
     return Band(*map(tuple, columns.tolist()))
+
+
+def _log_attempts(point: OperatingPoint, attempts: int) -> float:
+    if point.effective_attempts:
+        return math.log(point.effective_attempts)
+    ends = point.fnmr_with_failures_interval
+    return _log_effective_trials(point.fnmr_with_failures, ends, attempts)
 
 
 def _log_effective_trials(rate: float, ends: Interval, total: int) -> float:

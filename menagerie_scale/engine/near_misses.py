@@ -1,0 +1,120 @@
+"""The comparisons that a threshold only just gets right. They show how its errors cluster."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from menagerie_scale.engine.batches import RankedBatch, Rows
+from menagerie_scale.engine.groupby import Aggregation, groupby
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.ranks import RankedScores, ScoreRange
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.pairs import probes_of, references_of
+from menagerie_scale.stats.intervals import ENOUGH_ERRORS
+from menagerie_scale.stats.measurements import MOST_NEAR_MISSES, NearMisses
+
+
+class _Window(NamedTuple):
+    """The scores from `low` to `high` hold one class's near misses at one threshold."""
+
+    is_genuine: bool
+    threshold: float
+    low: float
+    high: float
+
+    def meets(self, bounds: tuple[float, float]) -> bool:
+        return bounds[0] <= self.high and self.low <= bounds[1]
+
+
+class _Nearest(NamedTuple):
+    remoteness: Array
+    """The scores, signed so that the lowest is nearest to the threshold."""
+    pairs: Array
+
+
+def find_near_misses(
+    job: Job, scores: RankedScores, thresholds: Iterable[float]
+) -> dict[float, NearMisses]:
+    """Only the ranges of scores next to a threshold are read."""
+    levels = sorted(set(thresholds))
+    windows = [
+        _window(scores.ranges, level, is_genuine)
+        for level in levels
+        for is_genuine in (True, False)
+    ]
+    nearby = scores.where(lambda each: any(window.meets(each.bounds) for window in windows))
+    found = groupby(job, nearby, _Gathering(windows, scores.pair_type))
+    return {
+        level: NearMisses(
+            probes_of(genuine).astype(np.int64),
+            np.append(probes_of(impostor), references_of(impostor)).astype(np.int64),
+        )
+        for level, genuine, impostor in zip(levels, found[::2], found[1::2], strict=True)
+    }
+
+
+def _window(ranges: Sequence[ScoreRange], threshold: float, is_genuine: bool) -> _Window:
+    """Go outward from the threshold until whole ranges hold enough scores."""
+    if is_genuine:
+        outward = [each for each in ranges if each.bounds[1] >= threshold]
+    else:
+        outward = [each for each in reversed(ranges) if each.bounds[0] < threshold]
+    low, high, certain = math.inf, -math.inf, 0
+    for each in outward:
+        rows = each.within.genuine if is_genuine else each.within.impostor
+        if certain >= ENOUGH_ERRORS or (each.keys.is_constant and rows > MOST_NEAR_MISSES):
+            break
+        low, high = min(low, each.bounds[0]), max(high, each.bounds[1])
+        if not each.bounds[0] < threshold <= each.bounds[1]:
+            certain += rows
+    return _Window(is_genuine, threshold, low, high)
+
+
+@dataclass
+class _Gathering(Aggregation[list[Array]]):
+    """The pairs of each window's near misses."""
+
+    phase = "Finding near misses"
+    windows: Sequence[_Window]
+    pair_type: np.dtype[np.unsignedinteger]
+
+    def empty(self) -> list[_Nearest]:
+        return [_Nearest(np.zeros(0), np.zeros(0, self.pair_type)) for _ in self.windows]
+
+    def chunk(self, table: list[_Nearest], batch: RankedBatch) -> None:
+        for place, window in enumerate(self.windows):
+            rows = batch.genuine if window.is_genuine else batch.impostor
+            if rows.n and window.meets(rows.bounds):
+                table[place] = _nearest(table[place], _correct(rows, window))
+
+    def combine(self, *tables: list[_Nearest]) -> list[_Nearest]:
+        return [_nearest(*parts) for parts in zip(*tables, strict=True)]
+
+    def finalize(self, table: list[_Nearest]) -> list[Array]:
+        """Scores that tie stay together, so too large a tie is left out."""
+        return [
+            pairs[remoteness < remoteness.max()] if len(pairs) > MOST_NEAR_MISSES else pairs
+            for remoteness, pairs in table
+        ]
+
+
+def _correct(rows: Rows, window: _Window) -> _Nearest:
+    """The nearest of the rows that the threshold gets right."""
+    is_correct = rows.reaches(window.threshold) == window.is_genuine
+    scores = rows.scores.compress(is_correct)
+    remoteness = scores if window.is_genuine else -scores
+    return _nearest(_Nearest(remoteness, rows.pairs.compress(is_correct)))
+
+
+def _nearest(*parts: _Nearest) -> _Nearest:
+    """Keep the 30 nearest, and of those that tie with the last, enough to tell too many."""
+    remoteness, pairs = map(np.concatenate, zip(*parts, strict=True))
+    if len(pairs) <= ENOUGH_ERRORS:
+        return _Nearest(remoteness, pairs)
+    last = np.partition(remoteness, ENOUGH_ERRORS - 1)[ENOUGH_ERRORS - 1]
+    nearer, tied = np.flatnonzero(remoteness < last), np.flatnonzero(remoteness == last)
+    kept = np.append(nearer, tied[: MOST_NEAR_MISSES + 1])
+    return _Nearest(remoteness[kept], pairs[kept])
