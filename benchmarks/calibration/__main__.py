@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchmarks.calibration import corners, coverage, goats, groups, lambs, samples
+from benchmarks.calibration import corners, coverage, goats, groups, lambs, samples, searches
 from benchmarks.calibration.cells import Row
 
 Designs = Mapping[str, Callable[[str, int], Row]]
@@ -25,6 +25,7 @@ def main(arguments: list[str] | None = None) -> int:
         "Goats": goats.DESIGNS,
         "Lambs and wolves": lambs.DESIGNS | real_lists,
         "Worms, doves, chameleons and phantoms": corners.DESIGNS,
+        "Corners and groups with unequal samples": searches.DESIGNS,
         "Subject or sample": samples.DESIGNS,
         "Coverage of 95% intervals": coverage.DESIGNS,
         "Groups": groups.DESIGNS,

@@ -49,10 +49,10 @@ class Design:
     def __call__(self, name: str, runs: int) -> Row:
         def null(rng: Generator) -> list[float]:
             system = self.simulate(rng, 0)
-            roles, animals, placed = _audit(system)
-            together = Strata(np.zeros(len(placed), np.int32))
+            roles, animals, axes = _audit(system)
+            together = Strata(np.zeros(len(system.groups), np.int32))
             plain = {f"{animal}s": Census(flags, together) for animal, flags in animals.items()}
-            ours = dict(censuses(roles, animals, placed, "mean"))
+            ours = dict(censuses(roles, animals, axes, "mean"))
             alarms = (_verdicts(system, counted).values() for counted in (plain, ours))
             return [*(bool({"over", "under"} & set(v)) for v in alarms), *self.covered(system)]
 
@@ -108,8 +108,8 @@ class Design:
         return [ends is not None and ends[0] <= truth <= ends[1] for ends, truth in found]
 
 
-def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Flags]:
-    """The sums that the test reads, who is which animal, and who is in the zoo plot."""
+def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Axes]:
+    """The sums that the test reads, who is which animal, and their places in the zoo plot."""
     k, (probes, references) = len(system.groups), system.pairs
 
     def role(subjects: Counts, met: Counts, scores: Floats) -> RoleSums:
@@ -132,7 +132,7 @@ def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Flags
         animals[animal] = name_subjects(own.rank_sum, own.n, partners(own), ALPHA)
     axes = Axes(genuine.mean, impostor.mean, 1)
     _, corners = worms_doves_chameleons_phantoms(axes, genuine.n, impostor.n, AnalysisOptions())
-    return roles, animals | corners, axes.placed
+    return roles, animals | corners, axes
 
 
 def _verdicts(system: System, counted: dict[str, Census]) -> dict[tuple[int, str], str]:

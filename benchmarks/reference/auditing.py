@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.reference import blame, distributions, doubling, existence, pairs, rates
 from benchmarks.reference.comparisons import Comparisons, both_ways, classify
 from benchmarks.reference.groups import audit_groups
-from benchmarks.reference.quartiles import quartile_tests
+from benchmarks.reference.quartiles import quartile_tests, zoo_strata
 from benchmarks.reference.sample_effects import audit_samples
 from benchmarks.reference.searches import Searches
 from benchmarks.reference.suspects import suspects
@@ -52,7 +52,11 @@ def audit(
     axes = ["genuine_statistic", "impostor_statistic"]
     subjects[axes[0]], subjects[axes[1]] = _statistics(subjects, statistic, searches)
     axis_sign = sign if statistic in ("mean", "extreme") else 1
-    quartiles, subjects["animal"] = quartile_tests(subjects, statistic, axis_sign, alpha)
+    counts = [subjects.genuine_count, subjects.impostor_count]
+    if searches and statistic in ("extreme", "rank"):
+        counts = searches.counts(statistic, subjects)
+        subjects["stratum"] = subjects.groupby(zoo_strata(counts, statistic)).ngroup()
+    quartiles, subjects["animal"] = quartile_tests(subjects, counts, statistic, axis_sign, alpha)
     both = subjects[(subjects.genuine_count > 0) & (subjects.impostor_count > 0)]
 
     subjects[axes] *= axis_sign
@@ -116,6 +120,7 @@ def audit(
             groups,
             by,
             symmetric=symmetric,
+            counts=counts,
             statistic=statistic,
             threshold=cut,
             alpha=alpha,

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -16,6 +17,15 @@ def correlation(means: pd.Series, errors: pd.Series) -> dict[str, Any]:
     return {"r": r, "log10_p": log10(p)}
 
 
+def _chance(counts: pd.Series, rate: float, worst: int) -> float:
+    """At most `worst` of the subjects who are expected to reach each number of errors count."""
+    n = counts.groupby(np.floor(16 * np.log2(counts))).agg(["mean", "size"])
+    trials = n["mean"].round().to_numpy()
+    most = stats.binom.isf(1e-15, trials.max(), rate)
+    reaching = stats.binom.sf(np.arange(most + 1)[:, None], trials, rate) @ n["size"].to_numpy()
+    return float(np.minimum(reaching, worst).sum() / reaching.sum())
+
+
 def _curve(subjects: pd.DataFrame, role: str) -> dict[str, Any] | None:
     errors = subjects[f"{role}_errors"][subjects[f"{role}_count"] > 0]
     if not errors.any():
@@ -24,19 +34,26 @@ def _curve(subjects: pd.DataFrame, role: str) -> dict[str, Any] | None:
     percents = [math.ceil(k * percent / 100) for percent in range(101)]
     drawn = sorted({*percents, *(2**power for power in range(percents[1].bit_length()))})
     share = {worst: errors.nlargest(worst).sum() / errors.sum() for worst in drawn}
+    counts = subjects[f"{role}_count"][errors.index]
+    chance = {worst: _chance(counts, errors.sum() / counts.sum(), worst) for worst in drawn}
     return {
         "subjects": k,
         "subjects_with_errors": int((errors > 0).sum()),
         **{f"worst_{percent}_percent": share[percents[percent]] for percent in (1, 5, 25)},
         "subject_shares": [worst / k for worst in drawn],
         "error_shares": list(share.values()),
+        **{f"chance_{percent}_percent": chance[percents[percent]] for percent in (1, 5, 25)},
+        "chance_shares": list(chance.values()),
     }
 
 
 def concentration(subjects: pd.DataFrame) -> dict[str, Any]:
     def shares(members: pd.Series, role: str) -> dict[str, Any]:
         rejects, accepts = subjects.genuine_errors, subjects[f"{role}_errors"]
+        genuine, impostor = subjects.genuine_count, subjects[f"{role}_count"]
         return {
+            "genuine_comparisons": genuine[members].sum() / genuine.sum(),
+            "impostor_comparisons": impostor[members].sum() / impostor.sum(),
             "subjects": int(members.sum()),
             "false_rejects": rejects[members].sum() / rejects.sum() if rejects.any() else None,
             "false_accepts": accepts[members].sum() / accepts.sum() if accepts.any() else None,

@@ -99,6 +99,9 @@ def _corners(a: pd.DataFrame, b: pd.DataFrame, statistics: list[str]) -> tuple[A
     placed = a[axes].notna().all(axis=1) & b[axes].notna().all(axis=1)
     a, b, strata = a[placed], b[placed], []
     for table, statistic in zip((a, b), statistics, strict=True):
+        if "stratum" in table:
+            strata.append(table.stratum)
+            continue
         is_rate = statistic in ("errors", "rank")
         strata.append(table.genuine_count if is_rate else _bands(table.genuine_count))
         strata.append(_bands(table.impostor_count))

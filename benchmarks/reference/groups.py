@@ -11,6 +11,7 @@ from scipy import stats
 
 from benchmarks.reference.comparisons import Comparisons, both_ways
 from benchmarks.reference.existence import log10
+from benchmarks.reference.quartiles import zoo_strata
 from benchmarks.reference.rates import Rate
 
 MISSING = "(missing)"
@@ -40,6 +41,7 @@ def audit_groups(
     by: Sequence[str],
     *,
     symmetric: bool,
+    counts: list[pd.Series],
     statistic: str,
     threshold: float,
     alpha: float,
@@ -55,7 +57,7 @@ def audit_groups(
         thin = known.thin.astype(bool)
         animals = {
             name: {
-                animal: _representation(subjects, groups == name, animal, statistic)
+                animal: _representation(subjects, groups == name, animal, counts, statistic)
                 for animal in (*NAMED, *CORNERS)
             }
             for name in members
@@ -150,23 +152,25 @@ def _disparity(x: pd.Series) -> dict[str, Any]:
 
 
 def _representation(
-    subjects: pd.DataFrame, in_group: pd.Series, animal: str, statistic: str
+    subjects: pd.DataFrame,
+    in_group: pd.Series,
+    animal: str,
+    counts: list[pd.Series],
+    statistic: str,
 ) -> dict[str, Any]:
-    def band(counts: pd.Series) -> pd.Series:
-        return np.floor(max(4, math.isqrt(len(counts)) // 8) * np.log2(counts.clip(lower=0.5)))
-
+    per_doubling = max(4, math.isqrt(len(subjects)) // 8)
     genuine = subjects.genuine_count
     if animal in CORNERS:
         is_animal = subjects.animal == animal[:-1]
         placed = subjects.genuine_statistic.notna() & subjects.impostor_statistic.notna()
-        across = genuine if statistic in ("errors", "rank") else band(genuine)
-        strata = [across, band(subjects.impostor_count), placed]
+        strata = [*zoo_strata(counts, statistic, per_doubling), placed]
     else:
         is_animal, role = (
             subjects[NAMED[animal]],
             "as_probe" if animal == "wolves" else "as_reference",
         )
-        strata = [subjects[f"{role}_partners"], band(subjects[f"{role}_count"])]
+        band = np.floor(per_doubling * np.log2(subjects[f"{role}_count"].clip(lower=0.5)))
+        strata = [subjects[f"{role}_partners"], band]
         strata = [genuine] if animal == "goats" else strata
     s = pd.DataFrame({"a": is_animal, "b": in_group, "m": 1}).groupby(strata).sum()
     observed, expected = (is_animal & in_group).sum(), (s.a * s.b / s.m).sum()

@@ -61,15 +61,18 @@ def _stratified(a: pd.Series, b: pd.Series, strata: list[pd.Series]) -> tuple[fl
     return expected, 2 * stats.norm.sf(max(0, abs(observed - expected) - 0.5) / variance**0.5)
 
 
+def zoo_strata(counts: list[pd.Series], statistic: str, per_doubling: int = 4) -> list[pd.Series]:
+    strata = [np.floor(per_doubling * np.log2(each.clip(lower=0.5))) for each in counts]
+    return [counts[0], *strata[1:]] if statistic in ("errors", "rank") else strata
+
+
 def quartile_tests(
-    subjects: pd.DataFrame, statistic: str, sign: int, alpha: float
+    subjects: pd.DataFrame, counts: list[pd.Series], statistic: str, sign: int, alpha: float
 ) -> tuple[dict[str, Any], pd.Series]:
     """The tests and each subject's animal, from statistics in which high means more alike."""
     both = subjects.dropna(subset=["genuine_statistic", "impostor_statistic"])
     genuine, impostor = _quarters(both.genuine_statistic), _quarters(both.impostor_statistic)
-    strata = [np.floor(4 * np.log2(both[f"{side}_count"])) for side in ("genuine", "impostor")]
-    if statistic in ("errors", "rank"):
-        strata[0] = both.genuine_count
+    strata = [key[both.index] for key in zoo_strata(counts, statistic)]
     sets = {animal: (genuine[g], impostor[i]) for animal, (g, i) in CORNERS.items()}
     tests = pd.DataFrame(
         [_stratified(a, b, strata) for a, b in sets.values()], list(sets), ["expected", "p"]

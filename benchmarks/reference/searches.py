@@ -35,6 +35,24 @@ class Searches:
         found, returned = self.mates.worst_rank <= self.top, self.others.best_rank <= self.top
         return found.groupby("probe").mean(), returned.groupby(self.others.reference).mean()
 
+    def counts(self, statistic: str, subjects: pd.DataFrame) -> list[pd.Series]:
+        """By subject: the mated probes, then the other counts that the statistic depends on."""
+        mated, contested, searched = (
+            rows.groupby(subject).size().reindex(subjects.index, fill_value=0)
+            for rows, subject in (
+                (self.mates, "probe"),
+                (self.others.drop_duplicates(PROBE), "probe"),
+                (self.others, "reference"),
+            )
+        )
+        a_probe = [
+            subjects.genuine_count / mated.clip(lower=1),
+            subjects.as_probe_count / contested.clip(lower=1),
+        ]
+        if statistic == "extreme":
+            return [mated, *a_probe, contested]
+        return [mated, *a_probe, subjects.as_reference_count / searched.clip(lower=1), searched]
+
     def _at(self, threshold: float) -> dict[str, Any]:
         positive = self.unmated >= threshold
         negative = (self.mates.score < threshold) | (self.mates.worst_rank > self.top)

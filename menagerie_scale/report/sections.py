@@ -46,8 +46,8 @@ def sections(result: AuditData, plots: Plots) -> list[Section]:
         *of_analyses("rates"),
         Section(
             "Where errors fall",
-            "The steeper the start of a curve, the more is gained by attending to a few subjects. "
-            "Rare errors bunch up by chance too, so read this beside the verdicts.",
+            "Errors bunch up by chance too, above all when they are rare. Only the gap between a "
+            "curve and its dotted line is due to the subjects or their samples.",
             [concentration, rates.concentration_table(result)],
         ),
         Section(

@@ -55,6 +55,13 @@ class FinishedAudit:
             for group in range(file.num_row_groups):
                 yield from file.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False)
 
+    @property
+    def column_names(self) -> list[str]:
+        if isinstance(self.home, AuditResult):
+            return list(self.home.subjects.column_names)
+        with open_subjects(self.home, self.figures.counts.subjects) as file:
+            return list(file.schema_arrow.names)
+
     def column(self, name: str) -> pa.ChunkedArray:
         return pa.chunked_array([batch[name] for batch in self.batches([name])])
 

@@ -11,6 +11,8 @@ from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.stats.arrays import Flags, Floats, mean_percentile, per_score
 from menagerie_scale.stats.figures import SubjectFigures
 from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums, partners
+from menagerie_scale.stats.overlap import Strata
+from menagerie_scale.stats.quartiles import zoo_keys
 
 _ROLES = {
     "genuine": "genuine scores",
@@ -45,6 +47,8 @@ COLUMNS = {
     "wolf": "Named as a wolf.",
 }
 """Each column's description, in order. Scores are in the input's own units."""
+STRATUM = "stratum"
+"""A further column, under the statistics that come from searches."""
 
 
 def statistics_table(subject_ids: pa.Array, roles: Roles, sign: int) -> pa.Table:
@@ -67,7 +71,12 @@ def subject_table(
         columns[f"{side}_statistic"] = (
             columns[f"{side}_mean"] if is_mean else _numbers(values * axes.sign + 0.0)
         )
-    return _described({**{name: (columns[name], COLUMNS[name]) for name in COLUMNS}, **more})
+    described = {name: (columns[name], COLUMNS[name]) for name in COLUMNS}
+    if axes.searches:
+        keys = zoo_keys(axes, roles["genuine"].n, roles["impostor"].n, subjects.statistic)
+        meaning = "Equal for subjects with about as many probes, and scores a probe."
+        described[STRATUM] = from_numpy(Strata(*keys).codes), meaning
+    return _described({**described, **more})
 
 
 def _described(columns: Mapping[str, tuple[pa.Array, str]]) -> pa.Table:

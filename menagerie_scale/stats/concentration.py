@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from menagerie_scale.stats import tails
 from menagerie_scale.stats.arrays import (
@@ -15,6 +16,7 @@ from menagerie_scale.stats.arrays import (
     sum_of_products,
 )
 from menagerie_scale.stats.measurements import Roles, RoleSums
+from menagerie_scale.stats.overlap import Strata, bands
 from menagerie_scale.text import Prose
 
 
@@ -58,11 +60,15 @@ class ErrorShare:
         Their shares; None if there is no such error. A false accept falls half to each of its
         subjects, but for lambs to the reference and for wolves to the probe, unless those are
         pooled.
+    genuine_comparisons, impostor_comparisons
+        Their shares of the comparisons: what errors that fell at random would give them.
     """
 
     subjects: int
     false_rejects: float | None
     false_accepts: float | None
+    genuine_comparisons: float | None = None
+    impostor_comparisons: float | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,8 @@ class ConcentrationCurve:
         The share of so many of the subjects, whose number is rounded up.
     subject_shares, error_shares
         A thinned curve from (0, 0) to (1, 1).
+    chance_1_percent, chance_5_percent, chance_25_percent, chance_shares
+        The same if the errors fell at random on the comparisons. Older audits lack them.
     """
 
     subjects: int
@@ -86,6 +94,10 @@ class ConcentrationCurve:
     worst_25_percent: float
     subject_shares: tuple[float, ...]
     error_shares: tuple[float, ...]
+    chance_1_percent: float | None = None
+    chance_5_percent: float | None = None
+    chance_25_percent: float | None = None
+    chance_shares: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,6 +136,33 @@ def error_share(errors: Counts, members: Flags) -> float | None:
     return int(errors[members].sum()) / total if total else None
 
 
+def chance_shares(counts: Counts, rate: float, worst: Counts) -> Floats:
+    """The share of errors of so many worst subjects, if every comparison errs at the same rate.
+
+    They have t errors each, plus all subjects' expected excess over t, where t is the least number
+    of errors that no more subjects than they are expected to exceed.
+    """
+    counts = counts[counts > 0]
+    alike = Strata(bands(counts, per_doubling=16))
+    n = np.round(np.bincount(alike.codes, counts) / alike.sizes)
+
+    def exceeding(errors: Floats, trials: Floats) -> Floats:
+        """The binomial chance of more errors than these (rows), for each number of trials."""
+        distinct, place = np.unique(errors, return_inverse=True)
+        t = distinct[:, None]
+        tail = scipy.special.betainc(np.maximum(t + 1, 1), np.maximum(trials - t, 1), rate)
+        return np.asarray(np.where(t < 0, 1, np.where(t < trials, tail, 0))[place])
+
+    low, high = np.zeros(len(worst)), np.full(len(worst), n.max())
+    while (low < high).any():
+        middle = (low + high) // 2
+        is_enough = (exceeding(middle, n) * alike.sizes).sum(axis=1) <= worst
+        low, high = np.where(is_enough, low, middle + 1), np.where(is_enough, middle, high)
+    excess = n * rate * exceeding(high - 1, n - 1) - high[:, None] * exceeding(high, n)
+    errors = worst * high + (excess * alike.sizes).sum(axis=1)
+    return np.asarray(np.clip(errors / (rate * (n * alike.sizes).sum()), 0, 1))
+
+
 def concentration_curve(role: RoleSums) -> ConcentrationCurve | None:
     cumulative = np.append(0, np.sort(role.errors[role.errors > 0])[::-1].cumsum())
     subjects = int(np.count_nonzero(role.n))
@@ -137,6 +176,8 @@ def concentration_curve(role: RoleSums) -> ConcentrationCurve | None:
     percents = [math.ceil(subjects * percent / 100) for percent in range(101)]
     # The curve is steepest within the first percent, so that gets points of its own.
     drawn = sorted({*percents, *(2**power for power in range(percents[1].bit_length()))})
+    rate = int(cumulative[-1]) / int(role.n.sum())
+    chance = dict(zip(drawn, chance_shares(role.n, rate, np.array(drawn)).tolist(), strict=True))
     return ConcentrationCurve(
         subjects=subjects,
         subjects_with_errors=with_errors,
@@ -145,6 +186,10 @@ def concentration_curve(role: RoleSums) -> ConcentrationCurve | None:
         worst_25_percent=share(percents[25]),
         subject_shares=tuple(worst / subjects for worst in drawn),
         error_shares=tuple(map(share, drawn)),
+        chance_1_percent=chance[percents[1]],
+        chance_5_percent=chance[percents[5]],
+        chance_25_percent=chance[percents[25]],
+        chance_shares=tuple(chance.values()),
     )
 
 
@@ -154,6 +199,8 @@ def concentration(roles: Roles, named: Members, corners: Members) -> Concentrati
             subjects=int(np.count_nonzero(members)),
             false_rejects=error_share(roles["genuine"].errors, members),
             false_accepts=error_share(roles[role].errors, members),
+            genuine_comparisons=error_share(roles["genuine"].n, members),
+            impostor_comparisons=error_share(roles[role].n, members),
         )
 
     return Concentration(

@@ -95,6 +95,7 @@ class SubjectFigures(NamedTuple):
     """What is known of each subject, in arrays by their code."""
 
     roles: Roles
+    statistic: str
     axes: Axes
     named: Members
     """The goats, lambs and wolves whom a test named."""
@@ -143,7 +144,7 @@ def compute_figures(
             histogram=distributions.score_histogram(measured.histogram, sign),
         ),
     )
-    return figures, SubjectFigures(roles, axes, named, corners, tallies)
+    return figures, SubjectFigures(roles, options.statistic, axes, named, corners, tallies)
 
 
 def _row_counts(measured: Measurements, has_both: Flags) -> RowCounts:

@@ -18,7 +18,7 @@ Key = TypeVar("Key")
 Word = TypeVar("Word", bound=str)
 
 
-def bands(counts: Counts, per_doubling: int = 4) -> Counts:
+def bands(counts: Counts | Floats, per_doubling: int = 4) -> Counts:
     """Give counts that are about equal one number, and 0 its own."""
     levels = np.maximum(counts, 0.5)
     np.log2(levels, out=levels)
@@ -35,6 +35,8 @@ class Strata:
             lowest = key.min()
             combined *= int(key.max()) - int(lowest) + 1
             combined += key - lowest
+            if combined.max() >> 32:  # One more key could overflow.
+                combined = np.unique(combined).searchsorted(combined)
         # Counting is faster than sorting, but needs memory for every number up to the largest.
         if combined.max(initial=0) > 4 * len(combined):
             combined = np.unique(combined).searchsorted(combined)

@@ -17,7 +17,7 @@ from menagerie_scale.stats.arrays import (
     in_units,
     per_score,
 )
-from menagerie_scale.stats.measurements import Measurements, RoleSums
+from menagerie_scale.stats.measurements import Measurements, ProbeSums, RoleSums
 from menagerie_scale.stats.overlap import (
     OverlapTest,
     Strata,
@@ -131,6 +131,14 @@ class Quartiles:
     impostor_cuts: QuartileCuts
 
 
+class SearchCounts(NamedTuple):
+    """By subject, what a best or worst score depends on when all subjects are alike."""
+
+    mated: Counts
+    """Their probes that met their mate."""
+    others: tuple[Floats | Counts, ...]
+
+
 class Axes(NamedTuple):
     """The zoo plot's two statistics by subject, with high meaning more alike; NaN if none."""
 
@@ -138,6 +146,8 @@ class Axes(NamedTuple):
     impostor: Floats
     sign: int
     """Turns them into the units that are shown."""
+    searches: SearchCounts | None = None
+    """Only for the statistics that come from searches."""
 
     @property
     def placed(self) -> Flags:
@@ -157,9 +167,27 @@ def zoo_axes(measured: Measurements, impostor: RoleSums, statistic: str) -> Axes
         fnmr = per_score(measured.genuine.errors, measured.genuine.n)
         return Axes(0.0 - fnmr, per_score(impostor.errors, impostor.n), 1)
     assert measured.searches is not None
+    counts = measured.genuine.n, measured.as_probe.n, measured.as_reference.n
+    if measured.symmetric:
+        counts = measured.genuine.n, impostor.n, impostor.n
+    return search_axes(measured.searches, counts, statistic, measured.sign)
+
+
+def search_axes(
+    searches: ProbeSums, counts: tuple[Counts, Counts, Counts], statistic: str, sign: int
+) -> Axes:
+    """`counts` are of each subject's scores: genuine, as the probe and as the reference."""
+    genuine, as_probe, as_reference = counts
+    # The more scores a probe has, the better its best and the worse its worst.
+    mates = genuine / np.maximum(searches.mated, 1)
+    rivals = as_probe / np.maximum(searches.contested, 1)
     if statistic == "extreme":
-        return Axes(*measured.searches.extreme, measured.sign)
-    return Axes(*measured.searches.rank, 1)
+        depths = SearchCounts(searches.mated, (mates, rivals, searches.contested))
+        return Axes(*searches.extreme, sign, depths)
+    # A subject with more references has more chances to be returned for another's probe.
+    references = as_reference / np.maximum(searches.searched, 1)
+    depths = SearchCounts(searches.mated, (mates, rivals, references, searches.searched))
+    return Axes(*searches.rank, 1, depths)
 
 
 def worms_doves_chameleons_phantoms(
@@ -169,7 +197,8 @@ def worms_doves_chameleons_phantoms(
     placed = axes.placed
     genuine = quarters(axes.genuine[placed])
     impostor = quarters(axes.impostor[placed])
-    strata = zoo_strata(genuine_counts[placed], impostor_counts[placed], options.statistic)
+    keys = zoo_keys(axes, genuine_counts, impostor_counts, options.statistic)
+    strata = Strata(*(key[placed] for key in keys))
     sides = {
         animal: (genuine[across].members, impostor[up].members)
         for animal, (across, up) in CORNERS.items()
@@ -196,9 +225,13 @@ def worms_doves_chameleons_phantoms(
     return quartiles, corners
 
 
-def zoo_strata(genuine_counts: Counts, impostor_counts: Counts, statistic: str) -> Strata:
-    across = genuine_counts if statistic in RATES else bands(genuine_counts)
-    return Strata(across, bands(impostor_counts))
+def zoo_keys(
+    axes: Axes, genuine: Counts, impostor: Counts, statistic: str, per_doubling: int = 4
+) -> list[Counts]:
+    """Subjects who agree in all of these are equally likely to fall in a corner by chance."""
+    trials, others = axes.searches or (genuine, (impostor,))
+    across = trials if statistic in RATES else bands(trials, per_doubling)
+    return [across, *(bands(counts, per_doubling) for counts in others)]
 
 
 def quarters(values: Floats) -> dict[str, Quarter]:

@@ -80,9 +80,7 @@ def _groupings(
 ) -> dict[str, Grouping]:
     subjects, figures = evidence.subjects, evidence.figures
     animals = subjects.named | subjects.corners
-    by_animal = dict(
-        censuses(subjects.roles, animals, subjects.axes.placed, figures.quartiles.statistic)
-    )
+    by_animal = dict(censuses(subjects.roles, animals, subjects.axes, figures.quartiles.statistic))
     genuine = subjects.roles["genuine"]
     system = genuine_rate(subjects.tallies.rejects), impostor_rate(subjects.tallies.accepts)
     rates, overlaps = {}, {}

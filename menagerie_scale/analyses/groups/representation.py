@@ -18,7 +18,7 @@ from menagerie_scale.stats.overlap import (
     binomial_bound,
     holm,
 )
-from menagerie_scale.stats.quartiles import CORNERS, RATES
+from menagerie_scale.stats.quartiles import CORNERS, Axes, zoo_keys
 
 Overlap = OverlapTest | None
 """Of an animal with a group. None if no subject at all is that animal."""
@@ -48,23 +48,29 @@ class Census:
 
 
 def censuses(
-    roles: Mapping[str, RoleSums], animals: Mapping[str, Flags], placed: Flags, statistic: str
+    roles: Mapping[str, RoleSums], animals: Mapping[str, Flags], axes: Axes, statistic: str
 ) -> Iterator[tuple[str, Census]]:
     """Each animal, in strata of the counts that bear on who is taken for one."""
     genuine = roles["genuine"].n
     yield "goats", Census(animals["goat"], Strata(genuine))
     for plural, animal, role in (("lambs", "lamb", "as_reference"), ("wolves", "wolf", "as_probe")):
-        strata = Strata(partners(roles[role]), _fine_bands(roles[role].n))
+        strata = Strata(partners(roles[role]), bands(roles[role].n, _per_doubling(genuine)))
         yield plural, Census(animals[animal], strata)
-    across = genuine if statistic in RATES else _fine_bands(genuine)
-    strata = Strata(across, _fine_bands(roles["impostor"].n), placed.view(np.uint8))
+    yield from corner_censuses(animals, axes, genuine, roles["impostor"].n, statistic)
+
+
+def corner_censuses(
+    animals: Mapping[str, Flags], axes: Axes, genuine: Counts, impostor: Counts, statistic: str
+) -> Iterator[tuple[str, Census]]:
+    keys = zoo_keys(axes, genuine, impostor, statistic, _per_doubling(genuine))
+    strata = Strata(*keys, axes.placed.view(np.uint8))
     for animal in CORNERS:
         yield f"{animal}s", Census(animals[animal], strata)
 
 
-def _fine_bands(counts: Counts) -> Counts:
+def _per_doubling(counts: Counts) -> int:
     """A test on more subjects notices smaller differences, so there the bands are narrower."""
-    return bands(counts, per_doubling=max(4, math.isqrt(len(counts)) // 8))
+    return max(4, math.isqrt(len(counts)) // 8)
 
 
 def judge_overlaps(overlaps: Mapping[Key, Overlap], alpha: float) -> dict[Key, Representation]:

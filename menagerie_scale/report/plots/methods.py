@@ -43,7 +43,7 @@ class Plots:
         return draw_det(self.audit)
 
     def concentration(self) -> Drawing:
-        """Draw the share of errors that falls to the worst subjects."""
+        """Draw the share of errors that falls to the worst subjects, and would by chance."""
         concentration = self.audit.concentration
         if not (concentration.false_rejects or concentration.false_accepts):
             raise NothingToDraw("There are no errors at the system threshold.")
@@ -56,8 +56,9 @@ class Plots:
                 if curve:
                     shares = curve.subject_shares, curve.error_shares
                     axes.plot(*shares, line, color=colour, label=name)
-            even = "If all had equally many"
-            axes.plot([0, 1], [0, 1], ":", color=palette.MUTED, lw=1, label=even)
+                if curve and curve.chance_shares:
+                    shares = curve.subject_shares, curve.chance_shares
+                    axes.plot(*shares, ":", color=colour, lw=1.2, label=f"{name}, by chance")
             axes.set(xlim=(0, 1), ylim=(0, 1.02))
             axes.set(xlabel="Share of subjects, worst first", ylabel="Share of errors")
             as_percentages(axes.xaxis)

@@ -8,6 +8,7 @@ from menagerie_scale.text import listing, plural
 
 _SLIGHT_EFFECT = 0.01
 _ENOUGH_SUBJECTS_FOR_A_TWENTIETH = 100
+_CLEARLY = 1.2
 
 
 def scope(figures: Figures) -> str:
@@ -117,17 +118,19 @@ def _concentration(figures: Figures) -> list[str]:
     """Only beside a test that passed, since rare errors fall on few subjects by chance alone."""
     goats, lambs, wolves = (test.verdict == "present" for _, test in role_tests(figures))
     curves, rates = figures.concentration, figures.system_threshold
-    parts = [
-        f"{share(curve.worst_5_percent)} of {errors}"
-        for curve, errors, telling in (
-            (curves.false_rejects, "false rejects", goats and not rates.fnmr_thin),
-            (curves.false_accepts, "false accepts", (lambs or wolves) and not rates.fmr_thin),
-        )
-        if telling and curve and curve.subjects >= _ENOUGH_SUBJECTS_FOR_A_TWENTIETH
-    ]
-    if not parts:
-        return []
-    return [f"The worst 5% of subjects account for {', and the worst 5% for '.join(parts)}."]
+    sentences = []
+    for curve, errors, is_telling in (
+        (curves.false_rejects, "false rejects", goats and not rates.fnmr_thin),
+        (curves.false_accepts, "false accepts", (lambs or wolves) and not rates.fmr_thin),
+    ):
+        if not (is_telling and curve and curve.subjects >= _ENOUGH_SUBJECTS_FOR_A_TWENTIETH):
+            continue
+        if curve.chance_5_percent and curve.worst_5_percent > _CLEARLY * curve.chance_5_percent:
+            sentences.append(
+                f"The worst 5% of subjects account for {share(curve.worst_5_percent)} of {errors}, "
+                f"where chance would give {share(curve.chance_5_percent)}."
+            )
+    return sentences
 
 
 def _corners(figures: Figures) -> list[str]:

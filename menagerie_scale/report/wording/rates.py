@@ -140,8 +140,11 @@ def concentration_table(figures: Figures) -> Table:
         {
             "": name,
             "Worst 1%": figure(curve.worst_1_percent, share),
+            ("Worst 1%", "By chance"): figure(curve.chance_1_percent, share),
             "Worst 5%": figure(curve.worst_5_percent, share),
+            ("Worst 5%", "By chance"): figure(curve.chance_5_percent, share),
             "Worst 25%": figure(curve.worst_25_percent, share),
+            ("Worst 25%", "By chance"): figure(curve.chance_25_percent, share),
             "Subjects with any": out_of(curve.subjects_with_errors, curve.subjects),
             "Correlation r": figure(link.r, lambda r: number(r, 2)),
             "p": figure(link.log10_p, p_value),
@@ -153,6 +156,7 @@ def concentration_table(figures: Figures) -> Table:
         if curve
     ]
     note = (
+        "By chance: the same share if the errors fell at random on the comparisons. "
         "r is Pearson's correlation of a subject's errors with how alike their mean score "
         "says they are. The further from 0, the better the zoo plot predicts errors."
     )

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
+from menagerie_scale.results.subject_table import STRATUM
 from menagerie_scale.stats import tails
 from menagerie_scale.stats.arrays import (
     TIE_TOLERANCE,
     Counts,
-    Flags,
     Floats,
     largest,
     sum_of_products,
@@ -23,22 +23,18 @@ from menagerie_scale.stats.overlap import (
     holm,
     matched_binomial,
 )
-from menagerie_scale.stats.quartiles import Axes, zoo_strata
+from menagerie_scale.stats.quartiles import Axes, zoo_keys
 from menagerie_scale.tools.compare.population import CORNERS, ROLE_OF, Population
 from menagerie_scale.tools.compare.result import (
     CornerAgreement,
     ErrorOverlap,
     LastingAnimal,
-    Outlook,
     Overlap,
     RankCorrelation,
 )
 
 _LISTED = 50
 _MANY_ERRORS = 100
-_FEWEST_FOR_AN_OUTLOOK = 10
-_SLIGHT_EXCESS = 0.25
-_LARGE_EXCESS = 0.75
 _TENTHS = 10
 
 
@@ -77,7 +73,7 @@ def animal_agreement(
 
     zoos = [Axes(p["genuine_statistic"], p["impostor_statistic"], 1) for p in (first, second)]
     placed = zoos[0].placed & zoos[1].placed
-    strata = Strata(_zoo_strata(first, placed), _zoo_strata(second, placed))
+    strata = Strata(_zoo_strata(first, zoos[0])[placed], _zoo_strata(second, zoos[1])[placed])
     a, b = first["animal"][placed], second["animal"][placed]
     for code, animal in enumerate(CORNER_ANIMALS):
         tables[animal.name] = strata.table([a == code], [b == code])
@@ -87,10 +83,11 @@ def animal_agreement(
     return _corner_agreement(a, b, strata, alpha), overlaps
 
 
-def _zoo_strata(population: Population, placed: Flags) -> Counts:
-    genuine = np.maximum(population["genuine_count"][placed], 1)
-    impostor = np.maximum(population["impostor_count"][placed], 1)
-    return zoo_strata(genuine, impostor, population.figures.quartiles.statistic).codes
+def _zoo_strata(population: Population, axes: Axes) -> Counts:
+    if STRATUM in population.columns:
+        return population[STRATUM]
+    counts = population["genuine_count"], population["impostor_count"]
+    return Strata(*zoo_keys(axes, *counts, population.figures.quartiles.statistic)).codes
 
 
 def _corner_agreement(a: Counts, b: Counts, strata: Strata, alpha: float) -> CornerAgreement:
@@ -175,15 +172,6 @@ def _shared_errors(a: Tally, b: Tally) -> tuple[int, int]:
     """Frechet's bounds, subject by subject."""
     fewest = np.maximum(a.errors + b.errors - a.n, 0)
     return int(fewest.sum()), int(np.minimum(a.errors, b.errors).sum())
-
-
-def fusion_outlook(rejects: ErrorOverlap) -> Outlook:
-    too_few = min(rejects.first, rejects.second) < _FEWEST_FOR_AN_OUTLOOK
-    if too_few or rejects.excess is None or rejects.verdict == "untestable":
-        return "unknown"
-    if rejects.excess < _SLIGHT_EXCESS:
-        return "promising"
-    return "limited" if rejects.excess < _LARGE_EXCESS else "unpromising"
 
 
 def rank_correlations(first: Population, second: Population) -> dict[str, RankCorrelation]:

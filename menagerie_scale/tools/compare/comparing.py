@@ -17,7 +17,6 @@ from menagerie_scale.tools.compare import curves
 from menagerie_scale.tools.compare.agreement import (
     animal_agreement,
     error_overlap,
-    fusion_outlook,
     lasting_animals,
     rank_correlations,
 )
@@ -144,7 +143,7 @@ def _pair(first: System, second: System, a: Population, b: Population, alpha: fl
         correlations=rank_correlations(a, b),
         false_rejects=false_rejects,
         false_accepts=error_overlap(a.accepts, b.accepts, alpha),
-        fusion=fusion_outlook(false_rejects),
+        fusion="unknown",
         lasting_subjects=lasting_subjects,
         lasting=lasting,
     )

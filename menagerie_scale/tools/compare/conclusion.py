@@ -8,15 +8,9 @@ from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.compare.result import ComparisonFigures, FmrRange, Pair
 
 FUSION_LIMITS = (
-    "The overlap of errors shows whether two systems fail the same people. It does not predict a "
-    "fused system's error rates: those depend on the scores, the rule of fusion and the "
-    "thresholds. To measure them, fuse the scores and audit the result."
+    "Fusion was not measured, and the overlap of errors does not predict it: a weak system fails "
+    "different people too. To measure it, fuse the scores and audit the result."
 )
-_OUTLOOKS = {
-    "promising": "They mostly fail different people, so fusing them looks promising.",
-    "limited": "They fail partly the same people, so fusion will gain less than if independent.",
-    "unpromising": "They fail largely the same people, who may stay ill served after fusion.",
-}
 
 
 def span(each: FmrRange) -> str:
@@ -113,13 +107,12 @@ def _animals(pair: Pair) -> str:
 def _errors(pair: Pair) -> str:
     rejects = pair.false_rejects
     if not (rejects.first or rejects.second):
-        return "Neither rejects some subjects more often than others, which says nothing of fusion."
-    text = (
+        return "Neither rejects some subjects more often than others."
+    return (
         f"{pair.first} rejects {plural(rejects.first, 'subject')} more often than its average, and "
         f"{pair.second} does so to {rejects.second:,}. They have {rejects.both:,} of these in "
         f"common, where independent systems would have {number(rejects.expected, 2)}."
     )
-    return f"{text} {_OUTLOOKS.get(pair.fusion, 'That is too little to say anything of fusion.')}"
 
 
 def pair_conclusion(pair: Pair) -> list[str]:

@@ -13,6 +13,7 @@ from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.pseudonyms import namer, renamed_figures, renamed_ids
+from menagerie_scale.results.subject_table import STRATUM
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.intervals import Tally
 
@@ -37,6 +38,8 @@ class Population:
     def of(cls, audit: FinishedAudit, key: bytes | None) -> "Population":
         """With a key, real ids become pseudonyms, and the subjects take the order of those."""
         columns = {name: as_numpy(audit.column(name)) for name in _COLUMNS}
+        if STRATUM in audit.column_names:
+            columns[STRATUM] = as_numpy(audit.column(STRATUM))
         corner = pc.index_in(audit.column("animal"), from_strings(CORNERS))
         columns["animal"] = np.where(
             as_numpy(corner.is_null()), CORNERS.index("none"), as_numpy(corner.cast(pa.float32()))

@@ -97,7 +97,7 @@ def _pairs(comparison: ComparisonFigures) -> list[Section]:
         ),
         Section(
             "Shared errors",
-            "Combining two systems (fusion) helps most when they fail different people.",
+            "Whether the two systems fail the same people, against what chance would give.",
             [tables.errors_table(comparison.pairs[0], short)],
         ),
     ]

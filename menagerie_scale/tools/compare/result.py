@@ -12,7 +12,6 @@ from menagerie_scale.version import __version__
 FORMAT_VERSION = 1
 
 ChanceVerdict = Literal["above chance", "below chance", "not found", "untestable"]
-Outlook = Literal["promising", "limited", "unpromising", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -204,8 +203,10 @@ class Pair:
         Whether each has the lower FNMR somewhere, perhaps by chance.
     corners, animals, correlations
         Agreement on the corners, on each animal, and on the order by columns of the subject table.
-    false_rejects, false_accepts, fusion
-        Whether they fail the same people, and a rule of thumb from the `excess` of false rejects.
+    false_rejects, false_accepts
+        Whether they fail the same people.
+    fusion
+        Always "unknown": a comparison does not measure it.
     lasting_subjects, lasting
         How many stay the same animal, other than a dove, and up to 50 by their share of the errors.
     """
@@ -223,7 +224,7 @@ class Pair:
     correlations: dict[Prose, RankCorrelation]
     false_rejects: ErrorOverlap
     false_accepts: ErrorOverlap
-    fusion: Outlook
+    fusion: Literal["unknown"]
     lasting_subjects: int
     lasting: tuple[LastingAnimal, ...]
 

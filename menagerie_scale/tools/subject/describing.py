@@ -192,6 +192,7 @@ def _standing(audit: FinishedAudit, row: dict[str, Any], role: str) -> Standing:
     own = {name: row[f"{role}_{name}"] for name in _COPIED}
     scored, lower, higher = _count_around(audit, f"{role}_mean", own["mean"])
     less, more = (lower, higher) if figures.polarity == "similarity" else (higher, lower)
+    everyone, fewer_errors, more_errors = _count_around(audit, f"{role}_errors", own["errors"])
     has_scores = own["count"] > 0
     return Standing(
         **own,
@@ -202,6 +203,9 @@ def _standing(audit: FinishedAudit, row: dict[str, Any], role: str) -> Standing:
         error_rate=own["errors"] / own["count"] if has_scores else None,
         population_error_rate=population_error_rate,
         error_share=own["errors"] / all_errors if all_errors else None,
+        others_with_more_errors=more_errors,
+        others_with_as_many_errors=everyone - fewer_errors - more_errors - 1,
+        partners=row.get(f"{role}_partners"),
     )
 
 

@@ -31,6 +31,10 @@ class Standing:
     errors, error_rate, error_share
         The subject's errors at the threshold, over their scores, and over the system's errors.
         Where roles are pooled, half of a false accept falls to each of its subjects.
+    others_with_more_errors, others_with_as_many_errors
+        Among the other subjects.
+    partners
+        A lower bound, at most 64, on the subjects met. None for the genuine scores.
     """
 
     count: int
@@ -48,6 +52,9 @@ class Standing:
     error_rate: float | None
     population_error_rate: float
     error_share: float | None
+    others_with_more_errors: int
+    others_with_as_many_errors: int
+    partners: int | None
 
 
 @dataclass(frozen=True)

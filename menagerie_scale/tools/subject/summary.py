@@ -6,7 +6,7 @@ from typing import NamedTuple
 from menagerie_scale.analyses.suspects.result import LISTED
 from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, distinct_roles
-from menagerie_scale.report.wording.numbers import MISSING, rate, share, threshold
+from menagerie_scale.report.wording.numbers import MISSING, number, rate, share, threshold
 from menagerie_scale.report.wording.table import (
     Cell,
     Row,
@@ -52,7 +52,17 @@ def styled_summary(portrait: SubjectFigures) -> str:
     )
     blocks = [
         passage(f"Subject {portrait.subject_id}", [introduction]),
-        passage(headline(portrait), [*_named(portrait), _corner(portrait), _watched(portrait)]),
+        passage(
+            headline(portrait),
+            [
+                _by_chance(portrait),
+                _animals(portrait),
+                *_named(portrait),
+                *_untested(portrait),
+                _corner(portrait),
+                _watched(portrait),
+            ],
+        ),
         passage("Matching themselves", [_matching(portrait.roles["genuine"], _GENUINE)]),
         passage("Matching others", [_matching(portrait.roles["impostor"], _IMPOSTOR)]),
         tabulated(_scores_table(portrait)),
@@ -69,10 +79,58 @@ def headline(portrait: SubjectFigures) -> str:
     genuine = portrait.roles["genuine"]
     if genuine.failures and not genuine.count:
         return "Every genuine comparison of this subject failed."
+    rejects = _error_count(genuine, _GENUINE)
+    accepts = _error_count(portrait.roles["impostor"], _IMPOSTOR)
+    if (portrait.roles["impostor"].error_share or 0) > (genuine.error_share or 0):
+        return f"This subject has {accepts} and {rejects}."
+    return f"This subject has {rejects} and {accepts}."
+
+
+def _error_count(standing: Standing, words: _Words) -> str:
+    if not standing.count:
+        return f"no {words.kind} score"
+    if not standing.errors:
+        return f"no false {words.error}s"
+    text = plural(standing.errors, f"false {words.error}")
+    rivals = standing.others_with_more_errors + standing.others_with_as_many_errors
+    return f"{text} (the most of all)" if standing.others and not rivals else text
+
+
+def _by_chance(portrait: SubjectFigures) -> str:
+    genuine, impostor = portrait.roles["genuine"], portrait.roles["impostor"]
+    expected = [
+        f"{number(standing.count * standing.population_error_rate, 2)} false {words.error}s"
+        for standing, words in ((genuine, _GENUINE), (impostor, _IMPOSTOR))
+        if standing.errors
+    ]
+    return f"At everyone's rates they would have about {listing(expected)}." if expected else ""
+
+
+def _animals(portrait: SubjectFigures) -> str:
     animals = [f"a {animal}" for animal in (*portrait.named, portrait.animal) if animal]
-    if animals:
-        return f"This subject is {listing(animals)}."
-    return "This subject is none of the animals."
+    return f"This subject is {listing(animals)}." if animals else ""
+
+
+def _untested(portrait: SubjectFigures) -> Iterator[str]:
+    """Not being named clears no one whom the test could hardly have named."""
+    roles = {"goat": "genuine", "lamb": "as_reference", "wolf": "as_probe"}
+    for animal in distinct_roles(portrait.audit):
+        standing = portrait.roles[roles[animal.singular]]
+        if animal.singular in portrait.named or standing.mean_percentile is None:
+            continue
+        if standing.partners is None:
+            evidence, is_poor = standing.count, standing.mean_percentile < 25
+            few = f"genuine scores ({evidence:,})"
+        else:
+            evidence, is_poor = standing.partners, standing.mean_percentile > 75
+            few = f"partners (about {evidence})"
+        if is_poor:
+            yield (
+                f"They score like a {animal.singular}, but have too few {few} for the test to "
+                "tell that from chance."
+            )
+        elif evidence < _FEW_SCORES:
+            yield f"They have too few {few} to test whether they are a {animal.singular}."
 
 
 def _named(portrait: SubjectFigures) -> Iterator[str]:
