@@ -97,7 +97,7 @@ def _independent(rng: Generator, worms: Floats, probes: Counts, depth: Counts) -
     probe = owner[sample]
     mated = np.arange(len(sample)) % 11 == 0
     reference = np.where(mated, probe, (probe + rng.integers(1, _SUBJECTS, len(probe))) % _SUBJECTS)
-    means = np.where(mated, 2.5 - worms[probe], (worms[probe] + worms[reference]) / 2)
+    means = np.where(mated, 2.5 - worms[probe], worms[probe] + worms[reference])
     return sample, probe, reference, means + rng.standard_normal(len(sample))
 
 
@@ -114,10 +114,10 @@ def _unequal_depths(rng: Generator, worms: Floats) -> Rows:
 def _embedded(rng: Generator, worms: Floats, probes: Counts, references: Counts | None) -> Rows:
     """An ideal matcher: random centres, plus noise. Without `references`, all meet all."""
     centres = rng.standard_normal((_SUBJECTS, _DIMENSIONS))
-    centres[:, 0] += 4 * worms
+    centres[:, 0] += 8 * worms
 
     def vectors(owner: Counts) -> Floats:
-        noise = (1 + worms[owner, None] / 2) * rng.standard_normal((len(owner), _DIMENSIONS))
+        noise = (1 + 1.5 * worms[owner, None]) * rng.standard_normal((len(owner), _DIMENSIONS))
         drawn = centres[owner] + 0.9 * noise
         return np.asarray(drawn / np.linalg.norm(drawn, axis=1, keepdims=True))
 

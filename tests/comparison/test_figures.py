@@ -66,7 +66,7 @@ def test_a_system_agrees_fully_with_its_mirror_image(scores, old):
     assert pair.corners.kappa == pair.false_rejects.excess == pytest.approx(1)
     assert [each.rho for each in pair.correlations.values()] == pytest.approx([1] * 4)
     assert [each.better for each in pair.ranges] == [None] and not pair.measured_curves_cross
-    assert pair.fusion == "unpromising"
+    assert pair.false_rejects.excess >= 0.75
 
 
 def test_curves_that_cross_have_a_better_system_on_each_side():
@@ -97,7 +97,8 @@ def test_unequal_counts_are_not_taken_for_agreement():
     audits = [ms.audit(null_system(seed, subjects=3000, imbalance=1.2)) for seed in range(2)]
     (pair,) = ms.compare(*audits).pairs
     assert pair.corners.kappa > pair.corners.adjusted_kappa + 0.01
-    assert not any(alarms(pair).values()) and pair.fusion == "promising"
+    assert not any(alarms(pair).values()) and pair.false_rejects.excess < 0.25
+    assert pair.fusion == "unknown"
 
 
 def test_three_audits_are_compared_in_pairs(scores, old, new):
@@ -137,6 +138,6 @@ def test_two_face_matchers_fail_the_same_people_and_face_and_finger_do_not(share
     assert faces.shared_subjects == finger.shared_subjects == 517
     assert faces.corners.verdict == faces.false_rejects.verdict == "above chance"
     assert finger.corners.verdict == finger.false_rejects.verdict == "not found"
-    assert (faces.fusion, finger.fusion) == ("limited", "promising")
+    assert finger.false_rejects.excess < 0.25 <= faces.false_rejects.excess < 0.75
     assert faces.false_rejects.shared_errors == (9, 9)
     assert finger.ranges[0].better == "system 1" and finger.ranges[-1].better is None

@@ -42,12 +42,11 @@ def test_any_fmr_gets_an_exact_operating_point_and_failures_are_rejections(score
     scores = with_failures(scores, 10)
     data = classify(scores, "similarity", "auto")
     table = rates.all_thresholds(data)
-    right = rates.rates_at(data, table.threshold[(table.fmr <= 5e-4).idxmax()])
+    threshold = table.threshold[(table.fmr <= 5e-4).idxmax()]
+    curve = rates.det_curve(table, len(data.impostor))
+    right = rates.operating_point(data, curve, 5e-4, threshold)
     value, high = right["fnmr_with_failures"], right["fnmr_with_failures_interval"][1]
-    stricter = table.threshold[(table.fmr <= right["fmr_interval"][0]).idxmax()]
-    shift = rates.rates_at(data, stricter)["fnmr_with_failures"] - value
-    assert shift > 0
-    high = value + np.hypot(high - value, shift)
+    assert high > rates.rates_at(data, threshold)["fnmr_with_failures_interval"][1]
     signed = scores.assign(score=sign * scores.score)
     fnmr, tmr = judged(signed, "fnmr@5e-4<0.999", f"tmr@0.05%>{1 - (value + high) / 2}")
     assert (fnmr.value, fnmr.bound) == pytest.approx((value, high))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from menagerie_scale.stats.intervals import Tally, fmr_interval, fnmr_interval
+from menagerie_scale.stats.intervals import Clustering, Tally, fmr_interval, fnmr_interval
 
 
 def binomial(errors, trials):
@@ -22,10 +22,11 @@ def test_subjects_who_always_or_never_fail_count_once():
 
 
 @pytest.mark.parametrize("wrong", [0, 1])
-def test_without_variation_the_subjects_are_the_trials(wrong):
+def test_for_want_of_near_misses_the_subjects_are_the_trials(wrong):
     scores = np.append(np.full(40, 10**10), 0)
-    assert fnmr_interval(Tally(wrong * scores, scores)) == binomial(40 * wrong, 40)
-    assert fmr_interval(Tally(wrong * scores, scores)) == binomial(20 * wrong, 20)
+    tally = Tally(wrong * scores, scores, Clustering(assumed=np.inf))
+    assert fnmr_interval(tally) == binomial(40 * wrong, 40)
+    assert fmr_interval(tally) == binomial(20 * wrong, 20)
 
 
 def test_one_subject_is_one_trial():

@@ -3,12 +3,13 @@ import pytest
 from scipy import stats
 
 from menagerie_scale.options import AnalysisOptions
+from menagerie_scale.stats.overlap import Strata
 from menagerie_scale.stats.quartiles import (
     CORNERS,
     Axes,
     quarters,
     worms_doves_chameleons_phantoms,
-    zoo_strata,
+    zoo_keys,
 )
 
 
@@ -80,5 +81,6 @@ def test_subjects_with_few_scores_are_no_animals():
 
 def test_rates_are_stratified_by_the_exact_genuine_count():
     genuine, impostor = np.array([100, 101, 10**12]), np.array([100, 101, 100])
-    assert len(zoo_strata(genuine, impostor, "mean").sizes) == 2
-    assert len(zoo_strata(genuine, impostor, "errors").sizes) == 3
+    axes = Axes(genuine, impostor, 1)
+    assert len(Strata(*zoo_keys(axes, genuine, impostor, "mean")).sizes) == 2
+    assert len(Strata(*zoo_keys(axes, genuine, impostor, "errors")).sizes) == 3
