@@ -65,7 +65,7 @@ def test_the_gate_and_a_comparison_show_the_audits_interval(subjects):
     result = ms.audit(system(subjects), require="fnmr@1%<99%")
     point = result.operating_points[1]
     assert result.requirements[0].bound == point.fnmr_interval[1]
-    band = ms.compare([result, result], names=["a", "b"]).systems[0].det
+    band = ms.compare(result, result, names=["a", "b"]).systems[0].det
     place = band.target_fmr.index(0.01)
     assert (band.fnmr_low[place], band.fnmr_high[place]) == point.fnmr_interval
 
