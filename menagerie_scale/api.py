@@ -111,6 +111,7 @@ def _audit(
         analyses.after_scan(scanned)
         trial = check_trial(job, source, scanned)
         ranked = rank(job, trial, analyses.fmr_targets)
+        checks.after_ranking(job, trial, ranked)
         measurements = measure(job, trial, ranked, settings, search)
         aggregated = groupby(job, trial.scores, analyses.measure(job, trial, measurements))
 
@@ -176,6 +177,7 @@ def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
         checks.after_scan(scanned)
         trial = check_trial(job, source, scanned)
         ranked = rank(job, trial)
+        checks.after_ranking(job, trial, ranked)
     roles = pooled_roles(*ranked.roles, trial.design)
     table = statistics_table(trial.subject_ids, roles, trial.design.sign)
     frame: dd.DataFrame = dd.from_pandas(table.to_pandas(), chunksize=_ROWS_PER_PARTITION)

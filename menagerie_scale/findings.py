@@ -25,6 +25,7 @@ DOUBTS = {
     "outlying_score": "A score that stands apart from the rest may mark a failure.",
     "genuine_at_best": "Many genuine scores have the best value, and may be self-comparisons.",
     "hidden_self_comparisons": "Samples seem to be compared with themselves.",
+    "cut_lists": "The rows seem to be only those with the best scores.",
     "worse_than_chance": "Impostors score as more alike than genuine pairs.",
     # Of the options.
     "threshold_out_of_range": "The threshold accepts or rejects every comparison.",

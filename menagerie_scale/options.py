@@ -118,6 +118,12 @@ def _condition(value: Any) -> str:
     return text
 
 
+def _score_condition(value: Any) -> str:
+    if not (found := re.fullmatch(r"\s*([<>]=)(.+)", str(value))):
+        raise ValueError("give >= or <= and a score, in quotes, such as '>=0.999'")
+    return f"{found[1]}{finite_number(found[2])!r}"
+
+
 def _doubt(value: Any) -> str:
     if (kind := str(value).strip().lower().replace("-", "_")) not in DOUBTS:
         raise ValueError(f"give the kind that the audit named, one of {', '.join(DOUBTS)}")
@@ -299,6 +305,14 @@ class ReadOptions(Options):
     )
     loose_ids: bool = option(
         False, "Take subject ids that differ only by letter case or leading zeros for one subject."
+    )
+    self_scores: str | None = option(
+        None,
+        "Leave out the genuine rows with such scores, as comparisons of a sample with itself: "
+        "'>=0.999' or '<=0', say.",
+        parse=_score_condition,
+        metavar="EXPR",
+        shareable=True,
     )
     probe_ids: str | None = option(
         None, "Ids of an unlabelled array's rows, one a line.", parse=os.fspath, metavar="FILE"

@@ -1,11 +1,17 @@
-"""What a check or an analysis may look at, once the scores are measured."""
+"""What a check or an analysis may look at, once the scores are ranked, and once measured."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.checks.shape import Marginal
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.profile import Profile
+from menagerie_scale.engine.subjects import ByRole
+from menagerie_scale.engine.trial import Trial
 from menagerie_scale.findings import Finding, Template
 from menagerie_scale.stats.arrays import Flags, in_units
 from menagerie_scale.stats.figures import Figures, SubjectFigures
@@ -13,6 +19,40 @@ from menagerie_scale.stats.measurements import Measurements, RoleSums
 from menagerie_scale.text import plural
 
 EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class RankedEvidence:
+    """Every score here is a similarity. The job is still open, for a check that needs a pass."""
+
+    job: Job
+    trial: Trial
+    roles: ByRole[RoleSums]
+    profile: Profile
+
+    @property
+    def sign(self) -> int:
+        return self.trial.design.sign
+
+    @cached_property
+    def genuine(self) -> Marginal:
+        return Marginal.of(self.profile, genuine=True)
+
+    @cached_property
+    def impostor(self) -> Marginal:
+        return Marginal.of(self.profile, impostor=True)
+
+    @cached_property
+    def has_whole_scores(self) -> bool:
+        """Whether more than a few are whole numbers, as on a scale of halves or of integers."""
+        return bool(np.mean(self.profile.scores % 1 == 0) > 0.05)
+
+    def ties_at(self, score: float) -> list[int]:
+        """Return the genuine and the impostor rows that have one of the profile's scores."""
+        return list(self.profile.ties[:, self.profile.scores.searchsorted(score)].tolist())
+
+    def score(self, similarity: float) -> str:
+        return _typed(similarity, self.sign)
 
 
 @dataclass(frozen=True)
@@ -31,8 +71,12 @@ class Evidence:
         return about(self.measurements.subject_ids, subjects, kind, text, changes_answer)
 
     def score(self, similarity: float) -> str:
-        """Write a score in the input's units, and in full, so that it can be typed as an option."""
-        return repr(in_units(similarity, self.measurements.sign)).removesuffix(".0")
+        return _typed(similarity, self.measurements.sign)
+
+
+def _typed(similarity: float, sign: int) -> str:
+    """Write a score in the input's units, and in full, so that it can be typed as an option."""
+    return repr(in_units(float(similarity), sign)).removesuffix(".0")
 
 
 def template(ids: pa.Array, text: str, entries: Iterable[Iterable[int]], more: int = 0) -> Template:

@@ -63,13 +63,13 @@ def failures(evidence: Evidence) -> Iterator[Finding]:
 def sample_ids(evidence: Evidence) -> Iterator[Finding]:
     measured = evidence.measurements
     if left_out := measured.self_comparisons:
-        yield Finding(
-            "self_comparisons",
-            "Sample ids were taken as shared between probes and references, so "
-            f"{plural(left_out, 'comparison')} of a sample with itself had to be left "
-            "out. If the two are numbered apart, give --sample-ids separate.",
-            changes_answer=False,
-        )
+        message = f"The audit leaves out {plural(left_out, 'comparison')} of a sample with itself."
+        if measured.sample_ids == "shared":
+            message += (
+                " Sample ids were taken as shared between probes and references. If the two are "
+                "numbered apart, give --sample-ids separate."
+            )
+        yield Finding("self_comparisons", message, changes_answer=False)
     elif measured.sample_ids == "separate" and (kept := measured.equal_id_rows):
         yield Finding(
             "separate_sample_ids",
@@ -96,15 +96,7 @@ def genuine_both_ways(evidence: Evidence) -> Iterator[Finding]:
 def genuine_twins(evidence: Evidence) -> Iterator[Finding]:
     measured = evidence.measurements
     sign, copies = sign_of_doubling(measured), measured.twins.copies
-    if sign == "self-comparisons":
-        yield Finding(
-            "hidden_self_comparisons",
-            "The counts are those of every sample compared with all, itself included, with one "
-            "best score for each. That leaves no test for goats, and no error rate can meet a "
-            "--require. Name both sample columns, or remove those rows.",
-            changes_answer=True,
-        )
-    elif sign:
+    if sign and sign != "self-comparisons":
         untested = evidence.figures.existence.goats.verdict == "untestable"
         outcome = (
             "That leaves no test for goats"

@@ -5,14 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from menagerie_scale.checks.evidence import Evidence, percent
+from menagerie_scale.checks.evidence import Evidence, RankedEvidence, percent
 from menagerie_scale.findings import Finding
-from menagerie_scale.stats.arrays import Flags
-from menagerie_scale.stats.measurements import QUANTILE_LEVELS, RoleSums
-from menagerie_scale.text import plural
 
-# A value that recurs this often is no accident, even with pairs stored both ways.
-_REPEATS = 3
+_LEAST_REVERSAL = 0.15
+"""As a share of a class."""
 
 
 def worse_than_chance(evidence: Evidence) -> Iterator[Finding]:
@@ -28,82 +25,25 @@ def worse_than_chance(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def failure_markers(evidence: Evidence) -> Iterator[Finding]:
-    """Matchers often write an extreme value, such as -1, where a comparison failed."""
-    measured = evidence.measurements
-    worst = min(measured.genuine_shape.minimum, measured.impostor_shape.minimum)
-    best = max(measured.genuine_shape.maximum, measured.impostor_shape.maximum)
-    for value, side in ((worst, -1), (best, 1)):
-        shown = evidence.score(value)
-        what = f"{shown}, the {'least' if side < 0 else 'most'} alike score in the data"
-        remedy = (
-            f"If {shown} marks a failed comparison, give --missing-score {shown}: taken as a "
-            "score, it distorts the means, the correlations and the animals."
+def mixed_scales(evidence: RankedEvidence) -> Iterator[Finding]:
+    """Going up one matcher's scores, impostors prevail and then genuine rows do, only once."""
+    profile, sizes = evidence.profile, evidence.trial.scores.totals
+    genuine, impostor = (profile.below + profile.ties) / np.array(sizes)[:, None]
+    lead = np.concatenate([[0], impostor - genuine])
+    fall = np.maximum.accumulate(lead) - lead
+    rise = np.maximum.accumulate(lead[::-1])[::-1] - lead
+    place = int(np.minimum(fall, rise).argmax())
+    noise = 2 * math.sqrt(1 / sizes.genuine + 1 / sizes.impostor)
+    # If impostors never lead by much, the polarity is wrong, which another check says.
+    if min(fall[place], rise[place], lead.max()) > _LEAST_REVERSAL + noise:
+        yield Finding(
+            "mixed_matchers",
+            "The scores seem to be on two scales, or of two polarities: genuine rows prevail "
+            f"on the less alike side of {evidence.score(profile.scores[place - 1])}, and impostor "
+            "rows just beyond it. Audit one matcher at a time: name only its files, or choose its "
+            "rows with --where.",
+            changes_answer=True,
         )
-        roles = {"impostor score as the reference": measured.as_reference}
-        roles["impostor score as the probe"] = measured.as_probe
-        if measured.symmetric:
-            roles = {"impostor score": evidence.impostor}
-        if side < 0:
-            roles["genuine score"] = measured.genuine
-        stuck = {name: _stuck_at(role, value, side) for name, role in roles.items()}
-        if name := next((name for name, subjects in stuck.items() if subjects.any()), None):
-            text = f"every {name} is {what}. {remedy}"
-            yield evidence.about(stuck[name], "constant_subject", text, changes_answer=True)
-        elif subjects := _subjects_with_outlier(evidence, value, side):
-            message = f"{plural(subjects, 'subject')} have a score of {what} and far from the rest."
-            yield Finding("outlying_score", f"{message} {remedy}", True)
-
-
-def _stuck_at(role: RoleSums, value: float, side: int) -> Flags:
-    """The subjects who have only this extreme value, more often than its frequency explains."""
-    stuck: Flags = (role.minimum == value) & (role.maximum == value) & (role.n >= _REPEATS)
-    scores = role.n[stuck]
-    # The rank of an extreme value tells what share of its class has it.
-    share = 1 - 2 * side * role.rank_sum[stuck] / scores
-    stuck[stuck] = (share < 0.5) & (scores * np.log(share) < math.log(0.001 / len(stuck)))
-    return stuck
-
-
-def _subjects_with_outlier(evidence: Evidence, value: float, side: int) -> int:
-    measured = evidence.measurements
-    quartiles = [
-        float(shape.quantiles[QUANTILE_LEVELS.index(level)])
-        for shape in (measured.genuine_shape, measured.impostor_shape)
-        for level in (0.25, 0.75)
-    ]
-    low, high = min(quartiles), max(quartiles)
-    if high == low or max(low - value, value - high) <= 20 * (high - low):
-        return 0
-    ends = (
-        role.minimum if side < 0 else role.maximum for role in (measured.genuine, evidence.impostor)
-    )
-    subjects = int(np.count_nonzero(np.logical_or(*(end == value for end in ends))))
-    return subjects if subjects >= _REPEATS else 0
-
-
-def genuine_at_best(evidence: Evidence) -> Iterator[Finding]:
-    measured = evidence.measurements
-    count, total = measured.genuine_shape.scores_at_maximum, evidence.figures.counts.genuine
-    if count < _REPEATS or 10 * count <= total:
-        return
-    shown = evidence.score(measured.genuine_shape.maximum)
-    seen = (
-        f"{percent(count / total)} of the genuine scores ({count:,}) are {shown}, their best value."
-    )
-    if measured.sample_ids == "shared":
-        cause = (
-            "Their sample ids differ, so either the matcher saturates or one capture is stored "
-            "under several ids, which would flatter the error rates."
-        )
-    else:
-        cause = (
-            "Unless the matcher saturates, these are samples compared with themselves, which "
-            "flatter the error rates. To leave them out, name both sample columns (--probe-sample, "
-            f"--reference-sample) and give --sample-ids shared, or give --missing-score {shown}, "
-            "which counts them as failures."
-        )
-    yield Finding("genuine_at_best", f"{seen} {cause}", measured.sample_ids != "shared")
 
 
 def threshold_out_of_range(evidence: Evidence) -> Iterator[Finding]:

@@ -2,11 +2,26 @@
 
 from collections.abc import Collection, Iterable
 
-from menagerie_scale.checks import ids, parts, repeats, rows, scores
-from menagerie_scale.checks.evidence import Evidence
+import numpy as np
+
+from menagerie_scale.checks import (
+    cut_lists,
+    ids,
+    markers,
+    parts,
+    repeats,
+    rows,
+    scores,
+    self_comparisons,
+)
+from menagerie_scale.checks.evidence import Evidence, RankedEvidence
 from menagerie_scale.checks.sample import inspect_sample
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.measure import Ranked
 from menagerie_scale.engine.pilot import Inspection
+from menagerie_scale.engine.profile import Profile
 from menagerie_scale.engine.scan import Scanned
+from menagerie_scale.engine.trial import Trial
 from menagerie_scale.findings import Finding, settled
 from menagerie_scale.io.model import Source
 
@@ -17,11 +32,16 @@ _AFTER_THE_SCAN = (
     ids.similar_ids,
     ids.float_ids,
 )
+_AFTER_RANKING = (
+    markers.failure_markers,
+    self_comparisons.self_comparisons,
+    scores.mixed_scales,
+    cut_lists.cut_lists,
+)
+"""Each fault here distorts the shape that the later checks judge, so they are told in turn."""
 _AT_THE_END = (
     parts.sole_key,
     scores.worse_than_chance,
-    scores.failure_markers,
-    scores.genuine_at_best,
     scores.threshold_out_of_range,
     ids.dominant_subject,
     rows.failures,
@@ -50,6 +70,14 @@ class Checks:
 
     def after_scan(self, scanned: Scanned) -> None:
         self._add(found for check in _AFTER_THE_SCAN for found in check(scanned))
+
+    def after_ranking(self, job: Job, trial: Trial, ranked: Ranked) -> None:
+        profile = Profile.joined(ranked.distribution.profiles)
+        evidence = RankedEvidence(job, trial, ranked.roles, profile)
+        for check in _AFTER_RANKING:
+            # Scores may be as large as floats go.
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._add(check(evidence))
 
     def at_end(self, evidence: Evidence, others: Iterable[Finding]) -> tuple[Finding, ...]:
         """Return all the findings, with the `others` that the analyses made. Doubts come first."""

@@ -30,6 +30,13 @@ def check_trial(job: Job, source: Source, scanned: Scanned) -> Trial:
     _require_both_classes(as_stored, scanned, source)
     if polarity == "auto":
         polarity = infer_polarity(job, as_stored, name)
+        if source.named_polarity not in ("auto", polarity):
+            raise InputError(
+                f"{name}: the score column is named as a {source.named_polarity}, but genuine rows "
+                f"score as a {polarity} would. If the scores were negated or the column misnamed, "
+                f"give --polarity {polarity}. If the name is right, check the columns of the ids "
+                f"and give --polarity {source.named_polarity}."
+            )
     if sample_ids == "auto":
         sample_ids = infer_sample_ids(job, ranges, polarity == "distance", name)
     scores = ranked(mirrored=polarity == "distance")

@@ -17,6 +17,7 @@ from menagerie_scale.engine.batches import (
     ScoreCounts,
 )
 from menagerie_scale.engine.groupby import Aggregation, Selection
+from menagerie_scale.engine.profile import Profile
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.ranks import power_sums
 from menagerie_scale.stats.measurements import QUANTILE_LEVELS, Histogram, RankMoments, Shape
@@ -108,15 +109,17 @@ class Distribution(NamedTuple):
     impostor: ClassDistribution
     lowest_scores: list[float]
     """Of each range."""
+    profiles: list[Profile]
 
     @classmethod
     def joined(cls, ranges: Sequence["Distribution"]) -> "Distribution":
-        whole = cls(ClassDistribution([], {}), ClassDistribution([], {}), [])
+        whole = cls(ClassDistribution([], {}), ClassDistribution([], {}), [], [])
         for each in ranges:
             for total, part in ((whole.genuine, each.genuine), (whole.impostor, each.impostor)):
                 total.moments.extend(part.moments)
                 total.order_statistics.update(part.order_statistics)
             whole.lowest_scores.extend(each.lowest_scores)
+            whole.profiles.extend(each.profiles)
         return whole
 
     def shapes(self) -> ByClass[Shape]:
@@ -138,6 +141,7 @@ def _describe(counts: ScoreCounts, positions: Positions) -> Distribution:
         of_class(counts.genuine, positions.genuine),
         of_class(counts.impostor, positions.impostor),
         [counts.lowest],
+        [Profile.of(counts)],
     )
 
 

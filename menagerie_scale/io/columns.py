@@ -71,11 +71,23 @@ USUAL_NAMES: dict[str, list[frozenset[str]]] = {
     "vector": [_joined("embedding vector feature code iriscode", "- s") | _joined("x")],
     "mask": [_joined("mask masks")],
 }
+_POLARITY_WORDS = {
+    "similarity": {"similarity", "similarities", "sim", "simscore", "llr", "confidence"},
+    "distance": {"distance", "distances", "dist", "dissimilarity"},
+}
+_REVERSING_WORDS = {"neg", "negative", "negated", "inv", "inverse", "inverted", "minus"}
 
 
 def simplified(name: str) -> str:
     """A name without its letter case, blanks and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def polarity_named_by(name: str) -> str:
+    """The polarity that a score column's name suggests, or "auto"."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    suggested = [polarity for polarity, usual in _POLARITY_WORDS.items() if words & usual]
+    return suggested[0] if len(suggested) == 1 and not words & _REVERSING_WORDS else "auto"
 
 
 def has_usual_name(name: str, part: str) -> bool:

@@ -80,6 +80,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         has_probe_samples=agreed("has_probe_samples", "whether probes have sample ids"),
         has_reference_samples=agreed("has_reference_samples", "whether references have sample ids"),
         polarity=agreed("polarity", "polarity"),
+        named_polarity=agreed("named_polarity", "the polarity that their score columns name"),
         symmetric=agreed("symmetric", "whether each pair is stored once"),
         may_repeat_rows=len(sources) > 1 or sources[0].may_repeat_rows,
         sample_ids=agreed("sample_ids", "whether equal sample ids mean the same sample"),

@@ -49,6 +49,7 @@ class Manifest:
     read_as: str
     sources: list[dict[str, Any]]
     parts: list[Part]
+    named_polarity: str = "auto"
 
     def to_json(self) -> bytes:
         head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
@@ -83,7 +84,7 @@ def _manifest(folder: Location) -> Manifest | None:
                 f"{location}: the dataset has format version {content['format_version']}, and this "
                 f"release reads up to {FORMAT_VERSION}. Upgrade menagerie-scale."
             )
-        values = {name: content[name] for name in Manifest.__dataclass_fields__}
+        values = {name: content[name] for name in content.keys() & Manifest.__dataclass_fields__}
         values["parts"] = [Part(**part) for part in content["parts"]]
         manifest = Manifest(**values)
     except (KeyError, TypeError) as error:
@@ -155,6 +156,7 @@ def _as_recorded(
             source,
             description=f"imported dataset{share}, from {manifest.read_as}",
             polarity=manifest.polarity,
+            named_polarity=manifest.named_polarity,
             symmetric=manifest.symmetric,
             symmetry_is_claimed=manifest.symmetry_is_claimed,
             sample_ids=manifest.sample_ids,

@@ -128,6 +128,8 @@ class Source:
     has_reference_samples: bool = False
     polarity: str = "auto"
     """Where the format knows. The same goes for `symmetric` and `sample_ids`."""
+    named_polarity: str = "auto"
+    """What the name of the score column suggests."""
     symmetric: bool = False
     symmetry_is_claimed: bool = False
     """Only the user says so, and the engine checks it."""

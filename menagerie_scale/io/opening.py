@@ -14,6 +14,7 @@ from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.io.rows.where import in_matching_folders
+from menagerie_scale.io.self_scores import without_self_scores
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 
@@ -35,6 +36,8 @@ def open_source(
     source = combine(sources, gathered.origins)
     findings = settled(about_files + source.findings, options.accept, source.name)
     source = replace(source, findings=tuple(findings))
+    if options.self_scores:
+        source = without_self_scores(source, options.self_scores)
     return _with_meaning(source, options, meaning or MeaningOptions())
 
 

@@ -132,6 +132,7 @@ def _manifest(source: Source, parts: list[Part]) -> Manifest:
         redact(source.description).removeprefix("imported dataset, from "),
         [{"name": redact(origin.name), "size": origin.size} for origin in source.origins],
         parts,
+        source.named_polarity,
     )
 
 

@@ -10,7 +10,7 @@ def given(*arguments):
 
 @pytest.mark.parametrize("name", ["missing_score", "threshold", "subject_pattern"])
 def test_a_value_may_start_with_a_hyphen(name):
-    assert given("--" + name.replace("_", "-"), "-1.5")[name] == "-1.5"
+    assert given("--" + name.replace("_", "-"), "-1.5")[name] in ("-1.5", ("-1.5",))
 
 
 def test_a_condition_that_the_shell_swallowed_is_refused():

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.bundles import slices_of
-from menagerie_scale.io.columns import instance_columns
+from menagerie_scale.io.columns import instance_columns, polarity_named_by
 from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
@@ -298,6 +298,7 @@ def comparisons(
         id_bounds=None if subjects or options.instance else spanning(id_ranges),
         conditions=options.where,
         tables=[_ScoreTable(one, read, rules, extras) for one in tables],
+        named_polarity=polarity_named_by(table.title(score)),
     )
 
 

@@ -1,0 +1,151 @@
+"""Lists that keep only the best scores: each probe's top K, or those from some score up."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import scipy
+
+from menagerie_scale.checks.evidence import RankedEvidence
+from menagerie_scale.checks.shape import Marginal
+from menagerie_scale.findings import Finding
+from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.measurements import RoleSums
+
+_FEWEST_ROWS = 100
+_FEWEST_SUBJECTS = 15
+_STANDARD_ERRORS = 4
+_MOST_TELLING_SUBJECTS = 200
+_REMEDY = (
+    "Such a list cannot give an EER, means or animals. Audit all the comparisons that were "
+    "made, or a sample of them that does not depend on the score."
+)
+
+
+def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
+    roles, impostor = evidence.roles, evidence.impostor
+    if impostor.n < _FEWEST_ROWS or evidence.trial.subjects < _FEWEST_SUBJECTS:
+        return
+    # In a matrix, the scores that were cut are empty cells.
+    counts_failures = roles.as_probe.failures.sum() < impostor.n / 4
+    genuine, references, probes = (role.n + counts_failures * role.failures for role in roles)
+    by_probe, by_reference = _period(probes + genuine), _period(references + genuine)
+    if by_probe + 1 >= np.count_nonzero(references) and by_reference + 1 >= np.count_nonzero(
+        probes
+    ):
+        return  # Every probe meets every reference.
+    if _period(probes + references + 2 * genuine) >= evidence.trial.subjects - 1:
+        return  # Every two samples meet once.
+    for length, other, searching, found in (
+        (by_probe, by_reference, roles.as_probe, roles.as_reference),
+        (by_reference, by_probe, roles.as_reference, roles.as_probe),
+    ):
+        if length > max(other, 1) and (sign := _sign_of_selection(evidence, searching, found)):
+            side = "probe" if searching is roles.as_probe else "reference"
+            message = (
+                f"The rows seem to be only each {side}'s best candidates: they come in lists "
+                f"of one length ({length}, or a part of it), and {sign}. {_REMEDY}"
+            )
+            yield Finding("cut_lists", message, changes_answer=True)
+            return
+    is_selected = _selection_by_score(roles.as_reference) > _STANDARD_ERRORS
+    if _has_sharp_edge(impostor) and (is_selected or not _ends_at_a_bound(impostor, evidence.sign)):
+        message = (
+            f"The rows seem to be only those that score {evidence.score(impostor.scores[0])} or "
+            f"better: the impostor scores are densest there, and end there. {_REMEDY}"
+        )
+        yield Finding("cut_lists", message, changes_answer=True)
+
+
+def _period(totals: Counts) -> int:
+    """Return the largest number that divides nearly every subject's count of rows."""
+    values, subjects = np.unique(totals[totals > 0], return_counts=True)
+    usual = int(values[subjects.argmax()])
+    small = [d for d in range(1, math.isqrt(usual) + 1) if usual % d == 0]
+    divisors = sorted({*small, *(usual // d for d in small)}, reverse=True)
+    return next(d for d in divisors if subjects[values % d == 0].sum() >= 0.9 * subjects.sum())
+
+
+def _sign_of_selection(evidence: RankedEvidence, searching: RoleSums, found: RoleSums) -> str:
+    """Tell a probe's best candidates from a fixed number of impostors drawn at random."""
+    selection = _selection_by_score(found)
+    if selection > _STANDARD_ERRORS:
+        return "the subjects who score higher are in more of them"
+    if _are_mates_displaced(evidence.roles.genuine, searching):
+        return "where the mate is missing, one more impostor has its place"
+    # Lambs who are in no more lists than the others were not chosen by score.
+    if _differ(found) and selection < 2:
+        return ""
+    # A matcher's scores may crowd at the end of its own scale.
+    if _ends_at_a_bound(evidence.impostor, evidence.sign) and selection < 3:
+        return ""
+    lean = _lean(searching)
+    if max(lean, (lean + selection) / math.sqrt(2)) > _STANDARD_ERRORS:
+        return "each list's scores crowd at its end, as a tail does"
+    return ""
+
+
+def _are_mates_displaced(genuine: RoleSums, searching: RoleSums) -> bool:
+    """Whether many subjects have a mate in every list, none has more, and others only in some."""
+    mates = genuine.n + genuine.failures
+    rows = (searching.n + searching.failures + mates)[mates > 0]
+    lengths = rows / mates[mates > 0]
+    length = lengths.min()
+    always = np.count_nonzero(lengths == length)
+    sometimes = np.count_nonzero((lengths > length) & (rows % length == 0))
+    is_usual = always >= max(10, len(rows) / 5) and always + sometimes > 0.9 * len(rows)
+    return bool(length.is_integer() and length >= 2 and is_usual and sometimes >= 3)
+
+
+def _lean(role: RoleSums) -> float:
+    """Return, in standard errors, how far subjects' means lie below the middle of their extremes.
+
+    It is 0 unless they lean nearly as a normal tail does, for sound scores are a little skewed too.
+    """
+    is_long = (role.n >= 3) & (role.maximum > role.minimum)
+    if np.count_nonzero(is_long) < _FEWEST_SUBJECTS:
+        return 0
+    n, low, high = role.n[is_long], role.minimum[is_long], role.maximum[is_long]
+    lean = (high - role.mean[is_long]) / (high - low) - 0.5
+    harmonic = scipy.special.digamma(n + 1) + np.euler_gamma
+    if_exponential = (harmonic - 1) / (harmonic - 1 / n) - 0.5
+    if lean.mean() < if_exponential.mean() / 4 or lean.std() == 0:
+        return 0
+    return float(lean.mean() / lean.std() * math.sqrt(len(lean)))
+
+
+def _selection_by_score(role: RoleSums) -> float:
+    """Return, in standard errors, how far the subjects with more rows have higher ranks."""
+    n, rank_sum = role.n[role.n > 0], role.rank_sum[role.n > 0]
+    spread = np.log(n) - np.average(np.log(n), weights=n)
+    squares = float(n @ spread**2)
+    if squares < 1e-9 or not rank_sum.any():
+        return 0
+    correlation = spread @ rank_sum / math.sqrt(squares * (rank_sum**2 / n).sum())
+    # Among very many subjects, a slight link may have any cause.
+    return float(correlation * math.sqrt(min(len(n), _MOST_TELLING_SUBJECTS)))
+
+
+def _differ(role: RoleSums) -> bool:
+    """Whether the subjects' ranks differ beyond chance. A rank's variance is at most 1/12."""
+    n, rank_sum = role.n[role.n > 0], role.rank_sum[role.n > 0]
+    return bool(12 * (rank_sum**2 / n).sum() > len(n) + _STANDARD_ERRORS * math.sqrt(2 * len(n)))
+
+
+def _has_sharp_edge(impostor: Marginal) -> bool:
+    """Whether the scores start at full density, with no pile, and thin out toward the best."""
+    if len(impostor.scores) < 10 or impostor.ties[0] > 2 * impostor.ties[1] + 3:
+        return False
+    least, low, quarter, median, upper, high = map(
+        impostor.quantile, (0, 0.1, 0.25, 0.5, 0.75, 0.99)
+    )
+    is_dense = (low - least) / 0.1 < 1.5 * (upper - quarter) / 0.5
+    return is_dense and high - median > 1.75 * (median - least)
+
+
+def _ends_at_a_bound(impostor: Marginal, sign: int) -> bool:
+    """Whether the least alike scores lie where a scale may end, such as a similarity of 0."""
+    least = float(impostor.scores[0])
+    reach = float(impostor.steps[0]) + (impostor.quantile(0.5) - least) / 4
+    bounds = (0, -1) if sign > 0 else (0, -1, -2, -100)
+    return any(0 <= least - bound <= reach for bound in bounds)

@@ -1,0 +1,142 @@
+"""Values that a matcher writes where a comparison failed, such as -1."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from menagerie_scale.checks.evidence import RankedEvidence, about
+from menagerie_scale.checks.shape import Marginal
+from menagerie_scale.findings import Finding
+from menagerie_scale.stats.arrays import Flags
+from menagerie_scale.stats.measurements import RoleSums
+from menagerie_scale.text import listing, plural
+
+_MOST_MARKERS = 8
+_REPEATS = 3
+"""A value that recurs this often is no accident, even with pairs stored both ways."""
+_BOUNDS = (0, 1, 100)
+"""At these a matcher's scale may end, so real scores may pile up there."""
+_LONGEST_SKIP = 5
+_FAR = 20
+"""In spans of the two classes' quartiles."""
+
+
+def failure_markers(evidence: RankedEvidence) -> Iterator[Finding]:
+    both = Marginal.of(evidence.profile, genuine=True, impostor=True)
+    low, high = (_markers_at_end(evidence, both, side) for side in (-1, 1))
+    inner = both.scores[len(low) : len(both.scores) - len(high)]
+    markers = [*low, *high, *_spikes(evidence, inner[1:-1])]
+    stuck = np.zeros(evidence.trial.subjects, np.bool_)
+    for end in {*low, *high, *inner[[0, -1]].tolist()}:
+        if (subjects := _stuck_at(evidence, end, is_marker=end in markers)).any():
+            stuck |= subjects
+            markers.append(end)
+    if not markers:
+        return
+    markers = list(dict.fromkeys(markers))
+    genuine, impostor = np.sum([evidence.ties_at(value) for value in markers], axis=0)
+    shown = [evidence.score(value) for value in markers]
+    text = (
+        f"{listing(shown)} may mark failed comparisons: {plural(genuine, 'genuine row')} and "
+        f"{plural(impostor, 'impostor row')} have such a score, which the other scores do not "
+        f"explain. If so, give {' '.join(f'--missing-score {value}' for value in shown)}: taken as "
+        "a score, a marker distorts the rates, the means and the animals."
+    )
+    if stuck.any():
+        text = f"all the scores in one role are the same. {text}"
+        yield about(evidence.trial.subject_ids, stuck, "constant_subject", text, True)
+    else:
+        yield Finding("outlying_score", text, changes_answer=True)
+
+
+def _markers_at_end(evidence: RankedEvidence, both: Marginal, side: int) -> list[float]:
+    """Return the most values at one end that together stand apart. `side` is 1 for the best."""
+    end = both if side < 0 else both.mirrored()
+    values = (-side * end.scores[:_MOST_MARKERS]).tolist()[: len(end.scores) - 1]
+    found = _negative_codes(end) if side * evidence.sign < 0 else 0
+    quartiles = [
+        each.quantile(q) for each in (evidence.genuine, evidence.impostor) for q in (0.25, 0.75)
+    ]
+    span = max(quartiles) - min(quartiles)
+    for place, value in enumerate(values):
+        is_repeated = end.ties[place] >= _REPEATS
+        if not (is_repeated or _is_code(evidence, value)):
+            break
+        gap = float(end.scores[place + 1]) - float(end.scores[place])
+        is_far = len(end.scores) > _MOST_MARKERS and gap > _FAR * span
+        is_round = value.is_integer() and not _may_be_real(evidence, value, side)
+        # A count of matched features may skip from 0 to the fewest that make a match.
+        is_round &= not (value == 0 and evidence.has_whole_scores and gap <= _LONGEST_SKIP)
+        if (is_round and end.stands_apart(place)) or (is_far and evidence.ties_at(value)[1]):
+            found = max(found, place + 1)
+    return list(values[:found])
+
+
+def _negative_codes(end: Marginal) -> int:
+    """Count the few negative whole numbers, where all the other scores are 0 or more."""
+    count = int(np.count_nonzero(end.scores < 0))
+    codes, others = end.scores[:count], end.scores[count:]
+    if not 0 < count <= _MOST_MARKERS or (codes % 1).any() or len(others) < 2 * _MOST_MARKERS:
+        return 0
+    if (others % 1).any():
+        return count
+    # Whole scores may really reach below 0, but then their counts dwindle step by step.
+    ties = np.concatenate([[0], end.ties[: count + 1]])
+    return count if (ties[1:] > 10 * ties[:-1] + 20).any() else 0
+
+
+def _is_code(evidence: RankedEvidence, value: float) -> bool:
+    """Whether a value would be a marker even if only one row had it."""
+    is_huge = abs(value) >= 2**31 - 1
+    is_nines = f"{abs(value):.0f}".strip("9") == "" and abs(value) >= 999
+    return value.is_integer() and (is_huge or is_nines or not evidence.has_whole_scores)
+
+
+def _may_be_real(evidence: RankedEvidence, value: float, side: int) -> bool:
+    """A failure strikes both classes alike, while a real score favours one."""
+    if evidence.sign * value < 0:
+        return side > 0 and evidence.sign > 0
+    genuine, impostor = evidence.ties_at(value)
+    genuine_per_impostor = evidence.genuine.n / evidence.impostor.n
+    is_bound = evidence.sign * value in _BOUNDS
+    if side < 0:
+        return is_bound and 1.5 * genuine + 6 < impostor * genuine_per_impostor
+    # One person who is enrolled twice may give a few impostor rows a perfect score.
+    if is_bound and impostor < max(5, evidence.impostor.n / 1000):
+        return True
+    return (is_bound or evidence.has_whole_scores) and 5 * impostor * genuine_per_impostor < genuine
+
+
+def _spikes(evidence: RankedEvidence, inner: np.ndarray) -> list[float]:
+    """Return whole numbers amid fractions that both classes have far too often."""
+    if evidence.has_whole_scores:
+        return []
+    profile = evidence.profile
+    ties = profile.ties.sum(axis=0)
+    is_whole = profile.scores % 1 == 0
+    is_spike = is_whole & (ties >= 10 * ties[~is_whole].max()) & np.isin(profile.scores, inner)
+    genuine, impostor = profile.ties / [[evidence.genuine.n], [evidence.impostor.n]]
+    is_spike &= (5 * genuine > impostor) & (5 * impostor > genuine)
+    return list(profile.scores[is_spike].tolist())
+
+
+def _stuck_at(evidence: RankedEvidence, value: float, is_marker: bool) -> Flags:
+    """Flag the subjects who have only this value in one role, more often than chance explains."""
+
+    def stuck(role: RoleSums, share: float) -> Flags:
+        flags: Flags = (role.minimum == value) & (role.maximum == value) & (role.n >= _REPEATS)
+        if 0 < share < 0.5:
+            return flags & (role.n * math.log(share) < math.log(0.001 / len(flags)))
+        return np.zeros_like(flags)
+
+    ties, roles = evidence.ties_at(value), evidence.roles
+    if sum(ties) < _REPEATS:
+        return np.zeros(evidence.trial.subjects, np.bool_)
+    share = ties[1] / evidence.impostor.n
+    flags = stuck(roles.as_reference, share) | stuck(roles.as_probe, share)
+    if is_marker:
+        return flags | stuck(roles.genuine, ties[0] / evidence.genuine.n)
+    # Clipping may put all of a dove's impostor scores at the end, but not their genuine ones too.
+    flags &= (roles.genuine.minimum == value) & (roles.genuine.maximum == value)
+    return flags

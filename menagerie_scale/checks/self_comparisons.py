@@ -1,0 +1,188 @@
+"""Samples that are compared with themselves, where no sample ids show it."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from menagerie_scale.checks.evidence import RankedEvidence, percent
+from menagerie_scale.checks.patterns import pattern_advice
+from menagerie_scale.checks.shape import Marginal
+from menagerie_scale.engine.batches import ScoreCounts
+from menagerie_scale.engine.distribution import ByRange
+from menagerie_scale.engine.groupby import groupby
+from menagerie_scale.findings import Finding
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.stats.arrays import in_units
+
+_FEWEST_ROWS = 10
+_LEAST_SHARE = 0.005
+_MOST_SHARE = 0.75
+"""Beyond this share of the genuine rows, a pile is a matcher that saturates."""
+_ROUNDING = 0.005
+"""Of the way from the median impostor score to the best score. Half precision stays within it."""
+
+
+def self_comparisons(evidence: RankedEvidence) -> Iterator[Finding]:
+    if evidence.roles.genuine.n.max() == 1:
+        yield from _ids_name_samples(evidence)
+        return
+    best_first = evidence.genuine.mirrored()
+    place = _tight_cluster(evidence, best_first)
+    kind = "hidden_self_comparisons"
+    if place is None:
+        place = _far_cluster(evidence, best_first)
+    elif place == 0:
+        kind = "genuine_at_best"
+    if place is not None:
+        yield Finding(kind, _describe_cluster(evidence, best_first, place), changes_answer=True)
+    elif _is_cross_match_with_diagonal(evidence):
+        message = (
+            "Every sample seems to be compared with all, itself included: the impostor scores "
+            "are stored both ways, and each subject's genuine rows are a square number. Such rows "
+            "flatter the error rates. Name both sample columns (--probe-sample, "
+            "--reference-sample), or remove the rows in which a sample meets itself."
+        )
+        yield Finding(kind, message, changes_answer=True)
+
+
+def _tight_cluster(evidence: RankedEvidence, best_first: Marginal) -> int | None:
+    """Return the last place of a pile at the best score, unless saturation explains it."""
+    depths = best_first.scores - best_first.scores[0]
+    reach = _ROUNDING * (-best_first.scores[0] - evidence.impostor.quantile(0.5))
+    is_last = (depths[:-1] <= reach) & (np.diff(depths) > 10 * depths[:-1])
+    # Next to a pile the profile skips rows, which is no gap unless it is much the widest there.
+    is_last[1:] &= np.diff(depths)[1:] > reach
+    if not is_last.any():
+        return None
+    place = int(np.flatnonzero(is_last)[-1])
+    rows = best_first.rows_through(place)
+    if rows < _FEWEST_ROWS:
+        return None
+    if _is_one_for_each_sample(evidence, rows, -best_first.scores[place]):
+        return place
+    if not _is_beside_real_scores(evidence, best_first, rows):
+        return None
+    return place if best_first.stands_apart(place) else None
+
+
+def _far_cluster(evidence: RankedEvidence, best_first: Marginal) -> int | None:
+    """Minutiae match themselves with scores that vary, but lie far above all the others."""
+    rows = (best_first.below + best_first.ties)[:-1]
+    is_possible = (rows >= _FEWEST_ROWS) & (rows <= _MOST_SHARE * best_first.n)
+    if not is_possible.any():
+        return None
+    gaps = np.where(is_possible, np.diff(best_first.scores), 0)
+    place = int(gaps.argmax())
+    others = -best_first.score_at((rows[place] + best_first.n) / 2)
+    is_far = gaps[place] > (others - evidence.impostor.quantile(0.5)) / 2
+    is_far &= _is_beside_real_scores(evidence, best_first, rows[place])
+    genuine = evidence.roles.genuine
+    has_one = genuine.maximum[genuine.n > 0] >= -best_first.scores[place + 1] + gaps[place] / 2
+    return place if is_far and has_one.mean() > 0.9 and best_first.stands_apart(place) else None
+
+
+def _is_beside_real_scores(evidence: RankedEvidence, best_first: Marginal, rows: int) -> bool:
+    """A strong matcher's genuine scores also stand apart, from a few mislabelled ones."""
+    others = -best_first.score_at((rows + best_first.n) / 2)
+    is_minor = _LEAST_SHARE <= rows / best_first.n <= _MOST_SHARE
+    return is_minor and others > evidence.impostor.quantile(0.75)
+
+
+def _is_one_for_each_sample(evidence: RankedEvidence, rows: int, score: float) -> bool:
+    """Whether every subject has such a score, and too evenly for chance."""
+    genuine = evidence.roles.genuine
+    counts = genuine.n[genuine.n > 0]
+    if rows == counts.sum() or (genuine.maximum[genuine.n > 0] < score).any():
+        return False
+    # With its diagonal, a cross-match of s samples has s^2 rows, or s (s + 1) / 2 in one triangle.
+    for samples in (np.sqrt(counts), (np.sqrt(8 * counts + 1) - 1) / 2):
+        if not (samples % 1).any() and rows == samples.sum():
+            return True
+    chance_of_all = np.log1p(-((1 - rows / counts.sum()) ** counts)).sum()
+    return bool(chance_of_all < math.log(1e-4))
+
+
+def _are_impostors_mirrored(evidence: RankedEvidence) -> bool:
+    probes, references = evidence.roles.as_probe, evidence.roles.as_reference
+    return (
+        len(evidence.impostor.scores) >= _FEWEST_ROWS
+        and np.array_equal(probes.n, references.n)
+        and np.allclose(probes.rank_sum, references.rank_sum, rtol=1e-9, atol=1e-9)
+    )
+
+
+def _is_cross_match_with_diagonal(evidence: RankedEvidence) -> bool:
+    genuine, probes = evidence.roles.genuine, evidence.roles.as_probe
+    rows = genuine.n + genuine.failures
+    samples = np.rint(np.sqrt(rows)).astype(np.int64)
+    return (
+        evidence.trial.design.sample_ids == "absent"
+        and np.array_equal(rows, samples**2)
+        and np.array_equal(probes.n + probes.failures, samples * (samples.sum() - samples))
+        and _are_impostors_mirrored(evidence)
+    )
+
+
+def _ids_name_samples(evidence: RankedEvidence) -> Iterator[Finding]:
+    """If file names are taken for subjects, each has one genuine row: the file with itself."""
+    roles = evidence.roles
+    has_one = roles.genuine.n > 0
+    rival = np.fmax(roles.as_probe.maximum, roles.as_reference.maximum)[has_one]
+    is_beaten = rival > roles.genuine.maximum[has_one]
+    if len(rival) < 3 or is_beaten.mean() > 0.1:
+        return
+    advice = pattern_advice(evidence.job, evidence.trial.scores, evidence.trial.subject_ids)
+    is_constant = len(rival) >= _FEWEST_ROWS and (
+        evidence.genuine.scores[-1] - evidence.genuine.scores[0]
+        <= _ROUNDING * (evidence.genuine.scores[-1] - evidence.impostor.quantile(0.5))
+    )
+    if advice or is_constant or _are_impostors_mirrored(evidence):
+        advice = advice or "Name the columns that hold the subjects, with --probe and --reference."
+        message = (
+            "The ids seem to name samples, and not subjects: each has one genuine row, which "
+            f"beats its other scores as a sample compared with itself would. {advice}"
+        )
+        yield Finding("hidden_self_comparisons", message, changes_answer=True)
+
+
+def _describe_cluster(evidence: RankedEvidence, best_first: Marginal, place: int) -> str:
+    best, least, other = (-best_first.scores[[0, place, place + 1]]).tolist()
+    rows = best_first.rows_through(place)
+    if rows < best_first.below[place + 1]:
+        other, least, rows = _widest_gap(evidence, other, least)
+    # The shortest number in the gap is the easiest to type.
+    middle = in_units((least + other) / 2, evidence.sign)
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    cut = next((at for at in rounded if other < evidence.sign * at < least), evidence.sign * least)
+    condition = f"{'>=' if evidence.sign > 0 else '<='}{cut!r}".removesuffix(".0")
+    scores = evidence.score(best)
+    if least < best:
+        scores = f"from {evidence.sign * least:.7g} to {evidence.sign * best:.7g}"
+    return (
+        f"{percent(rows / best_first.n)} of the genuine scores ({rows:,}) are {scores}, and the "
+        f"next best is {evidence.sign * other:.7g}. They seem to compare a sample with itself or "
+        f"its copy, which flatters the error rates. To leave them out, give --self-scores "
+        f"'{condition}'."
+    )
+
+
+def _widest_gap(evidence: RankedEvidence, low: float, high: float) -> tuple[float, float, int]:
+    """Return the genuine scores around the widest gap between two, and the rows above it."""
+    ranges = evidence.trial.scores.where(lambda r: r.bounds[0] <= high and r.bounds[1] >= low)
+    found = groupby(evidence.job, ranges, ByRange(partial(_around_gaps, low=low, high=high)))
+    scores, above = np.concatenate(found, axis=1)
+    place = int(np.diff(scores).argmax())
+    return scores[place], scores[place + 1], int(above[place + 1])
+
+
+def _around_gaps(counts: ScoreCounts, low: float, high: float) -> Array:
+    """Return a range's first and last score, and the two around its widest gap, with counts."""
+    genuine = counts.genuine
+    places = np.flatnonzero((genuine.scores >= low) & (genuine.scores <= high))
+    if len(places) > 4:
+        widest = int(np.diff(genuine.scores[places]).argmax())
+        places = np.unique(places[[0, widest, widest + 1, -1]])
+    at_or_above = genuine.total - genuine.below - genuine.cumulative[places].astype(np.int64)
+    return np.array([genuine.scores[places], at_or_above])
