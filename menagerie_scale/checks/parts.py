@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from menagerie_scale.checks.evidence import Evidence, percent
+from menagerie_scale.checks.evidence import RankedEvidence, percent
 from menagerie_scale.checks.sample import INSTANCE_NAME, MATCHER_NAME, STATUS_NAME, Coded, Sample
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.columns import common_stem
@@ -329,12 +329,11 @@ def _is_key(part: _Part) -> bool:
     return _auc(part.genuine, part.impostor) >= _APART_AUC
 
 
-def sole_key(evidence: Evidence) -> Iterator[Finding]:
+def sole_key(evidence: RankedEvidence) -> Iterator[Finding]:
     """This waits for all the rows, since one error shows that they are decisions and no key."""
-    measured = evidence.measurements
-    shapes = (measured.impostor_shape, measured.genuine_shape)
-    values = tuple(in_units(shape.minimum, measured.sign) for shape in shapes)
-    if values in _KEYS and all(shape.minimum == shape.maximum for shape in shapes):
+    scores = np.concatenate([evidence.impostor.scores, evidence.genuine.scores])
+    values = tuple(in_units(score, evidence.sign) for score in scores[:3])
+    if values in _KEYS:
         yield Finding(
             "key_as_scores",
             f"Every genuine score is 1 and every impostor score is {values[0]:g}, so these "

@@ -33,6 +33,7 @@ _AFTER_THE_SCAN = (
     ids.float_ids,
 )
 _AFTER_RANKING = (
+    parts.sole_key,
     markers.failure_markers,
     self_comparisons.self_comparisons,
     scores.mixed_scales,
@@ -40,7 +41,6 @@ _AFTER_RANKING = (
 )
 """Each fault here distorts the shape that the later checks judge, so they are told in turn."""
 _AT_THE_END = (
-    parts.sole_key,
     scores.worse_than_chance,
     scores.threshold_out_of_range,
     ids.dominant_subject,
