@@ -95,7 +95,7 @@ def test_every_answer_has_a_case(expected):
 
 @pytest.mark.parametrize("case", CASES)
 def test_answers(shared_data, expected, case):
-    result = ms.audit(shared_data / case.split(",")[0], **CASES[case])
+    result = ms.audit(shared_data / case.split(",")[0], **CASES[case], accept="constant_subject")
     assert_matches(asdict(result.figures), expected[case])
     # Sound data raises no alarm.
     alarms = [finding.kind for finding in result.findings if finding.changes_answer]
@@ -125,7 +125,7 @@ def test_the_cmc_is_bobs(shared_data):
 
 def test_a_column_of_failure_markers_is_found(shared_data):
     path = shared_data / "bssr1/face-C.csv"
-    square, result = pd.read_csv(path, index_col=0), ms.audit(path)
+    square, result = pd.read_csv(path, index_col=0), ms.audit(path, accept="constant_subject")
     assert result.findings[0].subject_ids == tuple(square.columns[(square == -1).all()])
     assert "--missing-score -1:" in result.findings[0].message
     correlations = [
@@ -136,17 +136,17 @@ def test_a_column_of_failure_markers_is_found(shared_data):
 
 def test_hidden_self_comparisons_are_found_and_the_advice_works(shared_data):
     path = shared_data / "vera/full-scores-dev.gz"
-    result = ms.audit(path)
-    finding = findings(result)["genuine_at_best"]
-    assert finding.changes_answer
-    assert "--missing-score 0.5" in finding.message
+    with pytest.raises(ms.InputError, match="self_scores='>=0.4'"):
+        ms.audit(path)
+    result = ms.audit(path, accept="genuine_at_best")
+    assert findings(result)["genuine_at_best"].changes_answer
     assert result.eer.value == pytest.approx(0.0125, abs=5e-5)
 
-    mended = ms.audit(path, missing_score=0.5)
-    assert "genuine_at_best" not in findings(mended)
+    mended = ms.audit(path, self_scores=">=0.4")
+    assert (mended.counts.self_comparisons, mended.counts.missing_genuine) == (440, 0)
     assert mended.eer.value == pytest.approx(0.0205, abs=5e-5)
     # What is left is one pair a finger, compared both ways.
-    assert findings(mended)["genuine_twins"].changes_answer
+    assert "genuine_twins" in findings(mended)
     for goats in (result.existence.goats, mended.existence.goats):
         assert (goats.verdict, goats.named) == ("untestable", 0)
 

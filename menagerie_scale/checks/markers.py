@@ -95,17 +95,13 @@ def _is_code(evidence: RankedEvidence, value: float) -> bool:
 
 def _may_be_real(evidence: RankedEvidence, value: float, side: int) -> bool:
     """A failure strikes both classes alike, while a real score favours one."""
-    if evidence.sign * value < 0:
-        return side > 0 and evidence.sign > 0
     genuine, impostor = evidence.ties_at(value)
-    genuine_per_impostor = evidence.genuine.n / evidence.impostor.n
-    is_bound = evidence.sign * value in _BOUNDS
+    if_failures = impostor * evidence.genuine.n / evidence.impostor.n
     if side < 0:
-        return is_bound and 1.5 * genuine + 6 < impostor * genuine_per_impostor
+        return evidence.sign * value in _BOUNDS and 1.5 * genuine + 6 < if_failures
     # One person who is enrolled twice may give a few impostor rows a perfect score.
-    if is_bound and impostor < max(5, evidence.impostor.n / 1000):
-        return True
-    return (is_bound or evidence.has_whole_scores) and 5 * impostor * genuine_per_impostor < genuine
+    is_perfect = abs(value) in _BOUNDS and impostor < max(5, evidence.impostor.n / 1000)
+    return is_perfect or 5 * if_failures < genuine
 
 
 def _spikes(evidence: RankedEvidence, inner: np.ndarray) -> list[float]:

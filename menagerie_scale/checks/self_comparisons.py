@@ -134,7 +134,7 @@ def _ids_name_samples(evidence: RankedEvidence) -> Iterator[Finding]:
     if len(rival) < 3 or is_beaten.mean() > 0.1:
         return
     advice = pattern_advice(evidence.job, evidence.trial.scores, evidence.trial.subject_ids)
-    is_constant = len(rival) >= _FEWEST_ROWS and (
+    is_constant = min(len(rival), len(evidence.impostor.scores)) >= _FEWEST_ROWS and (
         evidence.genuine.scores[-1] - evidence.genuine.scores[0]
         <= _ROUNDING * (evidence.genuine.scores[-1] - evidence.impostor.quantile(0.5))
     )

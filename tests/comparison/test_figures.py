@@ -112,7 +112,7 @@ def test_three_audits_are_compared_in_pairs(scores, old, new):
 
 @pytest.mark.parametrize("subjects", [2, 12])
 def test_audits_that_allow_no_test_say_so(subjects, tmp_path):
-    tied = ms.audit(cross_match(subjects, 1, 0), polarity="similarity")
+    tied = ms.audit(cross_match(subjects, 1, 0), polarity="similarity", accept="key_as_scores")
     comparison = ms.compare(tied, tied)
     (pair,) = comparison.pairs
     assert pair.corners.verdict == pair.false_rejects.verdict == "untestable"
@@ -133,7 +133,9 @@ def test_shared_subjects_may_have_no_scores_of_a_kind_in_common(scores, old):
 
 def test_two_face_matchers_fail_the_same_people_and_face_and_finger_do_not(shared_data):
     names = ("face-C", "face-G", "finger-left")
-    face, *others = (ms.audit(shared_data / "bssr1" / f"{name}.csv") for name in names)
+    face, *others = (
+        ms.audit(shared_data / "bssr1" / f"{name}.csv", accept="constant_subject") for name in names
+    )
     (faces,), (finger,) = (checked(face, other).pairs for other in others)
     assert faces.shared_subjects == finger.shared_subjects == 517
     assert faces.corners.verdict == faces.false_rejects.verdict == "above chance"

@@ -1,6 +1,7 @@
 """The report, as a reader meets it."""
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.text import visible
 from menagerie_scale.tools.compare.conclusion import headline
 from tests.presentation.systems import AWKWARD_IDS, awkward_system
@@ -17,7 +18,7 @@ def test_two_systems(open_page, old, new):
 
 
 def test_awkward_names_and_ids_stay_text(open_page):
-    audit, names = ms.audit(awkward_system()), [AWKWARD_IDS[at] for at in (0, 4, 11)]
+    audit, names = ms.audit(awkward_system(), accept=DOUBTS), [AWKWARD_IDS[at] for at in (0, 4, 11)]
     comparison = ms.compare(audit, audit, audit, names=names)
     page = open_page(comparison)
     assert all(visible(name) in page.locator("#summary").text_content() for name in names)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.kernels import pairs, ranks
 from tests.agreement import assert_agrees
 from tests.score_tables import (
@@ -48,7 +49,7 @@ def check(tmp_path, shrink_plan, monkeypatch):
         )
         monkeypatch.setattr(ranks, "LEAST_COUNTED_ROWS", 1 if seed % 3 else 1 << 16)
         folder = write_parts(frame, tmp_path / "scores", rng.integers(1, 7))
-        result = ms.audit(folder, workers=int(rng.integers(1, 4)), **options)
+        result = ms.audit(folder, workers=int(rng.integers(1, 4)), **options, accept=DOUBTS)
         assert_agrees(result, frame, **options)
         return result
 

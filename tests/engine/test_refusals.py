@@ -40,7 +40,7 @@ def test_a_failure_marker_cannot_flip_the_polarity(sign, polarity, rows_in_memor
     shrink_plan(rows_in_memory)
     marked = IS_GENUINE & (np.arange(len(FRAME)) % 20 == 0)
     frame = FRAME.assign(score=sign * FRAME.score.where(~marked, -9999))
-    assert ms.audit(frame).polarity == polarity
+    assert ms.audit(frame, accept="outlying_score").polarity == polarity
 
 
 def test_polarity_is_told_from_the_few_scores_that_are_not_ties():

@@ -95,7 +95,7 @@ def test_gaps_among_numbers_are_missing_but_among_words_are_names():
 
 def test_the_missing_group_is_never_a_real_one():
     groups = {"subject": IDS[:30], "g": ["(missing)"] * 25 + [None, "", " ", "x", "X"]}
-    result = ms.audit(SCORES, groups=groups, by="g")
+    result = ms.audit(SCORES, groups=groups, by="g", accept="similar_groups")
     found = {name: (g.subjects, g.missing) for name, g in result.groups["g"].rates.items()}
     assert found == {
         "(missing)": (25, False),

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, REFERENCE, trials, write_parts
 
@@ -47,7 +48,9 @@ def test_groups_equal_the_reference(tmp_path, shrink_plan, kind, options):
         frame = frame.assign(score=-frame.score)
     options = options | {"groups": people(seed, 90), "by": BY}
     shrink_plan(rows=400)
-    result = ms.audit(write_parts(frame, tmp_path / "scores", 3), workers=2, **options)
+    result = ms.audit(
+        write_parts(frame, tmp_path / "scores", 3), workers=2, **options, accept=DOUBTS
+    )
     assert_agrees(result, frame, **options)
     assert list(result.groups["site"].rates) == ["1", "2", "10", "12", "(missing)"]
 
@@ -93,7 +96,7 @@ def test_rates_and_summaries_worked_by_hand():
         columns=[PROBE, REFERENCE, "score"],
     )
     groups = {"subject": ["a1", "a2", "b1", "b2"], "team": list("aabb")}
-    found = ms.audit(frame, groups=groups, by="team", threshold=0.5).groups["team"]
+    found = ms.audit(frame, groups=groups, by="team", threshold=0.5, accept=DOUBTS).groups["team"]
     assert [(g.fmr, g.fnmr) for g in found.rates.values()] == [(0.05, 0.1), (0.15, 0.4)]
     assert found.matrix.fmr == ((0.05, 0.25), (None, 0.15))
     fmr, fnmr = found.fairness.fmr, found.fairness.fnmr

@@ -7,6 +7,7 @@ import pytest
 import menagerie_scale as ms
 from menagerie_scale.analyses.suspects import best_pairs as suspects
 from menagerie_scale.analyses.suspects.worst_genuine import Shortlist
+from menagerie_scale.findings import DOUBTS
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials
 
@@ -63,11 +64,11 @@ def test_thousands_of_ties_go_by_id_in_any_row_order(shrink_plan, ids, polarity)
     frame["score"] = np.sign(frame.score - 1)
     frame = frame.assign(**{name: IDS[ids](frame[name]) for name in frame.columns[:4]})
     options = {"polarity": polarity, "sample_ids": "separate"}
-    result = ms.audit(frame, **options)
+    result = ms.audit(frame, **options, accept=DOUBTS)
     assert_agrees(result, frame, **options)
     shrink_plan(rows=3000, batch_rows=2500)
     backwards = frame.sort_values(list(frame.columns[:4]), ascending=False)
-    again = ms.audit(backwards, workers=2, **options).suspects
+    again = ms.audit(backwards, workers=2, **options, accept=DOUBTS).suspects
     for name in ("impostor_pairs", "genuine_comparisons"):
         lists = (getattr(found, name) for found in (again, result.suspects))
         pd.testing.assert_frame_equal(*map(pd.DataFrame, lists))
@@ -78,7 +79,7 @@ def test_one_pair_that_holds_the_best_ranges_does_not_crowd_out_the_rest(shrink_
     frame.loc[:4000, [PROBE, REFERENCE]] = 7, 8
     frame.loc[:4000, "score"] += 20
     shrink_plan(rows=300)
-    result = ms.audit(frame, polarity="similarity")
+    result = ms.audit(frame, polarity="similarity", accept=DOUBTS)
     assert_agrees(result, frame)
     assert len(result.suspects.impostor_pairs) == 100
 

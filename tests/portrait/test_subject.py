@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.results.pseudonyms import pseudonymize
 from menagerie_scale.text import visible
 from tests.presentation.conftest import keyfile as keyfile
@@ -51,7 +52,7 @@ def test_a_folder_of_many_row_groups_gives_what_the_result_gives(result, tmp_pat
 
 
 def test_any_id_can_be_asked_for_and_stays_text(tmp_path):
-    ms.audit(awkward_system()).save(tmp_path, report=False)
+    ms.audit(awkward_system(), accept=DOUBTS).save(tmp_path, report=False)
     for name in AWKWARD_IDS[5:15]:
         command = ["subject", str(tmp_path), name]
         text = CliRunner().invoke(menagerie, command, catch_exceptions=False).stdout

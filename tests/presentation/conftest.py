@@ -1,6 +1,7 @@
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from tests.presentation.systems import (
     AWKWARD_COLUMNS,
     awkward_groups,
@@ -24,7 +25,7 @@ def distances():
 @pytest.fixture(scope="session")
 def awkward():
     groups = {"groups": awkward_groups(), "by": AWKWARD_COLUMNS}
-    return ms.audit(awkward_system(), **groups, sample_effects=True)
+    return ms.audit(awkward_system(), **groups, sample_effects=True, accept=DOUBTS)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
+from menagerie_scale.findings import DOUBTS
 from tests.presentation.systems import awkward_system, system
 from tests.score_tables import REFERENCE
 
@@ -65,6 +66,7 @@ def test_without_the_report_nothing_that_draws_is_imported_and_any_encoding_prin
             "audit",
             "--no-report",
             "awkward.parquet",
+            *(f"--accept={kind}" for kind in DOUBTS),
         ],
         env=os.environ | {"PYTHONIOENCODING": "latin-1"},
         capture_output=True,

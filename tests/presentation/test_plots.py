@@ -68,7 +68,7 @@ def test_slices_change_nothing_in_the_plot_or_the_table_of_animals(result, monke
 def test_a_far_outlier_is_marked_at_the_edge_and_leaves_the_rest_their_room():
     scores = system()
     scores.loc[scores[REFERENCE] == "person-007", "score"] = -999.0
-    layout = zoo_layout(ms.audit(scores))
+    layout = zoo_layout(ms.audit(scores, accept="constant_subject"))
     assert layout.x.min() == -999 and layout.across.ends[0] > -5
     marked = layout.series()[-1]
     assert marked.label == "far off the scale"
@@ -182,7 +182,12 @@ def test_any_audit_can_be_shown(scores, tmp_path):
     scores = scores()
     groups = {"groups": scores[[PROBE]].assign(end=scores[PROBE].str[-1] > "0"), "by": ["end"]}
     result = ms.audit(
-        scores, **groups, polarity="similarity", identification=True, sample_effects=True
+        scores,
+        **groups,
+        polarity="similarity",
+        identification=True,
+        sample_effects=True,
+        accept="outlying_score",
     )
     result.save(tmp_path)
     assert ms.load(tmp_path) == result

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.results import pseudonyms
 from menagerie_scale.results.pseudonyms import (
     WITHHELD,
@@ -47,7 +48,9 @@ def test_no_output_holds_an_id_a_path_or_the_key(tmp_path, keyfile):
     scores.loc[:3, PROBE] = "PERSON-009"
     scores.to_csv(source := tmp_path / "confidential.csv", index=False)
     options = {"groups": table, "by": ["Glasses"], "sample_effects": True}
-    result = ms.audit(source, **options, subject_pattern="(?i)person-.*", pseudonymize=keyfile)
+    result = ms.audit(
+        source, **options, subject_pattern="(?i)person-.*", pseudonymize=keyfile, accept=DOUBTS
+    )
     assert result.suspects.genuine_comparisons[0].probe_sample_id.startswith("x")
     result.save(out := tmp_path / "out")
     result.to_csv(out / "subjects.csv")
@@ -67,7 +70,7 @@ def test_no_output_holds_an_id_a_path_or_the_key(tmp_path, keyfile):
 def test_awkward_ids_leave_the_findings(keyfile):
     scores = awkward_system()
     scores.loc[scores[REFERENCE].isin([AWKWARD_IDS[4], AWKWARD_IDS[15]]), "score"] = -99.0
-    findings = ms.audit(scores, pseudonymize=keyfile).findings
+    findings = ms.audit(scores, pseudonymize=keyfile, accept=DOUBTS).findings
     (stuck,) = (finding for finding in findings if finding.kind == "constant_subject")
     names = sorted(map(namer(read_key(keyfile), "subject"), [AWKWARD_IDS[4], AWKWARD_IDS[15]]))
     assert f"('{names[0]}', '{names[1]}')" in stuck.message
@@ -188,7 +191,7 @@ def test_every_text_of_an_audit_is_marked(explained, keyfile):
 def test_a_stored_finding_has_no_template_and_loses_its_words(keyfile, tmp_path):
     scores = system()
     scores.loc[scores[REFERENCE] == "person-007", "score"] = -99.0
-    ms.audit(scores).save(tmp_path / "audit", report=False)
+    ms.audit(scores, accept="constant_subject").save(tmp_path / "audit", report=False)
     (finding, *_) = pseudonymize(ms.load(tmp_path / "audit"), keyfile).findings
     assert finding.subject_ids == (namer(read_key(keyfile), "subject")("person-007"),)
     assert "constant_subject" in finding.message and "person-" not in finding.message

@@ -83,7 +83,7 @@ def test_a_thin_group_does_not_set_the_range_but_is_named_if_it_stands_out():
 def test_a_finding_that_changes_the_answer_comes_before_any_verdict():
     scores = system()
     scores.loc[scores[REFERENCE] == "person-007", "score"] = -99.0
-    text = flowing(ms.audit(scores))
+    text = flowing(ms.audit(scores, accept="constant_subject"))
     assert text.index("--missing-score -99") < text.index("At the threshold") < text.index("Goats")
 
 
@@ -105,7 +105,7 @@ def test_a_threshold_past_the_best_score_is_not_shown_as_that_score(polarity, sh
 
 
 def test_a_flawless_system_has_no_one_to_watch_and_nothing_to_fuse():
-    result = ms.audit(cross_match(8, 1, 0))
+    result = ms.audit(cross_match(8, 1, 0), accept="key_as_scores")
     assert "watch list" not in str(ms.subject(result, result.watch_list.goats[0].subject_id))
     text = flowing(ms.compare(result, result, names=["a", "b"]))
     assert "Kappa" not in text and "rejects 0 subjects" not in text

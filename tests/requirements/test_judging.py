@@ -60,7 +60,7 @@ def test_a_matcher_cannot_pass_by_failing_on_its_hard_cases(scores):
     result = ms.audit(dodging, require="eer<0.2")
     assert result.eer.interval[1] < 0.2
     (found,) = result.requirements
-    as_rejections = ms.audit(dodging.fillna({"score": -99})).eer
+    as_rejections = ms.audit(dodging.fillna({"score": -99}), accept="constant_subject").eer
     assert not found.passed and "failed genuine comparisons" in found.reason
     assert found.value >= as_rejections.value and found.bound >= as_rejections.interval[1]
     assert judged(dodging, "eer<0.2", threshold=3) == (found,)
@@ -81,7 +81,7 @@ def test_too_little_data_fails_with_the_reason(scores):
 
 
 def test_no_errors_among_few_subjects_show_no_small_rate():
-    eer, goats, worms = judged(cross_match(8, 1, 0), "eer<1%", "goats!=present", "worms!=present")
+    eer, goats, worms = judged(cross_match(8, 2, 0), "eer<1%", "goats!=present", "worms!=present")
     assert eer.value == 0 and not eer.passed
     assert not goats.passed and "no test for goats" in goats.reason
     assert not worms.passed and "no test for worms" in worms.reason

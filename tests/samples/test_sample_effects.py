@@ -14,6 +14,7 @@ from benchmarks.local_cluster import local_cluster
 from benchmarks.reference import sample_effects as twin
 from benchmarks.reference.comparisons import classify
 from menagerie_scale.analyses.sample_effects.analysis import persistence_test
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.io.embeddings.layout import embeddings
 from tests.score_tables import (
     PROBE,
@@ -64,7 +65,7 @@ def check(tmp_path, shrink_plan):
     def check(frame, rows=300, **options):
         shrink_plan(rows=rows)
         folder = write_parts(frame, tmp_path / "scores", 3)
-        result = ms.audit(folder, sample_effects=True, workers=2, **options)
+        result = ms.audit(folder, sample_effects=True, workers=2, **options, accept=DOUBTS)
         assert_agrees(result, frame, **options)
         return result.figures.sample_effects
 

@@ -39,7 +39,7 @@ def contents(folder):
 
 
 def test_its_audit_is_that_of_its_source(dataset):
-    found, wanted = ms.audit(dataset), ms.audit(FRAME)
+    found, wanted = ms.audit(dataset, accept="similar_ids"), ms.audit(FRAME, accept="similar_ids")
     assert wanted.counts.self_comparisons > 0
     assert_same_audit(found, wanted)
 
@@ -67,7 +67,7 @@ def test_what_was_said_and_set_aside_is_recorded(tmp_path):
     labels[:5], labels[5:60] = "spoof", "target"
     frame = FRAME.assign(key=labels)
     options = {"label": "key", "polarity": "distance", "symmetric": True, "sample_ids": "separate"}
-    wanted = ms.audit(frame, **options)
+    wanted = ms.audit(frame, **options, accept=["label_conflicts", "similar_ids"])
     assert wanted.counts.attacks == 5
     for source, folder, given in ((frame, "first", options), (tmp_path / "first", "second", {})):
         imported = ms.import_scores(source, output=tmp_path / folder, **given)
@@ -112,7 +112,9 @@ def test_a_damaged_dataset_is_refused(dataset, phrase, named):
 
 
 def test_some_of_the_parts_are_said_to_be_so(dataset):
-    assert "2 of its 3 parts" in ms.audit(parts(dataset)[:2]).provenance.read_as
+    assert (
+        "2 of its 3 parts" in ms.audit(parts(dataset)[:2], accept="similar_ids").provenance.read_as
+    )
 
 
 def test_a_failed_import_leaves_things_as_they_were(dataset, tmp_path):
@@ -154,7 +156,10 @@ def test_on_s3_and_a_cluster(s3, tmp_path):
         for name, twin in twins.items():
             running = {"client": client, "scratch": "s3://bucket/scratch"}
             ms.import_scores(f"s3://bucket/{name}", output="s3://bucket/dataset", **running)
-            assert_same_audit(ms.audit("s3://bucket/dataset"), ms.audit(twin))
+            assert_same_audit(
+                ms.audit("s3://bucket/dataset", accept="similar_ids"),
+                ms.audit(twin, accept="similar_ids"),
+            )
         found = ms.audit("s3://bucket/vectors.npz", client=client)
     assert_same_audit(found, ms.audit(twins["vectors.npz"]))
     assert not s3.find("bucket/scratch")
@@ -168,7 +173,9 @@ def test_a_dataset_inside_its_source_is_not_read_with_it(tmp_path):
     ms.import_scores(tmp_path, output=tmp_path / "dataset")
     with refused("holds both the dataset", "scores.csv"):
         ms.import_scores(tmp_path, output=tmp_path / "dataset")
-    assert ms.audit(tmp_path / "dataset", tmp_path / "scores.csv").counts.rows == 2 * len(FRAME)
+    assert ms.audit(
+        tmp_path / "dataset", tmp_path / "scores.csv", accept="similar_ids"
+    ).counts.rows == 2 * len(FRAME)
 
 
 def test_a_subject_option_that_names_nothing_is_refused(tmp_path):

@@ -48,6 +48,8 @@ def test_answers(shared_data, expected, case, imported, tmp_path):
     if imported:
         assert "menagerie audit" in run("import", *source, "-o", tmp_path / "dataset")
         source = [tmp_path / "dataset"]
+    if case == "bssr1/face-C.csv":
+        source += ["--accept", "constant_subject"]
     printed = run("audit", *source, "--json", "--no-report", "-o", tmp_path / "audit")
     assert_matches(json.loads(printed), expected[case])
 

@@ -13,6 +13,7 @@ from hypothesis import given, settings, strategies as st
 from scipy import stats
 
 import menagerie_scale as ms
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.results.subject_table import COLUMNS
 from tests.agreement import assert_agrees
 from tests.score_tables import PROBE, REFERENCE, trials
@@ -92,7 +93,7 @@ score = st.sampled_from([0.0, 0.25, 0.5, 1.0, 3.0, np.nan])
 def test_tiny_tables_give_strict_json_that_agrees_with_the_reference(rows, polarity, statistic):
     frame = pd.DataFrame([(0, 0, 1.0), (0, 1, 0.5), *rows], columns=[PROBE, REFERENCE, "score"])
     options = {"polarity": polarity, "statistic": statistic, "identification": True}
-    result = ms.audit(frame, **options)
+    result = ms.audit(frame, **options, accept=DOUBTS)
     json.dumps(asdict(result.figures), allow_nan=False)
     assert_agrees(result, frame, **options)
 

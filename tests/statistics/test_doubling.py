@@ -6,6 +6,7 @@ import pytest
 
 import menagerie_scale as ms
 from benchmarks.reference.auditing import audit as reference_audit
+from menagerie_scale.findings import DOUBTS
 from tests.score_tables import PROBE, REFERENCE
 
 
@@ -22,7 +23,7 @@ def all_with_all(samples, asymmetry=0.5, itself=None, goats=0, subjects=80):
 
 
 def audited(frame):
-    result = ms.audit(frame)
+    result = ms.audit(frame, accept=DOUBTS)
     goats, right = result.existence.goats, reference_audit(frame)[0]["existence"]["goats"]
     for name in ("verdict", "log10_p", "rank_icc", "named"):
         assert getattr(goats, name) == pytest.approx(right[name])
@@ -63,5 +64,7 @@ def test_separate_probes_and_references_count_in_full(probes, references):
 
 def test_self_comparisons_help_no_system_through_a_gate():
     for itself, passed in ((None, True), (20, False)):
-        (found,) = ms.audit(all_with_all(3, itself=itself), require="eer<0.2").requirements
+        (found,) = ms.audit(
+            all_with_all(3, itself=itself), require="eer<0.2", accept=DOUBTS
+        ).requirements
         assert found.passed == passed

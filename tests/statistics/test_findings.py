@@ -64,12 +64,11 @@ def test_scattered_failure_markers(frame):
     assert "--missing-score -9999:" in find(frame, "outlying_score").message
 
 
-@pytest.mark.parametrize(("share", "found"), [(30, False), (31, True)])
-def test_over_a_tenth_of_genuine_scores_at_the_best_value(frame, share, found):
-    frame.iloc[np.flatnonzero(genuine(frame))[:share], 2] = 9
-    assert (
-        "genuine_at_best" in [finding.kind for finding in ms.audit(frame, accept=DOUBTS).findings]
-    ) == found
+@pytest.mark.parametrize(("rows", "found"), [(9, False), (10, True)])
+def test_ten_genuine_scores_at_a_best_value_that_stands_apart(frame, rows, found):
+    frame.iloc[np.flatnonzero(genuine(frame))[: 6 * rows : 6], 2] = 20
+    kinds = [finding.kind for finding in ms.audit(frame, accept=DOUBTS).findings]
+    assert kinds == (["genuine_at_best"] if found else [])
 
 
 @pytest.mark.parametrize(
