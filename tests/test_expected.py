@@ -136,7 +136,7 @@ def test_a_column_of_failure_markers_is_found(shared_data):
 
 def test_hidden_self_comparisons_are_found_and_the_advice_works(shared_data):
     path = shared_data / "vera/full-scores-dev.gz"
-    with pytest.raises(ms.InputError, match="self_scores='>=0.4'"):
+    with pytest.raises(ms.InputError, match=r"self_scores='>=0\.4'"):
         ms.audit(path)
     result = ms.audit(path, accept="genuine_at_best")
     assert findings(result)["genuine_at_best"].changes_answer

@@ -89,7 +89,7 @@ def test_inexact_self_comparisons(layout, as_distance, dtype):
     if as_distance:
         frame["score"] = 1 - frame.score
     kept = {"square": one >= 0, "triangle": one <= other}.get(layout, other % 3 == 0)
-    message = stop(frame[kept], "hidden_self_comparisons")
+    message = stop(frame[kept], "(genuine_at_best|hidden_self_comparisons)")
     mended = ms.audit(frame[kept], self_scores=re.search(r"--self-scores '(.*?)'", message)[1])
     assert figures(mended) == figures(ms.audit(frame[kept & (one != other)]))
     assert mended.counts.self_comparisons == np.count_nonzero(kept & (one == other))
