@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeAlias
@@ -74,11 +75,11 @@ class Lakes:
         return findings
 
     def _find_table(self, folder: Location) -> LiveFiles | None:
-        if (folder / "_delta_log").exists():
+        if _exists(folder / "_delta_log"):
             return _delta_files(folder)
-        if (folder / ".hoodie").exists():
+        if _exists(folder / ".hoodie"):
             raise _refusal(folder, "a Hudi table", _by_spark("hudi", folder))
-        if folder.name in ("data", "metadata"):
+        if folder.name in ("data", "metadata") and _exists(folder.parent / "metadata"):
             versions = _names(folder.parent / "metadata")
             if any(re.search(r"\.metadata\.json(\.gz)?$", name) for name in versions):
                 raise _refusal(
@@ -94,6 +95,13 @@ def _above_partitions(folder: Location) -> Location:
     return folder
 
 
+def _exists(location: Location) -> bool:
+    """A user may be allowed to read the scores and nothing around them."""
+    with suppress(PermissionError):
+        return location.exists()
+    return False
+
+
 def _names(folder: Location) -> list[str]:
     if not folder.fs.isdir(folder.path):
         return []
@@ -104,7 +112,7 @@ def _names(folder: Location) -> list[str]:
 
 def _is_unfinished(folder: Location) -> bool:
     drafts = folder / "_temporary"
-    if not drafts.exists():
+    if not _exists(drafts):
         return False
     return not (folder / "_SUCCESS").exists() or bool(folder.fs.find(drafts.path))
 

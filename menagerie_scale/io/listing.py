@@ -92,7 +92,10 @@ class Listing:
         with reading(name):
             files = self._listed(location, name)
             if not files:
-                raise InputError(f"{name}: holds no score files. Check the name.")
+                raise InputError(
+                    f"{name}: holds no score files. Check the name. Hidden files and logs are "
+                    "read only if they are named."
+                )
             if "http" in location.fs.protocol:
                 return files
             _refuse_unfinished(files)
@@ -165,7 +168,8 @@ class Listing:
             if _is_hidden(inner_path) or (is_unlikely and path not in asked_for):
                 # An editor's lock is a hidden link to nothing.
                 with suppress(InputError):
-                    self.passed_over.append(File.at(location, info))
+                    if not _is_key(file := File.at(location, info)):
+                        self.passed_over.append(file)
             else:
                 files.append(File.at(location, info))
         return files

@@ -14,9 +14,10 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _UNBREAKABLE_SPACE = re.compile("[\u00a0\u2007\u202f]")
 # Excel's ="007" keeps the zeros of a number.
 _QUOTED = re.compile(r"""=?"([^"]*)"|'([^']*)'|\u201c(.*)\u201d|\u2018(.*)\u2019""")
-_WORTH_A_LOOK = (
-    "[\u00a0\u00ad\u2007\u200b-\u200f\u202a-\u202f\u2060-\u2069\ufeff]|[\"'\u2019\u201d]$"
-)
+# How those characters and the quotes begin in UTF-8.
+_ODD_STARTS = (b'"', b"'", b"\xc2\xa0", b"\xc2\xad", b"\xe2\x80", b"\xe2\x81", b"\xef\xbb")
+_FIRST_ACCENT = 0xCC
+"""Text whose bytes are all below this has no accent that could be composed."""
 _WHOLE_FLOAT = r"^(0|-?[1-9]\d*)[.,]0$"
 _ZERO_DECIMALS = r"^(-?\d+)[.,]0+$"
 _LEADING_ZEROS = r"(^|\D)0+(\d)"
@@ -28,8 +29,10 @@ def plain_text(ids: pa.Array) -> pa.Array:
     # As signed bytes, quotes and all that is not ASCII lie at or below the apostrophe.
     if content.view(np.int8).min(initial=127) > ord("'"):
         return ids
-    is_composed = unicodedata.is_normalized("NFC", content.tobytes().decode())
-    if is_composed and not pc.match_substring_regex(ids, _WORTH_A_LOOK).true_count:
+    raw = content.tobytes()
+    is_composed = content.max() < _FIRST_ACCENT or unicodedata.is_normalized("NFC", raw.decode())
+    # A search for one byte is many times faster than a search for two.
+    if is_composed and not any(start[0] in raw and start in raw for start in _ODD_STARTS):
         return ids
     coded = ids.dictionary_encode()
     distinct = from_strings([_plain(text) for text in coded.dictionary.to_pylist()])

@@ -243,6 +243,19 @@ def test_an_object_that_is_replaced_is_an_error(s3):
         scores.compute()
 
 
+def test_a_store_may_forbid_a_look_at_the_folders_above(monkeypatch):
+    def exists(path):
+        if not path.startswith("/data/mine"):
+            raise PermissionError("Access Denied")
+        return path in store.store
+
+    store = fsspec.filesystem("memory")
+    monkeypatch.setattr(type(store), "store", {})
+    store.pipe_file("/data/mine/a.parquet", FRAME.to_parquet())
+    monkeypatch.setattr(type(store), "exists", staticmethod(exists))
+    assert rows_of("memory://data/mine") == ROWS
+
+
 @pytest.mark.parametrize("cache", ["simplecache", "filecache"])
 def test_a_cached_url_is_not_a_local_path(cache, s3, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

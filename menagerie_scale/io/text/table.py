@@ -73,6 +73,14 @@ class TextTable(Table):
             Partition(partial(read, start, start + step), rows, is_exact=False) for start in starts
         ]
 
+    def peek(self, fields: Sequence[Column], rows: int = 4096) -> list[list[str]]:
+        kept = self.dialect.rows[:rows]
+        places = [at for at in fields if isinstance(at, int)]
+        is_at_hand = len(kept) == rows and all(len(row) == len(self.names) for row in kept)
+        if is_at_hand and len(places) == len(fields):
+            return [[row[at].strip() for row in kept] for at in places]
+        return super().peek(fields, rows)
+
     def id_type(self, column: Column) -> pa.DataType:
         return pa.string()
 
