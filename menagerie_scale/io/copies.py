@@ -25,6 +25,7 @@ from menagerie_scale.io.table import BadCell, Column, Table
 from menagerie_scale.io.text.lines import unpacked
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.outages import retried
 from menagerie_scale.text import plural
 
 Item = TypeVar("Item")
@@ -56,6 +57,7 @@ def _side_by_side(read: Callable[..., Item], sources: Sequence[object], local: b
         return list(pool.map(read, sources))
 
 
+@retried
 def without_copies(
     files: list[tuple[int, File]], options: ReadOptions, scratch: Location
 ) -> tuple[list[tuple[int, File]], list[Finding]]:

@@ -9,13 +9,14 @@ from menagerie_scale.findings import settled
 from menagerie_scale.io import dataset, keyed_values, layouts
 from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
-from menagerie_scale.io.containers import open_files
+from menagerie_scale.io.containers import Gathered, open_files
 from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.io.rows.where import in_matching_folders
 from menagerie_scale.io.self_scores import without_self_scores
 from menagerie_scale.options import MeaningOptions, ReadOptions
+from menagerie_scale.runtime.outages import retried
 from menagerie_scale.runtime.running import Runtime
 
 
@@ -26,7 +27,13 @@ def open_source(
     meaning: MeaningOptions | None = None,
 ) -> Source:
     """Plan to read the inputs, with what the user says of the scores added to what is known."""
-    gathered = gather_distinct(inputs, options, runtime)
+    source = _plan_reading(gather_distinct(inputs, options, runtime), options, runtime)
+    return _with_meaning(source, options, meaning or MeaningOptions())
+
+
+@retried
+def _plan_reading(gathered: Gathered, options: ReadOptions, runtime: Runtime) -> Source:
+    """This can be repeated, since streams have been copied to scratch by now."""
     imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
     opened = open_files(others, options, runtime)
     dataset.refuse_orphans(opened)
@@ -38,7 +45,7 @@ def open_source(
     source = replace(source, findings=tuple(findings))
     if options.self_scores:
         source = without_self_scores(source, options.self_scores)
-    return _with_meaning(source, options, meaning or MeaningOptions())
+    return source
 
 
 def open_columns(

@@ -2,6 +2,7 @@
 
 import errno
 import http.client
+import itertools
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -231,6 +232,14 @@ def test_a_passing_outage_in_a_task(task, step, proxy, scores, frame, tasks):
     tasks.before[task] = lambda: setattr(proxy, "fault", fault)
     assert_agrees(ms.audit(scores, scratch="s3://bucket/scratch"), frame)
     assert waiting == []
+
+
+def test_a_passing_outage_while_a_text_file_is_recognized(s3, proxy, frame):
+    s3.pipe_file("bucket/scores.csv", frame.to_csv(index=False).encode())
+    reads = itertools.count()
+    proxy.fault = lambda r: UNAVAILABLE if "GET" in r and next(reads) in (1, 4, 8) else None
+    assert_agrees(ms.audit("s3://bucket/scores.csv"), frame)
+    assert next(reads) > 8
 
 
 def test_outages_on_a_cluster(s3, proxy, scores, frame):
