@@ -54,7 +54,9 @@ class Design:
             sums.count(subjects, _SUBJECTS)
             for subjects in (probes[mated], probes[~mated], references[~mated])
         )
-        axes = _axes(rows, (genuine, as_probe, as_reference), self.statistic)
+        axes = _axes(
+            rows, (genuine, as_probe, as_reference), self.statistic, self.simulate is _all_pairs
+        )
         counts = genuine, as_probe + as_reference
         options = AnalysisOptions(statistic=self.statistic, alpha=ALPHA)
         found, corners = worms_doves_chameleons_phantoms(axes, *counts, options)
@@ -72,7 +74,9 @@ class Design:
         ]
 
 
-def _axes(rows: Rows, counts: tuple[Counts, Counts, Counts], statistic: str) -> Axes:
+def _axes(
+    rows: Rows, counts: tuple[Counts, Counts, Counts], statistic: str, both_ways: bool
+) -> Axes:
     samples, probes, references, scores = rows
     if statistic in ("mean", "errors"):
         mated = probes == references
@@ -87,7 +91,7 @@ def _axes(rows: Rows, counts: tuple[Counts, Counts, Counts], statistic: str) -> 
     table = searching.empty()
     keys, pairs = samples.astype(np.uint64), (probes << 16 | references).astype(np.uint32)
     add_searches(keys, pairs, scores, 1, np.zeros(1), table.best, table.others, table.sums)
-    return search_axes(searching.finalize(table.sums), counts, statistic, 1)
+    return search_axes(searching.finalize(table.sums), counts, statistic, 1, both_ways)
 
 
 def _independent(rng: Generator, worms: Floats, probes: Counts, depth: Counts) -> Rows:

@@ -56,7 +56,12 @@ def audit(
     if searches and statistic in ("extreme", "rank"):
         counts = searches.counts(statistic, subjects)
         subjects["stratum"] = subjects.groupby(zoo_strata(counts, statistic)).ngroup()
-    quartiles, subjects["animal"] = quartile_tests(subjects, counts, statistic, axis_sign, alpha)
+    mirrored = symmetric or (
+        impostor.nunique() > 1 and existence.mirrored_share(roles["as_probe"]) > 0.95
+    )
+    quartiles, subjects["animal"] = quartile_tests(
+        subjects, counts, statistic, axis_sign, alpha, mirrored
+    )
     both = subjects[(subjects.genuine_count > 0) & (subjects.impostor_count > 0)]
 
     subjects[axes] *= axis_sign

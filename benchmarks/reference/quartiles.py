@@ -67,7 +67,12 @@ def zoo_strata(counts: list[pd.Series], statistic: str, per_doubling: int = 4) -
 
 
 def quartile_tests(
-    subjects: pd.DataFrame, counts: list[pd.Series], statistic: str, sign: int, alpha: float
+    subjects: pd.DataFrame,
+    counts: list[pd.Series],
+    statistic: str,
+    sign: int,
+    alpha: float,
+    both_ways: bool = False,
 ) -> tuple[dict[str, Any], pd.Series]:
     """The tests and each subject's animal, from statistics in which high means more alike."""
     both = subjects.dropna(subset=["genuine_statistic", "impostor_statistic"])
@@ -99,4 +104,9 @@ def quartile_tests(
                 else _verdict(holm[animal], observed > expected, alpha)
             ),
         }
+        test = figures[f"{animal}s"]
+        faked = "present" if animal in ("worm", "dove") else "absent"
+        is_mutual = both_ways or abs(observed - expected) < 0.15 * expected
+        if statistic == "rank" and test["verdict"] == faked and is_mutual:
+            test |= {"verdict": "untestable", "log10_p": None}
     return figures, animals

@@ -72,7 +72,7 @@ def _sign_in_sums(measured: Measurements) -> Sign | None:
         return "cross-match"
     if np.count_nonzero(genuine.n) < _FEWEST_SUBJECTS:
         return None
-    if _impostors_are_mirrored(measured):
+    if impostors_are_mirrored(measured):
         return "mirrored impostors"
     ranks = RankSums(genuine.n, genuine.rank_sum, measured.genuine_ranks)
     if genuine.n.max() == 2 and (rank_icc(ranks) or 0) > _TWINS_ICC:
@@ -125,7 +125,7 @@ def _holds_self_comparisons(measured: Measurements, samples: Counts) -> bool:
     )
 
 
-def _impostors_are_mirrored(measured: Measurements) -> bool:
+def impostors_are_mirrored(measured: Measurements) -> bool:
     moments = measured.impostor_ranks
     probes = RankSums(measured.as_probe.n, measured.as_probe.rank_sum, moments)
     references = RankSums(measured.as_reference.n, measured.as_reference.rank_sum, moments)

@@ -1,7 +1,8 @@
 """Worms, doves, chameleons and phantoms (Yager and Dunstone, 2.4)."""
 
+import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from menagerie_scale.stats.arrays import (
     in_units,
     per_score,
 )
+from menagerie_scale.stats.doubling import impostors_are_mirrored
 from menagerie_scale.stats.measurements import Measurements, ProbeSums, RoleSums
 from menagerie_scale.stats.overlap import (
     OverlapTest,
@@ -38,6 +40,13 @@ CORNERS = {
 }
 # These statistics are rates, not scores: they have no polarity, and few scores allow few values.
 RATES = ("errors", "rank")
+# Under "rank", two subjects who happen to be alike each miss their mate and are returned for the
+# other's probe. This is the share by which that may move a corner, if no score serves both ways.
+_MUTUAL_SHARE = 0.15
+_MUTUAL = (
+    "Two subjects who are mistaken for each other would give this by chance under the statistic "
+    '"rank". "mean" and "extreme" can test it.'
+)
 
 _REASONS = {
     "present": "More subjects fall in this corner than chance explains.",
@@ -148,6 +157,8 @@ class Axes(NamedTuple):
     """Turns them into the units that are shown."""
     searches: SearchCounts | None = None
     """Only for the statistics that come from searches."""
+    mutual_share: float = 0
+    """How far subjects who are mistaken for each other may move a corner from chance."""
 
     @property
     def placed(self) -> Flags:
@@ -170,13 +181,21 @@ def zoo_axes(measured: Measurements, impostor: RoleSums, statistic: str) -> Axes
     counts = measured.genuine.n, measured.as_probe.n, measured.as_reference.n
     if measured.symmetric:
         counts = measured.genuine.n, impostor.n, impostor.n
-    return search_axes(measured.searches, counts, statistic, measured.sign)
+    both_ways = measured.symmetric or impostors_are_mirrored(measured)
+    return search_axes(measured.searches, counts, statistic, measured.sign, both_ways)
 
 
 def search_axes(
-    searches: ProbeSums, counts: tuple[Counts, Counts, Counts], statistic: str, sign: int
+    searches: ProbeSums,
+    counts: tuple[Counts, Counts, Counts],
+    statistic: str,
+    sign: int,
+    both_ways: bool,
 ) -> Axes:
-    """`counts` are of each subject's scores: genuine, as the probe and as the reference."""
+    """`counts` are of each subject's scores: genuine, as the probe and as the reference.
+
+    With `both_ways`, each score serves a search by either of its samples.
+    """
     genuine, as_probe, as_reference = counts
     # The more scores a probe has, the better its best and the worse its worst.
     mates = genuine / np.maximum(searches.mated, 1)
@@ -187,7 +206,7 @@ def search_axes(
     # A subject with more references has more chances to be returned for another's probe.
     references = as_reference / np.maximum(searches.searched, 1)
     depths = SearchCounts(searches.mated, (mates, rivals, references, searches.searched))
-    return Axes(*searches.rank, 1, depths)
+    return Axes(*searches.rank, 1, depths, math.inf if both_ways else _MUTUAL_SHARE)
 
 
 def worms_doves_chameleons_phantoms(
@@ -211,7 +230,10 @@ def worms_doves_chameleons_phantoms(
     corners = {}
     for animal, overlap in holm(overlaps).items():
         across, up = sides[animal]
-        tests[f"{animal}s"] = _judge(overlap, across, up, options.alpha)
+        test = _judge(overlap, across, up, options.alpha)
+        if _may_be_mutual(animal, test, axes.mutual_share):
+            test = replace(test, verdict="untestable", reason=_MUTUAL, log10_p=None)
+        tests[f"{animal}s"] = test
         corners[animal] = np.zeros_like(placed)
         corners[animal][placed] = across & up
     quartiles = Quartiles(
@@ -274,6 +296,11 @@ def _judge(overlap: OverlapTest, across: Flags, up: Flags, alpha: float) -> Quar
     verdict: QuartileVerdict = overlap.verdict(alpha, "present", "absent")
     reason = _why_untestable(across, up) if verdict == "untestable" else _REASONS[verdict]
     return QuartileTest(verdict, reason, *overlap, _paper_test(overlap.observed, across, up, alpha))
+
+
+def _may_be_mutual(animal: str, test: QuartileTest, share: float) -> bool:
+    faked = "present" if animal in ("worm", "dove") else "absent"
+    return test.verdict == faked and abs(test.observed - test.expected) < share * test.expected
 
 
 def _paper_test(observed: int, across: Flags, up: Flags, alpha: float) -> PaperQuartileTest:

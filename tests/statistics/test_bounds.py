@@ -100,6 +100,15 @@ def test_unequal_scores_a_probe_make_no_corner(statistic):
     assert not verdicts & {"over", "under"}
 
 
+def test_samples_that_are_mistaken_for_each_other_make_no_worms():
+    rng = np.random.default_rng(2)
+    owners = np.repeat(np.arange(900), rng.integers(2, 5, 900))
+    vectors = rng.standard_normal((900, 32))[owners] + 0.9 * rng.standard_normal((len(owners), 32))
+    worms = ms.audit(ms.embeddings(vectors, owners), statistic="rank").quartiles.worms
+    assert worms.observed > worms.expected
+    assert worms.verdict == "untestable" and "mistaken for each other" in worms.reason
+
+
 def test_a_subject_with_most_errors_and_few_partners_is_not_cleared():
     rng, k = np.random.default_rng(0), 200
     probe, step, _ = np.indices((k, 3, 20)).reshape(3, -1)
