@@ -25,6 +25,7 @@ _NEVER_SCORES = re.compile(
     r"|^_(common_)?metadata$|\.(md|rst|ya?ml|toml|ini|html?|pdf|png|jpe?g|svg|crc|py|ipynb|sh)$"
 )
 _RARELY_SCORES = re.compile(r"(?i)\.(json|log)$")
+_LOG = re.compile(r"(?i)[^._].*\.log")
 _TOOL_FOLDER = re.compile(
     r"\.(git|hg|svn|dvc|venv|cache|snapshots?|ipynb_checkpoints|hoodie|Trash.*|menagerie-.*)"
     r"|__MACOSX|__pycache__|_delta_log|_change_data|_temporary"
@@ -92,9 +93,14 @@ class Listing:
         with reading(name):
             files = self._listed(location, name)
             if not files:
+                # With nothing else there, the logs must be what is meant.
+                others = self.passed_over[passed_before:]
+                files = [file for file in others if _LOG.fullmatch(file.location.name)]
+                self.passed_over[passed_before:] = [file for file in others if file not in files]
+            if not files:
                 raise InputError(
-                    f"{name}: holds no score files. Check the name. Hidden files and logs are "
-                    "read only if they are named."
+                    f"{name}: holds no score files. Check the name. Hidden files are read only "
+                    "if they are named."
                 )
             if "http" in location.fs.protocol:
                 return files

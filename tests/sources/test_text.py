@@ -277,3 +277,8 @@ def test_a_file_beside_its_compressed_copy_is_not_counted_twice(tmp_path):
     packed = gzip.compress(CLEAN.encode())
     files = write(tmp_path / "a.csv", CLEAN), write(tmp_path / "a.csv.gz", packed)
     assert rows_of(tmp_path) == rows_of(*files) == rows_in(FRAME)
+
+
+def test_a_folder_that_holds_only_a_log(tmp_path):
+    FRAME.to_csv(tmp_path / "match.log", index=False)
+    assert rows_of(tmp_path) == rows_of(tmp_path / "match.log")
