@@ -42,7 +42,7 @@ CORNERS = {
 RATES = ("errors", "rank")
 # Under "rank", two subjects who happen to be alike each miss their mate and are returned for the
 # other's probe. This is the share by which that may move a corner, if no score serves both ways.
-_MUTUAL_SHARE = 0.15
+MUTUAL_SHARE = 0.15
 _MUTUAL = (
     "Two subjects who are mistaken for each other would give this by chance under the statistic "
     '"rank". "mean" and "extreme" can test it.'
@@ -206,17 +206,26 @@ def search_axes(
     # A subject with more references has more chances to be returned for another's probe.
     references = as_reference / np.maximum(searches.searched, 1)
     depths = SearchCounts(searches.mated, (mates, rivals, references, searches.searched))
-    return Axes(*searches.rank, 1, depths, math.inf if both_ways else _MUTUAL_SHARE)
+    return Axes(*searches.rank, 1, depths, math.inf if both_ways else MUTUAL_SHARE)
 
 
 def worms_doves_chameleons_phantoms(
-    axes: Axes, genuine_counts: Counts, impostor_counts: Counts, options: AnalysisOptions
+    axes: Axes,
+    genuine_counts: Counts,
+    impostor_counts: Counts,
+    options: AnalysisOptions,
+    stratum: Counts | None = None,
 ) -> tuple[Quartiles, Members]:
-    """Test the four corners, and tell who is in each. The counts are of scores, by subject."""
+    """Test the four corners, and tell who is in each. The counts are of scores, by subject.
+
+    Each subject's `stratum`, if given, takes their place.
+    """
     placed = axes.placed
     genuine = quarters(axes.genuine[placed])
     impostor = quarters(axes.impostor[placed])
     keys = zoo_keys(axes, genuine_counts, impostor_counts, options.statistic)
+    if stratum is not None:
+        keys = [stratum]
     strata = Strata(*(key[placed] for key in keys))
     sides = {
         animal: (genuine[across].members, impostor[up].members)

@@ -14,6 +14,7 @@ from menagerie_scale.options import AnalysisOptions, MeaningOptions
 from menagerie_scale.stats.arrays import Counts, Floats
 from menagerie_scale.stats.quartiles import (
     CORNERS,
+    MUTUAL_SHARE,
     RATES,
     Axes,
     QuartileCuts,
@@ -58,6 +59,7 @@ def quartile_test(
     *,
     genuine_count: Any = None,
     impostor_count: Any = None,
+    stratum: Any = None,
     alpha: float = 0.05,
     polarity: str = "similarity",
     statistic: str = "mean",
@@ -70,13 +72,17 @@ def quartile_test(
         A value for each subject, such as their mean score. NaN or null leaves the subject out.
     genuine_count, impostor_count : the same, optional
         Each subject's number of scores. Give them if they differ: few scores make a subject
-        extreme, which would pass for an animal. With them, the test is exactly the audit's.
+        extreme, which would pass for an animal. With them, the test is the audit's.
+    stratum : the same, optional
+        In place of the counts, a number that is equal for subjects who may be compared. An
+        audit under "extreme" or "rank" has this column, as those depend on the scores a probe.
     alpha : float
         The false-alarm rate of the four tests together.
     polarity : {"similarity", "distance"}
         Whether high or low scores mean more alike.
     statistic : {"mean", "extreme", "errors", "rank"}
         What the values are, as in `audit`. The last two are rates, which have no polarity.
+        "rank" assumes that no sample was both a probe and a reference.
 
     Examples
     --------
@@ -89,15 +95,18 @@ def quartile_test(
     options = AnalysisOptions(alpha=alpha, statistic=statistic)
     is_distance = MeaningOptions(polarity=polarity).polarity == "distance"
     sign = -1 if is_distance and options.statistic not in RATES else 1
-    counts = {"genuine_count": genuine_count, "impostor_count": impostor_count}
+    counts = {"genuine_count": genuine_count, "impostor_count": impostor_count, "stratum": stratum}
     given = {name: values for name, values in counts.items() if values is not None}
     columns = _aligned({"genuine": genuine, "impostor": impostor, **given})
     axes = Axes(sign * columns["genuine"], sign * columns["impostor"], sign)
+    if options.statistic == "rank":
+        axes = axes._replace(mutual_share=MUTUAL_SHARE)
     found, corners = worms_doves_chameleons_phantoms(
         axes,
         _counts("genuine_count", columns, axes),
         _counts("impostor_count", columns, axes),
         options,
+        None if stratum is None else np.unique(columns["stratum"], return_inverse=True)[1],
     )
     animal = np.full(len(axes.genuine), None)
     for name, members in corners.items():

@@ -31,6 +31,7 @@ def test_the_subject_table_gives_the_audits_result(statistic, polarity):
         table["impostor_statistic"],
         genuine_count=table["genuine_count"],
         impostor_count=table["impostor_count"],
+        stratum=table["stratum"] if statistic in ("extreme", "rank") else None,
         **options,
     )
     assert found.animal.tolist() == table["animal"].to_pylist()
