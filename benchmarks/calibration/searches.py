@@ -47,7 +47,7 @@ class Design:
         }
 
     def trial(self, rng: Generator, shift: float) -> list[bool]:
-        rows = self.simulate(rng, shift * (rng.random(_SUBJECTS) < 0.15))
+        rows = self.simulate(rng, np.where(rng.random(_SUBJECTS) < 0.15, shift, 0.0))
         _, probes, references, _ = rows
         mated = probes == references
         genuine, as_probe, as_reference = (

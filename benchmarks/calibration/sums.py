@@ -74,8 +74,10 @@ def errors_at(
 
 def _nearest(margins: Floats, is_correct: Flags) -> Flags:
     last = np.sort(margins[is_correct])[:ENOUGH_ERRORS].max(initial=0)
-    near = is_correct & (margins <= last)
-    return near & (margins < last) if near.sum() > MOST_NEAR_MISSES else near
+    near: Flags = is_correct & (margins <= last)
+    if near.sum() > MOST_NEAR_MISSES:
+        near &= margins < last
+    return near
 
 
 def tallies_at(

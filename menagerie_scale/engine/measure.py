@@ -82,8 +82,11 @@ def measure(
     given = options.threshold
     threshold = thresholds.equal_error.threshold if given is None else sign * given
     roles, at_eer, at_targets = _count_errors(job, trial, roles, threshold, thresholds)
-    points = [thresholds.equal_error, *thresholds.operating_points.values()]
-    near_misses = find_near_misses(job, scores, [threshold, *(p.threshold for p in points)])
+    system = ErrorCounts(
+        threshold, int(roles.as_probe.errors.sum()), int(roles.genuine.errors.sum())
+    )
+    points = [system, thresholds.equal_error, *thresholds.operating_points.values()]
+    near_misses = find_near_misses(job, scores, points)
     levels = [threshold, *(point.threshold for point in thresholds.curve.values())]
     searches = search_gallery(job, trial, options.top, np.unique(levels)) if search else None
 
@@ -105,9 +108,7 @@ def measure(
         histogram=histogram,
         impostor_lattice=lattice.impostor[::sign] if len(lattice.edges) else None,
         equal_error=EqualError(thresholds.permissive, thresholds.strict, at_eer),
-        threshold=ErrorCounts(
-            threshold, int(roles.as_probe.errors.sum()), int(roles.genuine.errors.sum())
-        ),
+        threshold=system,
         curve=thresholds.curve,
         operating_points=at_targets,
         near_misses=near_misses,

@@ -10,11 +10,12 @@ import numpy as np
 from menagerie_scale.engine.batches import RankedBatch, Rows
 from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.ranks import RankedScores, ScoreRange
+from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.keys import least_keys_reaching, scores_of
 from menagerie_scale.kernels.pairs import probes_of, references_of
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS
-from menagerie_scale.stats.measurements import MOST_NEAR_MISSES, NearMisses
+from menagerie_scale.stats.measurements import MOST_NEAR_MISSES, ErrorCounts, NearMisses
 
 
 class _Window(NamedTuple):
@@ -36,13 +37,13 @@ class _Nearest(NamedTuple):
 
 
 def find_near_misses(
-    job: Job, scores: RankedScores, thresholds: Iterable[float]
+    job: Job, scores: RankedScores, points: Iterable[ErrorCounts]
 ) -> dict[float, NearMisses]:
     """Only the ranges of scores next to a threshold are read."""
-    levels = sorted(set(thresholds))
+    levels = {point.threshold: point for point in points}
     windows = [
-        _window(scores.ranges, level, is_genuine)
-        for level in levels
+        _window(scores, point, is_genuine)
+        for point in levels.values()
         for is_genuine in (True, False)
     ]
     nearby = scores.where(lambda each: any(window.meets(each.bounds) for window in windows))
@@ -56,21 +57,18 @@ def find_near_misses(
     }
 
 
-def _window(ranges: Sequence[ScoreRange], threshold: float, is_genuine: bool) -> _Window:
-    """Go outward from the threshold until whole ranges hold enough scores."""
-    if is_genuine:
-        outward = [each for each in ranges if each.bounds[1] >= threshold]
-    else:
-        outward = [each for each in reversed(ranges) if each.bounds[0] < threshold]
-    low, high, certain = math.inf, -math.inf, 0
-    for each in outward:
-        rows = each.within.genuine if is_genuine else each.within.impostor
-        if certain >= ENOUGH_ERRORS or (each.keys.is_constant and rows > MOST_NEAR_MISSES):
-            break
-        low, high = min(low, each.bounds[0]), max(high, each.bounds[1])
-        if not each.bounds[0] < threshold <= each.bounds[1]:
-            certain += rows
-    return _Window(is_genuine, threshold, low, high)
+def _window(scores: RankedScores, point: ErrorCounts, is_genuine: bool) -> _Window:
+    """The errors tell the near misses' positions in their class, and so their ranges."""
+    side, first = 0, point.false_non_matches
+    if not is_genuine:
+        side, first = 1, scores.totals.impostor - point.false_matches - ENOUGH_ERRORS
+    low, high = math.inf, -math.inf
+    for each in scores.ranges:
+        start, rows = each.below[side], each.within[side]
+        is_large_tie = each.keys.is_constant and rows > MOST_NEAR_MISSES
+        if max(start, first) < min(start + rows, first + ENOUGH_ERRORS) and not is_large_tie:
+            low, high = min(low, each.bounds[0]), max(high, each.bounds[1])
+    return _Window(is_genuine, point.threshold, low, high)
 
 
 @dataclass
@@ -103,10 +101,17 @@ class _Gathering(Aggregation[list[Array]]):
 
 def _correct(rows: Rows, window: _Window) -> _Nearest:
     """The nearest of the rows that the threshold gets right."""
-    is_correct = rows.reaches(window.threshold) == window.is_genuine
-    scores = rows.scores.compress(is_correct)
-    remoteness = scores if window.is_genuine else -scores
-    return _nearest(_Nearest(remoteness, rows.pairs.compress(is_correct)))
+    least = least_keys_reaching(np.array([window.threshold]), rows.keys.dtype)
+    # Keys are unsigned, so the distance of an error wraps around to beyond every other.
+    distances = rows.keys - least if window.is_genuine else (least - 1) - rows.keys
+    # The 30th nearest of a few rows rules out most others, at less cost than a partition of all.
+    limit = np.sort(distances[::64] if rows.n > 64 * ENOUGH_ERRORS else distances)[:ENOUGH_ERRORS][
+        -1
+    ]
+    near = np.flatnonzero(distances <= limit)
+    near = near[(rows.keys[near] >= least) == window.is_genuine]
+    scores = scores_of(rows.keys[near])
+    return _nearest(_Nearest(scores if window.is_genuine else -scores, rows.pairs[near]))
 
 
 def _nearest(*parts: _Nearest) -> _Nearest:
