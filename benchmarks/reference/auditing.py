@@ -198,7 +198,7 @@ def _existence(
         if animal == "goats":
             p, icc, named = doubling.goats(data, symmetric, alpha)
         else:
-            rows = pairs.sampled(rows, symmetric, animal)
+            rows = pairs.sampled(rows, symmetric, animal, len(subjects))
             icc = existence.impostor_icc(rows)
             p = existence.pooled_p(rows) if symmetric else existence.adjusted_p(rows, alpha)
             independent = existence.independent_scores(rows)

@@ -8,7 +8,7 @@ import pandas as pd
 SAMPLED_PAIRS = 1 << 15
 
 
-def sampled(rows: pd.DataFrame, symmetric: bool, animal: str) -> pd.DataFrame:
+def sampled(rows: pd.DataFrame, symmetric: bool, animal: str, subjects: int) -> pd.DataFrame:
     """Flag the rows of the pairs with the lowest hashes, and give the `share` that those are."""
     probe, reference = ("partner", "subject") if animal == "lambs" else ("subject", "partner")
     places = rows[[f"{probe}_place", f"{reference}_place"]].to_numpy(np.uint64)
@@ -18,7 +18,10 @@ def sampled(rows: pd.DataFrame, symmetric: bool, animal: str) -> pd.DataFrame:
         word = (word ^ word >> shift) * np.uint64(factor)
     lowest = np.unique(word)[:SAMPLED_PAIRS]
     share = float(lowest[-1]) / 2**64 if len(lowest) == SAMPLED_PAIRS else 1.0
-    return rows.assign(sampled=word <= lowest[-1], share=share)
+    scores = len(rows) // 2 if symmetric else len(rows)
+    largest = max(2**20 / scores, 16 / subjects)
+    chosen = (word <= lowest[-1]) & (word / 2**64 <= largest)
+    return rows.assign(sampled=chosen, share=min(share, largest))
 
 
 def _by_pair(rows: pd.DataFrame, r: pd.Series) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def audit_samples(
         once = _credited(data, scored, ["probe"]) if is_genuine else rows
         plain_p = None
         if not is_genuine:
-            rows = sampled(rows, symmetric, animal)
+            rows = sampled(rows, symmetric, animal, len(data.subject_ids))
             plain_p = existence.pooled_p(rows) if symmetric else existence.adjusted_p(rows, alpha)
         pairs, named = _all_pairs(once.iloc[:0].assign(x=0.0)), pd.Index([])
         doubled = is_genuine and not data.shared_ids and len(distinct_pairs(data)) < len(scored)

@@ -11,12 +11,20 @@ import numpy as np
 from menagerie_scale.engine.batches import RankedBatch
 from menagerie_scale.engine.groupby import Aggregation, Selection
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.pair_sums import PAIR_SUMS, add_to_pairs, hash_pairs, merge_pairs
+from menagerie_scale.kernels.pair_sums import (
+    PAIR_SUMS,
+    add_to_pairs,
+    flag_sampled,
+    hash_pairs,
+    merge_pairs,
+)
 from menagerie_scale.kernels.pairs import probes_of, references_of
 from menagerie_scale.stats.measurements import PairSums
 
 SAMPLED_PAIRS = 1 << 15
 _SLOTS = 4 * SAMPLED_PAIRS
+_ENOUGH_ROWS = 1 << 20
+_ENOUGH_PARTNERS = 16
 _ANY_HASH = np.uint64(2**64 - 1)
 
 
@@ -30,6 +38,7 @@ class _Table:
 
 @dataclass
 class SamplePairs(Aggregation[PairSums]):
+    subjects: int
     impostor_scores: int
     pooled: bool
     """If so, a pair is the same whichever of its subjects is the probe."""
@@ -40,13 +49,26 @@ class SamplePairs(Aggregation[PairSums]):
     def nbytes(self) -> int:
         return _SLOTS * PAIR_SUMS.itemsize
 
+    def _largest_share(self) -> float:
+        """Where a few pairs are huge, summing them all would slow the pass for no gain."""
+        return min(
+            1, max(_ENOUGH_ROWS / max(self.impostor_scores, 1), _ENOUGH_PARTNERS / self.subjects)
+        )
+
     def empty(self) -> _Table:
-        return _Table(np.zeros(_SLOTS, PAIR_SUMS), _ANY_HASH, 2 * SAMPLED_PAIRS)
+        limit = np.uint64(min(int(self._largest_share() * 2**64), _ANY_HASH.item()))
+        return _Table(np.zeros(_SLOTS, PAIR_SUMS), limit, 2 * SAMPLED_PAIRS)
 
     def chunk(self, table: _Table, batch: RankedBatch) -> None:
         rows, done = batch.impostor, 0
-        while done < rows.n:
-            unread = rows.pairs[done:], rows.columns["rank"][done:], rows.rank_offset
+        if rows.n == 0:
+            return
+        flags = np.empty(rows.n, np.bool_)
+        flag_sampled(rows.pairs, self.pooled, table.limit, flags)
+        places = np.flatnonzero(flags)
+        pairs, ranks = rows.pairs[places], rows.columns["rank"][places]
+        while done < len(pairs):
+            unread = pairs[done:], ranks[done:], rows.rank_offset
             read, table.room = add_to_pairs(
                 *unread, self.pooled, table.limit, table.room, table.slots
             )
@@ -65,7 +87,7 @@ class SamplePairs(Aggregation[PairSums]):
         return total
 
     def finalize(self, table: Array) -> PairSums:
-        share = float(_lowest(table)[1]) / float(_ANY_HASH)
+        share = min(self._largest_share(), float(_lowest(table)[1]) / 2**64)
         table, scale = table[np.argsort(table["pair"])], 2.0 * self.impostor_scores
         return PairSums(
             subjects=references_of(table["pair"]).astype(np.int64),

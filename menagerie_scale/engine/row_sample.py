@@ -12,11 +12,13 @@ import numpy as np
 from menagerie_scale.engine.coding import CodedBatch
 from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.ids import hashes_of
+from menagerie_scale.engine.runs import IMPOSTOR
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.keys import key_type, scores_of
-from menagerie_scale.kernels.pair_sums import rows_before
+from menagerie_scale.kernels.keys import FAILED_KEY, key_type, scores_of
+from menagerie_scale.kernels.pair_sums import list_sampled
+from menagerie_scale.kernels.pairs import probes_of, references_of
 from menagerie_scale.stats.repeats import SampledRows
 
 SAMPLED_ROWS = 1 << 15
@@ -53,21 +55,24 @@ class SampleRows(Aggregation[SampledRows]):
         return not self.wanted
 
     def chunk(self, table: _Table, batch: CodedBatch) -> None:
-        pairs, keys = batch.columns["pair"], batch.columns["key"]
+        pairs, keys, hashes = batch.columns["pair"], batch.columns["key"], batch.subject_hashes
+        of_class = pairs[batch.genuine] if self.genuine else pairs
+        places = np.empty(len(of_class), np.int64)
+        places = places[: list_sampled(of_class, hashes, table.limit.pair, places)]
         if self.genuine:
-            pairs, keys = pairs[batch.genuine], keys[batch.genuine]
-        places, hashes = np.empty(len(pairs), np.int64), np.empty(len(pairs), np.uint64)
-        subjects = batch.subject_hashes
-        found = rows_before(pairs, keys, subjects, self.genuine, *table.limit, places, hashes)
-        if found == 0:
-            return
-        rows = np.zeros(found, _ROW)
-        rows["pair"], rows["key"] = hashes[:found], keys[places[:found]]
+            places = batch.genuine[places]
+        else:
+            places = places[batch.columns["kind"][places] == IMPOSTOR]
+        places = places[keys[places] != FAILED_KEY]
+        rows, pairs = np.zeros(len(places), _ROW), pairs[places]
+        rows["pair"] = hashes[probes_of(pairs)] + 2 * hashes[references_of(pairs)]
+        rows["key"] = keys[places]
         table.limit = min(table.limit, _limit_of(rows))
         kept = np.flatnonzero(_is_before(rows, table.limit))
-        rows, places = rows.take(kept), places[kept]
-        rows["samples"] = _sample_hashes(batch, batch.genuine[places] if self.genuine else places)
-        table.parts.append(rows)
+        rows = rows.take(kept)
+        rows["samples"] = _sample_hashes(batch, places[kept])
+        if len(rows):
+            table.parts.append(rows)
         if sum(map(len, table.parts)) > 2 * SAMPLED_ROWS:
             trimmed = self.combine(table)
             table.parts, table.limit = trimmed.parts, trimmed.limit

@@ -107,7 +107,7 @@ def rank_by_subject(
 ) -> tuple[ByRole[RoleSums], Distribution, PairSums]:
     """Sum by subject and by pair. The same pass finds the scores at `positions`, while sorted."""
     sums = SubjectSums(subjects, scores.totals)
-    by_pair = SamplePairs(scores.totals.impostor, pooled)
+    by_pair = SamplePairs(subjects, scores.totals.impostor, pooled)
     roles, ranges, pairs = groupby(job, scores, Together(sums, describe_ranges(positions), by_pair))
     if scores.count("failed_genuine", "failed_impostor"):
         failures = groupby(job, scores, Failures(subjects))

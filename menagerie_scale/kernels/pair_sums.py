@@ -1,10 +1,11 @@
 """Samples of the pairs of subjects, by their hashes. A table's size is a power of two."""
 
+from typing import Any
+
 import numpy as np
 
 from menagerie_scale.kernels.hashing import mix
 from menagerie_scale.kernels.jit import Array, kernel
-from menagerie_scale.kernels.keys import FAILED_KEY
 
 PAIR_SUMS = np.dtype([("pair", "u8"), ("n", "i8"), ("sum", "f8"), ("squares", "f8")])
 """`pair` has the probe's code in its top 32 bits. A slot is vacant while `n` is 0."""
@@ -20,6 +21,22 @@ def _slot(table: Array, pair: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @kernel
+def _widened(pair: Any, half: np.uint64, pooled: bool) -> Any:
+    probe, reference = pair >> half, pair & (np.uint64(1) << half) - np.uint64(1)
+    if pooled:
+        probe, reference = min(probe, reference), max(probe, reference)
+    return probe << np.uint64(32) | reference
+
+
+@kernel
+def flag_sampled(pairs: Array, pooled: bool, limit: np.uint64, flags: Array) -> None:
+    """This sees every row. With no branch, it compiles to vector instructions."""
+    half = np.uint64(4 * pairs.itemsize)
+    for i in range(len(pairs)):
+        flags[i] = mix(_widened(pairs[i], half, pooled)) <= limit
+
+
+@kernel
 def add_to_pairs(
     pairs: Array, ranks: Array, offset: int, pooled: bool, limit: np.uint64, room: int, table: Array
 ) -> tuple[int, int]:
@@ -28,12 +45,8 @@ def add_to_pairs(
     Return how many rows were read, and the room that is left.
     """
     half = np.uint64(4 * pairs.itemsize)
-    mask = (np.uint64(1) << half) - np.uint64(1)
     for i in range(len(pairs)):
-        probe, reference = pairs[i] >> half, pairs[i] & mask
-        if pooled:
-            probe, reference = min(probe, reference), max(probe, reference)
-        pair = probe << np.uint64(32) | reference
+        pair = _widened(pairs[i], half, pooled)
         word = mix(pair)
         if word <= limit:
             sums, rank = table[_slot(table, pair, word)], np.float64(ranks[i] + offset)
@@ -66,25 +79,13 @@ def hash_pairs(pairs: Array, hashes: Array) -> None:
 
 
 @kernel
-def rows_before(
-    pairs: Array,
-    keys: Array,
-    subject_hashes: Array,
-    genuine: bool,
-    last_hash: np.uint64,
-    last_key: np.uint64,
-    places: Array,
-    hashes: Array,
-) -> int:
-    """List the scored rows of one class that come before a limit, by pair's hash and then key."""
+def list_sampled(pairs: Array, subject_hashes: Array, limit: np.uint64, places: Array) -> int:
+    """List the rows whose subjects' hashes, the reference's twice, add up to at most `limit`."""
     half, found = np.uint64(4 * pairs.itemsize), 0
     mask = (np.uint64(1) << half) - np.uint64(1)
     for i in range(len(pairs)):
-        probe, reference = pairs[i] >> half, pairs[i] & mask
-        word = mix(subject_hashes[probe] + np.uint64(2) * subject_hashes[reference])
-        if word > last_hash or (word == last_hash and keys[i] >= last_key):
-            continue
-        if (probe == reference) == genuine and keys[i] != FAILED_KEY:
-            places[found], hashes[found] = i, word
+        probe, reference = subject_hashes[pairs[i] >> half], subject_hashes[pairs[i] & mask]
+        if probe + np.uint64(2) * reference <= limit:
+            places[found] = i
             found += 1
     return found

@@ -60,6 +60,8 @@ def mean_design_effect(pairs: PairSums, scores: Counts) -> float:
 
 def mean_pair_size(pairs: PairSums, scores: Counts) -> float:
     """How many scores are in the pair of a random score of a random subject."""
+    if len(pairs.n) == 0:
+        return 1.0
     return float(np.average(pairs.n, weights=pairs.n / scores[pairs.subjects]))
 
 

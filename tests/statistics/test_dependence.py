@@ -177,3 +177,12 @@ def test_repeated_genuine_rows_count_once():
     assert_agrees(result, repeated)
     assert result.existence.goats.log10_p == pytest.approx(once.log10_p, rel=0.05)
     assert result.existence.goats.named == once.named > 0
+
+
+def test_a_few_huge_pairs_are_sampled_too(monkeypatch):
+    frame = trial(subjects=50, each=40, pair_effects=1, lambs=3)
+    whole = ms.audit(frame).existence
+    monkeypatch.setattr(pair_sample, "_ENOUGH_ROWS", 1)
+    sampled = ms.audit(frame).existence
+    assert (sampled.lambs.verdict, sampled.wolves.verdict) == ("present", "not found")
+    assert 0 < abs(sampled.lambs.rank_icc - whole.lambs.rank_icc) < 0.01
