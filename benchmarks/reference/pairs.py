@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-SAMPLED_PAIRS = 1 << 15
+SAMPLED_PAIRS = 1 << 14
 
 
 def sampled(rows: pd.DataFrame, symmetric: bool, animal: str, subjects: int) -> pd.DataFrame:
@@ -19,7 +19,7 @@ def sampled(rows: pd.DataFrame, symmetric: bool, animal: str, subjects: int) -> 
     lowest = np.unique(word)[:SAMPLED_PAIRS]
     share = float(lowest[-1]) / 2**64 if len(lowest) == SAMPLED_PAIRS else 1.0
     scores = len(rows) // 2 if symmetric else len(rows)
-    largest = max(2**20 / scores, 16 / subjects)
+    largest = max(2**18 / scores, 16 / subjects)
     chosen = (word <= lowest[-1]) & (word / 2**64 <= largest)
     return rows.assign(sampled=chosen, share=min(share, largest))
 

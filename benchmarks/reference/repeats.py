@@ -1,4 +1,4 @@
-"""Repeated genuine scores and twins. The product samples 32,768 rows; this takes them all."""
+"""Repeated genuine scores and twins. The product samples 16,384 rows; this takes them all."""
 
 import math
 from collections import Counter
@@ -24,7 +24,8 @@ def copies(rows: pd.DataFrame) -> float:
         if tells(value) or tells(value + 1)
     )
     repeated = sum(count > 1 for count in kept.values())
-    if rows.probe.nunique() >= 4 and 10 * (len(cells) - len(holders)) < repeated:
+    owners = rows.sort_values(["score", "probe"]).probe.to_numpy()
+    if 10 * (len(cells) - len(holders) + 1) < min((owners[1:] != owners[:-1]).sum(), repeated):
         neighbours = 0
     if repeats - neighbours < 5 + 3 * math.sqrt(neighbours):
         return 1.0

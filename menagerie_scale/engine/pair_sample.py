@@ -21,9 +21,9 @@ from menagerie_scale.kernels.pair_sums import (
 from menagerie_scale.kernels.pairs import probes_of, references_of
 from menagerie_scale.stats.measurements import PairSums
 
-SAMPLED_PAIRS = 1 << 15
+SAMPLED_PAIRS = 1 << 14
 _SLOTS = 4 * SAMPLED_PAIRS
-_ENOUGH_ROWS = 1 << 20
+_ENOUGH_ROWS = 1 << 18
 _ENOUGH_PARTNERS = 16
 _ANY_HASH = np.uint64(2**64 - 1)
 

@@ -21,7 +21,7 @@ from menagerie_scale.kernels.pair_sums import list_sampled
 from menagerie_scale.kernels.pairs import probes_of, references_of
 from menagerie_scale.stats.repeats import SampledRows
 
-SAMPLED_ROWS = 1 << 15
+SAMPLED_ROWS = 1 << 14
 _ROW = np.dtype([("pair", "u8"), ("key", "u8"), ("samples", "u8")])
 
 
@@ -64,15 +64,16 @@ class SampleRows(Aggregation[SampledRows]):
         else:
             places = places[batch.columns["kind"][places] == IMPOSTOR]
         places = places[keys[places] != FAILED_KEY]
+        if len(places) == 0:
+            return
         rows, pairs = np.zeros(len(places), _ROW), pairs[places]
-        rows["pair"] = hashes[probes_of(pairs)] + 2 * hashes[references_of(pairs)]
+        rows["pair"] = hashes.take(probes_of(pairs)) + 2 * hashes.take(references_of(pairs))
         rows["key"] = keys[places]
         table.limit = min(table.limit, _limit_of(rows))
         kept = np.flatnonzero(_is_before(rows, table.limit))
         rows = rows.take(kept)
         rows["samples"] = _sample_hashes(batch, places[kept])
-        if len(rows):
-            table.parts.append(rows)
+        table.parts.append(rows)
         if sum(map(len, table.parts)) > 2 * SAMPLED_ROWS:
             trimmed = self.combine(table)
             table.parts, table.limit = trimmed.parts, trimmed.limit

@@ -32,7 +32,7 @@ NO_REPEATS = Repeats(0, 1.0)
 def count_repeats(groups: NDArray[np.integer], scores: Floats) -> Repeats:
     """If equal scores in a group are only ties, it has neighbouring values about twice as often."""
     values, value = np.unique(scores, return_inverse=True)
-    names, group = np.unique(groups, return_inverse=True)
+    group = np.unique(groups, return_inverse=True)[1]
     cells, counts = np.unique(group * (len(values) + 1) + value, return_counts=True)
     if len(cells) == len(scores):
         return NO_REPEATS
@@ -43,8 +43,9 @@ def count_repeats(groups: NDArray[np.integer], scores: Floats) -> Repeats:
     neighbours = int((counts[1:] * counts[:-1])[are_neighbours].sum())
     counts = counts[is_telling]
     repeats = int((counts - 1).sum())
-    if len(names) >= 4 and 10 * shared_values < np.count_nonzero(counts > 1):
-        neighbours = 0  # Different groups hardly ever tie, so the scores are too fine to.
+    crossings = np.count_nonzero(np.diff(group[np.lexsort([groups, scores])]))
+    if 10 * (shared_values + 1) < min(crossings, np.count_nonzero(counts > 1)):
+        neighbours = 0  # Groups that overlap hardly ever tie, so the scores are too fine to.
     if repeats - neighbours < 5 + 3 * math.sqrt(neighbours):
         return NO_REPEATS
     equal = int((counts * (counts - 1)).sum())

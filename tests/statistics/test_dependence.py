@@ -8,6 +8,7 @@ import menagerie_scale as ms
 from benchmarks.calibration import layouts
 from benchmarks.reference import pairs as reference_pairs
 from menagerie_scale.engine import pair_sample, row_sample
+from menagerie_scale.findings import DOUBTS
 from tests.agreement import assert_agrees
 from tests.score_tables import (
     PROBE,
@@ -126,10 +127,11 @@ def test_sample_ids_tell_repeats_from_other_samples_that_score_the_same():
         ms.audit(pd.concat([named, named[named[PROBE] == named[REFERENCE]]]))
 
 
-def test_duplicate_vectors_do_not_stop_an_audit():
+def test_duplicate_vectors_are_not_repeated_rows():
     found, owners = vectors(40, 4, 16)
     found[::4] = found[1::4]
-    assert ms.audit(ms.embeddings(found, owners)).counts.subjects == 40
+    result = ms.audit(ms.embeddings(found, owners), accept=list(DOUBTS))
+    assert "repeated_rows" not in {each.kind for each in result.findings}
 
 
 TIES = {
