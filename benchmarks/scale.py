@@ -11,7 +11,6 @@ from benchmarks import known_ranks, trials
 from benchmarks.local_cluster import local_cluster
 from benchmarks.reporting import print_heading, print_machine, print_row
 from benchmarks.trials import COUNT, Trial
-from menagerie_scale.runtime.budget import DEFAULT_MEMORY_LIMIT
 
 
 def _on_threads(source: Path, work: Path, repeats: int) -> Trial:
@@ -31,7 +30,7 @@ def _trials(
     source: Path, work: Path, repeats: int, workers: Sequence[int]
 ) -> Iterator[tuple[str, Trial, float]]:
     """Each way of running, its result and the memory that it may use."""
-    yield "threads", _on_threads(source, work, repeats), DEFAULT_MEMORY_LIMIT
+    yield "threads", _on_threads(source, work, repeats), trials.MEMORY_BOUND
     for count in workers:
         label = f"{count} single-threaded worker{'s' * (count > 1)}"
         # Dask holds each worker to a limit of its own.

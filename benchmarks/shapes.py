@@ -16,7 +16,6 @@ from benchmarks.known_ranks import Recipe
 from benchmarks.measuring import folder_bytes
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
 from benchmarks.trials import COUNT
-from menagerie_scale.runtime.budget import DEFAULT_MEMORY_LIMIT
 
 
 class Shape(NamedTuple):
@@ -26,7 +25,7 @@ class Shape(NamedTuple):
     order_by: str | None = None
     hive: bool = False
     """A folder for each value of `order_by`, which the files then lack."""
-    memory_limit: int = DEFAULT_MEMORY_LIMIT
+    memory_limit: int = trials.MEMORY_BOUND
 
     def recipe(self, rows: int, seed: int) -> Recipe:
         return replace(Recipe(rows, trials.usual_subjects(rows), seed), **self.changes(rows))

@@ -20,6 +20,8 @@ from menagerie_scale.options import positive_integer
 Result = TypeVar("Result")
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+MEMORY_BOUND = 2 << 30
+"""An audit of the usual number of subjects must stay within this, whatever its rows."""
 ANIMALS = ("goats", "lambs", "wolves")
 _H_TOLERANCE = 1e-8
 _SECONDS_WORTH_REPEATING = 40

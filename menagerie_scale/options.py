@@ -408,8 +408,8 @@ class RunOptions(Options):
     )
     memory_limit: int | None = option(
         None,
-        "Memory for the whole local run (default 2GiB), or for each worker of a cluster "
-        "(default: the worker's own limit).",
+        "Memory for the whole local run (default: 75% of the machine's or container's), or for "
+        "each worker of a cluster (default: the worker's own limit).",
         parse=byte_size,
         metavar="SIZE",
         accepts=str | int,

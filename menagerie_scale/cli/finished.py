@@ -50,7 +50,11 @@ def subject_command(audit: str, subject_id: str, key: str | None, as_json: bool)
     metavar="KEYFILE",
     help="Pseudonymize, under this key, those of the audits that have real ids.",
 )
-@click.option("--memory-limit", metavar="SIZE", help="Memory for the whole run. Default: 2GiB.")
+@click.option(
+    "--memory-limit",
+    metavar="SIZE",
+    help="Memory for the whole run. Default: 75% of the machine's or container's.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print comparison.json, not the summary.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @click.option("--quiet", is_flag=True, help="Show no summary.")

@@ -85,6 +85,16 @@ class SubjectCoder:
         return sum(a.nbytes for a in arrays) + sum(c.nbytes for c in self._integers.values())
 
     @property
+    def used(self) -> int:
+        """How many ids have been met in rows."""
+        return self.size - len(self.is_seed_used) + int(np.count_nonzero(self.is_seed_used))
+
+    @property
+    def bytes_per_id(self) -> float:
+        """With its offset."""
+        return self._offsets.itemsize + int(self._offsets[self.size]) / max(self.size, 1)
+
+    @property
     def hashes(self) -> Array:
         return self._hashes[: self.size]
 

@@ -47,8 +47,7 @@ class LocalDictionary:
         hashes = np.concatenate([coder.hashes[:seeded][coder.is_seed_used], coder.hashes[seeded:]])
         if len(hashes) > _SKETCH_SIZE:
             hashes = np.partition(hashes, _SKETCH_SIZE - 1)[:_SKETCH_SIZE].copy()
-        bytes_per_id = ids.nbytes / max(coder.size, 1)
-        return cls(runs, file, np.packbits(coder.is_seed_used), hashes, bytes_per_id)
+        return cls(runs, file, np.packbits(coder.is_seed_used), hashes, coder.bytes_per_id)
 
 
 def merge_dictionaries(

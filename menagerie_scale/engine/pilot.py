@@ -1,6 +1,7 @@
 """A first look at a source: where to cut the scores, and which subjects to expect.
 
-Both guesses affect only speed. The length of the ids sets the size of a batch.
+Both guesses affect only speed, and how soon too many subjects are refused.
+The length of the ids sets the size of a batch.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +36,8 @@ _SAMPLE_ID_COPIES = 16
 _MOST_SEED_SUBJECTS = 80_000
 """A sample that shows more subjects than this has probably missed some."""
 _MOST_UNSEEN_PER_ONE_SEEN = 16
+"""Unless enough were seen twice for the estimate to be trusted."""
+_ENOUGH_SEEN_TWICE = 400
 _MOST_NUMBERS_PER_SUBJECT = 3
 
 
@@ -214,4 +217,6 @@ def _unseen(rows_by_subject: Array) -> int:
     once = int(np.count_nonzero(rows_by_subject == 1))
     twice = int(np.count_nonzero(rows_by_subject == 2))
     unseen = once * (once - 1) // (2 * twice + 2)
+    if twice >= _ENOUGH_SEEN_TWICE:
+        return unseen
     return min(unseen, _MOST_UNSEEN_PER_ONE_SEEN * len(rows_by_subject))

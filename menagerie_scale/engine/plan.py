@@ -61,7 +61,7 @@ class Plan:
         """Shrink the batches if one row's ids take so many bytes."""
         if _BATCH_ID_COPIES * id_bytes <= _BATCH_ROW_BYTES:
             return self
-        memory = self.row_memory + DICTIONARY_COPIES * self.dictionary_memory
+        memory = int(self.row_memory / ROW_SHARE)
         affordable = max(1, memory // (_BATCH_ID_COPIES * id_bytes))
         return replace(self, batch_rows=min(self.batch_rows, affordable))
 

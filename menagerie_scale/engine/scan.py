@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ from menagerie_scale.engine.groupby import Aggregation, Together, added, groupby
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.pilot import Inspection, Pilot, run_pilot
-from menagerie_scale.engine.plan import DICTIONARY_COPIES, ROW_SHARE
+from menagerie_scale.engine.plan import DICTIONARY_COPIES
+from menagerie_scale.engine.room import Room
 from menagerie_scale.engine.row_sample import SampleRows
 from menagerie_scale.engine.runs import IMPOSTOR
 from menagerie_scale.engine.shuffle import Shuffle, Shuffled, even_cuts
@@ -31,16 +31,7 @@ from menagerie_scale.runtime.scratch import require_space
 from menagerie_scale.stats.repeats import SampledRows
 
 SIDES = ("probe", "reference")
-MOST_SUBJECTS = 1 << 30
-PEAK_BYTES_PER_SUBJECT = 480
-"""When the sums, one task's table and the subject table are all in memory."""
 
-_SAMPLE_BYTES_PER_SUBJECT = 104
-"""More at the peak, for what is measured by sample."""
-_ID_COPIES = 5
-"""While the ids are merged, sorted and checked."""
-_SPARE_BYTES_PER_SUBJECT = 128
-"""Short ids do that in memory that the sums take only later."""
 _SUBJECT_COST_IN_ROWS = 8
 """Each task must learn each subject's code."""
 _WORD = 8
@@ -80,7 +71,6 @@ def scan(
     sample_columns = [f"{s}_sample" for s in SIDES if s in sample_sides and has_samples[s]]
     # Sizes allow for the wider pair of codes, since the number of subjects is not yet known.
     width = np.dtype(source.score_type).itemsize + _WORD * (1 + len(sample_columns))
-    require_room = partial(_require_room, job, by_sample=bool(sample_columns))
 
     pilot = run_pilot(job, source, width, inspection)
     job.plan = job.plan.for_ids(pilot.id_bytes)  # Later passes may read the source too.
@@ -90,8 +80,9 @@ def scan(
     rows = sum(partition.rows for partition in partitions)
     if rows > MOST_SCORES:
         raise InputError(f"{rows:,} comparisons are more than the limit of {MOST_SCORES:,}.")
+    room = Room(job.runtime.budget, job.plan, bool(sample_columns), pilot.expected_subjects)
     if source.subjects is not None:
-        require_room(len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
+        room.require(len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
     shuffles = _plan_shuffles(job, source, pilot, rows, width)
 
     threads, dictionary_memory = _room_for_ids(job, pilot.expected_subjects)
@@ -99,7 +90,13 @@ def scan(
     tasks = plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
     others = Together(_CountSource(), *_row_samples(source), *aggregations)
     scanning = Scan(
-        job.scratch, pilot.seed, dictionary_memory, sample_columns, Together(*shuffles), others
+        job.scratch,
+        pilot.seed,
+        dictionary_memory,
+        room,
+        sample_columns,
+        Together(*shuffles),
+        others,
     )
     dictionaries, (counts, genuine, impostor, *aggregated) = groupby(
         job, SourceRows(partitions), scanning, tasks=tasks, threads=threads
@@ -108,7 +105,7 @@ def scan(
         raise nothing_kept(source, job.runtime)
     counts.set_aside.update(source.set_aside)
 
-    ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, require_room)
+    ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, room.require)
     scores, *by_pair = (each.shuffled(job, own) for each, own in zip(shuffles, runs, strict=True))
     sample_pairs = by_pair[0] if by_pair else Shuffled([], 0)
     return Scanned(ids, scores, sample_pairs, counts, ByClass(genuine, impostor), aggregated)
@@ -163,21 +160,6 @@ def _room_for_ids(job: Job, subjects: int) -> tuple[int, int]:
     return threads, job.plan.dictionary_memory + gained
 
 
-def _require_room(job: Job, subjects: int, bytes_per_id: float, *, by_sample: bool) -> None:
-    if subjects > MOST_SUBJECTS:
-        raise InputError(f"{subjects:,} subjects are more than the limit of {MOST_SUBJECTS:,}.")
-    bytes_each = PEAK_BYTES_PER_SUBJECT + (_SAMPLE_BYTES_PER_SUBJECT if by_sample else 0)
-    bytes_of_ids = max(2 * bytes_per_id, _ID_COPIES * bytes_per_id - _SPARE_BYTES_PER_SUBJECT)
-    tables = int(subjects * (bytes_each + bytes_of_ids))
-    budget = job.runtime.budget
-    if tables + job.plan.row_memory > budget.data_bytes:
-        # A higher limit also raises the memory for rows, up to a ceiling.
-        needed = min(int(tables / (1 - ROW_SHARE)) + 1, tables + job.plan.most_row_memory)
-        budget.require(
-            max(needed, budget.data_bytes + 1), f"an audit of about {subjects:,} subjects"
-        )
-
-
 @dataclass
 class _Scanning:
     coder: SubjectCoder
@@ -197,6 +179,7 @@ class Scan(Aggregation[_Scan]):
     folder: Location
     seed: pa.Array
     dictionary_memory: int
+    room: Room
     sample_columns: Sequence[str]
     shuffles: Together
     others: Together
@@ -206,6 +189,7 @@ class Scan(Aggregation[_Scan]):
 
     def chunk(self, table: _Scanning, batch: Batch) -> None:
         coded = code_batch(batch, table.coder, self.sample_columns)
+        self.room.require_so_far(table.coder.used, table.coder.bytes_per_id)
         self.others.chunk(table.others, coded)
         self.shuffles.chunk(table.writers, coded)
         has_grown = table.coder.size > 2 * len(self.seed)

@@ -1,7 +1,9 @@
 """How much memory the tasks of a job may use, and how many may run at once."""
 
 import math
+import runpy
 from dataclasses import dataclass
+from importlib.metadata import distribution
 
 import psutil
 import pyarrow as pa
@@ -9,10 +11,12 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 
 MIB = 1 << 20
-DEFAULT_MEMORY_LIMIT = 2048 * MIB
 PROCESS_BYTES = 352 * MIB
 """Python, the libraries and the compiler, before any data."""
 LEAST_TASK_BYTES = 96 * MIB
+_DEFAULT_SHARE = 0.75
+_LEAST_DEFAULT = 512 * MIB
+_MOST_UNRECLAIMED_BYTES = 212 * MIB
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ class Budget:
 
     def reclaim(self) -> None:
         """Allocators keep what each thread has freed, where the next phase may not find it."""
-        if psutil.Process().memory_info().rss > PROCESS_BYTES + self.data_bytes // 8:
+        tolerated = min(self.data_bytes // 8, _MOST_UNRECLAIMED_BYTES)
+        if psutil.Process().memory_info().rss > PROCESS_BYTES + tolerated:
             for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
                 pool.release_unused()
 
@@ -62,8 +67,16 @@ WORKER_SHARE = 0.7
 """Of a Dask worker's own limit: above it, the worker spills and then pauses."""
 
 
+def default_memory_limit() -> int:
+    """Return a share of the machine's memory, or of its container's or process's limit."""
+    # Dask's module is run by its path, since importing its package would slow every start.
+    module = distribution("distributed").locate_file("distributed/system.py")
+    usable = runpy.run_path(str(module))["MEMORY_LIMIT"]
+    return max(int(_DEFAULT_SHARE * usable), _LEAST_DEFAULT)
+
+
 def local_budget(memory_limit: int | None, threads: int) -> Budget:
     """Use fewer threads than asked, rather than more memory."""
-    limit = DEFAULT_MEMORY_LIMIT if memory_limit is None else memory_limit
+    limit = default_memory_limit() if memory_limit is None else memory_limit
     affordable = (limit - PROCESS_BYTES) // LEAST_TASK_BYTES
     return Budget(limit, max(1, min(threads, affordable)))

@@ -17,13 +17,15 @@ from dask.utils import parse_timedelta
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError
 from menagerie_scale.options import RunOptions
-from menagerie_scale.runtime.budget import DEFAULT_MEMORY_LIMIT, WORKER_SHARE, Budget
+from menagerie_scale.runtime.budget import MIB, WORKER_SHARE, Budget
 from menagerie_scale.runtime.installation import installation_check, reporting_plugin
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import outage_behind
 from menagerie_scale.runtime.progress import Phase, notify
 from menagerie_scale.runtime.tasks import Task, task
 
+_UNLIMITED_WORKER_BYTES = 2048 * MIB
+"""What a worker that has no limit of its own is taken to have."""
 _POLL_SECONDS = 2
 _REPLY_SECONDS = 5
 _NOTICE_SECONDS = 15
@@ -117,7 +119,7 @@ class Cluster:
         budgets = [
             Budget(
                 options.memory_limit
-                or int(WORKER_SHARE * (worker["memory_limit"] or DEFAULT_MEMORY_LIMIT)),
+                or int(WORKER_SHARE * (worker["memory_limit"] or _UNLIMITED_WORKER_BYTES)),
                 worker["nthreads"],
                 len(workers),
                 clustered=True,

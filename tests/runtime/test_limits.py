@@ -31,6 +31,38 @@ def test_a_limit_too_small_for_the_subjects_names_one_that_works():
     assert ms.audit(frame, memory_limit=limit).counts.rows == len(frame)
 
 
+def test_too_many_subjects_are_refused_before_the_last_rows_are_read(tmp_path):
+    frame = trials(0, rows=600_000, subjects=900_000)
+    frame.to_parquet(tmp_path / "scores.parquet", row_group_size=100_000)
+    with pytest.raises(ms.InputError, match="at least") as refusal:
+        ms.audit(tmp_path / "scores.parquet", memory_limit="450MiB")
+    met, limit = re.search(r'least ([\d,]+) .*="(\d+MiB)"', str(refusal.value)).groups()
+    result = ms.audit(tmp_path / "scores.parquet", memory_limit=limit)
+    assert int(met.replace(",", "")) < result.counts.subjects / 3
+
+
+def test_a_sample_that_suggests_too_many_subjects_refuses_nothing():
+    """The first rows name each subject once, as if there were no end of them."""
+    random = np.random.default_rng(0)
+    probes = np.tile(np.arange(0, 90_000, 2), 4)
+    references = probes + np.repeat([1, 1, 0, 3], 45_000)
+    scores = random.normal(size=len(probes)) + 3 * (probes == references)
+    frame = pd.DataFrame({"probe": probes, "reference": references, "score": scores})
+    assert ms.audit(frame, memory_limit="450MiB").counts.subjects == 90_001
+
+
+@pytest.mark.parametrize(("usable", "limit"), [(1024, 768), (100, 512)])
+def test_the_default_limit_is_a_share_of_what_the_process_may_use(usable, limit):
+    program = f"""
+import resource, sys
+resource.setrlimit(resource.RLIMIT_RSS, ({usable * MIB}, {usable * MIB}))
+from menagerie_scale.runtime.budget import local_budget
+print(local_budget(None, 1).memory_limit, "distributed" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == [str(limit * MIB), "False"]
+
+
 def test_many_cores_do_not_raise_the_memory():
     budget = local_budget(1024 * MIB, threads=128)
     assert budget.threads * budget.task_bytes < 1024 * MIB

@@ -51,7 +51,8 @@ def compare(
     key : path, optional
         A key file, under which audits that have real ids are pseudonymized first.
     memory_limit : str or int, optional
-        Audits that need more memory than this are refused. By default 2GiB.
+        Audits that need more memory than this are refused. By default 75% of the machine's
+        or container's memory.
 
     Examples
     --------
