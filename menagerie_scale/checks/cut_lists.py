@@ -16,7 +16,7 @@ _FEWEST_ROWS = 100
 _FEWEST_SUBJECTS = 15
 _STANDARD_ERRORS = 4
 _MOST_TELLING_SUBJECTS = 200
-_REMEDY = (
+REMEDY = (
     "Such a list cannot give an EER, means or animals. Audit all the comparisons that were "
     "made, or a sample of them that does not depend on the score."
 )
@@ -44,7 +44,7 @@ def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
             side = "probe" if searching is roles.as_probe else "reference"
             message = (
                 f"The rows seem to be only each {side}'s best candidates: they come in lists "
-                f"of one length ({length}, or a part of it), and {sign}. {_REMEDY}"
+                f"of one length ({length}, or a part of it), and {sign}. {REMEDY}"
             )
             yield Finding("cut_lists", message, changes_answer=True)
             return
@@ -52,7 +52,7 @@ def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
     if _has_sharp_edge(impostor) and (is_selected or not _ends_at_a_bound(impostor, evidence.sign)):
         message = (
             f"The rows seem to be only those that score {evidence.score(impostor.scores[0])} or "
-            f"better: the impostor scores are densest there, and end there. {_REMEDY}"
+            f"better: the impostor scores are densest there, and end there. {REMEDY}"
         )
         yield Finding("cut_lists", message, changes_answer=True)
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from menagerie_scale.engine.groupby import Beside
 from menagerie_scale.engine.ids import hashes_of
@@ -20,15 +21,16 @@ from menagerie_scale.io.arrow import decoded, values_of
 from menagerie_scale.io.bundles import evenly
 from menagerie_scale.io.model import Batch, Partition, ScoreTable, Source
 from menagerie_scale.io.rows.where import cell_texts
-from menagerie_scale.io.table import BadCell
+from menagerie_scale.io.table import WINDOW_ROWS, BadCell
 from menagerie_scale.io.windows import windows
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.runtime.tasks import task
+from menagerie_scale.runtime.tasks import named_task, task
 
 _LEAST_ROWS = 1 << 16
 _MOST_ROWS = 1 << 19
 _SOURCE_ROWS_PER_ROW = 1024
 _MOST_FILES = 32
+_MOST_FILES_IN_DOUBT = 512
 _MOST_COLUMNS = 16
 _MOST_VALUES = 32
 
@@ -38,7 +40,12 @@ MATCHER_NAME = re.compile(
 STATUS_NAME = re.compile(
     r"(?i)status|code|err|fail|valid|success|return|(\b|_)(rc|ret|ok|fta)(\b|_)"
 )
-INSTANCE_NAME = re.compile(r"(?i)finger|eye|iris|hand|palm|side|position|instance|left|right")
+INSTANCE_NAME = re.compile(
+    r"(?i)finger|fgp|eye|iris|hand|palm|side|pos(?![et])|instance|left|right"
+)
+CAPTURE_NAME = re.compile(r"(?i)session|visit|day|date|attempt|device|phone|sensor|cam|site|pose")
+_RANK_NAME = re.compile(r"(?i)rank")
+_FIELD, _SEPARATOR = "[^/_.-]*", "[/_.-]"
 
 
 class Coded(NamedTuple):
@@ -64,7 +71,12 @@ class Sample:
     origins: Coded
     columns: dict[str, Coded]
     """The further columns that have few values, by the names that an option takes."""
+    ranks: dict[str, Array]
+    """The further columns of whole numbers, which may be ranks. An empty cell is NaN."""
+    name_fields: dict[str, tuple[Coded, Coded]]
+    """The field after the subject in both sample ids, by the pattern that takes it in too."""
     has_every_file: bool
+    has_whole_files: bool
 
     @cached_property
     def genuine(self) -> Array:
@@ -86,19 +98,52 @@ def inspect_sample(
     receive: Callable[[list[Finding]], None],
 ) -> Inspection | None:
     """Plan to call `inspect` on a worker. A lone table of only ids and scores has no parts."""
-    matrices = groupby((each for each in source.partitions if each.name), lambda each: each.name)
-    tiles = [[each for each in same if not each.inputs] for _, same in matrices]
-    files = len(source.tables) + len(tiles)
     tables = _chosen(source.tables)
-    extra = _columns_to_read(tables)
-    if files < 2 and not extra:
+    has_names = source.has_reference_samples and any(not table.is_computed for table in tables)
+    if len(source.tables) + len(_matrices(source)) < 2 and not (
+        has_names or _columns_to_read(tables)
+    ):
         return None
+    sampled, computed, inspecting = _plan(source, tables, _MOST_FILES, inspect)
 
-    tiles = evenly(tiles, _MOST_FILES)
+    def receive_for_every_file(findings: list[Finding]) -> None:
+        """Advice must place every file, which is worth the time only once there is a doubt."""
+        is_of_files = any(each.kind in ("mixed_matchers", "key_as_scores") for each in findings)
+        files = len(source.tables) + len(_matrices(source))
+        if is_of_files and not computed and _MOST_FILES < files <= _MOST_FILES_IN_DOUBT:
+            every, _, inspect_all = _plan(source, source.tables, files, inspect)
+            read = (_read_sample(read=p.read, file=p.name, origin=p.origin) for p in every)
+            findings = inspect_all(*read) or findings
+        receive(findings)
+
+    reading = [
+        task(_read_sample, *each.inputs, read=each.read, file=each.name, origin=each.origin)
+        for each in sampled
+    ]
+    return Inspection(
+        Beside(named_task("inspect_sample", inspecting, *reading), receive_for_every_file), computed
+    )
+
+
+def _matrices(source: Source) -> list[list[Partition]]:
+    by_name = groupby((each for each in source.partitions if each.name), lambda each: each.name)
+    return [[each for each in tiles if not each.inputs] for _, tiles in by_name]
+
+
+def _plan(
+    source: Source,
+    tables: Sequence[ScoreTable],
+    most_matrices: int,
+    inspect: Callable[[Sample], list[Finding]],
+) -> tuple[list[Partition], list[Partition], Callable[..., list[Finding]]]:
+    """Return the windows to read, the partitions computed for them, and what inspects them."""
+    extra, matrices = _columns_to_read(tables), _matrices(source)
+    files = len(source.tables) + len(matrices)
+    matrices = evenly(matrices, most_matrices)
     source_rows = sum(each.rows for each in source.partitions)
     rows = min(max(source_rows // _SOURCE_ROWS_PER_ROW, _LEAST_ROWS), _MOST_ROWS)
-    share = rows // (len(tables) + len(tiles))
-    sampled = [window for matrix in tiles for window in windows(matrix, share)]
+    share = max(rows // (len(tables) + len(matrices)), WINDOW_ROWS)
+    sampled = [window for matrix in matrices for window in windows(matrix, share)]
     computed: list[Partition] = []
     for table in tables:
         if table.is_computed:
@@ -107,19 +152,14 @@ def inspect_sample(
             sampled += table.partitions(extra, share)
     computed = evenly(computed, COMPUTED_PARTITIONS)
     sampled += windows(computed, rows // COMPUTED_PARTITIONS)
-
-    reading = [
-        task(_read_sample, *each.inputs, read=each.read, file=each.name, origin=each.origin)
-        for each in sampled
-    ]
-    inspecting = task(
+    inspecting = partial(
         _inspect_sample,
-        *reading,
         inspect=inspect,
         origins=[origin.name for origin in source.origins],
-        has_every_file=files == len(tables) + len(tiles),
+        has_every_file=files == len(tables) + len(matrices),
+        has_whole_files=not computed and source_rows <= share * files,
     )
-    return Inspection(Beside(inspecting, receive), computed)
+    return sampled, computed, inspecting
 
 
 def _chosen(tables: Sequence[ScoreTable]) -> list[ScoreTable]:
@@ -140,7 +180,9 @@ def _columns_to_read(tables: Sequence[ScoreTable]) -> list[str]:
     ]
 
     def unlikeliness(name: str) -> tuple[bool, bool]:
-        is_telling = any(p.search(name) for p in (MATCHER_NAME, STATUS_NAME, INSTANCE_NAME))
+        is_telling = any(
+            p.search(name) for p in (MATCHER_NAME, STATUS_NAME, INSTANCE_NAME, _RANK_NAME)
+        )
         return not is_telling, pa.types.is_floating(types[name])
 
     return sorted(names, key=unlikeliness)[:_MOST_COLUMNS]
@@ -150,6 +192,8 @@ class _Window(NamedTuple):
     score: Array
     ids: list[Array]
     columns: dict[str, Coded | None]
+    ranks: dict[str, Array | None]
+    name_fields: dict[tuple[str, int], Coded | None]
     file: str
     origin: int
 
@@ -166,7 +210,9 @@ def _read_sample(*inputs: Any, read: Callable[..., Any], file: str, origin: int)
             sides = (batch.probe, batch.reference, batch.probe_sample, batch.reference_sample)
             ids = [np.zeros(rows, np.uint64) if each is None else hashes_of(each) for each in sides]
             columns = {name: _coded(cells) for name, cells in (batch.extra or {}).items()}
-            found.append(_Window(batch.score.copy(), ids, columns, file, origin))
+            ranks = {name: _ranks(cells) for name, cells in (batch.extra or {}).items()}
+            fields = _name_fields(batch)
+            found.append(_Window(batch.score.copy(), ids, columns, ranks, fields, file, origin))
     return found
 
 
@@ -182,11 +228,44 @@ def _coded(cells: pa.Array) -> Coded | None:
     return None
 
 
+def _ranks(cells: pa.Array) -> Array | None:
+    """Return None unless the column holds whole numbers."""
+    with suppress(BadCell, pa.ArrowException):
+        if all(re.fullmatch(r"\d*(\.0)?", c) for c in cell_texts(cells[:4], "").to_pylist()):
+            if not pa.types.is_integer(cells.type) or cells.null_count:
+                cells = pc.replace_substring_regex(cell_texts(cells, ""), "^$", "nan")
+            return values_of(cells.cast(pa.float32(), safe=False))
+    return None
+
+
+def _name_fields(batch: Batch) -> dict[tuple[str, int], Coded | None]:
+    """For ids such as S3_L_1.bmp, return each side's L, by the pattern for S3_L and the side."""
+    if batch.probe_sample is None or batch.reference_sample is None:
+        return {}
+    subject, fields = (
+        str(batch.probe[0].as_py()),
+        re.split(_SEPARATOR, str(batch.probe_sample[0].as_py())),
+    )
+    # The last field tells the samples apart, or is the file's ending.
+    if subject not in fields[:-2]:
+        return {}
+    start = "^" + (_FIELD + _SEPARATOR) * fields.index(subject)
+    pattern = f"{start}({_FIELD}{_SEPARATOR}{_FIELD})"
+    found = {}
+    for side, ids in enumerate([batch.probe_sample, batch.reference_sample]):
+        matches = pc.extract_regex(
+            cell_texts(ids, ""), f"{start}{_FIELD}{_SEPARATOR}(?P<f>{_FIELD})"
+        )
+        found[pattern, side] = _coded(matches.flatten()[0])
+    return found
+
+
 def _inspect_sample(
     *by_task: list[_Window],
     inspect: Callable[[Sample], list[Finding]],
     origins: list[str],
     has_every_file: bool,
+    has_whole_files: bool,
 ) -> list[Finding]:
     found = [window for some in by_task for window in some]
     scores = np.concatenate([np.empty(0, np.float32), *(window.score for window in found)])
@@ -198,12 +277,24 @@ def _inspect_sample(
 
     def by_window(names: list[str]) -> Coded:
         values, codes = np.unique(names, return_inverse=True)
-        return Coded(codes.astype(np.uint8)[window_of], values.tolist())
+        return Coded(codes.astype(np.uint16)[window_of], values.tolist())
 
-    columns = {}
+    columns, ranks, name_fields = {}, {}, {}
+    was_sorted = np.array([_is_sorted(window.score) for window in found])
     for name in found[0].columns:
-        if column := _joined([window.columns.get(name) for window in found]):
-            columns[name] = Coded(column.codes[order], column.values)
+        if column := _joined([window.columns.get(name) for window in found], order):
+            columns[name] = column
+        pieces = [piece for window in found if (piece := window.ranks.get(name)) is not None]
+        # The start of a long table that is sorted by rank holds only the first ranks.
+        if len(pieces) == len(found) and (has_whole_files or not all(map(_is_sorted, pieces))):
+            ranks[name] = np.concatenate(pieces)[order]
+    for pattern in {pattern for pattern, _ in found[0].name_fields}:
+        one, other = (
+            _joined([window.name_fields.get((pattern, side)) for window in found], order)
+            for side in (0, 1)
+        )
+        if one and other:
+            name_fields[pattern] = one, other
     probe, reference, probe_sample, reference_sample = (
         np.concatenate(ids)[order] for ids in zip(*(window.ids for window in found), strict=True)
     )
@@ -213,11 +304,14 @@ def _inspect_sample(
         reference,
         probe_sample,
         reference_sample,
-        np.array([_is_sorted(window.score) for window in found])[window_of],
+        was_sorted[window_of],
         by_window([window.file for window in found]),
         by_window([origins[window.origin] for window in found]),
         columns,
+        ranks,
+        name_fields,
         has_every_file,
+        has_whole_files,
     )
     return inspect(sample)
 
@@ -227,10 +321,10 @@ def _is_sorted(scores: Array) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _joined(pieces: list[Coded | None]) -> Coded | None:
+def _joined(pieces: list[Coded | None], order: Array) -> Coded | None:
     known = [piece for piece in pieces if piece is not None]
     values = sorted({value for piece in known for value in piece.values})
     if len(known) < len(pieces) or len(values) > _MOST_VALUES:
         return None
     codes = [np.array([*map(values.index, each.values)], np.uint8)[each.codes] for each in known]
-    return Coded(np.concatenate(codes), values)
+    return Coded(np.concatenate(codes)[order], values)

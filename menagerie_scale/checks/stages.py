@@ -1,21 +1,26 @@
 """Every check of the data, each at the first stage of an audit that has the evidence for it."""
 
 from collections.abc import Collection, Iterable
+from itertools import chain
 
 import numpy as np
 
 from menagerie_scale.checks import (
+    codes,
     cut_lists,
     ids,
+    instances,
     markers,
+    matchers,
     parts,
+    rank_columns,
     repeats,
     rows,
     scores,
     self_comparisons,
 )
 from menagerie_scale.checks.evidence import Evidence, RankedEvidence
-from menagerie_scale.checks.sample import inspect_sample
+from menagerie_scale.checks.sample import Sample, inspect_sample
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.measure import Ranked
 from menagerie_scale.engine.pilot import Inspection
@@ -33,7 +38,7 @@ _AFTER_THE_SCAN = (
     ids.float_ids,
 )
 _AFTER_RANKING = (
-    parts.sole_key,
+    codes.sole_key,
     markers.failure_markers,
     self_comparisons.self_comparisons,
     scores.mixed_scales,
@@ -56,6 +61,21 @@ _AT_THE_END = (
 )
 
 
+def _on_the_sample(sample: Sample) -> list[Finding]:
+    """Return at most one doubt of each kind."""
+    splits = parts.splits_of(sample)
+    # A key would also pass for a second matcher.
+    by_kind = (
+        chain(map(codes.pooled_key, splits), map(matchers.mixed_matchers, splits)),
+        instances.mixed_instances(sample),
+        chain(map(codes.failure_codes, splits), map(codes.stale_scores, splits)),
+        rank_columns.short_ranks(sample),
+    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        firsts = [next(filter(None, doubts), None) for doubts in by_kind]
+    return list(filter(None, firsts))
+
+
 class Checks:
     """Gathers the findings. Each stage stops the audit at any doubt that is not accepted."""
 
@@ -66,7 +86,7 @@ class Checks:
 
     def before_scan(self) -> Inspection | None:
         """Plan the checks on a sample of the rows, which the scan makes before it starts."""
-        return inspect_sample(self._source, parts.mixed_parts, self._add)
+        return inspect_sample(self._source, _on_the_sample, self._add)
 
     def after_scan(self, scanned: Scanned) -> None:
         self._add(found for check in _AFTER_THE_SCAN for found in check(scanned))

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -58,6 +59,9 @@ OTHER_MATCHERS = {
     "the opposite polarity": lambda scores: -scores,
     "a distance": lambda scores: 3 - scores,
     "an offset": lambda scores: scores + 3,
+    "a smaller offset": lambda scores: scores + 2,
+    "a multiple": lambda scores: 10 * scores,
+    "probabilities": lambda scores: 1 / (1 + np.exp(2 - scores)),
 }
 
 
@@ -208,7 +212,9 @@ def with_harmless_columns(frame, rng):
         clipped=np.select([scores <= 0, scores >= 4.5], ["low", "high"], ""),
         probe_site=frame[PROBE] % 4,
         reference_site=frame[REFERENCE] % 4,
-        status="ok",
+        status=np.select([accepted, scores > 1], ["match", "review"], "no match"),
+        confidence=abs(scores - 1.8) > rng.uniform(0.5, 1.5),
+        rank=scores.groupby(frame[PROBE]).rank(method="first", ascending=False),
         seconds=rng.random(len(frame)),
     )
 
@@ -229,3 +235,91 @@ def test_one_matcher_in_many_files_stops_nothing(split, tmp_path):
     by = {"class": frame[PROBE] == frame[REFERENCE], "probe": frame[PROBE]}
     groups = frame.groupby(by.get(split, frame.score.rank() // 1501))
     assert not found_in(written(tmp_path, **{f"part-{name}": rows for name, rows in groups}))
+
+
+@pytest.mark.parametrize("odd", [(41, 42, 57), (0, 1, 2), range(1, 100, 3)])
+def test_advice_places_the_files_that_the_sample_skipped(odd, tmp_path):
+    frames = {f"p{n:02}": matcher(n, 300) for n in range(100)}
+    good = pd.concat(frame for n, frame in enumerate(frames.values()) if n not in odd)
+    for name in (f"p{n:02}" for n in odd):
+        frames[name] = rescored(frames[name], OTHER_MATCHERS["another scale"])
+    message = doubt("mixed_matchers", written(tmp_path, **frames))
+    for path in ast.literal_eval("[" + re.search(r"move away (.*?')\. ", message)[1] + "]"):
+        Path(path).unlink()
+    assert_same_audit(ms.audit(tmp_path), ms.audit(good))
+
+
+def test_a_column_that_names_matchers_has_a_lower_bar():
+    both = pd.concat([matcher(0, 4000), rescored(matcher(1, 4000), lambda scores: scores + 1.5)])
+    values = np.repeat(["a", "b"], 4000)
+    assert found_in(both.assign(algorithm=values)) == {"mixed_matchers"}
+    assert not found_in(both.assign(batch=values, device_model=values))
+
+
+@pytest.mark.parametrize("scale", [np.positive, np.negative, np.exp])
+@pytest.mark.parametrize(
+    ("impostor", "genuine"), [(2.7, 0), (1, 1), (0, -2.5), (1.5, -1.5)], ids=str
+)
+def test_forgeries_and_conditions_are_no_matchers(impostor, genuine, scale):
+    frame = matcher(0, 6000)
+    is_genuine, is_moved = frame[PROBE] == frame[REFERENCE], frame.index % 2
+    scores = frame.score + 1.5 * is_genuine + is_moved * np.where(is_genuine, genuine, impostor)
+    assert not found_in(frame.assign(score=scale(scores), method=is_moved))
+
+
+def two_eyes():
+    """Each eye twice against each enrolled eye. A person's other eye is 1 SD above impostors."""
+    probe, capture, reference = np.indices((40, 2, 40)).reshape(3, -1)
+    means = np.where(probe == reference, 4, probe // 2 == reference // 2)
+    scores = np.random.default_rng(0).normal(means)
+    frame = pd.DataFrame({PROBE: probe // 2, REFERENCE: reference // 2, "score": scores})
+    return frame, probe % 2, reference % 2, capture + 1
+
+
+@pytest.mark.parametrize("words", [["L", "R"], ["left", "Right"], ["OS", "OD"]])
+def test_eyes_that_are_somewhat_alike_and_spelled_in_two_ways(words):
+    frame, one, other, _ = two_eyes()
+    frame = frame.assign(eye1=np.take(["L", "R"], one), eye2=np.take(words, other))
+    message = doubt("mixed_instances", frame)
+    respelled = frame.replace({"eye2": dict(re.findall(r"'(\w+)' as '(\w+)'", message))})
+    counts = ms.audit(respelled, **advised(message)).counts
+    assert (counts.subjects, counts.genuine) == (40, 80)
+
+
+@pytest.mark.parametrize("name", ["S{}_{}_{}.bmp", "db/S{}/{}/{}.png"])
+def test_eyes_in_the_names_of_samples(name):
+    frame, one, other, capture = two_eyes()
+    frame[PROBE] = [*map(name.format, frame[PROBE], np.take(["L", "R"], one), capture)]
+    frame[REFERENCE] = [*map(name.format, frame[REFERENCE], np.take(["L", "R"], other), 0 * one)]
+    message = doubt("mixed_instances", frame, subject_pattern=r"S\d+")
+    pattern = re.search("--subject-pattern '(.*?)'", message)[1]
+    counts = ms.audit(frame, subject_pattern=pattern).counts
+    assert (counts.subjects, counts.genuine) == (40, 80)
+
+
+def test_failures_that_keep_a_stale_score():
+    frame, rng = matcher(0, 6000), np.random.default_rng(2)
+    status = rng.choice(["ok", "retried", "FAILED", "timeout"], 6000, p=[0.7, 0.2, 0.05, 0.05])
+    failed = np.isin(status, ["FAILED", "timeout"])
+    stale = frame.assign(score=frame.score.mask(failed, rng.normal(size=6000)))
+    options = advised(doubt("failure_code", stale.assign(status=status)))
+    assert_same_audit(ms.audit(stale.assign(status=status), **options), ms.audit(frame[~failed]))
+    assert not found_in(stale.assign(lighting=status))
+
+
+@pytest.mark.parametrize("name", ["rank", "k"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_column_of_ranks_shows_cut_lists(name, sign, tmp_path):
+    rng = np.random.default_rng(0)
+    probe, reference = np.indices((150, 150)).reshape(2, -1)
+    is_mate = probe == reference
+    scores = pd.Series(rng.normal(2.5 * is_mate))
+    ranks = scores.groupby(probe).rank(ascending=False).astype(int)
+    frame = pd.DataFrame({PROBE: probe, REFERENCE: reference, "score": sign * scores, name: ranks})
+    for kept in (is_mate | (ranks <= 10), ranks <= rng.integers(3, 12, 150)[probe], ranks <= 40):
+        message = doubt("cut_lists", written(tmp_path, s=frame[kept].sort_values("score")))
+        assert f"column {name!r}" in message
+    assert ms.audit(frame).counts.genuine == 150
+    drawn = frame[is_mate | (rng.random(len(frame)) < 0.1)]
+    ranked = drawn.assign(**{name: drawn[name].groupby(drawn[PROBE]).rank()})
+    assert ms.audit(ranked).counts.genuine == 150

@@ -162,10 +162,20 @@ def _all_taken(arrays: _Arrays, rows: NDArray[np.intp]) -> _Arrays:
     return {name: _taken(array, rows) for name, array in arrays.items()}
 
 
+def instance_name(cell: str) -> str:
+    """Spell the two sides in one way, since a probe's column may differ from a reference's."""
+    return {"l": "L", "left": "L", "r": "R", "right": "R"}.get(cell.lower(), cell)
+
+
+def _instance_names(cells: pa.Array) -> pa.Array:
+    coded = decoded(cells).cast(pa.string()).dictionary_encode()
+    return from_strings([*map(instance_name, coded.dictionary.to_pylist())]).take(coded.indices)
+
+
 def _make_instances_subjects(ids: _Arrays) -> NDArray[np.bool_]:
     """Join each instance to its person's id, and mark the rows across two of one person's."""
     people = [decoded(ids[side]).cast(pa.string()) for side in SIDES]
-    instances = [decoded(ids.pop(part)).cast(pa.string()) for part in _INSTANCES]
+    instances = [_instance_names(ids.pop(part)) for part in _INSTANCES]
     for side, person, instance in zip(SIDES, people, instances, strict=True):
         ids[side] = pc.binary_join_element_wise(person, instance, from_strings([":"])[0])
     return flags_of(pc.and_(pc.equal(*people), pc.not_equal(*instances)))
