@@ -24,32 +24,33 @@ REMEDY = (
 
 def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
     roles, impostor = evidence.roles, evidence.impostor
-    if impostor.n < _FEWEST_ROWS or evidence.trial.subjects < _FEWEST_SUBJECTS:
+    is_small = evidence.genuine.n + impostor.n < _FEWEST_ROWS or impostor.n < _FEWEST_SUBJECTS
+    if is_small or evidence.trial.subjects < _FEWEST_SUBJECTS:
         return
     # In a matrix, the scores that were cut are empty cells.
     counts_failures = roles.as_probe.failures.sum() < impostor.n / 4
     genuine, references, probes = (role.n + counts_failures * role.failures for role in roles)
     by_probe, by_reference = _period(probes + genuine), _period(references + genuine)
-    if by_probe + 1 >= np.count_nonzero(references) and by_reference + 1 >= np.count_nonzero(
-        probes
-    ):
+    if min(by_probe - np.count_nonzero(references), by_reference - np.count_nonzero(probes)) >= -1:
         return  # Every probe meets every reference.
     if _period(probes + references + 2 * genuine) >= evidence.trial.subjects - 1:
         return  # Every two samples meet once.
-    for length, other, searching, found in (
-        (by_probe, by_reference, roles.as_probe, roles.as_reference),
-        (by_reference, by_probe, roles.as_reference, roles.as_probe),
+    if (probes + genuine).max() == 1 and (references + genuine).max() > 1:
+        yield _top_candidates("probe", "each has one row, with its mate or with someone else")
+        return
+    for side, length, other, searching, found in (
+        ("probe", by_probe, by_reference, roles.as_probe, roles.as_reference),
+        ("reference", by_reference, by_probe, roles.as_reference, roles.as_probe),
     ):
-        if length > max(other, 1) and (sign := _sign_of_selection(evidence, searching, found)):
-            side = "probe" if searching is roles.as_probe else "reference"
-            message = (
-                f"The rows seem to be only each {side}'s best candidates: they come in lists "
-                f"of one length ({length}, or a part of it), and {sign}. {REMEDY}"
-            )
-            yield Finding("cut_lists", message, changes_answer=True)
-            return
+        if length > max(other, 1):
+            if sign := _sign_of_selection(evidence, searching, found):
+                lists = f"they come in lists of one length ({length}, or a part of it)"
+                yield _top_candidates(side, f"{lists}, and {sign}")
+                return
+            if length > 2:
+                return  # A floor would leave lists of all lengths.
     is_selected = _selection_by_score(roles.as_reference) > _STANDARD_ERRORS
-    if _has_sharp_edge(impostor) and (is_selected or not _ends_at_a_bound(impostor, evidence.sign)):
+    if _has_floor(impostor) and (is_selected or not _ends_at_a_bound(impostor, evidence.sign)):
         message = (
             f"The rows seem to be only those that score {evidence.score(impostor.scores[0])} or "
             f"better: the impostor scores are densest there, and end there. {REMEDY}"
@@ -57,10 +58,17 @@ def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
         yield Finding("cut_lists", message, changes_answer=True)
 
 
+def _top_candidates(side: str, evidence: str) -> Finding:
+    message = f"The rows seem to be only each {side}'s best candidates: {evidence}. {REMEDY}"
+    return Finding("cut_lists", message, changes_answer=True)
+
+
 def _period(totals: Counts) -> int:
     """Return the largest number that divides nearly every subject's count of rows."""
     values, subjects = np.unique(totals[totals > 0], return_counts=True)
     usual = int(values[subjects.argmax()])
+    if usual > 10 and totals[totals > 0].var() < usual / 10:
+        return usual  # A list may be one longer, where the mate is added to it.
     small = [d for d in range(1, math.isqrt(usual) + 1) if usual % d == 0]
     divisors = sorted({*small, *(usual // d for d in small)}, reverse=True)
     return next(d for d in divisors if subjects[values % d == 0].sum() >= 0.9 * subjects.sum())
@@ -77,7 +85,8 @@ def _sign_of_selection(evidence: RankedEvidence, searching: RoleSums, found: Rol
     if _differ(found) and selection < 2:
         return ""
     # A matcher's scores may crowd at the end of its own scale.
-    if _ends_at_a_bound(evidence.impostor, evidence.sign) and selection < 3:
+    impostor = evidence.impostor
+    if (_ends_at_a_bound(impostor, evidence.sign) or _has_floor(impostor)) and selection < 3:
         return ""
     lean = _lean(searching)
     if max(lean, (lean + selection) / math.sqrt(2)) > _STANDARD_ERRORS:
@@ -94,7 +103,9 @@ def _are_mates_displaced(genuine: RoleSums, searching: RoleSums) -> bool:
     always = np.count_nonzero(lengths == length)
     sometimes = np.count_nonzero((lengths > length) & (rows % length == 0))
     is_usual = always >= max(10, len(rows) / 5) and always + sometimes > 0.9 * len(rows)
-    return bool(length.is_integer() and length >= 2 and is_usual and sometimes >= 3)
+    # Two trials a subject, each genuine at random, look like two lists of one candidate.
+    is_telling = length >= 2 or np.median(rows) > 2
+    return bool(length.is_integer() and is_telling and is_usual and sometimes >= 3)
 
 
 def _lean(role: RoleSums) -> float:
@@ -132,9 +143,13 @@ def _differ(role: RoleSums) -> bool:
     return bool(12 * (rank_sum**2 / n).sum() > len(n) + _STANDARD_ERRORS * math.sqrt(2 * len(n)))
 
 
-def _has_sharp_edge(impostor: Marginal) -> bool:
+def _has_floor(impostor: Marginal) -> bool:
     """Whether the scores start at full density, with no pile, and thin out toward the best."""
-    if len(impostor.scores) < 10 or impostor.ties[0] > 2 * impostor.ties[1] + 3:
+    if (
+        impostor.n < _FEWEST_ROWS
+        or len(impostor.scores) < 10
+        or impostor.ties[0] > 2 * impostor.ties[1] + 3
+    ):
         return False
     least, low, quarter, median, upper, high = map(
         impostor.quantile, (0, 0.1, 0.25, 0.5, 0.75, 0.99)

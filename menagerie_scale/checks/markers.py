@@ -15,8 +15,7 @@ from menagerie_scale.text import listing, plural
 _MOST_MARKERS = 8
 _REPEATS = 3
 """A value that recurs this often is no accident, even with pairs stored both ways."""
-_BOUNDS = (0, 1, 100)
-"""At these a matcher's scale may end, so real scores may pile up there."""
+_PERFECT_SCORES = (0, 1, 100)
 _LONGEST_SKIP = 5
 _FAR = 20
 """In spans of the two classes' quartiles."""
@@ -26,7 +25,7 @@ def failure_markers(evidence: RankedEvidence) -> Iterator[Finding]:
     both = Marginal.of(evidence.profile, genuine=True, impostor=True)
     low, high = (_markers_at_end(evidence, both, side) for side in (-1, 1))
     inner = both.scores[len(low) : len(both.scores) - len(high)]
-    markers = [*low, *high, *_spikes(evidence, inner[1:-1])]
+    markers = [*low, *high, *_spikes(evidence, inner[0], inner[-1])]
     stuck = np.zeros(evidence.trial.subjects, np.bool_)
     for end in {*low, *high, *inner[[0, -1]].tolist()}:
         if (subjects := _stuck_at(evidence, end, is_marker=end in markers)).any():
@@ -60,30 +59,33 @@ def _markers_at_end(evidence: RankedEvidence, both: Marginal, side: int) -> list
     ]
     span = max(quartiles) - min(quartiles)
     for place, value in enumerate(values):
-        is_repeated = end.ties[place] >= _REPEATS
-        if not (is_repeated or _is_code(evidence, value)):
+        if end.ties[place] < _REPEATS and not _is_code(evidence, value):
             break
         gap = float(end.scores[place + 1]) - float(end.scores[place])
+        genuine, impostor = evidence.ties_at(value)
         is_far = len(end.scores) > _MOST_MARKERS and gap > _FAR * span
-        is_round = value.is_integer() and not _may_be_real(evidence, value, side)
         # A count of matched features may skip from 0 to the fewest that make a match.
-        is_round &= not (value == 0 and evidence.has_whole_scores and gap <= _LONGEST_SKIP)
-        if (is_round and end.stands_apart(place)) or (is_far and evidence.ties_at(value)[1]):
+        is_skip = value == 0 and evidence.has_whole_scores and gap <= _LONGEST_SKIP
+        if is_far and (side < 0 or impostor):
             found = max(found, place + 1)
-    return list(values[:found])
+        elif is_skip or _may_be_real(evidence, value, side):
+            break
+        elif (value.is_integer() or min(genuine, impostor) >= _REPEATS) and end.stands_apart(place):
+            found = max(found, place + 1)
+    return list((-side * end.scores[:found]).tolist())
 
 
 def _negative_codes(end: Marginal) -> int:
     """Count the few negative whole numbers, where all the other scores are 0 or more."""
     count = int(np.count_nonzero(end.scores < 0))
     codes, others = end.scores[:count], end.scores[count:]
-    if not 0 < count <= _MOST_MARKERS or (codes % 1).any() or len(others) < 2 * _MOST_MARKERS:
+    if not 0 < count <= _MOST_MARKERS**2 or (codes % 1).any() or len(others) < 2 * _MOST_MARKERS:
         return 0
     if (others % 1).any():
         return count
     # Whole scores may really reach below 0, but then their counts dwindle step by step.
     ties = np.concatenate([[0], end.ties[: count + 1]])
-    return count if (ties[1:] > 10 * ties[:-1] + 20).any() else 0
+    return count if count <= _MOST_MARKERS and (ties[1:] > 10 * ties[:-1] + 20).any() else 0
 
 
 def _is_code(evidence: RankedEvidence, value: float) -> bool:
@@ -98,23 +100,25 @@ def _may_be_real(evidence: RankedEvidence, value: float, side: int) -> bool:
     genuine, impostor = evidence.ties_at(value)
     if_failures = impostor * evidence.genuine.n / evidence.impostor.n
     if side < 0:
-        return evidence.sign * value in _BOUNDS and 1.5 * genuine + 6 < if_failures
+        return 1.5 * genuine + 6 < if_failures
     # One person who is enrolled twice may give a few impostor rows a perfect score.
-    is_perfect = abs(value) in _BOUNDS and impostor < max(5, evidence.impostor.n / 1000)
+    is_perfect = abs(value) in _PERFECT_SCORES and impostor < max(5, evidence.impostor.n / 1000)
     return is_perfect or 5 * if_failures < genuine
 
 
-def _spikes(evidence: RankedEvidence, inner: np.ndarray) -> list[float]:
-    """Return whole numbers amid fractions that both classes have far too often."""
-    if evidence.has_whole_scores:
+def _spikes(evidence: RankedEvidence, low: float, high: float) -> list[float]:
+    """Return the values between these that both classes have far more often than the next."""
+    scores, ties = evidence.profile.scores[1:-1], evidence.profile.ties
+    usual = np.maximum(ties[:, :-2], ties[:, 2:])
+    excess = ties[:, 1:-1] - usual
+    # Ratios of small counts, such as 1/2 and 1/3, make a comb of many spikes.
+    teeth = np.count_nonzero(excess.sum(axis=0) > usual.sum(axis=0) + 2 * _REPEATS)
+    if len(scores) < 2 * _MOST_MARKERS or teeth > _MOST_MARKERS / 2:
         return []
-    profile = evidence.profile
-    ties = profile.ties.sum(axis=0)
-    is_whole = profile.scores % 1 == 0
-    is_spike = is_whole & (ties >= 10 * ties[~is_whole].max()) & np.isin(profile.scores, inner)
-    genuine, impostor = profile.ties / [[evidence.genuine.n], [evidence.impostor.n]]
-    is_spike &= (5 * genuine > impostor) & (5 * impostor > genuine)
-    return list(profile.scores[is_spike].tolist())
+    genuine, impostor = excess / np.array(evidence.trial.scores.totals)[:, None]
+    is_spike = (5 * genuine > impostor) & (5 * impostor > genuine)
+    is_spike &= (excess > _REPEATS + 3 * np.sqrt(usual)).all(axis=0) & (excess[0] > 4 * usual[0])
+    return list(scores[is_spike & (low < scores) & (scores < high)].tolist())
 
 
 def _stuck_at(evidence: RankedEvidence, value: float, is_marker: bool) -> Flags:

@@ -28,7 +28,7 @@ _GENUINE_LIKE = 0.4
 
 
 def pattern_advice(job: Job, scores: RankedScores, ids: pa.Array) -> str:
-    """Advise the pattern whose subjects best gather the high impostor scores, if any does."""
+    """Advise the pattern whose subjects best gather the outlying impostor scores, if any does."""
     patterns = list(_PATTERNS)
     if "\\" in ids[0].as_py():
         patterns = [_with_backslash(pattern) for pattern in patterns]
@@ -45,7 +45,9 @@ def pattern_advice(job: Job, scores: RankedScores, ids: pa.Array) -> str:
     rows, rank_sums = groupby(job, scores, _RanksWithin(list(subjects.values())))
     rank_sums /= scores.totals.impostor
     # Three standard errors of a sum of ranks, each uniform and perhaps stored both ways.
-    excess = rank_sums - np.maximum(_GENUINE_LIKE * rows, 3 * math.sqrt(2 / 3) * np.sqrt(rows))
+    excess = np.abs(rank_sums) - np.maximum(
+        _GENUINE_LIKE * rows, 3 * math.sqrt(2 / 3) * np.sqrt(rows)
+    )
     if excess.max() <= 0:
         return ""
     pattern = list(subjects)[int(excess.argmax())]

@@ -8,8 +8,9 @@ import numpy as np
 from menagerie_scale.checks.evidence import Evidence, RankedEvidence, percent
 from menagerie_scale.findings import Finding
 
-_LEAST_REVERSAL = 0.15
-"""As a share of a class."""
+_LEAST_REVERSAL = 0.02
+_LEAST_AT_THE_BOTTOM = 0.15
+"""Both are shares of a class."""
 
 
 def worse_than_chance(evidence: Evidence) -> Iterator[Finding]:
@@ -32,10 +33,14 @@ def mixed_scales(evidence: RankedEvidence) -> Iterator[Finding]:
     lead = np.concatenate([[0], impostor - genuine])
     fall = np.maximum.accumulate(lead) - lead
     rise = np.maximum.accumulate(lead[::-1])[::-1] - lead
-    place = int(np.minimum(fall, rise).argmax())
-    noise = 2 * math.sqrt(1 / sizes.genuine + 1 / sizes.impostor)
-    # If impostors never lead by much, the polarity is wrong, which another check says.
-    if min(fall[place], rise[place], lead.max()) > _LEAST_REVERSAL + noise:
+    reversal = np.minimum(fall, rise)
+    # Bad captures put genuine rows below all impostors, so it takes more to show a fault there.
+    # And if impostors never lead, the polarity is wrong, which another check says.
+    at_the_bottom = np.minimum(reversal, lead.max()) - _LEAST_AT_THE_BOTTOM
+    higher_up = np.minimum(reversal, np.maximum.accumulate(lead)) - _LEAST_REVERSAL
+    excess = np.maximum(at_the_bottom, higher_up)
+    place = int(excess.argmax())
+    if excess[place] > 2 * math.sqrt(1 / sizes.genuine + 1 / sizes.impostor):
         yield Finding(
             "mixed_matchers",
             "The scores seem to be on two scales, or of two polarities: genuine rows prevail "

@@ -15,13 +15,19 @@ from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.findings import Finding
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import in_units
+from menagerie_scale.stats.kruskal import sum_of_squares_between
 
 _FEWEST_ROWS = 10
+_FEWEST_SAMPLES = 8
 _LEAST_SHARE = 0.005
 _MOST_SHARE = 0.75
 """Beyond this share of the genuine rows, a pile is a matcher that saturates."""
 _ROUNDING = 0.005
 """Of the way from the median impostor score to the best score. Half precision stays within it."""
+_BY_SAMPLE_IDS = (
+    "Such rows flatter the error rates, and their scores do not tell them from the others. Name "
+    "both sample columns (--probe-sample, --reference-sample), or remove them."
+)
 
 
 def self_comparisons(evidence: RankedEvidence) -> Iterator[Finding]:
@@ -37,12 +43,18 @@ def self_comparisons(evidence: RankedEvidence) -> Iterator[Finding]:
         kind = "genuine_at_best"
     if place is not None:
         yield Finding(kind, _describe_cluster(evidence, best_first, place), changes_answer=True)
+    elif _is_on_every_subject(evidence):
+        message = (
+            f"Every subject has a genuine score of {evidence.score(-best_first.scores[0])}, the "
+            "best there is, and too evenly for a matcher that merely saturates. Samples seem to be "
+            f"compared with themselves. {_BY_SAMPLE_IDS}"
+        )
+        yield Finding("genuine_at_best", message, changes_answer=True)
     elif _is_cross_match_with_diagonal(evidence):
         message = (
-            "Every sample seems to be compared with all, itself included: the impostor scores "
-            "are stored both ways, and each subject's genuine rows are a square number. Such rows "
-            "flatter the error rates. Name both sample columns (--probe-sample, "
-            "--reference-sample), or remove the rows in which a sample meets itself."
+            "Every sample seems to be compared with all, itself included: each subject's rows "
+            "are exactly as many as that would give. "
+            f"{_BY_SAMPLE_IDS}"
         )
         yield Finding(kind, message, changes_answer=True)
 
@@ -58,11 +70,9 @@ def _tight_cluster(evidence: RankedEvidence, best_first: Marginal) -> int | None
         return None
     place = int(np.flatnonzero(is_last)[-1])
     rows = best_first.rows_through(place)
-    if rows < _FEWEST_ROWS:
-        return None
     if _is_one_for_each_sample(evidence, rows, -best_first.scores[place]):
         return place
-    if not _is_beside_real_scores(evidence, best_first, rows):
+    if rows < _FEWEST_ROWS or not _is_beside_real_scores(evidence, best_first, rows):
         return None
     return place if best_first.stands_apart(place) else None
 
@@ -86,43 +96,59 @@ def _far_cluster(evidence: RankedEvidence, best_first: Marginal) -> int | None:
 def _is_beside_real_scores(evidence: RankedEvidence, best_first: Marginal, rows: int) -> bool:
     """A strong matcher's genuine scores also stand apart, from a few mislabelled ones."""
     others = -best_first.score_at((rows + best_first.n) / 2)
+    impostors = evidence.impostor
+    beyond = impostors.ties[impostors.scores >= -best_first.score_at(rows - 0.5)]
+    if len(beyond) and 1 - impostors.below[-len(beyond)] / impostors.n > rows / best_first.n / 5:
+        return False  # No impostor is compared with itself.
     is_minor = _LEAST_SHARE <= rows / best_first.n <= _MOST_SHARE
     return is_minor and others > evidence.impostor.quantile(0.75)
 
 
 def _is_one_for_each_sample(evidence: RankedEvidence, rows: int, score: float) -> bool:
-    """Whether every subject has such a score, and too evenly for chance."""
+    """Whether every subject has such a score, and they are as many as the samples."""
     genuine = evidence.roles.genuine
     counts = genuine.n[genuine.n > 0]
-    if rows == counts.sum() or (genuine.maximum[genuine.n > 0] < score).any():
+    if not _FEWEST_SAMPLES <= rows < counts.sum() or (genuine.maximum < score).any():
         return False
-    # With its diagonal, a cross-match of s samples has s^2 rows, or s (s + 1) / 2 in one triangle.
-    for samples in (np.sqrt(counts), (np.sqrt(8 * counts + 1) - 1) / 2):
-        if not (samples % 1).any() and rows == samples.sum():
-            return True
-    chance_of_all = np.log1p(-((1 - rows / counts.sum()) ** counts)).sum()
-    return bool(chance_of_all < math.log(1e-4))
+    # A gallery has one of each subject. With its diagonal, a cross-match of s samples has s^2
+    # rows, or s (s + 1) / 2 in one triangle.
+    layouts = (np.ones(len(counts)), np.sqrt(counts), (np.sqrt(8 * counts + 1) - 1) / 2)
+    return any(not (samples % 1).any() and rows == samples.sum() for samples in layouts)
+
+
+def _is_on_every_subject(evidence: RankedEvidence) -> bool:
+    """Whether all have the best score, although chance would leave some without it."""
+    genuine, scores = evidence.roles.genuine, evidence.genuine
+    if (genuine.maximum < scores.scores[-1]).any():
+        return False
+    chance_of_none = (1 - scores.ties[-1] / scores.n) ** genuine.n[genuine.n > 0]
+    return bool(np.log1p(-chance_of_none).sum() < math.log(1e-4))
 
 
 def _are_impostors_mirrored(evidence: RankedEvidence) -> bool:
+    """Whether subjects' two roles agree as only the same pairs would, but for rounding."""
     probes, references = evidence.roles.as_probe, evidence.roles.as_reference
+    differences = sum_of_squares_between(probes.rank_sum - references.rank_sum, probes.n)
     return (
         len(evidence.impostor.scores) >= _FEWEST_ROWS
         and np.array_equal(probes.n, references.n)
-        and np.allclose(probes.rank_sum, references.rank_sum, rtol=1e-9, atol=1e-9)
+        and differences < 1e-5 * len(probes.n)
     )
 
 
 def _is_cross_match_with_diagonal(evidence: RankedEvidence) -> bool:
-    genuine, probes = evidence.roles.genuine, evidence.roles.as_probe
-    rows = genuine.n + genuine.failures
-    samples = np.rint(np.sqrt(rows)).astype(np.int64)
-    return (
-        evidence.trial.design.sample_ids == "absent"
-        and np.array_equal(rows, samples**2)
-        and np.array_equal(probes.n + probes.failures, samples * (samples.sum() - samples))
-        and _are_impostors_mirrored(evidence)
-    )
+    """Of M samples, a subject's s meet the others s (M - s) times, in each role or in one."""
+    genuine, references, probes = (role.n + role.failures for role in evidence.roles)
+
+    def fits(samples: Array, impostors: Array) -> bool:
+        is_whole = not (samples % 1).any()
+        return is_whole and np.array_equal(impostors, samples * (samples.sum() - samples))
+
+    if evidence.trial.design.sample_ids != "absent":
+        return False
+    # Separate probes and references may give the counts of a square too, but not of a triangle.
+    is_square = fits(np.sqrt(genuine), probes) and _are_impostors_mirrored(evidence)
+    return is_square or fits((np.sqrt(8 * genuine + 1) - 1) / 2, probes + references)
 
 
 def _ids_name_samples(evidence: RankedEvidence) -> Iterator[Finding]:

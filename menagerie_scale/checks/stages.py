@@ -40,8 +40,8 @@ _AFTER_THE_SCAN = (
 _AFTER_RANKING = (
     codes.sole_key,
     markers.failure_markers,
-    self_comparisons.self_comparisons,
     scores.mixed_scales,
+    self_comparisons.self_comparisons,
     cut_lists.cut_lists,
 )
 """Each fault here distorts the shape that the later checks judge, so they are told in turn."""

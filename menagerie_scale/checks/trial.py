@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from menagerie_scale.checks.patterns import pattern_advice
 from menagerie_scale.checks.polarity import infer_polarity
 from menagerie_scale.checks.sample_ids import infer_sample_ids
 from menagerie_scale.checks.symmetry import require_stored_once
@@ -27,7 +28,7 @@ def check_trial(job: Job, source: Source, scanned: Scanned) -> Trial:
         return RankedScores.of(job, ranges, ByClass(genuine, (IMPOSTOR,)), mirrored)
 
     as_stored = ranked(mirrored=False)
-    _require_both_classes(as_stored, scanned, source)
+    _require_both_classes(job, as_stored, scanned, source)
     if polarity == "auto":
         polarity = infer_polarity(job, as_stored, name)
         if source.named_polarity not in ("auto", polarity):
@@ -66,7 +67,7 @@ def check_trial(job: Job, source: Source, scanned: Scanned) -> Trial:
     )
 
 
-def _require_both_classes(scores: RankedScores, scanned: Scanned, source: Source) -> None:
+def _require_both_classes(job: Job, scores: RankedScores, scanned: Scanned, source: Source) -> None:
     if all(scores.totals):
         return
     missing, ranges = "impostor" if scores.totals.genuine else "genuine", scanned.scores.ranges
@@ -78,10 +79,14 @@ def _require_both_classes(scores: RankedScores, scanned: Scanned, source: Source
             f"all {failed:,} {missing} scores are failures (empty, NaN, infinite or the "
             "--missing-score). Check the score column"
         )
-    elif missing == "genuine" and any(each.rows((EQUAL_IDS,)) for each in ranges):
+    elif missing == "genuine" and (
+        scanned.counts.set_aside["self_comparisons"]
+        or any(each.rows((EQUAL_IDS,)) for each in ranges)
+    ):
         problem = (
-            "every genuine row compares a sample with itself. If probes and references are "
-            "numbered separately, give --sample-ids separate"
+            "every genuine row compares a sample with itself. If the ids name samples, pick out "
+            "the subject with --subject-pattern. If probes and references are numbered "
+            "separately, give --sample-ids separate"
         )
     elif missing == "genuine":
         examples = ", ".join(f"'{text}'" for text in scanned.subject_ids[:3].to_pylist())
@@ -95,4 +100,6 @@ def _require_both_classes(scores: RankedScores, scanned: Scanned, source: Source
             "there are no impostor rows: every probe has its reference's subject id. Check "
             "--probe and --reference; if the impostor scores are in another file, give that too"
         )
+    if scores.totals.impostor and (advice := pattern_advice(job, scores, scanned.subject_ids)):
+        problem = f"there are no genuine rows, since the ids seem to name samples. {advice[:-1]}"
     raise InputError(f"{source.name}: {problem}. It was read as: {source.description}")

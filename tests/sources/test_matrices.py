@@ -55,7 +55,7 @@ def test_with_one_row_a_subject_the_diagonal_is_genuine():
 
 
 def test_a_symmetric_matrix_of_samples_needs_subjects():
-    with refused("no genuine comparisons", "`subject_pattern`"):
+    with refused("no genuine rows", "32 ids are 8 subjects"):
         ms.audit(ms.matrix(MIRRORED, SAMPLES))
 
 

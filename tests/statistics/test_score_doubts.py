@@ -67,6 +67,9 @@ def test_planted_faults_are_stopped(fault, seed):
         (lambda z: (10 * z).clip(lower=0).round(), [-1]),
         (lambda z: 4 * z, [-1]),
         (lambda z: z / 10, [0]),
+        (lambda z: 0.46 - z / 30, [0.5]),
+        (lambda z: 0.5 + z / 20, [-0.5]),
+        (lambda z: 50 + 8 * z, list(range(-12, 0))),
         (lambda z: z, [float(np.finfo(np.float32).min)]),
     ],
 )
@@ -106,10 +109,54 @@ def test_the_advice_is_exact_where_the_profile_skips_rows(shrink_plan):
     assert f"next best is {frame.score.max():.7g}" in message
 
 
-def test_a_diagonal_that_hides_among_the_other_genuine_scores():
+@pytest.mark.parametrize("is_triangle", [False, True])
+def test_a_diagonal_that_hides_among_the_other_genuine_scores(is_triangle):
     frame, one, other = cosines()
     frame.loc[one == other, "score"] = np.linspace(0.4, 0.7, 90, dtype=np.float32)
-    assert "--probe-sample" in stop(frame, "hidden_self_comparisons")
+    kept = frame[one <= other] if is_triangle else frame
+    assert "--probe-sample" in stop(kept, "hidden_self_comparisons")
+
+
+def test_self_comparisons_among_saturated_scores_are_not_removed_by_score():
+    frame, _, other = cosines(subjects=60)
+    gallery = frame[other % 3 == 0]
+    message = stop(gallery.assign(score=gallery.score.clip(upper=0.58)), "genuine_at_best")
+    assert "--probe-sample" in message and "--self-scores" not in message
+
+
+@pytest.mark.parametrize("steepness", [3, 5, 8])
+def test_whole_confidences_that_pile_up_at_both_ends_are_sound(steepness):
+    frame = sparse_list()
+    score = frame.score + 3 * (frame[PROBE] == frame[REFERENCE])
+    confidence = np.rint(100 / (1 + np.exp(-steepness * (score - 3))))
+    assert ms.audit(frame.assign(score=confidence)).counts.rows == len(frame)
+
+
+@pytest.mark.parametrize("searches", [1, 4])
+def test_only_the_best_candidate_of_each_search(searches):
+    subject = np.arange(200).repeat(searches)
+    scores = np.random.default_rng(0).normal(size=(len(subject), 200))
+    scores[np.arange(len(subject)), subject] += 3.5
+    best = {PROBE: subject, REFERENCE: scores.argmax(axis=1), "score": scores.max(axis=1)}
+    stop(best, "cut_lists")
+
+
+def test_a_few_rows_of_a_second_matcher_are_not_taken_for_self_comparisons():
+    frame = sparse_list(rows=40_000)
+    frame.loc[37_000:, "score"] = 10 * frame.score + 50
+    stop(frame, "mixed_matchers")
+
+
+def test_file_names_with_no_genuine_row_get_a_pattern():
+    frame, one, other = cosines()
+    names = np.array([f"{at // 3}_{at % 3}.png" for at in range(90)])
+    named = frame.assign(**{PROBE: names[one], REFERENCE: names[other], "score": -frame.score})
+    for source in (
+        named[one < other],
+        ms.matrix(frame.score.to_numpy().reshape(90, 90), names, names),
+    ):
+        with pytest.raises(ms.InputError, match="90 ids are 30 subjects"):
+            ms.audit(source)
 
 
 @pytest.mark.parametrize(

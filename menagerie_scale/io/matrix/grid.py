@@ -212,7 +212,6 @@ def _is_mirrored(corner: NDArray[np.float64]) -> bool:
 
 
 def infer_symmetry(
-    name: str,
     tiles: Tiles,
     places: NDArray[np.int32],
     axis: Axis,
@@ -244,10 +243,5 @@ def infer_symmetry(
     # Each subject has one row, so the diagonal holds the only genuine scores there can be.
     is_level = _spread(corner.diagonal()) <= _ROUNDING * _spread(corner)
     if same_samples and is_level and options.sample_ids == "auto":
-        raise InputError(
-            f"{name}: the matrix is symmetric, so its diagonal compares each sample with itself, "
-            "and no two rows have the same subject: there are no genuine comparisons. If the "
-            "labels name samples, pick out the subject with --subject-pattern. If the diagonal "
-            "does hold genuine scores, give --sample-ids separate."
-        )
+        return side, "shared"
     return side, "separate"

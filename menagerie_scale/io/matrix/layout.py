@@ -169,7 +169,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     if (places := _places(row_ids, column_ids)) is not None:
         in_column_order = probes.samples.take(from_numpy(np.argsort(places)))
         references = references._replace(samples=in_column_order)
-        side, sample_ids = infer_symmetry(first.name, tiles, places, references, options, runtime)
+        side, sample_ids = infer_symmetry(tiles, places, references, options, runtime)
     partitions = []
     for tile, inputs in tiles:
         rows, cells = tile.rows, len(tile.rows) * len(tile.columns)
