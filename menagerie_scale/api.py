@@ -110,7 +110,7 @@ def _audit(
         checks.after_scan(scanned)
         analyses.after_scan(scanned)
         trial = check_trial(job, source, scanned)
-        ranked = rank(job, trial, analyses.fmr_targets)
+        ranked = rank(job, trial, analyses.fmr_targets, settings.threshold)
         checks.after_ranking(job, trial, ranked)
         measurements = measure(job, trial, ranked, settings, search)
         aggregated = groupby(job, trial.scores, analyses.measure(job, trial, measurements))

@@ -25,12 +25,12 @@ def check_trial(job: Job, source: Source, scanned: Scanned) -> Trial:
 
     def ranked(mirrored: bool) -> RankedScores:
         genuine = (GENUINE,) if sample_ids == "shared" else (GENUINE, EQUAL_IDS)
-        return RankedScores.of(job, ranges, ByClass(genuine, (IMPOSTOR,)), mirrored)
+        return RankedScores.of(job, ranges, ByClass(genuine, (IMPOSTOR,)), mirrored, scanned.tiles)
 
-    as_stored = ranked(mirrored=False)
-    _require_both_classes(job, as_stored, scanned, source)
+    scores = ranked(mirrored=polarity == "distance")
+    _require_both_classes(job, scores, scanned, source)
     if polarity == "auto":
-        polarity = infer_polarity(job, as_stored, name)
+        polarity = infer_polarity(job, scores, name)
         if source.named_polarity not in ("auto", polarity):
             raise InputError(
                 f"{name}: the score column is named as a {source.named_polarity}, but genuine rows "
@@ -72,7 +72,7 @@ def _require_both_classes(job: Job, scores: RankedScores, scanned: Scanned, sour
         return
     missing, ranges = "impostor" if scores.totals.genuine else "genuine", scanned.scores.ranges
     failed = scores.count(f"failed_{missing}")
-    if not ranges:
+    if not ranges and not scores.ranges:
         problem = "there are no comparisons. Check that this is the right file, and whole"
     elif failed:
         problem = (

@@ -174,6 +174,17 @@ class ScoreCounts(NamedTuple):
         )
 
 
+@dataclass
+class CountedRows(Rows):
+    """Rows of which only the distribution is at hand, as no column was selected."""
+
+    counts: ClassCounts
+
+    def count_below(self, edges: Array) -> Array:
+        below: Array = self.counts.cumulative[self.counts.scores.searchsorted(edges)]
+        return below
+
+
 class RankedBatch(NamedTuple):
     """Comparisons by class. A class that was not selected has no rows."""
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from menagerie_scale.engine.job import Job
 from menagerie_scale.io.bundles import bundled, bundles, chained
@@ -29,6 +29,10 @@ class Selection(NamedTuple):
     """Of `COLUMNS`."""
     least_score: float = -math.inf
     """Partitions that lie wholly below it are skipped."""
+    pairs: frozenset[int] | None = None
+    """If given, only these pairs matter: the lower code times 2**32, plus the higher."""
+    as_tiles: bool = False
+    """Whether it takes a cross-match's impostor scores as whole `ScoreTile`s, and not as rows."""
 
 
 class Aggregation(ABC, Generic[Result]):
@@ -81,6 +85,13 @@ class Collection(Protocol):
     def select(self, selection: Selection) -> Sequence[Partition]: ...
 
 
+@runtime_checkable
+class Computed(Protocol):
+    """A collection whose partitions may yield something that has yet to be made into rows."""
+
+    def adapt(self, aggregation: Aggregation[Result]) -> Aggregation[Result]: ...
+
+
 class Beside(NamedTuple):
     """A task that is computed in the graph of a pass, and so can share its inputs."""
 
@@ -105,6 +116,8 @@ def groupby(
     With `in_turn`, one task reads all the partitions, in order.
     """
     partitions = rows.select(aggregation.selection())
+    if isinstance(rows, Computed):
+        aggregation = rows.adapt(aggregation)
     total = sum(partition.rows for partition in partitions)
     threads = threads or job.threads_for(aggregation.nbytes())
     tasks = tasks or _task_count(job, total, aggregation.nbytes(), threads)
@@ -131,8 +144,8 @@ def groupby(
 
 def _bundle(job: Job, partitions: Sequence[Partition], rows: float) -> list[Sequence[Partition]]:
     """Share consecutive partitions among tasks, about so many rows to each."""
-    is_source = len(partitions[0].files) == 0  # Only the rows in scratch list their files.
-    if is_source:
+    # Only the rows in scratch list their files.
+    if not any(len(partition.files) for partition in partitions):
         return [*bundled(partitions, rows)]
 
     def requests(partition: Partition) -> Iterable[object]:
@@ -218,10 +231,12 @@ class Together(Aggregation[list[Any]]):
 
     def selection(self) -> Selection:
         selections = [member.selection() for member in self.members]
+        pairs = [each.pairs for each in selections if each.classes]
         return Selection(
             classes=tuple({name for each in selections for name in each.classes}),
             columns=tuple({name for each in selections for name in each.columns}),
             least_score=min((each.least_score for each in selections), default=math.inf),
+            pairs=None if None in pairs else frozenset().union(*filter(None, pairs)),
         )
 
     def nbytes(self) -> int:

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from menagerie_scale.engine.batches import ByClass
+from menagerie_scale.engine.cross_match import Tiles
 from menagerie_scale.engine.distinct_pairs import rank_distinct_pairs
 from menagerie_scale.engine.distribution import (
     Distribution,
     Histograms,
+    Positions,
+    describe_ranges,
     histogram_edges,
     lattice_edges,
     shape_positions,
@@ -17,16 +20,21 @@ from menagerie_scale.engine.distribution import (
 from menagerie_scale.engine.groupby import Together, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.near_misses import find_near_misses
+from menagerie_scale.engine.pair_sample import SamplePairs
 from menagerie_scale.engine.searches import search_gallery
 from menagerie_scale.engine.subjects import (
     Accepted,
     ByRole,
     PartnerRanks,
+    SubjectSums,
     count_type,
     rank_by_subject,
+    with_failures,
 )
 from menagerie_scale.engine.thresholds import FmrTargets, Thresholds, find_thresholds
+from menagerie_scale.engine.tile_sums import SumTiles
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.doubling import find_twins
 from menagerie_scale.stats.measurements import (
@@ -52,21 +60,58 @@ class Ranked(NamedTuple):
     distribution: Distribution
     targets: FmrTargets
     pairs: PairSums
+    accepted: list[ByRole[Array]] | None = None
+    """The result of `_accepting`, if the same pass could count it."""
 
 
-def rank(job: Job, trial: Trial, fmr_targets: Sequence[float] = ()) -> Ranked:
-    """`fmr_targets` add operating points."""
+def rank(
+    job: Job, trial: Trial, fmr_targets: Sequence[float] = (), threshold: float | None = None
+) -> Ranked:
+    """`fmr_targets` add operating points. `threshold` is the one that the user gave."""
     totals = trial.scores.totals
     targets = FmrTargets.of(totals.impostor, fmr_targets)
-    positions = (
+    positions: Positions = ByClass(
         shape_positions(totals.genuine),
         shape_positions(totals.impostor) + targets.positions,
     )
-    roles, distribution, pairs = rank_by_subject(
-        job, trial.scores, trial.subjects, ByClass(*positions), trial.design.symmetric
-    )
+    if trial.scores.tiles:
+        ranked = _rank_tiles(job, trial, trial.scores.tiles, positions, targets, threshold)
+    else:
+        roles, distribution, pairs = rank_by_subject(
+            job, trial.scores, trial.subjects, positions, trial.design.symmetric
+        )
+        ranked = Ranked(roles, distribution, targets, pairs)
     job.held_bytes += trial.subjects * _HELD_BYTES_PER_SUBJECT + trial.subject_ids.nbytes
-    return Ranked(roles, distribution, targets, pairs)
+    return ranked
+
+
+def _rank_tiles(
+    job: Job,
+    trial: Trial,
+    tiles: Tiles,
+    positions: Positions,
+    targets: FmrTargets,
+    given: float | None,
+) -> Ranked:
+    """The distribution needs no tile, so the thresholds are known before the rows are read."""
+    scores = trial.scores
+    distribution = Distribution.joined(groupby(job, scores, describe_ranges(positions)))
+    thresholds = find_thresholds(job, scores, distribution, targets)
+    dtype = np.int32 if sum(scores.totals) < 1 << 31 else np.int64
+    summing = SumTiles(
+        tiles.counted,
+        tiles.kept[0].cells,
+        SubjectSums(trial.subjects, scores.totals),
+        SamplePairs(trial.subjects, scores.totals.impostor, trial.design.symmetric),
+        _accepting(trial, _system_threshold(trial, thresholds, given), thresholds, dtype),
+    )
+    roles, pairs, accepted, kept = groupby(job, scores, summing)
+    tiles.kept.extend(summing.kept(kept))
+    return Ranked(with_failures(job, scores, roles), distribution, targets, pairs, accepted)
+
+
+def _system_threshold(trial: Trial, thresholds: Thresholds, given: float | None) -> float:
+    return thresholds.equal_error.threshold if given is None else trial.design.sign * given
 
 
 def measure(
@@ -74,14 +119,16 @@ def measure(
 ) -> Measurements:
     """Run the other passes. With `search`, each probe searches the gallery."""
     scores, sign = trial.scores, trial.design.sign
-    roles, distribution, targets, pairs = ranked
+    roles, distribution, targets, pairs, accepted = ranked
     shapes = distribution.shapes()
     distinct_pairs = rank_distinct_pairs(job, trial, roles.genuine, shapes.genuine)
     partners, (histogram, lattice) = _sum_partners_and_bins(job, trial, roles, shapes)
     thresholds = find_thresholds(job, scores, distribution, targets)
-    given = options.threshold
-    threshold = thresholds.equal_error.threshold if given is None else sign * given
-    roles, at_eer, at_targets = _count_errors(job, trial, roles, threshold, thresholds)
+    threshold = _system_threshold(trial, thresholds, options.threshold)
+    if accepted is None:
+        accepting = _accepting(trial, threshold, thresholds, count_type(*roles))
+        accepted = groupby(job, scores, Together(*accepting))
+    roles, at_eer, at_targets = _as_errors(roles, accepted, thresholds)
     system = ErrorCounts(
         threshold, int(roles.as_probe.errors.sum()), int(roles.genuine.errors.sum())
     )
@@ -128,21 +175,29 @@ def _sum_partners_and_bins(
         return (nothing, nothing), groupby(job, trial.scores, histograms)
     references, probes = roles.as_reference, roles.as_probe
     partner_ranks = PartnerRanks((references.rank_sum, probes.rank_sum), (references.n, probes.n))
+    if tiles := trial.scores.tiles:
+        vectors = tiles.counted.grid.vectors_by_subject()[::-1]
+        partners = partner_ranks.of_complete_design(job, trial.scores, vectors)
+        return partners, groupby(job, trial.scores, histograms)
     partners, counted = groupby(job, trial.scores, Together(partner_ranks, histograms))
     return partners, counted
 
 
-def _count_errors(
-    job: Job, trial: Trial, roles: ByRole[RoleSums], threshold: float, thresholds: Thresholds
-) -> tuple[ByRole[RoleSums], SubjectErrors, dict[float, SubjectErrors]]:
-    """Count each subject's errors at the system's threshold, the EER's and each target's."""
-    dtype = count_type(*roles)
+def _accepting(
+    trial: Trial, threshold: float, thresholds: Thresholds, dtype: type
+) -> list[Accepted]:
+    """Count by subject at the system's threshold, the EER's and each target's."""
     points = [thresholds.equal_error, *thresholds.operating_points.values()]
-    counting = Together(
+    return [
         Accepted(trial.subjects, threshold, dtype),
         *(Accepted(trial.subjects, point.threshold, dtype, pooled=True) for point in points),
-    )
-    accepted = groupby(job, trial.scores, counting)
+    ]
+
+
+def _as_errors(
+    roles: ByRole[RoleSums], accepted: list[ByRole[Array]], thresholds: Thresholds
+) -> tuple[ByRole[RoleSums], SubjectErrors, dict[float, SubjectErrors]]:
+    points = [thresholds.equal_error, *thresholds.operating_points.values()]
     for counts in accepted:
         # The genuine errors are the scores that were not accepted.
         np.subtract(roles.genuine.n, counts.genuine, out=counts.genuine, casting="same_kind")

@@ -1,13 +1,12 @@
 """The comparisons that a threshold only just gets right. They show how its errors cluster."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from menagerie_scale.engine.batches import RankedBatch, Rows
+from menagerie_scale.engine.batches import ByClass, RankedBatch, Rows
 from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ranks import RankedScores
@@ -46,7 +45,8 @@ def find_near_misses(
         for point in levels.values()
         for is_genuine in (True, False)
     ]
-    nearby = scores.where(lambda each: any(window.meets(each.bounds) for window in windows))
+    bounds = [(window.low, window.high) for window in windows]
+    nearby = scores.within(ByClass(bounds[::2], bounds[1::2]))
     found = groupby(job, nearby, _Gathering(windows, scores.pair_type))
     return {
         level: NearMisses(
@@ -62,12 +62,7 @@ def _window(scores: RankedScores, point: ErrorCounts, is_genuine: bool) -> _Wind
     side, first = 0, point.false_non_matches
     if not is_genuine:
         side, first = 1, scores.totals.impostor - point.false_matches - ENOUGH_ERRORS
-    low, high = math.inf, -math.inf
-    for each in scores.ranges:
-        start, rows = each.below[side], each.within[side]
-        is_large_tie = each.keys.is_constant and rows > MOST_NEAR_MISSES
-        if max(start, first) < min(start + rows, first + ENOUGH_ERRORS) and not is_large_tie:
-            low, high = min(low, each.bounds[0]), max(high, each.bounds[1])
+    low, high = scores.bounds_at(side, first, first + ENOUGH_ERRORS, MOST_NEAR_MISSES)
     return _Window(is_genuine, point.threshold, low, high)
 
 
@@ -110,6 +105,7 @@ def _correct(rows: Rows, window: _Window) -> _Nearest:
     ]
     near = np.flatnonzero(distances <= limit)
     near = near[(rows.keys[near] >= least) == window.is_genuine]
+    near = near[scores_of(rows.keys[near]) >= window.low]  # A large tie may have been left out.
     scores = scores_of(rows.keys[near])
     return _nearest(_Nearest(scores if window.is_genuine else -scores, rows.pairs[near]))
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
 from menagerie_scale.engine.coding import CodedBatch, by_sample_pair, by_score, code_batch
+from menagerie_scale.engine.cross_match import CountTiles, Grid, TileRows, Tiles
 from menagerie_scale.engine.dictionaries import LocalDictionary, merge_dictionaries, recoded_at_once
 from menagerie_scale.engine.groupby import Aggregation, Together, added, groupby
 from menagerie_scale.engine.ids import hashes_of
@@ -44,6 +45,12 @@ class SourceCounts(NamedTuple):
     sample_hashes: dict[str, set[int]]
     """By side, those of a few ids: enough to tell a column that holds one value throughout."""
 
+    def note_samples(self, *by_side: pa.Array | None) -> None:
+        for seen, samples in zip(self.sample_hashes.values(), by_side, strict=True):
+            if samples is not None and len(samples) and len(seen) < 2:
+                hashes = hashes_of(samples)
+                seen |= {int(hashes.min()), int(hashes.max())}
+
 
 class Scanned(NamedTuple):
     subject_ids: pa.Array
@@ -53,6 +60,8 @@ class Scanned(NamedTuple):
     sampled: ByClass[SampledRows]
     aggregated: list[Any]
     """The results of the aggregations that shared the scan."""
+    tiles: Tiles | None
+    """A cross-match's impostor scores, which neither `scores` nor the aggregations have."""
 
     @property
     def sample_sides(self) -> tuple[str, ...]:
@@ -83,7 +92,13 @@ def scan(
     room = Room(job.runtime.budget, job.plan, bool(sample_columns), pilot.expected_subjects)
     if source.subjects is not None:
         room.require(len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
-    shuffles = _plan_shuffles(job, source, pilot, rows, width)
+    grid = Grid.of(source, pilot.seed, sample_columns) if source.cross_match else None
+    if grid is None:
+        shuffles = _plan_shuffles(job, source, pilot, rows, width)
+    else:
+        # The pilot's cuts are those of impostor scores. The shuffle will split what it must.
+        only_genuine = pilot._replace(cuts=pilot.cuts[:1], genuine_share=1.0)
+        shuffles = _plan_shuffles(job, source, only_genuine, grid.genuine_rows, width)
 
     threads, dictionary_memory = _room_for_ids(job, pilot.expected_subjects)
     plan = job.plan if job.runtime.budget.clustered else replace(job.plan, slots=threads)
@@ -98,9 +113,12 @@ def scan(
         Together(*shuffles),
         others,
     )
-    dictionaries, (counts, genuine, impostor, *aggregated) = groupby(
-        job, SourceRows(partitions), scanning, tasks=tasks, threads=threads
-    )
+    if grid is None:
+        tiles = None
+        found = groupby(job, SourceRows(partitions), scanning, tasks=tasks, threads=threads)
+    else:
+        tiles, found = _scan_tiles(job, grid, source, scanning)
+    dictionaries, (counts, genuine, impostor, *aggregated) = found
     if source.conditions and not counts.rows_by_origin.total():
         raise nothing_kept(source, job.runtime)
     counts.set_aside.update(source.set_aside)
@@ -108,7 +126,25 @@ def scan(
     ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, room.require)
     scores, *by_pair = (each.shuffled(job, own) for each, own in zip(shuffles, runs, strict=True))
     sample_pairs = by_pair[0] if by_pair else Shuffled([], 0)
-    return Scanned(ids, scores, sample_pairs, counts, ByClass(genuine, impostor), aggregated)
+    sampled = ByClass(genuine, impostor)
+    return Scanned(ids, scores, sample_pairs, counts, sampled, aggregated, tiles)
+
+
+def _scan_tiles(job: Job, grid: Grid, source: Source, scanning: "Scan") -> tuple[Tiles, "_Scan"]:
+    """The scan meets only genuine rows and failures, so it is told what the rest would show."""
+    match = source.cross_match
+    assert match
+    counting = CountTiles(grid, scanning, job.plan.batch_rows)
+    counted, (dictionaries, others) = groupby(job, TileRows(match.partitions), counting)
+    every_subject = np.packbits(np.ones(grid.subjects, np.bool_))
+    dictionaries = [replace(each, seed_in_use=every_subject) for each in dictionaries]
+    counts: SourceCounts = others[0]
+    counts.rows_by_origin.update(counted.rows_by_origin)
+    probes, references = (match.samples[f"{side}_sample"] for side in SIDES)
+    if match.is_triangle:
+        probes, references = probes[:-1], references[1:]
+    counts.note_samples(probes, references)
+    return Tiles.of(grid, match.partitions, counted), (dictionaries, others)
 
 
 def _row_samples(source: Source) -> ByClass[SampleRows]:
@@ -226,11 +262,7 @@ class _CountSource(Aggregation[SourceCounts]):
         if batch.labelled_genuine is not None:
             conflicts = (coded.columns["kind"] != IMPOSTOR) != batch.labelled_genuine
             counts.set_aside["label_conflicts"] += int(np.count_nonzero(conflicts))
-        for side, seen in counts.sample_hashes.items():
-            samples = getattr(batch, f"{side}_sample")
-            if samples is not None and len(samples) and len(seen) < 2:
-                hashes = hashes_of(samples)
-                seen |= {int(hashes.min()), int(hashes.max())}
+        counts.note_samples(batch.probe_sample, batch.reference_sample)
 
     def combine(self, *tables: SourceCounts) -> SourceCounts:
         total = self.empty()

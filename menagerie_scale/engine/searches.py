@@ -17,7 +17,7 @@ from menagerie_scale.io.model import Source
 from menagerie_scale.kernels import searches
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.keys import FAILED_KEY, scores_of
+from menagerie_scale.kernels.keys import scores_of
 from menagerie_scale.kernels.pairs import probes_of, reversed_pairs
 from menagerie_scale.kernels.searches import SearchSums
 from menagerie_scale.kernels.sort import sorting_order
@@ -136,7 +136,7 @@ class Searches(Aggregation[ProbeSums]):
 def _extremes(columns: Columns) -> Columns:
     """Of one search's rows, keep each pair's lowest and highest score, and a failure."""
     order = np.lexsort((columns["score"], columns["pair"]))
-    pairs, failed = columns["pair"][order], columns["score"][order] == FAILED_KEY
+    pairs, failed = columns["pair"][order], np.isnan(scores_of(columns["score"][order]))
     changes = (pairs[1:] != pairs[:-1]) | (failed[1:] != failed[:-1])
     kept = order[np.append(True, changes) | np.append(changes, True)]
     return {name: column[kept] for name, column in columns.items()}

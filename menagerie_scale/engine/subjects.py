@@ -1,7 +1,7 @@
 """The aggregations by subject: ranks and moments, partners' ranks, errors and failures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -109,10 +109,14 @@ def rank_by_subject(
     sums = SubjectSums(subjects, scores.totals)
     by_pair = SamplePairs(subjects, scores.totals.impostor, pooled)
     roles, ranges, pairs = groupby(job, scores, Together(sums, describe_ranges(positions), by_pair))
-    if scores.count("failed_genuine", "failed_impostor"):
-        failures = groupby(job, scores, Failures(subjects))
-        roles = ByRole(*(r._replace(failures=n) for r, n in zip(roles, failures, strict=True)))
-    return roles, Distribution.joined(ranges), pairs
+    return with_failures(job, scores, roles), Distribution.joined(ranges), pairs
+
+
+def with_failures(job: Job, scores: RankedScores, roles: ByRole[RoleSums]) -> ByRole[RoleSums]:
+    if not scores.count("failed_genuine", "failed_impostor"):
+        return roles
+    failures = groupby(job, scores, Failures(len(roles.genuine.n)))
+    return ByRole(*(r._replace(failures=n) for r, n in zip(roles, failures, strict=True)))
 
 
 def _zero_counts(subjects: int, dtype: type) -> ByRole[Array]:
@@ -190,9 +194,11 @@ class PartnerRanks(Aggregation[Sequence[PartnerSums]]):
     rank_sums: tuple[Array, Array]
     counts: tuple[Array, Array]
     """Both are as the reference, then as the probe."""
+    over: str = "impostor"
+    """The class of rows."""
 
     def selection(self) -> Selection:
-        return Selection(("impostor",), ("pair",))
+        return Selection((self.over,), ("pair",))
 
     def nbytes(self) -> int:
         return 96 * len(self.counts[0])
@@ -209,7 +215,22 @@ class PartnerRanks(Aggregation[Sequence[PartnerSums]]):
 
     def chunk(self, tables: list[Array], batch: RankedBatch) -> None:
         references, probes = (table.ravel().view(complex) for table in tables)
-        add_partner_values(batch.impostor.pairs, references, probes)
+        add_partner_values(getattr(batch, self.over).pairs, references, probes)
 
     def close(self, tables: list[Array]) -> tuple[PartnerSums, ...]:
         return tuple(PartnerSums(table[:, 2].copy(), table[:, 3].copy()) for table in tables)
+
+    def of_complete_design(
+        self, job: Job, scores: RankedScores, vectors: tuple[Array, Array]
+    ) -> list[PartnerSums]:
+        """Where every probe meets every reference, only the failures need reading.
+
+        `vectors` counts each subject's references, then their probes.
+        """
+        failed = groupby(job, scores, replace(self, over="failed_impostor"))
+        values = [table[:, :2].T * n for table, n in zip(self.empty(), vectors, strict=True)]
+        sums = []
+        for own, partners, lost, n in zip(vectors, values[::-1], failed, self.counts, strict=True):
+            with_others = own * (partners.sum(axis=1, keepdims=True) - partners)
+            sums.append(PartnerSums(*np.where(n > 0, with_others - np.array(lost), 0)))
+        return sums

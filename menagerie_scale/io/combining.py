@@ -90,6 +90,7 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         uses_subject_option=any(source.uses_subject_option for source in sources),
         findings=tuple(dict.fromkeys(each for source in sources for each in source.findings)),
         tables=[table for source in sources for table in source.tables],
+        cross_match=sources[0].cross_match if len(sources) == 1 else None,
         conditions=sources[0].conditions,
         id_bounds=spanning(source.id_bounds for source in sources),
         id_types={

@@ -78,6 +78,41 @@ def _read_through(read: Any, step: Any, *inputs: Any, batch_rows: int) -> Any:
     return step(read(*inputs, batch_rows=batch_rows))
 
 
+class ScoreTile(NamedTuple):
+    """A rectangle of a cross-match, with probes as rows. Its scores are not yet on the grid."""
+
+    scores: NDArray[np.floating[Any]]
+    top: int
+    left: int
+    """These two are the places of its first probe and its first reference, among all."""
+    is_diagonal: bool
+    """If so, only the cells above its diagonal are comparisons."""
+    origin: int
+    batch: Callable[[NDArray[np.int32]], Batch]
+    """Gives the cells at some flat places as rows."""
+
+    @property
+    def size(self) -> int:
+        height = len(self.scores)
+        return self.scores.size - (height * (height + 1) // 2 if self.is_diagonal else 0)
+
+
+@dataclass(frozen=True)
+class CrossMatch:
+    """A source's rows once more, as tiles that are computed, with scores on a grid from -1 to 1."""
+
+    partitions: list[Partition]
+    """They yield `ScoreTile`s."""
+    steps: int
+    """Of the grid, from 0 to 1."""
+    subjects: tuple[pa.Array, pa.Array]
+    """Of the probes, and of the references."""
+    samples: Mapping[str, pa.Array]
+    """The same, by field of `Batch`."""
+    is_triangle: bool
+    """Whether the probes are the references, and each pair is compared once."""
+
+
 @dataclass(frozen=True)
 class Origin:
     """One of the things that the user named, for provenance and messages."""
@@ -152,6 +187,8 @@ class Source:
     """A matrix cannot, as it has one cell for each comparison. Nor can embeddings."""
     findings: tuple[Finding, ...] = ()
     """What was odd about the files, and what was done about it."""
+    cross_match: CrossMatch | None = None
+    """Whatever filters or changes the rows of `partitions` must drop it."""
 
     @property
     def name(self) -> str:

@@ -19,7 +19,7 @@ def without_self_scores(source: Source, condition: str) -> Source:
     compare = np.greater_equal if condition.startswith(">") else np.less_equal
     step = partial(_filtered, compare, np.float64(condition[2:]))
     partitions = [each.through(step) for each in source.partitions]
-    return replace(source, partitions=partitions, subjects=None)
+    return replace(source, partitions=partitions, subjects=None, cross_match=None)
 
 
 def _filtered(compare: np.ufunc, bound: np.float64, batches: Iterator[Batch]) -> Iterator[Batch]:

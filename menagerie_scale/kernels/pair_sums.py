@@ -21,7 +21,7 @@ def _slot(table: Array, pair: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @kernel
-def _widened(pair: Any, half: np.uint64, pooled: bool) -> Any:
+def widened(pair: Any, half: np.uint64, pooled: bool) -> Any:
     probe, reference = pair >> half, pair & (np.uint64(1) << half) - np.uint64(1)
     if pooled:
         probe, reference = min(probe, reference), max(probe, reference)
@@ -33,7 +33,7 @@ def flag_sampled(pairs: Array, pooled: bool, limit: np.uint64, flags: Array) -> 
     """This sees every row. With no branch, it compiles to vector instructions."""
     half = np.uint64(4 * pairs.itemsize)
     for i in range(len(pairs)):
-        flags[i] = mix(_widened(pairs[i], half, pooled)) <= limit
+        flags[i] = mix(widened(pairs[i], half, pooled)) <= limit
 
 
 @kernel
@@ -46,7 +46,7 @@ def add_to_pairs(
     """
     half = np.uint64(4 * pairs.itemsize)
     for i in range(len(pairs)):
-        pair = _widened(pairs[i], half, pooled)
+        pair = widened(pairs[i], half, pooled)
         word = mix(pair)
         if word <= limit:
             sums, rank = table[_slot(table, pair, word)], np.float64(ranks[i] + offset)

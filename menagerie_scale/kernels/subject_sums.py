@@ -32,6 +32,10 @@ SUBJECT_SUMS = np.dtype(
 )
 
 
+def split_ranks(rank_sums: Array) -> tuple[Array, Array]:
+    return rank_sums >> _LOW_BITS, rank_sums & _LOW_MASK
+
+
 def signed_rank_sums(sums: Array) -> Array:
     """Rounded to float64 once, after everything that cancels has cancelled."""
     high = sums["ranks_high"] + (sums["ranks_low"] >> _LOW_BITS)
@@ -83,26 +87,37 @@ def add_scores(
 
 
 @kernel
+def _merge(sums: Any, more: Any) -> None:
+    """Chan's update."""
+    if more.n == 0:
+        return
+    if sums.n == 0:
+        sums.minimum, sums.maximum = more.minimum, more.maximum
+    elif more.minimum < sums.minimum:
+        sums.mean_over_minimum += sums.minimum - more.minimum
+        sums.minimum = more.minimum
+    gap = (more.minimum - sums.minimum) + more.mean_over_minimum - sums.mean_over_minimum
+    share = more.n / (sums.n + more.n)
+    sums.squared_deviations += more.squared_deviations + gap * sums.n * share * gap
+    sums.mean_over_minimum += gap * share
+    sums.n += more.n
+    sums.maximum = max(sums.maximum, more.maximum)
+    sums.ranks_high += more.ranks_high
+    sums.ranks_low += more.ranks_low
+    sums.partner_mask |= more.partner_mask
+
+
+@kernel
 def merge_sums(table: Array, other: Array) -> None:
-    """Add the other table's sums to this one's (Chan's update)."""
+    """Add the other table's sums to this one's."""
     for subject in range(len(table)):
-        sums, more = table[subject], other[subject]
-        if more.n == 0:
-            continue
-        if sums.n == 0:
-            sums.minimum, sums.maximum = more.minimum, more.maximum
-        elif more.minimum < sums.minimum:
-            sums.mean_over_minimum += sums.minimum - more.minimum
-            sums.minimum = more.minimum
-        gap = (more.minimum - sums.minimum) + more.mean_over_minimum - sums.mean_over_minimum
-        share = more.n / (sums.n + more.n)
-        sums.squared_deviations += more.squared_deviations + gap * sums.n * share * gap
-        sums.mean_over_minimum += gap * share
-        sums.n += more.n
-        sums.maximum = max(sums.maximum, more.maximum)
-        sums.ranks_high += more.ranks_high
-        sums.ranks_low += more.ranks_low
-        sums.partner_mask |= more.partner_mask
+        _merge(table[subject], other[subject])
+
+
+@kernel
+def merge_sums_at(table: Array, records: Array, subjects: Array) -> None:
+    for i in range(len(records)):
+        _merge(table[subjects[i]], records[i])
 
 
 @kernel

@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import dask.dataframe as dd
+import numpy as np
 import pytest
 from distributed import Client, Security, WorkerPlugin
 
@@ -19,6 +20,7 @@ from menagerie_scale.runtime import installation
 from menagerie_scale.runtime.running import Runtime
 from tests.agreement import assert_agrees
 from tests.score_tables import trials, write_parts
+from tests.sources.helpers import assert_same_audit
 
 
 @pytest.fixture(scope="module")
@@ -154,19 +156,8 @@ def test_a_cluster_that_requires_tls(frame, folder, tmp_path):
     assert_agrees(ms.load(tmp_path / "audit"), frame)
 
 
-def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_path, shrink_plan):
-    # Either while it runs the task, or when it alone holds the result.
-    deaths = {
-        "sampling": "memory",
-        "reading_scores": "executing",
-        "recode": "memory",
-        "move": "executing",
-        "ranking": "memory",
-        "finding_repeated_pairs": "executing",
-        "summing_partners": "executing",
-        "counting_errors": "memory",
-        "searching": "executing",
-    }
+def audit_with_deaths(source, deaths, tmp_path, **options):
+    """In each phase, a worker dies while it runs a task, or when it alone holds the result."""
     graves = tmp_path / "graves"
     graves.mkdir()
 
@@ -180,7 +171,6 @@ def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_
                     return
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    shrink_plan(rows=600, batch_rows=20)
     with local_cluster(2) as cluster, Client(cluster.address, set_as_default=False) as client:
         client.register_plugin(DieOnceInEachPhase())
         finished = threading.Event()
@@ -193,14 +183,40 @@ def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_
         with ThreadPoolExecutor(1) as pool:
             replacing = pool.submit(replace_the_dead)
             try:
-                result = ms.audit(folder, client=client, identification=True)
+                result = ms.audit(source, client=client, **options)
             finally:
                 finished.set()
                 replacing.result()
         killed = [worker for worker in cluster.workers if worker.poll() == -signal.SIGKILL]
     assert {grave.name for grave in graves.iterdir()} == set(deaths)
     assert len(killed) == len(deaths)
+    return result
+
+
+def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_path, shrink_plan):
+    deaths = {
+        "sampling": "memory",
+        "reading_scores": "executing",
+        "recode": "memory",
+        "move": "executing",
+        "ranking": "memory",
+        "finding_repeated_pairs": "executing",
+        "summing_partners": "executing",
+        "counting_errors": "memory",
+        "searching": "executing",
+    }
+    shrink_plan(rows=600, batch_rows=20)
+    result = audit_with_deaths(folder, deaths, tmp_path, identification=True)
     assert_agrees(result, frame, identification=True)
+
+
+def test_a_cross_match_outlasts_its_workers(tmp_path):
+    rng = np.random.default_rng(0)
+    subjects = np.arange(2100) % 700
+    vectors = rng.normal(size=(700, 16))[subjects] + rng.normal(size=(2100, 16))
+    source = ms.embeddings(vectors.astype("f4"), subjects)
+    deaths = {"comparing_vectors": "memory", "ranking": "executing"}
+    assert_same_audit(audit_with_deaths(source, deaths, tmp_path), ms.audit(source))
 
 
 def test_a_local_audit_loads_no_cluster_code_and_opens_no_socket(folder):

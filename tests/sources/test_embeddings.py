@@ -1,5 +1,7 @@
 """Embeddings: each pair once, by each metric, from each container."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -96,13 +98,14 @@ def test_hamming_counts_the_bits_that_both_masks_keep(form):
     if form == "binary":
         codes, masks = ([row.tobytes() for row in array] for array in (codes, masks))
         source = {"subject": list(range(50)), "code": codes, "mask": masks}
-    np.testing.assert_array_equal(scores_of(source, (50, 50), metric="hamming"), upper(wanted))
+    found = scores_of(source, (50, 50), metric="hamming")
+    np.testing.assert_array_equal(found, upper(wanted.round(6)))
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, float])
 def test_bits_that_are_not_packed_give_the_share_that_differ(dtype):
     found = scores_of(ms.embeddings(BITS.astype(dtype), range(50), metric="hamming"), (50, 50))
-    np.testing.assert_allclose(found, upper(cdist(BITS, BITS, "hamming")))
+    np.testing.assert_allclose(found, upper(cdist(BITS, BITS, "hamming").round(6)))
 
 
 def _npy(folder):
@@ -164,6 +167,14 @@ def test_arrays_printed_in_cells(tmp_path):
     assert found == [("a", "b", 7), ("a", "c", None), ("b", "c", None)]
     with refused("a.csv, line 6", "'...' is not a number"):
         rows_of(write(tmp_path / "a.csv", content + "d,[1. ... 2.]\n"))
+
+
+def test_scores_are_the_same_whichever_thread_computes_them():
+    vectors = np.random.default_rng(0).normal(size=(150, 40)).astype("f4")
+    here = tiles.compare("cosine", vectors, vectors.copy())
+    with ThreadPoolExecutor(1) as pool:
+        there = pool.submit(tiles.compare, "cosine", vectors, vectors.copy()).result()
+    np.testing.assert_array_equal(here, there)
 
 
 def test_blas_gets_its_threads_back():

@@ -3,14 +3,15 @@
 A pair here is unordered: the lower code, times 2**32, plus the higher.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from menagerie_scale.analyses.suspects.result import LISTED
-from menagerie_scale.engine.batches import RankedBatch
+from menagerie_scale.engine.batches import ByClass, RankedBatch
 from menagerie_scale.engine.groupby import Aggregation, Selection, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ranks import RankedScores
@@ -61,14 +62,14 @@ def find_best_pairs(job: Job, trial: Trial) -> tuple[Array, Array]:
 
 
 def _from_the_top(scores: RankedScores) -> Iterator[RankedScores]:
-    """Yield ever more impostor scores, each lot below the last."""
-    ranges, rows, wanted = [], 0, _GROWTH * LISTED
-    for each in reversed(scores.ranges):
-        ranges.append(each)
-        rows += each.within.impostor
-        if rows >= wanted or each is scores.ranges[0]:
-            yield replace(scores, ranges=ranges)
-            ranges, wanted = [], _GROWTH * rows
+    """Yield ever more of the best impostor scores."""
+    total, wanted, least = scores.totals.impostor, _GROWTH * LISTED, math.inf
+    while wanted < _GROWTH * max(total, LISTED + 1):
+        position = max(total - wanted, 0)
+        low, _ = scores.bounds_at(1, position, position + 1)
+        if low < least:
+            yield scores.within(ByClass([], [(low, math.nextafter(least, -math.inf))]))
+        wanted, least = _GROWTH * wanted, low
 
 
 @dataclass
@@ -80,7 +81,7 @@ class CountListed(Aggregation[Array]):
     threshold: float
 
     def selection(self) -> Selection:
-        return Selection(("impostor",), ("pair",), self.threshold)
+        return Selection(("impostor",), ("pair",), self.threshold, frozenset(self.pairs.tolist()))
 
     def empty(self) -> Array:
         return np.zeros(len(self.pairs), np.int64)

@@ -15,7 +15,7 @@ from menagerie_scale.io.containers import open_files
 from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.embeddings.features import holds_vectors, vector_columns
 from menagerie_scale.io.embeddings.staging import Recipe, holds_single_bits, stage
-from menagerie_scale.io.embeddings.tiles import POLARITIES, Vectors, partitions
+from menagerie_scale.io.embeddings.tiles import POLARITIES, Vectors, plan_tiles
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.id_lists import read_ids
 from menagerie_scale.io.matrix.grid import Axis, id_traits
@@ -233,8 +233,9 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         sample_ids = "auto" if named else "separate"
     unit = "bits " if recipe.has_single_bits else ""
     note = f"as embeddings: {recipe.metric} on {pairs}, {recipe.width:,} {unit}long"
+    partitions, cross_match = plan_tiles(recipe.metric, recipe.float_type, probes, gallery)
     source = Source(
-        partitions(recipe.metric, probes, gallery),
+        partitions,
         recipe.float_type if POLARITIES[recipe.metric] == "similarity" else np.float64,
         ", ".join([tables[0].kind, note, *sets[0].columns.notes]),
         polarity=POLARITIES[recipe.metric],
@@ -243,6 +244,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         sample_ids=sample_ids,
         findings=findings,
         uses_subject_option=True,
+        cross_match=cross_match,
         **id_traits(probes.axis, references),
     )
     return [source]

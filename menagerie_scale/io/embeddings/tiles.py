@@ -5,17 +5,20 @@ Rounding in BLAS can follow the shape of a product, so shapes here depend on the
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from menagerie_scale.io.arrow import coded, from_numpy
 from menagerie_scale.io.embeddings.staging import Staged
 from menagerie_scale.io.matrix.grid import Axis, grid_batches
-from menagerie_scale.io.model import Batch, Partition
-from menagerie_scale.io.numbers import Floats
+from menagerie_scale.io.model import Batch, CrossMatch, Partition, ScoreTile
+from menagerie_scale.io.numbers import Floats, FloatType
+from menagerie_scale.runtime.progress import report_rows
 
 POLARITIES = {
     "cosine": "similarity",
@@ -24,10 +27,18 @@ POLARITIES = {
     "manhattan": "distance",
     "hamming": "distance",
 }
+_COSINE_STEPS = 1 << 20
+"""A cosine of float32 vectors is defined as a multiple of 1 / this, which float32 holds exactly."""
+_HAMMING_STEPS = 10**6
+"""A share of bits is defined to six decimals, so that 32 of 100 meets a threshold of 0.32."""
 
 
 class _SerialBlas:
-    """Dask supplies the threads. BLAS has one setting a process: the last task out resets it."""
+    """Dask supplies the threads, and BLAS rounds differently if it uses several of its own.
+
+    Some libraries have one setting a thread, so every task sets it. Others have one a process, so
+    the last task out resets it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -35,17 +46,28 @@ class _SerialBlas:
         self._controller: Any = None
         self._limit: Any = None
 
+    @contextmanager
+    def _in_control(self) -> Iterator[None]:
+        """threadpoolctl ignores every thread but the first that set OpenBLAS, until told."""
+        from threadpoolctl import OpenBLASController
+
+        with self._lock:
+            OpenBLASController.clear_controlling_thread(force=True)
+            yield
+            OpenBLASController.clear_controlling_thread()
+
     def __enter__(self) -> None:
         from threadpoolctl import ThreadpoolController
 
-        with self._lock:
+        with self._in_control():
             self._controller = self._controller or ThreadpoolController()
+            limit = self._controller.limit(limits=1, user_api="blas")
             if not self._tasks:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
+                self._limit = limit
             self._tasks += 1
 
     def __exit__(self, *error: object) -> None:
-        with self._lock:
+        with self._in_control():
             self._tasks -= 1
             if not self._tasks:
                 self._limit.restore_original_limits()
@@ -77,6 +99,8 @@ _STRIP_VECTORS = 512
 class Vectors(NamedTuple):
     staged: Staged
     axis: Axis
+    start: int = 0
+    """The place of the first among all."""
 
     def load(self, metric: str, start: int = 0, size: int = BLOCK_VECTORS) -> NDArray[Any]:
         parts = list(map(np.asarray, self.staged.rows(start, size).parts))
@@ -86,31 +110,93 @@ class Vectors(NamedTuple):
     def blocks(self) -> list["Vectors"]:
         step = min(BLOCK_VECTORS, max(16, _BLOCK_VALUES // self.staged.parts[0].shape[1]))
         axes = enumerate(self.axis.coded_parts(step))
-        return [Vectors(self.staged.rows(at * step, step), axis) for at, axis in axes]
+        return [Vectors(self.staged.rows(at * step, step), axis, at * step) for at, axis in axes]
 
 
-def _read(
-    metric: str, is_diagonal: bool, probes: Vectors, references: Vectors, *, batch_rows: int
-) -> Iterator[Batch]:
-    right = references.load(metric)
-    for top in range(0, probes.axis.size, _STRIP_VECTORS):
-        left = probes.load(metric, top, _STRIP_VECTORS)
-        first = top if is_diagonal else 0
-        scores = compare(metric, left, right[first:])
-        kept = ~np.tri(*scores.shape, dtype=np.bool_) if is_diagonal else None
-        rows, columns = probes.axis.view(top, len(left)), references.axis.view(first, len(right))
-        yield from grid_batches(scores, rows, columns, batch_rows, kept)
+class _Block(NamedTuple):
+    """One partition's rectangle of the matrix."""
+
+    metric: str
+    steps: int | None
+    probes: Vectors
+    references: Vectors
+    is_diagonal: bool
+
+    @property
+    def origin(self) -> int:
+        return self.probes.staged.origins[0]
+
+    def partition(self, read: Callable[..., Iterator[Any]]) -> Partition:
+        height, width = self.probes.axis.size, self.references.axis.size
+        pairs = math.comb(height, 2) if self.is_diagonal else height * width
+        return Partition(read, pairs, origin=self.origin)
+
+    def _strips(self) -> Iterator[tuple[Floats, int, int, Axis, Axis]]:
+        right = self.references.load(self.metric)
+        for top in range(0, self.probes.axis.size, _STRIP_VECTORS):
+            left = self.probes.load(self.metric, top, _STRIP_VECTORS)
+            first = top if self.is_diagonal else 0
+            rows = self.probes.axis.view(top, len(left))
+            columns = self.references.axis.view(first, len(right))
+            yield compare(self.metric, left, right[first:]), top, first, rows, columns
+
+    def read_rows(self, *, batch_rows: int) -> Iterator[Batch]:
+        for scores, _, _, rows, columns in self._strips():
+            kept = ~np.tri(*scores.shape, dtype=np.bool_) if self.is_diagonal else None
+            yield from grid_batches(self._on_grid(scores), rows, columns, batch_rows, kept)
+
+    def read_tiles(self, *, batch_rows: int) -> Iterator[ScoreTile]:
+        for scores, top, first, rows, columns in self._strips():
+            place = self.probes.start + top, self.references.start + first
+            batch = partial(self._cells, scores, rows, columns)
+            tile = ScoreTile(scores, *place, self.is_diagonal, self.origin, batch)
+            yield tile
+            report_rows(tile.size)
+
+    def _cells(self, scores: Floats, rows: Axis, columns: Axis, places: NDArray[np.int32]) -> Batch:
+        down, across = np.divmod(places, columns.size)
+        return Batch(
+            self._on_grid(scores.take(places)),
+            rows.subjects.take(from_numpy(down)),
+            columns.subjects.take(from_numpy(across)),
+            coded(down, rows.samples),
+            coded(across, columns.samples),
+            origin=self.origin,
+        )
+
+    def _on_grid(self, scores: Floats) -> Floats:
+        """Round in place, as `kernels.tiles.find_levels` does."""
+        if self.steps:
+            scores *= self.steps
+            np.rint(scores, out=scores).clip(-self.steps, self.steps, out=scores)
+            scores /= self.steps
+        return scores
 
 
-def partitions(metric: str, probes: Vectors, gallery: Vectors | None) -> list[Partition]:
+def plan_tiles(
+    metric: str, float_type: FloatType, probes: Vectors, gallery: Vectors | None
+) -> tuple[list[Partition], CrossMatch | None]:
     """Every probe against every reference or, with no gallery, each pair of probes once."""
+    steps = None
+    if metric == "hamming":
+        steps = _HAMMING_STEPS
+    elif metric == "cosine" and float_type is np.float32:
+        steps = _COSINE_STEPS
     rows = probes.blocks()
     columns = rows if gallery is None else gallery.blocks()
-    tiles = []
-    for at, row in enumerate(rows):
-        for column in columns[at:] if gallery is None else columns:
-            height, is_diagonal = row.axis.size, row is column
-            pairs = math.comb(height, 2) if is_diagonal else height * column.axis.size
-            read = partial(_read, metric, is_diagonal, row, column)
-            tiles.append(Partition(read, pairs, origin=row.staged.origins[0]))
-    return tiles
+    blocks = [
+        _Block(metric, steps, row, column, row is column)
+        for at, row in enumerate(rows)
+        for column in (columns[at:] if gallery is None else columns)
+    ]
+    partitions = [block.partition(block.read_rows) for block in blocks]
+    if steps is None:
+        return partitions, None
+    references = (gallery or probes).axis
+    return partitions, CrossMatch(
+        [block.partition(block.read_tiles) for block in blocks],
+        steps,
+        (probes.axis.subjects, references.subjects),
+        {"probe_sample": probes.axis.samples, "reference_sample": references.samples},
+        is_triangle=gallery is None,
+    )

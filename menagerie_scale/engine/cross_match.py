@@ -1,0 +1,394 @@
+"""The impostor scores of a cross-match, which are counted and never stored.
+
+They lie on a grid, so one count for each level gives every rank. A pass that needs the rows
+themselves computes the tiles again, unless the few rows that are kept in memory will do.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from menagerie_scale.engine.batches import RankedBatch, Rows
+from menagerie_scale.engine.coder import SubjectCoder
+from menagerie_scale.engine.groupby import Aggregation, Selection, Together
+from menagerie_scale.engine.ids import hashes_of
+from menagerie_scale.engine.runs import ALL_KINDS, KeyRange
+from menagerie_scale.errors import RunError
+from menagerie_scale.io.model import Partition, ScoreTile, Source
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
+from menagerie_scale.kernels.pairs import pair_type
+from menagerie_scale.kernels.ranks import ValueCounts
+from menagerie_scale.kernels.tiles import count_levels, find_levels
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.progress import report_rows
+
+BEST_CELLS = 1 << 15
+"""About so many of the best impostor scores are kept from the scan."""
+_SLICE_CELLS = 1 << 17
+
+
+class Cells(NamedTuple):
+    """Some impostor scores, by the places of their two vectors."""
+
+    rows: Array
+    columns: Array
+    levels: Array
+
+    @classmethod
+    def of(cls, tile: ScoreTile, levels: Array, places: Array) -> "Cells":
+        rows = places // levels.shape[1]
+        columns = places - rows * levels.shape[1]
+        return cls(rows + tile.top, columns + tile.left, levels.take(places))
+
+    @classmethod
+    def joined(cls, *parts: "Cells") -> "Cells":
+        return cls(*map(np.concatenate, zip(NO_CELLS, *parts, strict=True)))
+
+    def where(self, is_wanted: Array) -> "Cells":
+        return Cells(*(column[is_wanted] for column in self))
+
+
+NO_CELLS = Cells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))
+
+
+class Kept(NamedTuple):
+    """All the cells within some bounds on the score: of every pair of subjects, or of some."""
+
+    cells: Cells
+    windows: Sequence[tuple[float, float]]
+    pairs: frozenset[int] | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What a cross-match's cells stand for."""
+
+    steps: int
+    sign: int
+    score_type: type
+    subjects: int
+    probes: Array
+    references: Array
+    """These two are subject codes, by row and by column."""
+    is_triangle: bool
+    samples: dict[str, Array]
+    """The hashes of the sample ids that passes need, by the name of their column."""
+
+    @classmethod
+    def of(cls, source: Source, ids: pa.Array, sample_columns: Sequence[str]) -> "Grid":
+        match = source.cross_match
+        assert match
+        probes, references = map(SubjectCoder(ids).codes, match.subjects)
+        samples = {name: hashes_of(match.samples[name]) for name in sample_columns}
+        sign = -1 if source.polarity == "distance" else 1
+        return cls(
+            match.steps,
+            sign,
+            source.score_type,
+            len(ids),
+            probes,
+            references,
+            match.is_triangle,
+            samples,
+        )
+
+    @property
+    def genuine_rows(self) -> int:
+        probes, references = self.vectors_by_subject()
+        return int(probes @ (probes - 1) // 2 if self.is_triangle else probes @ references)
+
+    @property
+    def size(self) -> int:
+        """That of a table by level."""
+        return 2 * self.steps + 2
+
+    def scores(self, levels: Array) -> Array:
+        """High is more alike."""
+        scores: Array = ((levels - (self.steps + 1)) / self.steps).astype(self.score_type)
+        return scores
+
+    def keys(self, levels: Array) -> Array:
+        """As for stored rows: a distance has the complement of its own key."""
+        keys = keys_of(self.sign * self.scores(levels))
+        return keys if self.sign > 0 else ~keys
+
+    def codes(self, tile: ScoreTile) -> tuple[Array, Array]:
+        """Return copies, since Numba would compile again for a cluster's read-only arrays."""
+        height, width = tile.scores.shape
+        return self.probes[tile.top :][:height].copy(), self.references[tile.left :][:width].copy()
+
+    def levels(self, tile: ScoreTile) -> tuple[Array, int]:
+        """Return the tile's levels, and their checksum."""
+        levels = np.empty(tile.scores.shape, np.int32)
+        scale = tile.scores.dtype.type(self.sign * self.steps)
+        return levels, find_levels(tile.scores, scale, *self.codes(tile), tile.is_diagonal, levels)
+
+    def vectors_by_subject(self) -> tuple[Array, Array]:
+        """Count each subject's vectors among the probes, and among the references."""
+        count = partial(np.bincount, minlength=self.subjects)
+        return count(self.probes), count(self.references)
+
+    def unordered_pairs(self, cells: Cells) -> Array:
+        """The lower subject code, times 2**32, plus the higher."""
+        one, other = self.probes[cells.rows], self.references[cells.columns]
+        pairs: Array = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
+        return pairs
+
+
+class TileRows(NamedTuple):
+    """Its batches are `ScoreTile`s."""
+
+    partitions: Sequence[Partition]
+
+    def select(self, selection: Selection) -> Sequence[Partition]:
+        return self.partitions
+
+
+@dataclass
+class TileCounts:
+    counts: Array
+    """By level."""
+    best: Cells
+    bar: int
+    """`best` has every cell above this level."""
+    checksums: dict[tuple[int, int], int]
+    rows_by_origin: Counter[int]
+
+    def keep_best(self, *more: Cells) -> None:
+        best = Cells.joined(self.best, *more)
+        if len(best.levels) > 2 * BEST_CELLS:
+            self.bar = max(self.bar, int(np.partition(best.levels, -BEST_CELLS)[-BEST_CELLS]))
+        self.best = best.where(best.levels > self.bar)
+
+
+@dataclass
+class CountTiles(Aggregation[tuple[TileCounts, Any]]):
+    """Counts the impostor scores, and hands the genuine rows and the failures to the scan."""
+
+    phase = "Comparing vectors"
+    grid: Grid
+    scan: Aggregation[Any]
+    batch_rows: int
+
+    def nbytes(self) -> int:
+        return 8 * self.grid.size
+
+    def empty(self) -> tuple[TileCounts, Any]:
+        counted = TileCounts(np.zeros(self.grid.size, np.int64), NO_CELLS, 0, {}, Counter())
+        return counted, self.scan.empty()
+
+    def chunk(self, table: tuple[TileCounts, Any], tile: ScoreTile) -> None:
+        counted, scanning = table
+        levels, counted.checksums[tile.top, tile.left] = self.grid.levels(tile)
+        places = np.empty(levels.size, np.int32)
+        found = count_levels(levels, tile.is_diagonal, counted.bar, counted.counts, places)
+        places = places[:found]
+        is_impostor = levels.take(places) > 0
+        counted.keep_best(Cells.of(tile, levels, places[is_impostor]))
+        others = places[~is_impostor]
+        counted.rows_by_origin[tile.origin] += tile.size - len(others)
+        for start in range(0, len(others), self.batch_rows):
+            self.scan.chunk(scanning, tile.batch(others[start : start + self.batch_rows]))
+
+    def close(self, table: tuple[TileCounts, Any]) -> tuple[TileCounts, Any]:
+        table[0].counts[0] = 0
+        return table[0], self.scan.close(table[1])
+
+    def combine(self, *tables: tuple[TileCounts, Any]) -> tuple[TileCounts, Any]:
+        parts, scans = zip(*tables, strict=True)
+        total = TileCounts(np.zeros(self.grid.size, np.int64), NO_CELLS, 0, {}, Counter())
+        for part in parts:
+            total.counts += part.counts
+            total.bar = max(total.bar, part.bar)
+            total.checksums.update(part.checksums)
+            total.rows_by_origin.update(part.rows_by_origin)
+        total.keep_best(*(part.best for part in parts))
+        return total, self.scan.combine(*scans)
+
+    def finalize(self, table: tuple[TileCounts, Any]) -> tuple[TileCounts, Any]:
+        return table[0], self.scan.finalize(table[1])
+
+
+@dataclass(frozen=True)
+class CountedScores:
+    """The distribution of the impostor scores. It turns any of their cells into ranked rows."""
+
+    grid: Grid
+    levels: Array
+    """Those that occur, ascending."""
+    cumulative: Array
+    """The scores below each of those levels, and then all."""
+    checksums: dict[tuple[int, int], int]
+
+    @classmethod
+    def of(cls, grid: Grid, counted: TileCounts) -> "CountedScores":
+        levels = np.flatnonzero(counted.counts)
+        return cls(grid, levels, np.append(0, counted.counts[levels].cumsum()), counted.checksums)
+
+    def by_level(self, values: Array) -> Array:
+        """Spread a value for each level that occurs over a table of all levels."""
+        table = np.zeros(self.grid.size, values.dtype)
+        table[self.levels] = values
+        return table
+
+    def ranks(self) -> Array:
+        ranks: Array = self.cumulative[:-1] + self.cumulative[1:] - self.cumulative[-1]
+        return ranks
+
+    def between(self, low: float, high: float) -> slice:
+        """Return the part of `levels` whose scores are from `low` to `high`."""
+
+        def score(level: Any) -> float:
+            return float(self.grid.scores(level))
+
+        return slice(
+            bisect_left(self.levels, low, key=score), bisect_right(self.levels, high, key=score)
+        )
+
+    def flags(self, windows: Iterable[tuple[float, float]]) -> Array:
+        """Flag those of `levels` whose scores are within any of the bounds."""
+        flags = np.zeros(len(self.levels), np.bool_)
+        for window in windows:
+            flags[self.between(*window)] = True
+        return flags
+
+    def spread_over(
+        self, folder: Location, stored: Sequence[KeyRange]
+    ) -> tuple[list[KeyRange], dict[int, ValueCounts]]:
+        """Fill the gaps between the stored ranges. Return them, and their counts by lowest key."""
+        grid, keys = self.grid, self.grid.keys(self.levels)
+        layout = {"key": keys.dtype, "pair": pair_type(grid.subjects)}
+        layout |= dict.fromkeys(grid.samples, np.dtype(np.uint64))
+        no_runs = (
+            np.empty(0, np.bytes_),
+            np.empty(0, np.int64),
+            np.empty((0, len(ALL_KINDS)), np.int64),
+        )
+        by_low, end = {each.low: each for each in stored}, np.iinfo(keys.dtype).max + 1
+        cuts = sorted(
+            {FAILED_KEY, FAILED_KEY + 1, end, *by_low, *(each.high + 1 for each in stored)}
+        )
+        ranges, counts = [], {}
+        for low, stop in pairwise(cuts):
+            ranges.append(by_low.get(low) or KeyRange(folder, layout, low, stop - 1, *no_runs))
+            bounds = (low, stop) if grid.sign > 0 else (end - stop, end - low)
+            first, last = (bisect_left(keys, bound, key=int) for bound in bounds)
+            if first < last:
+                cumulative = self.cumulative[first : last + 1] - self.cumulative[first]
+                counts[low] = ValueCounts(keys[first:last], cumulative)
+        return ranges, counts
+
+    def bounds_at(self, first: int, stop: int, largest_tie: float) -> tuple[float, float]:
+        """Return the lowest and highest score at some positions, leaving out larger ties."""
+        positions = np.arange(max(first, 0), min(stop, self.cumulative[-1]))
+        places = self.cumulative.searchsorted(positions, "right") - 1
+        ties = self.cumulative[places + 1] - self.cumulative[places]
+        scores = self.grid.scores(self.levels[places[ties <= largest_tie]])
+        return float(scores.min(initial=math.inf)), float(scores.max(initial=-math.inf))
+
+    def checked_levels(self, tile: ScoreTile) -> Array:
+        levels, checksum = self.grid.levels(tile)
+        if checksum != self.checksums[tile.top, tile.left]:
+            raise RunError(
+                "The scores of the same vectors were rounded differently when they were computed "
+                "again, as happens if workers differ in their processor or BLAS library. Use "
+                "workers of one kind, or store the scores with `import` and audit those."
+            )
+        return levels
+
+    def batch(self, cells: Cells, ranks: Array | None) -> RankedBatch:
+        """`ranks` gives the cells' column of that name."""
+        grid, dtype = self.grid, pair_type(self.grid.subjects)
+        probes = grid.probes.take(cells.rows).astype(dtype)
+        references = grid.references.take(cells.columns).astype(dtype)
+        columns = {
+            "key": grid.keys(cells.levels),
+            "pair": probes << (4 * dtype.itemsize) | references,
+        }
+        if ranks is not None:
+            columns["rank"] = ranks
+        for name, hashes in grid.samples.items():
+            columns[name] = hashes.take(cells.rows if name == "probe_sample" else cells.columns)
+
+        def rows(n: int) -> Rows:
+            some = {name: column[:n] for name, column in columns.items()}
+            return Rows(n, some, (-math.inf, math.inf), 0, some["key"].copy)
+
+        return RankedBatch(rows(0), rows(len(probes)), rows(0), rows(0), None)
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Where the rows of the counted scores come from."""
+
+    counted: CountedScores
+    partitions: list[Partition]
+    kept: list[Kept]
+    """The first is the best scores. A pass that computes the tiles may add more."""
+
+    @classmethod
+    def of(cls, grid: Grid, partitions: list[Partition], counts: TileCounts) -> "Tiles":
+        best = Kept(counts.best, [(float(grid.scores(np.array(counts.bar + 1))), math.inf)])
+        return cls(CountedScores.of(grid, counts), partitions, [best])
+
+    def select(self, wanted: Array, pairs: frozenset[int] | None) -> list[Partition]:
+        """Return partitions that hold the flagged levels: of kept `Cells`, or else of tiles."""
+        if not wanted.any():
+            return []
+        for kept in self.kept:
+            has_pairs = kept.pairs is None or (pairs is not None and pairs <= kept.pairs)
+            if has_pairs and not (wanted & ~self.counted.flags(kept.windows)).any():
+                return [Partition(partial(_read_kept, kept.cells), len(kept.cells.levels))]
+        return self.partitions
+
+
+def _read_kept(cells: Cells, *, batch_rows: int) -> Iterator[Cells]:
+    yield cells
+    report_rows(len(cells.levels))
+
+
+def on_tiles(member: Aggregation[Any], counted: CountedScores, wanted: Array) -> Aggregation[Any]:
+    return _OnTiles(member, counted, wanted) if wanted.any() else member
+
+
+class _OnTiles(Together):
+    """Hands an aggregation the wanted cells of each tile, or of some `Cells`, as ranked rows."""
+
+    def __init__(self, member: Aggregation[Any], counted: CountedScores, wanted: Array) -> None:
+        super().__init__(member)
+        self._counted, self._is_wanted = counted, counted.by_level(wanted)
+        has_ranks = "rank" in member.selection().columns
+        self._ranks = counted.by_level(counted.ranks()) if has_ranks else None
+
+    def chunk(self, tables: list[Any], batch: RankedBatch | ScoreTile | Cells) -> None:
+        if isinstance(batch, RankedBatch):
+            super().chunk(tables, batch)
+            return
+        for cells in self._wanted_cells(batch):
+            if len(cells.levels):
+                ranks = None if self._ranks is None else self._ranks.take(cells.levels)
+                super().chunk(tables, self._counted.batch(cells, ranks))
+
+    def _wanted_cells(self, batch: ScoreTile | Cells) -> Iterator[Cells]:
+        if isinstance(batch, Cells):
+            yield batch.where(self._is_wanted[batch.levels])
+            return
+        levels = self._counted.checked_levels(batch)
+        for start in range(0, levels.size, _SLICE_CELLS):
+            is_wanted = self._is_wanted.take(levels.ravel()[start : start + _SLICE_CELLS])
+            yield Cells.of(batch, levels, start + np.flatnonzero(is_wanted))
+
+    def is_complete(self, tables: list[Any]) -> bool:
+        return self.members[0].is_complete(tables[0])
+
+    def finalize(self, tables: list[Any]) -> Any:
+        return super().finalize(tables)[0]
