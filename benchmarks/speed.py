@@ -1,6 +1,7 @@
 """`python -m benchmarks.speed`: the whole audit beside its rivals, as whole processes."""
 
 import json
+import math
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -8,11 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
+import numpy as np
+import pyarrow.parquet as pq
 
 from benchmarks import trials
 from benchmarks.measuring import MENAGERIE, measure
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
-from benchmarks.rivals import RIVALS
+from benchmarks.rivals import RIVALS, part_files
 from benchmarks.trials import COUNT, Trial
 from menagerie_scale.options import flag_name
 
@@ -24,18 +27,23 @@ LABELS = {
 }
 _WARM_UP_ROWS = 20_000
 _FILES = 20
+_SAMPLES = 4
 
 
 class Case(NamedTuple):
     label: str
     options: dict[str, Any]
     subjects: int = 20_000
+    as_matrix: bool = False
+    """The audit reads the scores as a matrix. The rivals can only read them as a list."""
 
     def simulation(self, rows: int, seed: int) -> dict[str, Any]:
-        """Shuffled trials, 1% genuine."""
+        """Shuffled trials, 1% genuine; or a cross-match of about so many rows."""
+        common = {"seed": seed, "files": _FILES, "subject_effect": 0.3, **self.options}
+        if "design" in self.options:
+            return {"subjects": math.isqrt(rows) // _SAMPLES, "samples": _SAMPLES, **common}
         subjects = trials.usual_subjects(rows, self.subjects)
-        common = {"files": _FILES, "genuine_share": 0.01, "subject_effect": 0.3}
-        return {"rows": rows, "subjects": subjects, "seed": seed, **common, **self.options}
+        return {"rows": rows, "subjects": subjects, "genuine_share": 0.01, **common}
 
 
 CASES = {
@@ -44,12 +52,18 @@ CASES = {
     "float64": Case("float64 scores", {"score_type": "float64"}),
     "subjects": Case("float32 scores, many subjects", {}, subjects=1_000_000),
     "integers": Case("Integer scores", {"score_type": "integer"}),
+    "ordered": Case("A cross-match, listed probe by probe", {"design": "cross-match"}),
+    "matrix": Case("A cross-match, as a `.npy` matrix", {"design": "cross-match"}, as_matrix=True),
 }
+
+
+def _rows_of(options: dict[str, Any]) -> int:
+    return int(options.get("rows", (options["subjects"] * _SAMPLES) ** 2))
 
 
 def dataset(parent: Path, name: str, options: dict[str, Any]) -> Path:
     """Simulate, unless an earlier run left the same data."""
-    folder = parent / f"{name}-{options['rows']}-seed-{options['seed']}"
+    folder = parent / f"{name}-{_rows_of(options)}-seed-{options['seed']}"
     record = folder / "_simulation.json"
     is_whole = record.exists() and not (folder / "_incomplete").exists()
     if not (is_whole and options.items() <= json.loads(record.read_text())["options"].items()):
@@ -58,7 +72,21 @@ def dataset(parent: Path, name: str, options: dict[str, Any]) -> Path:
     return folder
 
 
-def run_contender(name: str, source: Path, work: Path, **limits: Any) -> Trial:
+def write_matrix(source: Path, work: Path) -> tuple[Path, list[str]]:
+    """Store a listed cross-match as a matrix. Return it, with the options that read it."""
+    parts = (pq.read_table(file, columns=["score"])["score"] for file in part_files(source))
+    scores = np.concatenate([part.to_numpy() for part in parts])
+    side = math.isqrt(len(scores))
+    matrix, ids = work / "matrix.npy", work / "ids.txt"
+    np.save(matrix, scores.reshape(side, side))
+    np.savetxt(ids, np.arange(side) // _SAMPLES, "%d")
+    return matrix, [f"--probe-ids={ids}", f"--reference-ids={ids}", "--sample-ids=separate"]
+
+
+def run_contender(name: str, case: Case, source: Path, work: Path, **limits: Any) -> Trial:
+    if name == PRODUCT and case.as_matrix:
+        matrix, options = trials.apart(write_matrix, source, work)
+        return trials.audit_trial(matrix, work, options, **limits)
     if name == PRODUCT:
         return trials.audit_trial(source, work, **limits)
     module = ["benchmarks.rivals.floor"] if name == FLOOR else ["benchmarks.rivals", name]
@@ -125,17 +153,20 @@ def main(
     print_machine("duckdb", "polars", "pandas", "scipy")
     contenders, sound = [FLOOR, PRODUCT, *rivals], True
     for name in cases:
+        case = CASES[name]
         with trials.temporary_folder(folder) as work:
-            options = CASES[name].simulation(rows, seed)
+            options = case.simulation(rows, seed)
             if rows > _WARM_UP_ROWS:  # Fills the caches of bytecode and compiled kernels.
-                small = dataset(work, name, CASES[name].simulation(_WARM_UP_ROWS, seed))
+                small = dataset(work, name, case.simulation(_WARM_UP_ROWS, seed))
                 for contender in contenders:
-                    run_contender(contender, small, work)
+                    run_contender(contender, case, small, work)
             source = dataset(folder if folder and keep else work, name, options)
-            run = partial(run_contender, source=source, work=work, most_seconds=most_seconds)
+            run = partial(
+                run_contender, case=case, source=source, work=work, most_seconds=most_seconds
+            )
             results = {each: trials.best_of(repeats, partial(run, each)) for each in contenders}
-        title = f"{CASES[name].label}: {rows:,} rows, {options['subjects']:,} subjects"
-        print_case(title, rows, results)
+        title = f"{case.label}: {_rows_of(options):,} rows, {options['subjects']:,} subjects"
+        print_case(title, _rows_of(options), results)
         sound &= is_sound(results)
     sys.exit(0 if sound else 1)
 

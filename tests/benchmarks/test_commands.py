@@ -30,6 +30,11 @@ def test_speed_checks_its_rival_and_keeps_data_when_asked(tmp_path):
     assert sorted(kept.iterdir()) == parts
 
 
+def test_a_matrix_gives_the_h_that_a_rival_finds_in_its_list(tmp_path):
+    output = run(speed, tmp_path, "--rows 2e4 --case matrix --rival polars-rank")
+    assert output.count("| yes |") == 2
+
+
 def test_scale_runs_on_threads_and_on_a_worker(tmp_path):
     output = run(scale, tmp_path, "--rows 2e4 --cluster-rows 2e4 --workers 1")
     assert output.count("| H exact |") == 2
