@@ -150,6 +150,13 @@ class PilotSample(NamedTuple):
     id_bytes: list[int]
 
 
+class _Sampling(NamedTuple):
+    sample: PilotSample
+    coder: SubjectCoder
+    """One for the whole task, since its partitions mostly hold the same subjects."""
+    codes: list[Array]
+
+
 @dataclass
 class PilotSampling(Aggregation[Pilot]):
     phase = "Sampling"
@@ -161,22 +168,28 @@ class PilotSampling(Aggregation[Pilot]):
     id_bounds: tuple[int, int] | None
     seed_bytes: int
 
-    def empty(self) -> PilotSample:
-        return PilotSample([np.empty(0, self.dtype)], [], [], [], [], [0])
+    def empty(self) -> _Sampling:
+        sample = PilotSample([np.empty(0, self.dtype)], [], [], [], [], [0])
+        return _Sampling(sample, SubjectCoder(), [np.empty(0, np.int32)])
 
-    def chunk(self, sample: PilotSample, head: _Head) -> None:
+    def chunk(self, table: _Sampling, head: _Head) -> None:
+        sample, coder, codes = table
         if head.computed_rows is not None:
             sample.computed_rows.append(head.computed_rows)
         if head.batch is None:
             return
-        coder = SubjectCoder()
         probes, references = coder.codes(head.batch.probe), coder.codes(head.batch.reference)
         others = references[probes != references]
+        codes += [probes, others]
         sample.keys.append(keys_of(head.batch.score))
-        sample.subjects.append(coder.ids())
-        sample.rows_by_subject.append(np.bincount(np.concatenate([probes, others])))
         sample.id_bytes.append(_id_bytes(head.batch))
         sample.genuine.append(len(probes) - len(others))
+
+    def close(self, table: _Sampling) -> PilotSample:
+        rows_by_subject = np.bincount(np.concatenate(table.codes))
+        return table.sample._replace(
+            subjects=[table.coder.ids()], rows_by_subject=[rows_by_subject]
+        )
 
     def finalize(self, sample: PilotSample) -> Pilot:
         computed_rows = max(1, sum(sample.computed_rows) // max(len(sample.computed_rows), 1))
