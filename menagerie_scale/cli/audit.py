@@ -19,6 +19,13 @@ from menagerie_scale.text import printable
 _EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
 
 
+def _spare_unused_imports() -> None:
+    """SciPy touches every name in NumPy, and so would load its Fortran tools, for 0.1 s."""
+    import numpy as np
+
+    vars(np).setdefault("f2py", None)
+
+
 @click.command("audit", cls=HeadedCommand, epilog=_EXIT_STATUS)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @declared_options(
@@ -45,6 +52,7 @@ def audit_command(
 
     Columns, format and polarity are recognized where they can be, so most audits need no option.
     """
+    _spare_unused_imports()
     from menagerie_scale.api import audit
     from menagerie_scale.io.serial import to_json
     from menagerie_scale.report.summary import styled_summary
