@@ -19,7 +19,7 @@ from menagerie_scale.engine.batches import (
 from menagerie_scale.engine.groupby import Aggregation, Selection
 from menagerie_scale.engine.profile import Profile
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.ranks import power_sums
+from menagerie_scale.kernels.ranks import power_sums, rank_power_sums
 from menagerie_scale.stats.measurements import QUANTILE_LEVELS, Histogram, RankMoments, Shape
 
 Result = TypeVar("Result")
@@ -65,19 +65,18 @@ class RangeMoments(NamedTuple):
     @classmethod
     def of(cls, counts: ClassCounts) -> "RangeMoments":
         scores, cumulative, n = counts.scores, counts.cumulative, counts.n
-        ranks = cumulative[:-1] + (cumulative[1:] - cumulative[-1])
         offset = 2 * counts.below + n - counts.total
         median = float(scores[cumulative.searchsorted(cumulative[-1] // 2, "right") - 1])
-        _, squares, _, fourth_powers = power_sums(ranks, cumulative, float(-offset))
+        squares, fourth_powers, largest_step = rank_power_sums(cumulative, offset)
         return cls(
             n=n,
             origin=median,
             score_powers=power_sums(scores, cumulative, median),
             rank_squares=squares,
             rank_fourth_powers=fourth_powers,
-            first_rank=int(ranks[0]) + offset,
-            last_rank=int(ranks[-1]) + offset,
-            largest_rank_step=int(np.diff(ranks).max(initial=0)),
+            first_rank=int(cumulative[1]) - n + offset,
+            last_rank=int(cumulative[-2]) + offset,
+            largest_rank_step=largest_step,
         )
 
 

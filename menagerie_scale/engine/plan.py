@@ -38,7 +38,7 @@ class Plan:
     """Bytes for the subject ids that one scanning task has met."""
     slice_bytes: int
     """The smallest read that is worth a request."""
-    cached_rows: int = 1 << 20
+    cached_rows: int = 1 << 19
     """Rows that sort within the processor's cache, and the least that is worth a task."""
     rounds: int = 2
     """Tasks for each slot, so that a slow or lost one costs only a part of the time."""
@@ -81,7 +81,7 @@ class Plan:
 
     def run_rows(self, rows: int, row_bytes: int, ranges: int) -> int:
         """Rows to collect before writing: no more than make slices worth reading."""
-        worthwhile = max(self.cached_rows, 6 * ranges * self.slice_bytes // row_bytes)
+        worthwhile = max(self.cached_rows, 4 * ranges * self.slice_bytes // row_bytes)
         return min(self.task_rows(row_bytes), worthwhile, max(rows, self.batch_rows))
 
     def levels(self, rows: int, row_bytes: int) -> int:

@@ -93,7 +93,10 @@ class RunWriter:
         sizes = self._sizes.ravel()
         starts = np.cumsum(sizes) - sizes
         for column, ordered in zip(self._held.values(), self._ordered, strict=True):
-            scatter(column[: self._rows], self._buckets, starts.astype(np.uint32), ordered)
+            # As plain words, floats and integers share their compiled code.
+            words = f"u{column.itemsize}"
+            places = starts.astype(np.uint32)
+            scatter(column[: self._rows].view(words), self._buckets, places, ordered.view(words))
         chunks = (
             column[start : start + size].data
             for start, size in zip(starts[sizes > 0], sizes[sizes > 0], strict=True)

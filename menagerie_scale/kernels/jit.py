@@ -50,7 +50,7 @@ class _ForgivingCache:
                     return compiled
         if _announcement_is_due.is_set():
             _announcement_is_due.clear()
-            print("Compiling for this machine. Later runs start at once.", file=sys.stderr)
+            print("Compiling the code for this kind of input and options.", file=sys.stderr)
         return None
 
     def _load_without_compiler(self, signature: Any, context: Any) -> Any:
@@ -74,7 +74,9 @@ class _ForgivingCache:
 
 def kernel(function: Function, *, fastmath: set[str] | bool = False) -> Function:
     """Compile on first use: serial and without the GIL, since Dask supplies the threads."""
-    jit = partial(numba.njit, function, nogil=True, error_model="numpy", fastmath=fastmath)
+    # No kernel is passed as a value, so none needs the time to compile a wrapper for that.
+    settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    jit = partial(numba.njit, function, fastmath=fastmath, **settings)
     try:
         compiled = jit(cache=True)
     except (OSError, RuntimeError):  # No folder is writable: each process compiles for itself.
@@ -91,7 +93,7 @@ def summing_kernel(function: Function) -> Function:
 
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
-    """Say once, on standard error, why a first run waits."""
+    """Say once, on standard error, why a run waits."""
     _announcement_is_due.set()
     try:
         yield
@@ -128,6 +130,22 @@ def _word_at(typing_context: Any, data: Any, index: Any) -> Any:
 
 word_at: Callable[[Any, Any], Any] = intrinsic(_word_at)
 """Inside a kernel: `data[index : index + 8]` of an array of bytes, as one unsigned word."""
+
+
+def _add_both(typing_context: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        vector = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+        for lane, value in enumerate(arguments[2:]):
+            vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=8), vector), address, align=8)
+
+    return types.void(array, types.uint64, types.float64, types.float64), generate
+
+
+add_both: Callable[[Any, Any, float, float], None] = intrinsic(_add_both)
+"""Inside a kernel: add two floats to a complex array's element, in one vector instruction."""
 
 Array: TypeAlias = NDArray[Any]
 """A kernel's argument. Numba compiles the kernel for each type of element that it meets."""

@@ -17,7 +17,9 @@ def key_type(score_type: Any) -> np.dtype[Any]:
 def keys_of(scores: Array) -> Array:
     keys = np.empty(len(scores), key_type(scores.dtype))
     infinity = np.array(np.inf, scores.dtype).view(keys.dtype)[()]
-    _encode(np.ascontiguousarray(scores).view(keys.dtype), _sign_bit(keys), infinity, keys)
+    bits = np.ascontiguousarray(scores).view(keys.dtype)
+    bits.flags.writeable = False  # Or writable scores would have a kernel of their own compiled.
+    _encode(bits, _sign_bit(keys), infinity, keys)
     return keys
 
 

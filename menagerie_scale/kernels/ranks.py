@@ -89,3 +89,19 @@ def power_sums(values: Array, below: Array, origin: float) -> tuple[float, float
         third += weighted * square
         fourth += weighted * distance * square
     return first, second, third, fourth
+
+
+@summing_kernel
+def rank_power_sums(below: Array, offset: int) -> tuple[float, float, int]:
+    """Sum the rows' signed ranks to the second and fourth power, and find their largest step."""
+    squares = fourth_powers = 0.0
+    origin = np.float64(offset - below[-1])
+    for i in range(len(below) - 1):
+        square = (origin + np.float64(below[i]) + np.float64(below[i + 1])) ** 2
+        weighted = square * (np.float64(below[i + 1]) - np.float64(below[i]))
+        squares += weighted
+        fourth_powers += weighted * square
+    largest_step = 0
+    for i in range(len(below) - 2):
+        largest_step = max(largest_step, below[i + 2] - below[i])
+    return squares, fourth_powers, largest_step

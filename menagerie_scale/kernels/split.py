@@ -56,9 +56,11 @@ def assign_buckets(keys: Array, kinds: Array, guide: Guide, buckets: Array, size
                 passed = key > last_keys[middle]
                 low = middle + one if passed else low
                 high = high if passed else middle
-        kind = np.uint64(kinds[i])
-        buckets[i] = low * kinds_per_range + kind
-        sizes[low, kind] += 1
+        buckets[i] = low * kinds_per_range + np.uint64(kinds[i])
+    # In the loop above, each row's counting would wait for the last row's search.
+    counts = sizes.flat
+    for i in range(len(keys)):
+        counts[buckets[i]] += 1
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from menagerie_scale.kernels.jit import Array, kernel, prefetch
+from menagerie_scale.kernels.jit import Array, add_both, kernel, prefetch
 
 MOST_SCORES = 1 << 41
 _LOW_BITS = 20
@@ -53,7 +53,8 @@ def _add(sums: Any, score: float, rank: int, partner: Any) -> None:
         sums.minimum = score
     n, mean = sums.n + 1, sums.mean_over_minimum
     deviation = (score - sums.minimum) - mean
-    step = deviation / n
+    # The division then need not wait for the last score, which often had the same subject.
+    step = deviation * (1 / n)
     sums.n, sums.mean_over_minimum = n, mean + step
     sums.maximum = score if score > sums.maximum else sums.maximum
     sums.squared_deviations += deviation * (deviation - step)
@@ -146,5 +147,5 @@ def add_partner_values(pairs: Array, references: Array, probes: Array) -> None:
         prefetch(probes, coming >> half << one)
         reference, probe = (pairs[i] & mask) << one, pairs[i] >> half << one
         of_reference, of_probe = references[reference], probes[probe]
-        references[reference + one] += of_probe
-        probes[probe + one] += of_reference
+        add_both(references, reference + one, of_probe.real, of_probe.imag)
+        add_both(probes, probe + one, of_reference.real, of_reference.imag)

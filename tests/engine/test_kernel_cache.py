@@ -27,7 +27,7 @@ with announcing_compilation():
 hits = sum(double.stats.cache_hits.values())
 print(json.dumps([answers, hits, "numba.np.linalg" in sys.modules]))
 """
-ANNOUNCEMENT = "Compiling for this machine. Later runs start at once.\n"
+ANNOUNCEMENT = "Compiling the code for this kind of input and options.\n"
 
 # Each changes Numba as a later release might, and leaves its public `cache=True` working.
 NO_RUNTIME_HOOK = """
