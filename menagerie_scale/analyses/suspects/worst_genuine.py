@@ -110,10 +110,11 @@ class Shortlist:
 
 
 def _entries(columns: list[pa.Array | None], rows: Array, values: Array) -> list[GenuineRow]:
-    return [
-        GenuineRow(value, *("" if ids is None else str(ids[row].as_py()) for ids in columns))
-        for row, value in zip(rows.tolist(), values.tolist(), strict=True)
+    texts = [
+        [""] * len(rows) if ids is None else map(str, ids.take(from_numpy(rows)).to_pylist())
+        for ids in columns
     ]
+    return list(map(GenuineRow, values.tolist(), *texts))
 
 
 def _lowest(rows: Array, values: Array) -> tuple[Array, Array]:
