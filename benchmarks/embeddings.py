@@ -1,4 +1,4 @@
-"""`python -m benchmarks.embeddings`: an audit of all pairs of vectors, beside its parts."""
+"""`python -m benchmarks.embeddings`: an audit of all pairs of vectors, beside their product."""
 
 import json
 import math
@@ -79,23 +79,14 @@ def _print(label: str, measured: Measurement, pairs: int) -> None:
     print_row([label, *times, gib(measured.peak_memory), gib(measured.peak_scratch)])
 
 
-def beside_its_parts(file: Path, count: int, seed: int, repeats: int) -> None:
-    from benchmarks.speed import CASES, dataset
-
+def beside_the_product(file: Path, count: int, repeats: int) -> None:
     work, pairs = file.parent, math.comb(count, 2)
     audit = trials.best_of(repeats, partial(trials.audit_trial, file, work)).measured
     _print("Audit of the embeddings", audit, pairs)
     product = trials.best_of(repeats, partial(_in_a_process, "bare_product", file)).measured
     _print("Bare matrix product", product, pairs)
-    subjects = count // _SAMPLES_A_SUBJECT
-    share = max((_SAMPLES_A_SUBJECT - 1) / (count - 1), 100 / pairs)
-    simulation = CASES["float32"].simulation(pairs, seed)
-    rows = dataset(work, "stored", simulation | {"subjects": subjects, "genuine_share": share})
-    stored = trials.best_of(repeats, partial(trials.audit_trial, rows, work)).measured
-    _print("Audit of as many stored rows", stored, pairs)
-    ratio = audit.seconds / (product.seconds + stored.seconds)
-    cpu_ratio = audit.cpu_seconds / (product.cpu_seconds + stored.cpu_seconds)
-    print(f"\nThe first takes {ratio:.2f} times the other two together ({cpu_ratio:.2f} in CPU).")
+    ratio, cpu_ratio = audit.seconds / product.seconds, audit.cpu_seconds / product.cpu_seconds
+    print(f"\nThe audit takes {ratio:.2f} times the bare product ({cpu_ratio:.2f} in CPU).")
 
 
 def beside_the_reference(file: Path, count: int, repeats: int) -> bool:
@@ -132,7 +123,7 @@ def main(
             write_vectors(file, _WARM_UP_VECTORS, width, seed)
             trials.audit_trial(file, work).measured.checked()
         start(vectors)
-        beside_its_parts(file, vectors, seed, repeats)
+        beside_the_product(file, vectors, repeats)
         start(reference_vectors)
         sys.exit(0 if beside_the_reference(file, reference_vectors, repeats) else 1)
 

@@ -22,7 +22,7 @@ from menagerie_scale.engine.groupby import Aggregation, Selection, Together
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.runs import ALL_KINDS, KeyRange
 from menagerie_scale.errors import RunError
-from menagerie_scale.io.model import Partition, ScoreTile, Source
+from menagerie_scale.io.model import CrossMatch, Partition, ScoreTile, Source
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
 from menagerie_scale.kernels.pairs import pair_type
@@ -33,6 +33,7 @@ from menagerie_scale.runtime.progress import report_rows
 
 BEST_CELLS = 1 << 15
 """About so many of the best impostor scores are kept from the scan."""
+_MOST_PARTS = 256
 _SLICE_CELLS = 1 << 17
 
 
@@ -54,7 +55,8 @@ class Cells(NamedTuple):
         return cls(*map(np.concatenate, zip(NO_CELLS, *parts, strict=True)))
 
     def where(self, is_wanted: Array) -> "Cells":
-        return Cells(*(column[is_wanted] for column in self))
+        places = np.flatnonzero(is_wanted)
+        return Cells(*(column.take(places) for column in self))
 
 
 NO_CELLS = Cells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))
@@ -155,19 +157,40 @@ class TileRows(NamedTuple):
 
 @dataclass
 class TileCounts:
+    low_bytes: Array
     counts: Array
-    """By level."""
-    best: Cells
+    """By level. They are whole once the table is closed."""
+    best: list[Cells]
     bar: int
     """`best` has every cell above this level."""
     checksums: dict[tuple[int, int], int]
     rows_by_origin: Counter[int]
 
-    def keep_best(self, *more: Cells) -> None:
-        best = Cells.joined(self.best, *more)
-        if len(best.levels) > 2 * BEST_CELLS:
-            self.bar = max(self.bar, int(np.partition(best.levels, -BEST_CELLS)[-BEST_CELLS]))
-        self.best = best.where(best.levels > self.bar)
+    @classmethod
+    def empty(cls, grid: Grid) -> "TileCounts":
+        return cls(
+            np.zeros(grid.size, np.uint8), np.zeros(grid.size, np.int64), [], 0, {}, Counter()
+        )
+
+    def raise_bar(self, levels: Array) -> None:
+        if len(levels) > BEST_CELLS:
+            self.bar = max(self.bar, int(np.partition(levels, -BEST_CELLS)[-BEST_CELLS]))
+
+    def trim_best(self) -> None:
+        best = Cells.joined(*self.best)
+        self.raise_bar(best.levels)
+        self.best = [best.where(best.levels > self.bar)]
+
+
+def _is_full(parts: Sequence[Sequence[Array]], rows: int) -> bool:
+    return len(parts) > _MOST_PARTS or sum(len(columns[0]) for columns in parts) > rows
+
+
+class _Counting(NamedTuple):
+    counted: TileCounts
+    scanning: Any
+    waiting: list[tuple[Array, Array, Array]]
+    """The rows, columns and scores of cells for the scan. One tile has too few for a batch."""
 
 
 @dataclass
@@ -175,43 +198,66 @@ class CountTiles(Aggregation[tuple[TileCounts, Any]]):
     """Counts the impostor scores, and hands the genuine rows and the failures to the scan."""
 
     phase = "Comparing vectors"
+    match: CrossMatch
     grid: Grid
     scan: Aggregation[Any]
     batch_rows: int
 
     def nbytes(self) -> int:
-        return 8 * self.grid.size
+        return 9 * self.grid.size
 
-    def empty(self) -> tuple[TileCounts, Any]:
-        counted = TileCounts(np.zeros(self.grid.size, np.int64), NO_CELLS, 0, {}, Counter())
-        return counted, self.scan.empty()
+    def empty(self) -> _Counting:
+        return _Counting(TileCounts.empty(self.grid), self.scan.empty(), [])
 
-    def chunk(self, table: tuple[TileCounts, Any], tile: ScoreTile) -> None:
-        counted, scanning = table
+    def chunk(self, table: _Counting, tile: ScoreTile) -> None:
+        counted = table.counted
         levels, counted.checksums[tile.top, tile.left] = self.grid.levels(tile)
+        counted.rows_by_origin[tile.origin] += tile.size
+        if counted.bar == 0:
+            counted.raise_bar(levels.ravel())
         places = np.empty(levels.size, np.int32)
-        found = count_levels(levels, tile.is_diagonal, counted.bar, counted.counts, places)
+        found = count_levels(
+            levels, tile.is_diagonal, counted.bar, counted.low_bytes, counted.counts, places
+        )
         places = places[:found]
         is_impostor = levels.take(places) > 0
-        counted.keep_best(Cells.of(tile, levels, places[is_impostor]))
+        counted.best.append(Cells.of(tile, levels, places[is_impostor]))
+        if _is_full(counted.best, 2 * BEST_CELLS):
+            counted.trim_best()
         others = places[~is_impostor]
-        counted.rows_by_origin[tile.origin] += tile.size - len(others)
-        for start in range(0, len(others), self.batch_rows):
-            self.scan.chunk(scanning, tile.batch(others[start : start + self.batch_rows]))
+        rows, columns, _ = Cells.of(tile, levels, others)
+        table.waiting.append((rows, columns, tile.on_grid(tile.scores.take(others))))
+        if _is_full(table.waiting, self.batch_rows):
+            self._scan_waiting(table)
 
-    def close(self, table: tuple[TileCounts, Any]) -> tuple[TileCounts, Any]:
-        table[0].counts[0] = 0
-        return table[0], self.scan.close(table[1])
+    def _scan_waiting(self, table: _Counting) -> None:
+        if not table.waiting:
+            return
+        rows, columns, scores = map(np.concatenate, zip(*table.waiting, strict=True))
+        table.waiting.clear()
+        for start in range(0, len(rows), self.batch_rows):
+            some = slice(start, start + self.batch_rows)
+            batch = self.match.batch(rows[some], columns[some], scores[some])
+            self.scan.chunk(table.scanning, batch)
+
+    def close(self, table: _Counting) -> tuple[TileCounts, Any]:
+        self._scan_waiting(table)
+        counted = table.counted
+        counted.counts += counted.low_bytes
+        counted.counts[0] = 0
+        counted.trim_best()
+        return counted, self.scan.close(table.scanning)
 
     def combine(self, *tables: tuple[TileCounts, Any]) -> tuple[TileCounts, Any]:
         parts, scans = zip(*tables, strict=True)
-        total = TileCounts(np.zeros(self.grid.size, np.int64), NO_CELLS, 0, {}, Counter())
+        total = TileCounts.empty(self.grid)
         for part in parts:
             total.counts += part.counts
+            total.best += part.best
             total.bar = max(total.bar, part.bar)
             total.checksums.update(part.checksums)
             total.rows_by_origin.update(part.rows_by_origin)
-        total.keep_best(*(part.best for part in parts))
+        total.trim_best()
         return total, self.scan.combine(*scans)
 
     def finalize(self, table: tuple[TileCounts, Any]) -> tuple[TileCounts, Any]:
@@ -337,7 +383,7 @@ class Tiles:
 
     @classmethod
     def of(cls, grid: Grid, partitions: list[Partition], counts: TileCounts) -> "Tiles":
-        best = Kept(counts.best, [(float(grid.scores(np.array(counts.bar + 1))), math.inf)])
+        best = Kept(counts.best[0], [(float(grid.scores(np.array(counts.bar + 1))), math.inf)])
         return cls(CountedScores.of(grid, counts), partitions, [best])
 
     def select(self, wanted: Array, pairs: frozenset[int] | None) -> list[Partition]:

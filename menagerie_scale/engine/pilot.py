@@ -65,8 +65,10 @@ def run_pilot(job: Job, source: Source, width: int, inspection: Inspection | Non
     """`width` is the bytes of a row in scratch."""
     stored = [each for each in source.partitions if each.rows and not each.inputs]
     computed = [each for each in source.partitions if each.inputs]
+    # A cross-match is costly to read, and only the length of its ids is wanted.
+    most_stored = 1 if source.cross_match else _STORED_PARTITIONS
     beside, shared = inspection or (None, [])
-    chosen = evenly(stored, _STORED_PARTITIONS) + (shared or evenly(computed, COMPUTED_PARTITIONS))
+    chosen = evenly(stored, most_stored) + (shared or evenly(computed, COMPUTED_PARTITIONS))
     budget = job.runtime.budget
     sampling = PilotSampling(
         job.plan,

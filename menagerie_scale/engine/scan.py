@@ -135,11 +135,12 @@ def _scan_tiles(job: Job, grid: Grid, source: Source, scanning: "Scan") -> tuple
     """The scan meets only genuine rows and failures, so it is told what the rest would show."""
     match = source.cross_match
     assert match
-    counting = CountTiles(grid, scanning, job.plan.batch_rows)
+    counting = CountTiles(replace(match, partitions=[]), grid, scanning, job.plan.batch_rows)
     counted, (dictionaries, others) = groupby(job, TileRows(match.partitions), counting)
     every_subject = np.packbits(np.ones(grid.subjects, np.bool_))
     dictionaries = [replace(each, seed_in_use=every_subject) for each in dictionaries]
     counts: SourceCounts = others[0]
+    counts.rows_by_origin.clear()
     counts.rows_by_origin.update(counted.rows_by_origin)
     probes, references = (match.samples[f"{side}_sample"] for side in SIDES)
     if match.is_triangle:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.findings import Finding
+from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.runtime.location import Location
 
 
@@ -88,8 +89,8 @@ class ScoreTile(NamedTuple):
     is_diagonal: bool
     """If so, only the cells above its diagonal are comparisons."""
     origin: int
-    batch: Callable[[NDArray[np.int32]], Batch]
-    """Gives the cells at some flat places as rows."""
+    on_grid: Callable[[NDArray[np.floating[Any]]], NDArray[np.floating[Any]]]
+    """Rounds some of its scores, in place."""
 
     @property
     def size(self) -> int:
@@ -111,6 +112,17 @@ class CrossMatch:
     """The same, by field of `Batch`."""
     is_triangle: bool
     """Whether the probes are the references, and each pair is compared once."""
+
+    def batch(self, rows: NDArray[Any], columns: NDArray[Any], scores: NDArray[Any]) -> Batch:
+        """Give some cells their ids."""
+        down, across = from_numpy(rows), from_numpy(columns)
+        return Batch(
+            scores,
+            self.subjects[0].take(down),
+            self.subjects[1].take(across),
+            self.samples["probe_sample"].take(down),
+            self.samples["reference_sample"].take(across),
+        )
 
 
 @dataclass(frozen=True)

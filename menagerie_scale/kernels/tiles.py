@@ -34,22 +34,30 @@ def find_levels(
             found[j] = np.int32(np.int32(step) + zero) if is_impostor else np.int32(0)
         if is_diagonal:
             found[: i + 1] = 0
-        weighted = 0
+        weighted = np.int32(0)
         for j in range(len(row)):
-            weighted += found[j] * np.int32(2 * j + 1)
+            weighted = np.int32(weighted + np.int32(found[j] * np.int32(2 * j + 1)))
         checksum = mix(checksum + np.uint64(weighted))
     return int(checksum >> np.uint64(1))
 
 
 @kernel
-def count_levels(levels: Array, is_diagonal: bool, bar: int, counts: Array, places: Array) -> int:
-    """Count each level. List the cells that have none, or one above the bar, and say how many."""
+def count_levels(
+    levels: Array, is_diagonal: bool, bar: int, low_bytes: Array, counts: Array, places: Array
+) -> int:
+    """Count each level. List the cells that have none, or one above the bar, and say how many.
+
+    A level's count is the sum of `low_bytes`, which stay in the cache, and of `counts`.
+    """
     found, width = np.uint64(0), levels.shape[1]
     for i in range(len(levels)):
         row = levels[i]
         for j in range(i + 1 if is_diagonal else 0, width):
             level = np.uint64(row[np.uint64(j)])
-            counts[level] += 1
+            low_byte = np.uint8(low_bytes[level] + 1)
+            low_bytes[level] = low_byte
+            if low_byte == 0:
+                counts[level] += 256
             if level - np.uint64(1) >= np.uint64(bar):  # 0 wraps around.
                 places[found] = i * width + j
                 found += np.uint64(1)
@@ -92,7 +100,7 @@ def sum_levels(
 
         total = total_squares = np.int64(0)
         for j in range(width):
-            level = np.int64(row[j])
+            level = np.int64(np.uint32(row[j]))
             total += level
             total_squares += level * level
             level_sums[j] += level

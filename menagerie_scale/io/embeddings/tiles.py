@@ -7,13 +7,11 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.io.arrow import coded, from_numpy
 from menagerie_scale.io.embeddings.staging import Staged
 from menagerie_scale.io.matrix.grid import Axis, grid_batches
 from menagerie_scale.io.model import Batch, CrossMatch, Partition, ScoreTile
@@ -102,8 +100,8 @@ class Vectors(NamedTuple):
     start: int = 0
     """The place of the first among all."""
 
-    def load(self, metric: str, start: int = 0, size: int = BLOCK_VECTORS) -> NDArray[Any]:
-        parts = list(map(np.asarray, self.staged.rows(start, size).parts))
+    def load(self, metric: str) -> NDArray[Any]:
+        parts = list(map(np.asarray, self.staged.parts))
         is_distance = metric in ("euclidean", "manhattan")
         return np.concatenate(parts, dtype=np.float64 if is_distance else None)
 
@@ -131,38 +129,26 @@ class _Block(NamedTuple):
         pairs = math.comb(height, 2) if self.is_diagonal else height * width
         return Partition(read, pairs, origin=self.origin)
 
-    def _strips(self) -> Iterator[tuple[Floats, int, int, Axis, Axis]]:
-        right = self.references.load(self.metric)
+    def _strips(self) -> Iterator[tuple[Floats, int, int]]:
+        probes, right = self.probes.load(self.metric), self.references.load(self.metric)
         for top in range(0, self.probes.axis.size, _STRIP_VECTORS):
-            left = self.probes.load(self.metric, top, _STRIP_VECTORS)
+            left = probes[top : top + _STRIP_VECTORS]
             first = top if self.is_diagonal else 0
-            rows = self.probes.axis.view(top, len(left))
-            columns = self.references.axis.view(first, len(right))
-            yield compare(self.metric, left, right[first:]), top, first, rows, columns
+            yield compare(self.metric, left, right[first:]), top, first
 
     def read_rows(self, *, batch_rows: int) -> Iterator[Batch]:
-        for scores, _, _, rows, columns in self._strips():
+        for scores, top, first in self._strips():
+            rows = self.probes.axis.view(top, len(scores))
+            columns = self.references.axis.view(first, scores.shape[1])
             kept = ~np.tri(*scores.shape, dtype=np.bool_) if self.is_diagonal else None
             yield from grid_batches(self._on_grid(scores), rows, columns, batch_rows, kept)
 
     def read_tiles(self, *, batch_rows: int) -> Iterator[ScoreTile]:
-        for scores, top, first, rows, columns in self._strips():
+        for scores, top, first in self._strips():
             place = self.probes.start + top, self.references.start + first
-            batch = partial(self._cells, scores, rows, columns)
-            tile = ScoreTile(scores, *place, self.is_diagonal, self.origin, batch)
+            tile = ScoreTile(scores, *place, self.is_diagonal, self.origin, self._on_grid)
             yield tile
             report_rows(tile.size)
-
-    def _cells(self, scores: Floats, rows: Axis, columns: Axis, places: NDArray[np.int32]) -> Batch:
-        down, across = np.divmod(places, columns.size)
-        return Batch(
-            self._on_grid(scores.take(places)),
-            rows.subjects.take(from_numpy(down)),
-            columns.subjects.take(from_numpy(across)),
-            coded(down, rows.samples),
-            coded(across, columns.samples),
-            origin=self.origin,
-        )
 
     def _on_grid(self, scores: Floats) -> Floats:
         """Round in place, as `kernels.tiles.find_levels` does."""
