@@ -14,6 +14,7 @@ DOUBTS = {
     # Of the ids and labels.
     "label_conflicts": "The labels contradict the subject ids.",
     "similar_ids": "Some subject ids may be two spellings of one.",
+    "missing_ids": "A word for a missing id seems to be taken for a subject.",
     # Of the parts of a table.
     "mixed_matchers": "The scores of two matchers seem to be mixed.",
     "mixed_instances": "Different fingers or eyes of a person seem to be taken for one subject.",
@@ -21,6 +22,7 @@ DOUBTS = {
     "failure_code": "A column seems to mark some scores as those of failed comparisons.",
     # Of the scores.
     "repeated_rows": "Many rows repeat another.",
+    "shared_vector": "Several subjects have the same vector, which may mark a failure.",
     "constant_subject": "Some subjects have only one extreme score, which may mark a failure.",
     "outlying_score": "A score that stands apart from the rest may mark a failure.",
     "genuine_at_best": "Many genuine scores have the best value, and may be self-comparisons.",

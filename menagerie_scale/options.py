@@ -304,7 +304,9 @@ class ReadOptions(Options):
         choices=("auto", "shared", "separate"),
     )
     loose_ids: bool = option(
-        False, "Take subject ids that differ only by letter case or leading zeros for one subject."
+        False,
+        "Take subject ids that differ only by letter case, leading zeros, punctuation or notation "
+        "for one subject.",
     )
     self_scores: str | None = option(
         None,

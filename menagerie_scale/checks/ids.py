@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from menagerie_scale.checks.evidence import EXAMPLES, Evidence, percent, template
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.spelling import loosened
+from menagerie_scale.io.spelling import are_punctuated_alike, loosened, without_leading_zeros
 from menagerie_scale.text import plural
 
 
@@ -21,7 +21,12 @@ def similar_ids(scanned: Scanned) -> Iterator[Finding]:
             return
     # Numbers padded to one width are the usual kind, and cannot differ by zeros alone.
     shortest, longest = pc.min_max(pc.binary_length(ids)).as_py().values()
-    plain = loosened(ids) if shortest < longest else pc.utf8_lower(ids)
+    if not are_punctuated_alike(ids):
+        plain = loosened(ids)
+    elif shortest < longest:
+        plain = without_leading_zeros(pc.utf8_lower(ids))
+    else:
+        plain = pc.utf8_lower(ids)
     if pc.all(pc.less(plain[:-1], plain[1:])).as_py():
         return
     # Sorting takes a fraction of the memory that hashing would.
@@ -32,9 +37,9 @@ def similar_ids(scanned: Scanned) -> Iterator[Finding]:
         return
     pairs = [order[at : at + 2].to_pylist() for at in repeats[:EXAMPLES].to_pylist()]
     text = (
-        f"In {plural(len(repeats), 'case')}, two subject ids differ only by letter case or "
-        "leading zeros: {ids}. If they are one subject, their genuine comparisons would count as "
-        "impostor comparisons: give --loose-ids, or make the ids agree."
+        f"In {plural(len(repeats), 'case')}, two subject ids differ only by letter case, leading "
+        "zeros, punctuation or notation: {ids}. If they are one subject, their genuine comparisons "
+        "would count as impostor comparisons: give --loose-ids, or make the ids agree."
     )
     yield Finding.naming("similar_ids", template(ids, text, pairs), changes_answer=True)
 

@@ -36,11 +36,15 @@ def failure_markers(evidence: RankedEvidence) -> Iterator[Finding]:
     markers = list(dict.fromkeys(markers))
     genuine, impostor = np.sum([evidence.ties_at(value) for value in markers], axis=0)
     shown = [evidence.score(value) for value in markers]
+    advice = f"give {' '.join(f'--missing-score {value}' for value in shown)}"
+    # With embeddings, that option names a value of the vectors, and not a score.
+    if evidence.trial.source.uses_subject_option:
+        advice = "remove the vectors that stand for failures, or that several subjects share"
     text = (
         f"{listing(shown)} may mark failed comparisons: {plural(genuine, 'genuine row')} and "
         f"{plural(impostor, 'impostor row')} have such a score, which the other scores do not "
-        f"explain. If so, give {' '.join(f'--missing-score {value}' for value in shown)}: taken as "
-        "a score, a marker distorts the rates, the means and the animals."
+        f"explain. If so, {advice}: taken as a score, a marker distorts the rates, the means and "
+        "the animals."
     )
     if stuck.any():
         text = f"all the scores in one role are the same. {text}"

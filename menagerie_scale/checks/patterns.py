@@ -42,7 +42,7 @@ def pattern_advice(job: Job, scores: RankedScores, ids: pa.Array) -> str:
             subjects[pattern] = values_of(coded.indices)
     if not subjects:
         return ""
-    rows, rank_sums = groupby(job, scores, _RanksWithin(list(subjects.values())))
+    rows, rank_sums = groupby(job, scores, RanksWithin(list(subjects.values())))
     rank_sums /= scores.totals.impostor
     # Three standard errors of a sum of ranks, each uniform and perhaps stored both ways.
     excess = np.abs(rank_sums) - np.maximum(
@@ -62,7 +62,7 @@ def _with_backslash(pattern: str) -> str:
 
 
 @dataclass
-class _RanksWithin(Aggregation[Array]):
+class RanksWithin(Aggregation[Array]):
     """For each way to group the ids, the impostor rows within a group, and their sum of ranks."""
 
     phase = "Trying patterns"

@@ -8,12 +8,14 @@ import numpy as np
 from menagerie_scale.checks import (
     codes,
     cut_lists,
+    false_subjects,
     ids,
     instances,
     markers,
     matchers,
     parts,
     rank_columns,
+    renamed_samples,
     repeats,
     rows,
     scores,
@@ -39,7 +41,10 @@ _AFTER_THE_SCAN = (
 )
 _AFTER_RANKING = (
     codes.sole_key,
+    false_subjects.missing_ids,
+    false_subjects.prefixed_ids,
     markers.failure_markers,
+    renamed_samples.renamed_samples,
     scores.mixed_scales,
     self_comparisons.self_comparisons,
     cut_lists.cut_lists,

@@ -3,24 +3,28 @@
 import hashlib
 import math
 import re
+import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.arrow import is_list
+from menagerie_scale.io.arrow import decoded, is_list, values_of
 from menagerie_scale.io.columns import named_column, usual_columns
 from menagerie_scale.io.containers import open_file
 from menagerie_scale.io.files import File, reading
 from menagerie_scale.io.formats.parquet import ParquetTable
+from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.numbers import floats_of
+from menagerie_scale.io.spelling import whole_numbers
 from menagerie_scale.io.table import BadCell, Column, Table
 from menagerie_scale.io.text.lines import unpacked
 from menagerie_scale.options import ReadOptions
@@ -38,6 +42,8 @@ _FEWEST_ROWS = 4
 _FIRST_ROWS, _FIRST_COLUMNS = 32, 16
 _FEWEST_VALUES = 8
 """Rows with fewer distinct scores, such as clipped ones, may be equal by chance."""
+_MOST_COMPARED = 16
+_SMALL_ROWS = 1 << 20
 _ROUNDING = 0.01
 """How far a copy's scores may differ, as a share of their range."""
 
@@ -113,7 +119,7 @@ def likely_copies(tables: Sequence[Table], options: ReadOptions) -> Iterator[Fin
     pairs = _beginning_alike(tables, options)
     evidence = "begin with the same ids and scores"
     if not pairs:
-        pairs = _named_alike(tables, options)
+        pairs = _in_any_order(tables, options)
         evidence = "have scores of the same number, mean and spread"
     if pairs:
         one, other = pairs[0]
@@ -125,19 +131,70 @@ def likely_copies(tables: Sequence[Table], options: ReadOptions) -> Iterator[Fin
         yield Finding("repeated_files", message, changes_answer=True)
 
 
-def _named_alike(tables: Sequence[Table], options: ReadOptions) -> list[tuple[Table, Table]]:
-    """Files such as a.csv and a.parquet are read whole, since their rows may be in any order."""
-    pairs = []
-    for group in _alike(tables, (_FORMAT.sub("", table.name) for table in tables)):
-        for one, other in pairwise(group):
-            with suppress(InputError, BadCell):
-                count, *moments = _moments(one, options)
-                other_count, *other_moments = _moments(other, options)
-                # Other scores would differ by about a standard error, and rounded ones by far less.
-                tolerance = 0.02 * moments[1] / math.sqrt(max(count, 1))
-                if count == other_count and math.dist(moments, other_moments) < tolerance:
-                    pairs.append((one, other))
-    return pairs
+def _in_any_order(tables: Sequence[Table], options: ReadOptions) -> list[tuple[Table, Table]]:
+    """Read the likeliest pairs whole, since a copy's rows may be in any order."""
+    named = _alike(tables, (_FORMAT.sub("", table.name) for table in tables))
+    suspects = [(*pair, True) for group in named for pair in pairwise(group)]
+    suspects += [(*pair, False) for pair in _sized_alike(tables)]
+    moments: dict[str, tuple[int, float, float]] = {}
+    pairs = {}
+    for one, other, is_named_alike in suspects:
+        with suppress(InputError, BadCell):
+            for table in (one, other):
+                moments[table.name] = moments.get(table.name) or _moments(table, options)
+            count, mean, spread = moments[one.name]
+            # Other scores would differ by about a standard error, and rounded ones by far less.
+            error = spread / math.sqrt(max(count, 1))
+            distance = math.dist((mean, spread), moments[other.name][1:])
+            if count != moments[other.name][0] or distance >= 0.05 * error:
+                continue
+            if not (is_named_alike and distance < 0.02 * error):
+                sums = [_sums_by_ids(table, mean, options) for table in (one, other)]
+                if count < _FIRST_ROWS or not abs(sums[0] - sums[1]).max() < 0.05 * error * count:
+                    continue
+            pairs[one.name, other.name] = one, other
+    return list(pairs.values())
+
+
+def _sized_alike(tables: Sequence[Table]) -> Iterator[tuple[Table, Table]]:
+    """Yield the pairs that may have equal numbers of rows, and are worth the reading."""
+    tables = [table for table in tables if table.layout is None and table.names]
+    series = [re.sub(r"[0-9a-f-]{32,}|\d+", "", table.name) for table in tables]
+    numbered = {table.name for group in _alike(tables, series) for table in group}
+    if len(tables) > _MOST_COMPARED:
+        tables = [table for table in tables if table.name not in numbered]
+    if not 1 < len(tables) <= _MOST_COMPARED:
+        return
+    rows = {table.name: sum(part.rows for part in table.slices([0])) for table in tables}
+    is_small = sum(rows.values()) <= _SMALL_ROWS
+    for one, other in combinations(tables, 2):
+        in_parquet = sum(isinstance(table, ParquetTable) for table in (one, other))
+        # The rows of text are estimated, and parsing it twice would slow a large audit.
+        if math.isclose(rows[one.name], rows[other.name], rel_tol=0 if in_parquet == 2 else 0.5):
+            are_parts = one.name in numbered or other.name in numbered
+            if is_small or (in_parquet and not are_parts):
+                yield one, other
+
+
+def _sums_by_ids(table: Table, mean: float, options: ReadOptions) -> NDArray[np.float64]:
+    """Sum the scores in 16 random halves, which the ids choose. NaN if the columns are unknown."""
+    named = [_column(table, part, options) for part in ("probe", "reference", "score")]
+    if not all(named) or isinstance(named[2][0], str):
+        return np.full(16, np.nan)
+    sums = np.zeros(16)
+    for part in table.slices([named[0][0], named[1][0]], [named[2][0]]):
+        for chunk in part.read(batch_rows=1 << 16):
+            probes, references = map(_checksums, chunk.fields)
+            halves = np.unpackbits((probes + 3 * references).view(np.uint8)).reshape(-1, 16)
+            scores = floats_of(chunk.numbers[0], np.float64, options.missing_score)
+            sums += np.where(np.isfinite(scores), scores - mean, 0) @ halves
+    return sums
+
+
+def _checksums(cells: pa.Array) -> NDArray[np.uint16]:
+    ids = whole_numbers(clean_ids(decoded(cells), "the ids")).dictionary_encode()
+    checksums = [zlib.crc32(str(text).encode()) % (1 << 16) for text in ids.dictionary.to_pylist()]
+    return np.array(checksums, np.uint16).take(values_of(ids.indices))
 
 
 def _moments(table: Table, options: ReadOptions) -> tuple[int, float, float]:

@@ -1,6 +1,7 @@
 """What the columns of a table mean."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from types import ModuleType
 
 from menagerie_scale.errors import InputError
@@ -49,6 +50,18 @@ def _layout_of(tables: Sequence[Table], options: ReadOptions) -> str:
     return next(known, "table")  # The score table's message then says what is missing.
 
 
+def _refuse_matrix_among_tables(groups: list[list[Table]], options: ReadOptions) -> None:
+    """Columns that are given by number would be taken from a matrix too."""
+    narrow, *_, wide = sorted(groups, key=lambda group: len(group[0].names))
+    is_wider = len(wide[0].names) > 2 * len(narrow[0].names)
+    unnamed = replace(options, probe=None, reference=None, score=None)
+    if is_wider and (options.score or "").isdecimal() and matrix.recognises(wide, unnamed):
+        raise InputError(
+            f"{wide[0].name} is a matrix and {narrow[0].name} is a table, so the files have "
+            "different layouts, and --score cannot fit both. Name just one of them as the source."
+        )
+
+
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
     if not tables:
         return []
@@ -58,6 +71,8 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     groups: dict[object, list[Table]] = {}
     for table in tables:
         groups.setdefault((table.layout, tuple(table.names), *table.keys), []).append(table)
+    if len(groups) > 1:
+        _refuse_matrix_among_tables(list(groups.values()), options)
     layouts = [_layout_of(group, options) for group in groups.values()]
     _refuse_unused(options, layouts, tables[0])
     for layout, group in zip(layouts, groups.values(), strict=True):

@@ -151,6 +151,10 @@ class ScoreTable(Protocol):
         """What is equal for tables of one origin that are stored alike."""
 
     @property
+    def subject_columns(self) -> list[str]:
+        """The probe's and the reference's, by the names that an option takes."""
+
+    @property
     def extra_columns(self) -> Mapping[str, pa.DataType]:
         """The columns and hive keys that play no part, by the names that an option takes."""
 

@@ -1,7 +1,9 @@
 """One spelling for each id, so that a subject is not split in two by how a file was written."""
 
 import re
+import string
 import unicodedata
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +21,26 @@ _ODD_STARTS = (b'"', b"'", b"\xc2\xa0", b"\xc2\xad", b"\xe2\x80", b"\xe2\x81", b
 _FIRST_ACCENT = 0xCC
 """Text whose bytes are all below this has no accent that could be composed."""
 _WHOLE_FLOAT = r"^(0|-?[1-9]\d*)[.,]0$"
-_ZERO_DECIMALS = r"^(-?\d+)[.,]0+$"
 _LEADING_ZEROS = r"(^|\D)0+(\d)"
+# All bytes but those of punctuation and blanks. Unicode's dashes begin with 0xE2.
+_NOT_MARKS = (string.ascii_letters + string.digits).encode() + bytes({*range(128, 256)} - {0xE2})
+_WRAPPERS = (
+    r"^(?:tensor|array|uuid|decimal|objectid|(?:np|numpy)\.\w+)\((.+?)(?:, \w+=.*)?\)$",
+    r"^[\[({]+(.+?),?[\])}]+$",
+    r"""^[bu]?['"](.+)['"]$""",
+)
+_NUMBER = re.compile(r"-?[1-9]\d{0,2}([, ']\d{3})+|-?\d([.,]\d*e\+?|e\+)\d\d?")
+"""With thousands or an exponent. A bare 1e5 may be hexadecimal."""
+_PUNCTUATION = (
+    (r"^(-?\d+)[.,]0+$", r"\1"),
+    (r"^(\w{8})-(\w{4})-(\w{4})-(\w{4})-(\w{12})$", r"\1\2\3\4\5"),
+    (r"([\pL\pM\pN])[\pP\pZ]+", r"\1_"),
+    # A separator stays only between digits, since 1_11 is not 11_1.
+    (r"([\pL\pM])_", r"\1"),
+    (r"([\pL\pM\pN])_(\pL|$)", r"\1\2"),
+)
+NULL_IDS = ("NULL", "null", "\\N", "None", "nan", "NaN", "NA", "<NA>", "N/A", "n/a", "#N/A")
+"""What databases, pandas, R and Excel write for a missing value."""
 
 
 def plain_text(ids: pa.Array) -> pa.Array:
@@ -63,14 +83,50 @@ def _has_one_decimal(ids: pa.Array) -> bool:
 
 
 def loosened(ids: pa.Array) -> pa.Array:
-    """Drop letter case, leading zeros and decimals that are all zero, as --loose-ids does."""
+    """Drop wrappers, the notation of numbers, punctuation, case and zeros, as --loose-ids does."""
     if pa.types.is_integer(ids.type):
         return ids
-    ids = pc.utf8_lower(ids)
-    for pattern, kept in ((_ZERO_DECIMALS, r"\1"), (_LEADING_ZEROS, r"\1\2")):
-        if pc.match_substring_regex(ids, pattern).true_count:
-            ids = pc.replace_substring_regex(ids, pattern, kept)
+    plain = pc.utf8_lower(ids)
+    if marks := _marks(plain):
+        if any(mark in marks for mark in b"([{'\""):
+            for wrapper in _WRAPPERS:
+                plain = _replaced(plain, wrapper, r"\1")
+        if pc.match_substring_regex(plain, f"^({_NUMBER.pattern})$").true_count:
+            coded = plain.dictionary_encode()
+            distinct = from_strings([_in_digits(text) for text in coded.dictionary.to_pylist()])
+            plain = distinct.take(coded.indices).cast(ids.type)
+        for pattern, kept in _PUNCTUATION:
+            plain = _replaced(plain, pattern, kept)
+    # The doubt about a missing id must quote it as it is written.
+    is_null = pc.is_in(ids, from_strings(list(NULL_IDS)))
+    return pc.if_else(is_null, ids, without_leading_zeros(plain))
+
+
+def without_leading_zeros(ids: pa.Array) -> pa.Array:
+    return _replaced(ids, _LEADING_ZEROS, r"\1\2")
+
+
+def are_punctuated_alike(ids: pa.Array) -> bool:
+    return _marks(ids) == _marks(ids[:1]) * len(ids)
+
+
+def _marks(ids: pa.Array) -> bytes:
+    return text_bytes(ids).tobytes().translate(None, _NOT_MARKS)
+
+
+def _replaced(ids: pa.Array, pattern: str, kept: str) -> pa.Array:
+    if pc.match_substring_regex(ids, pattern).true_count:
+        return pc.replace_substring_regex(ids, pattern, kept)
     return ids
+
+
+def _in_digits(text: str) -> str:
+    if not _NUMBER.fullmatch(text):
+        return text
+    if "e" not in text:
+        return re.sub("[, ']", "", text)
+    number = Decimal(text.replace(",", "."))
+    return str(int(number)) if number == int(number) else text
 
 
 def as_subjects(ids: pa.Array, *, loose: bool) -> pa.Array:

@@ -14,6 +14,7 @@ from menagerie_scale.io.columns import refuse_total, simplified, usual_columns
 from menagerie_scale.io.containers import open_files
 from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.embeddings.features import holds_vectors, vector_columns
+from menagerie_scale.io.embeddings.repeats import equal_vectors
 from menagerie_scale.io.embeddings.staging import Recipe, holds_single_bits, stage
 from menagerie_scale.io.embeddings.tiles import POLARITIES, Vectors, plan_tiles
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
@@ -225,6 +226,8 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         raise InputError(
             f"{gallery_tables[0].name}: its bits are packed unlike the probes'. Use one type."
         )
+    for one, vectors in zip(sets, [probes, gallery or probes], strict=False):
+        findings += tuple(equal_vectors(vectors.staged, vectors.axis.subjects, one.tables[0].name))
     if gallery is None:
         pairs, sample_ids = f"all pairs of {probes.axis.size:,} vectors", "shared"
     else:

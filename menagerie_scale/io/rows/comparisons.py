@@ -204,6 +204,12 @@ class _ScoreTable:
         return self.table.origin, self.table.kind, self.table.names, self.table.types
 
     @property
+    def subject_columns(self) -> list[str]:
+        columns = dict(zip(self.rules.titles, self.fields, strict=False))
+        names = {column: name for name, column in _extras(self.table, ()).items()}
+        return [names.get(columns[side], side) for side in SIDES]
+
+    @property
     def extra_columns(self) -> dict[str, pa.DataType]:
         return {
             name: pa.string() if isinstance(column, str) else self.table.types[column]

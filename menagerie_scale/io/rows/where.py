@@ -2,6 +2,7 @@
 
 import operator
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -171,7 +172,7 @@ def where_option(column: str, sign: str, value: str) -> str:
     is_plain = re.fullmatch(r"[A-Za-z_][\w.-]*|-?(0|[1-9]\d*)", value)
     column = f'"{column}"' if re.search("[<>=!]", column) else column
     condition = f"{column} {sign} " + (value if is_plain else f'"{value}"')
-    return f"--where {condition!r}"
+    return f"--where {shlex.quote(condition)}"
 
 
 def in_matching_folders(tables: Sequence[Table], conditions: Sequence[str]) -> list[Table]:

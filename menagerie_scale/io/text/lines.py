@@ -20,6 +20,17 @@ _COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<xz>\xfd7zXZ)"
     rb"|(?P<bz2>BZh.(?:1AY&SY|\x17rE8P\x90))"
 )
+_OTHER_FORMATS = {
+    rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"[^"\n]*"\s*:': "JSON",
+    rb"ARROW1\0|FEA1.{0,4}\0|\xff\xff\xff\xff..\0\0": "a Feather or Arrow file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"MATLAB \d\.\d MAT-file": "a MATLAB file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"Obj\x01": "an Avro file",
+    rb"RD[AX]\d\n|X\n\0\0\0": "an R data file",
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar(\0|  \0)": "an archive",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,13 @@ class TextFile:
         text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), _compression(file))
         with closing(text._pieces(0, _HEAD_BYTES)) as pieces:
             head = next(pieces, b"")
+        for start, kind in _OTHER_FORMATS.items():
+            if re.match(start, head, re.DOTALL):
+                step = "unpack it" if kind == "an archive" else "save them as CSV or Parquet"
+                raise InputError(
+                    f"{file.name}: is {kind}, which cannot be read. If it holds data for the "
+                    f"audit, {step}. Then move it out of the sources."
+                )
         text._refuse_zeros(0, head)
         return replace(text, ends_lines_with_cr=b"\r" in head[:-1] and b"\n" not in head)
 
