@@ -36,7 +36,7 @@ SIDES = ("probe", "reference")
 _SUBJECT_COST_IN_ROWS = 8
 """Each task must learn each subject's code."""
 _WORD = 8
-_KEPT_BLOCK_BYTES = 8 << 20
+_KEPT_BLOCK_BYTES = 24 << 20
 
 
 class SourceCounts(NamedTuple):
@@ -225,7 +225,7 @@ class Scan(Aggregation[_Scan]):
     def empty(self) -> _Scanning:
         # Once glibc has freed a block this large, it keeps twice as much for the next batch,
         # instead of handing each batch's memory back and faulting it in again.
-        np.empty(_KEPT_BLOCK_BYTES, np.uint8)
+        np.empty(min(_KEPT_BLOCK_BYTES, self.dictionary_memory // 8), np.uint8)
         return _Scanning(SubjectCoder(self.seed), self.shuffles.empty(), self.others.empty())
 
     def chunk(self, table: _Scanning, batch: Batch) -> None:
