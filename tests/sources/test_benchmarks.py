@@ -20,3 +20,4 @@ def test_text_parsing(tmp_path):
 def test_embeddings(tmp_path):
     output = run(embeddings, tmp_path, "--vectors 100 --reference-vectors 100 --width 16")
     assert "Same H: yes" in output
+    assert "times the bare product" in output
