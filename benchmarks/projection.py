@@ -110,7 +110,7 @@ class Projection:
             case "_ordered_union":
                 return pa.array(np.arange(self.subjects)).cast(pa.large_string())
             case "_write_codes":
-                return {file: self._new_file() for file in given["files"]}
+                return {files: self._new_file() for files in given["numberings"]}
             case "_recode":
                 return replace(given["run"], file=self._new_file())
             case "_sampled_cuts":
@@ -124,7 +124,7 @@ class Projection:
         sizes = [min(shuffle.run_rows, rows - done) for done in range(0, rows, shuffle.run_rows)]
         runs = [self._run(size, len(shuffle.cuts), empty_ranges=1) for size in sizes]
         no_bits, no_hashes = np.empty(0, np.uint8), np.empty(0, np.uint64)
-        return LocalDictionary([runs], self._new_file(), no_bits, no_hashes, 16)
+        return LocalDictionary([runs], (self._new_file(),), no_bits, no_hashes, 16)
 
     def _run(self, rows, ranges, empty_ranges=0):
         sizes = np.zeros((empty_ranges + ranges, 3), np.int64)

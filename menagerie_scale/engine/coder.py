@@ -1,7 +1,9 @@
 """Subject ids to consecutive codes."""
 
 import math
-from typing import Any
+import threading
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,11 @@ from menagerie_scale.kernels import hashing
 from menagerie_scale.kernels.hashing import UNKNOWN
 from menagerie_scale.kernels.jit import Array
 
-CODER_BYTES_PER_SUBJECT = 128
+TEXT_BYTES_PER_SUBJECT = 80
+"""In the table of short ids, which threads share."""
+INTEGER_BYTES_PER_SUBJECT = 48
+"""More in each thread, if the ids are integers."""
+CODER_BYTES_PER_SUBJECT = TEXT_BYTES_PER_SUBJECT + INTEGER_BYTES_PER_SUBJECT
 _FIRST_NEW_ROWS = 1 << 14
 _ALL_BITS = np.uint64(2**64 - 1)
 
@@ -63,45 +69,102 @@ class _IntegerCodes:
         hashing.place_integers(numbers.astype(np.int64), codes, self._numbers, self._codes)
 
 
+class _Known(NamedTuple):
+    """The first `size` ids never change, so they can be read while more are added."""
+
+    slots: Array
+    offsets: Array
+    data: Array
+    hashes: Array
+    size: int
+
+    def with_capacity(self, ids: int) -> "_Known":
+        slots = np.zeros(_power_of_two(2 * ids), np.uint64)
+        hashing.place_hashes(self.hashes[: self.size], slots)
+        capacity = len(slots) // 2
+        offsets, hashes = _grown(self.offsets, capacity + 2), _grown(self.hashes, capacity)
+        return self._replace(slots=slots, offsets=offsets, hashes=hashes)
+
+    def with_room_for(self, text_bytes: int) -> "_Known":
+        known = self.with_capacity(2 * self.size) if self.size == len(self.hashes) else self
+        if (end := int(self.offsets[self.size]) + text_bytes) > len(self.data):
+            return known._replace(data=_grown(self.data, max(2 * end, 1 << 12)))
+        return known
+
+
+class _TextCodes:
+    """A hash table in which many threads look ids up at once. They take turns to add new ones."""
+
+    def __init__(self, capacity: int) -> None:
+        words, offsets = np.zeros(0, np.uint64), np.zeros(0, np.int64)
+        self.known = _Known(words, offsets, np.zeros(0, np.uint8), words, 0).with_capacity(capacity)
+        self._adding = threading.Lock()
+
+    def code(self, texts: pa.Array, codes: Array) -> None:
+        (offsets, data), hashes, known = text_buffers(texts), hashes_of(texts), self.known
+        hashing.guess_codes(hashes, known.slots, known.size, codes)
+        hashing.check_codes(offsets, data, codes, known.offsets, known.data)
+        rows = np.flatnonzero(codes == UNKNOWN)
+        while len(rows):
+            with self._adding:
+                known = self.known.with_room_for(int(offsets[rows[0] + 1] - offsets[rows[0]]))
+                done, size = hashing.add_texts(rows, offsets, data, hashes, codes, *known)
+                self.known = known._replace(size=size)
+            rows = rows[done:]
+
+
 class SubjectCoder:
     """Gives each id the next free code when a row first uses it. The seed's ids come first."""
 
-    def __init__(self, seed: pa.Array | None = None) -> None:
-        self.size = 0
-        self._slots: Array = np.zeros(2, np.uint64)
-        self._hashes: Array = np.zeros(0, np.uint64)
-        self._offsets: Array = np.zeros(2, np.int64)
-        self._data: Array = np.zeros(0, np.uint8)
+    def __init__(self, seed: pa.Array | None = None, expected_subjects: int = 0) -> None:
+        seeded = 0 if seed is None else len(seed)
+        self.texts = _TextCodes(max(seeded, expected_subjects, 1 << 10))
+        if seeded:
+            self.texts.code(as_text(seed), np.empty(seeded, np.int32))
+        self._start_afresh(self.size)
+
+    def _start_afresh(self, seeded: int) -> None:
         self._integers: dict[Any, _IntegerCodes] = {}
         self._dictionaries: list[tuple[pa.Array, Array]] = []
-        self.is_seed_used = np.zeros(0, np.bool_)
-        if seed is not None:
-            self.codes(seed)
-            self.is_seed_used = np.zeros(self.size, np.bool_)
+        self.is_seed_used = np.zeros(seeded, np.bool_)
+
+    def fork(self) -> "SubjectCoder":
+        """Return a coder for another thread. The two agree on every id, old or new."""
+        other = copy(self)
+        other._start_afresh(len(self.is_seed_used))
+        return other
+
+    def nbytes(self, forks: int) -> int:
+        """Return the size of so many forks like this one."""
+        known = self.texts.known
+        shared = sum(a.nbytes for a in (known.slots, known.offsets, known.data, known.hashes))
+        return shared + forks * sum(codes.nbytes for codes in self._integers.values())
 
     @property
-    def nbytes(self) -> int:
-        arrays = [self._slots, self._hashes, self._offsets, self._data]
-        return sum(a.nbytes for a in arrays) + sum(c.nbytes for c in self._integers.values())
+    def size(self) -> int:
+        return self.texts.known.size
 
     @property
     def used(self) -> int:
-        """How many ids have been met in rows."""
+        """At least so many ids have been met in rows."""
         return self.size - len(self.is_seed_used) + int(np.count_nonzero(self.is_seed_used))
 
     @property
     def bytes_per_id(self) -> float:
         """With its offset."""
-        return self._offsets.itemsize + int(self._offsets[self.size]) / max(self.size, 1)
+        known = self.texts.known
+        return known.offsets.itemsize + int(known.offsets[known.size]) / max(known.size, 1)
 
     @property
     def hashes(self) -> Array:
-        return self._hashes[: self.size]
+        known = self.texts.known
+        return known.hashes[: known.size]
 
     def ids(self) -> pa.Array:
-        offsets = self._offsets[: self.size + 1]
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._data[: offsets[-1]])]
-        return pa.Array.from_buffers(pa.large_string(), self.size, buffers)
+        known = self.texts.known
+        offsets = known.offsets[: known.size + 1]
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(known.data[: offsets[-1]])]
+        return pa.Array.from_buffers(pa.large_string(), known.size, buffers)
 
     def codes(self, column: pa.Array) -> Array:
         codes = np.empty(len(column), np.int32)
@@ -112,7 +175,7 @@ class SubjectCoder:
         elif pa.types.is_integer(column.type):
             self._code_integers(values_of(column), codes)
         else:
-            self._code_texts(as_text(column), codes)
+            self.texts.code(as_text(column), codes)
             # Every id comes this way at least once.
             hashing.mark(codes, self.is_seed_used)
         return codes
@@ -150,24 +213,3 @@ class SubjectCoder:
             known.add(numbers[rows], new_codes)
             if len(rows) == len(unknown):
                 return
-
-    def _code_texts(self, texts: pa.Array, codes: Array) -> None:
-        (offsets, data), hashes, done = text_buffers(texts), hashes_of(texts), 0
-        while True:
-            rest = (offsets[done:], data, hashes[done:], codes[done:])
-            table = (self._slots, self._offsets, self._data, self._hashes)
-            coded, self.size = hashing.code_texts(*rest, *table, self.size)
-            done += coded
-            if done == len(texts):
-                return
-            self._make_room(int(offsets[done + 1] - offsets[done]))
-
-    def _make_room(self, text_bytes: int) -> None:
-        if (end := int(self._offsets[self.size]) + text_bytes) > len(self._data):
-            self._data = _grown(self._data, max(2 * end, 1 << 12))
-        if self.size == len(self._hashes):
-            capacity = max(2 * self.size, 1 << 10)
-            self._hashes = _grown(self._hashes, capacity)
-            self._offsets = _grown(self._offsets, capacity + 2)
-            self._slots = np.zeros(2 * capacity, np.uint64)
-            hashing.place_hashes(self.hashes, self._slots)

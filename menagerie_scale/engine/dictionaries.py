@@ -1,15 +1,18 @@
 """Merging the scanning tasks' subject codes into one numbering: the order of the ids as text."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
-from menagerie_scale.engine.ids import in_order
+from menagerie_scale.engine.ids import in_order, order_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Run
 from menagerie_scale.io.arrow import from_numpy, text_buffers, text_bytes
@@ -26,28 +29,66 @@ _SKETCH_MARGIN = 1.05
 _FILES_PER_UNION = 64
 
 
+Files = tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class LocalDictionary:
-    """A task's own numbering of subjects: the seed's ids, then the new ones in the order met."""
+    """A process's own numbering of subjects: the seed's ids, then the new ones in the order met."""
 
     runs: list[list[Run]]
-    """Those that use it, for each shuffle."""
-    new_ids_file: str | None
+    """Those of one task that use it, for each shuffle."""
+    new_id_files: Files
+    """A task that finishes later, in the same numbering, lists these and then more."""
     seed_in_use: Array
     """One bit for each of the seed's ids."""
     lowest_hashes: Array
     bytes_per_id: float
 
-    @classmethod
-    def written(
-        cls, folder: Location, runs: list[list[Run]], coder: SubjectCoder
-    ) -> "LocalDictionary":
-        ids, seeded = coder.ids(), len(coder.is_seed_used)
-        file = _write_ids(folder, ids[seeded:]) if coder.size > seeded else None
-        hashes = np.concatenate([coder.hashes[:seeded][coder.is_seed_used], coder.hashes[seeded:]])
+
+class Numbering:
+    """The codes that the scanning tasks of one process share, and the files that list their ids."""
+
+    def __init__(self, folder: Location, seed: pa.Array, expected_subjects: int) -> None:
+        self.coder = SubjectCoder(seed, expected_subjects)
+        self._folder, self._seeded = folder, len(seed)
+        self._files: Files = ()
+        self._written = len(seed)
+        self._writing = threading.Lock()
+
+    def dictionary(self, runs: list[list[Run]], fork: SubjectCoder) -> LocalDictionary:
+        """Write the ids that no other task has, and describe the runs that a fork has coded."""
+        with self._writing:
+            first, ids = self._written, fork.ids()
+            if len(ids) > first:
+                self._files += (_write_ids(self._folder, ids[first:]),)
+                self._written = len(ids)
+            files = self._files
+        in_use = fork.is_seed_used
+        hashes = np.concatenate(
+            [fork.hashes[: self._seeded][in_use], fork.hashes[first : len(ids)]]
+        )
         if len(hashes) > _SKETCH_SIZE:
             hashes = np.partition(hashes, _SKETCH_SIZE - 1)[:_SKETCH_SIZE].copy()
-        return cls(runs, file, np.packbits(coder.is_seed_used), hashes, coder.bytes_per_id)
+        return LocalDictionary(runs, files, np.packbits(in_use), hashes, fork.bytes_per_id)
+
+
+class Numberings:
+    """Hands all the tasks of a process one numbering, and a new one when that is full."""
+
+    def __init__(self, start: Callable[[], Numbering]) -> None:
+        self._start = start
+        self._current: Numbering | None = None
+        self._starting = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Numberings, (self._start,)  # Another process starts a numbering of its own.
+
+    def current(self, full: Numbering | None = None) -> Numbering:
+        with self._starting:
+            if self._current is None or self._current is full:
+                self._current = self._start()
+            return self._current
 
 
 def merge_dictionaries(
@@ -58,28 +99,52 @@ def merge_dictionaries(
 ) -> tuple[pa.Array, list[list[Run]]]:
     """Return all subject ids, and each shuffle's runs in their codes.
 
-    `require_room` is told the subjects and the bytes of an id, first from an estimate, so that
-    a job too large to merge is refused before it is tried.
+    `require_room` is told the subjects and the bytes of an id. Before several numberings are
+    merged it is told an estimate, so that a job too large for that is refused untried.
     """
-    files = [each.new_ids_file for each in dictionaries if each.new_ids_file]
-    in_use = np.unpackbits(reduce(np.bitwise_or, (each.seed_in_use for each in dictionaries)))
-    ids = seed if in_use.sum() == len(seed) else seed.take(from_numpy(np.flatnonzero(in_use)))
+    # A numbering is known by its first file. Runs that use only the seed fit any numbering.
+    by_length = sorted((each.new_id_files for each in dictionaries), key=len)
+    numberings = {files[:1]: files for files in by_length if files}
+    bits = reduce(np.bitwise_or, (each.seed_in_use for each in dictionaries))
+    in_use = np.unpackbits(bits, count=len(seed)).view(np.bool_)
     bytes_per_id = max(each.bytes_per_id for each in dictionaries)
-    if files:
+    if not numberings and in_use.all():
+        require_room(len(seed), bytes_per_id)
+        by_shuffle = zip(*(each.runs for each in dictionaries), strict=True)
+        return seed, [list(chain(*runs)) for runs in by_shuffle]
+    if len(numberings) <= 1:
+        sorting = task(_sort_ids, seed=seed, in_use=in_use, folder=job.scratch, files=by_length[-1])
+        ((ids, any_file),) = job.runtime.compute("Numbering subjects", [sorting])
+        code_files = {}
+        require_room(len(ids), bytes_per_id)
+    else:
         require_room(_estimated_subjects(dictionaries), bytes_per_id)
-        ids = _union(job, ids, files)
-    require_room(len(ids), bytes_per_id)
-    by_shuffle = [
-        [(run, each.new_ids_file) for each in dictionaries for run in each.runs[shuffle]]
-        for shuffle in range(len(dictionaries[0].runs))
-    ]
-    if ids is seed:
-        return ids, [[run for run, _ in runs] for runs in by_shuffle]
-    code_files = _number_subjects(job, seed, ids, {each.new_ids_file for each in dictionaries})
-    return ids, [
-        _recode_runs(job, [(run, code_files[file]) for run, file in runs], len(ids))
-        for runs in by_shuffle
-    ]
+        files = list(chain(*numberings.values()))
+        ids = _union(job, seed.filter(from_numpy(in_use)), files)
+        require_room(len(ids), bytes_per_id)
+        code_files = _number_subjects(job, seed, ids, list(numberings.values()))
+        any_file = next(iter(code_files.values()))
+    recoded = []
+    for shuffle in range(len(dictionaries[0].runs)):
+        runs = [
+            (run, code_files.get(each.new_id_files[:1], any_file))
+            for each in dictionaries
+            for run in each.runs[shuffle]
+        ]
+        recoded.append(_recode_runs(job, runs, len(ids)))
+    return ids, recoded
+
+
+def _sort_ids(
+    seed: pa.Array, in_use: Array, folder: Location, files: Files
+) -> tuple[pa.Array, str]:
+    """One numbering repeats no id. Return those in use, in order, and a file of final codes."""
+    ids = pa.concat_arrays([seed, *(_read_ids(folder, file) for file in files)])
+    order = order_of(ids)
+    order = order[np.pad(in_use, (0, len(ids) - len(seed)), constant_values=True)[order]]
+    codes = np.zeros(len(ids), np.int32)
+    codes[order] = np.arange(len(order), dtype=np.int32)
+    return ids.take(from_numpy(order)), write_scratch(folder, [codes.data])
 
 
 def _estimated_subjects(dictionaries: Sequence[LocalDictionary]) -> int:
@@ -131,18 +196,18 @@ def _ordered_union(seed: pa.Array, folder: Location, files: Sequence[str]) -> pa
 
 
 def _number_subjects(
-    job: Job, seed: pa.Array, ids: pa.Array, id_files: Collection[str | None]
-) -> dict[str | None, str]:
-    """For each local dictionary, write a file of its subjects' final codes."""
-    files, slots = list(id_files), job.plan.slots
+    job: Job, seed: pa.Array, ids: pa.Array, numberings: Sequence[Files]
+) -> dict[Files, str]:
+    """For each numbering, write a file of its subjects' final codes."""
+    slots = job.plan.slots
     inputs = constant(seed), constant(ids)
     tasks = [
-        task(_write_codes, *inputs, folder=job.scratch, files=files[first::slots])
-        for first in range(min(slots, len(files)))
+        task(_write_codes, *inputs, folder=job.scratch, numberings=numberings[first::slots])
+        for first in range(min(slots, len(numberings)))
     ]
     threads = job.threads_for(len(ids) * CODER_BYTES_PER_SUBJECT + 2 * ids.nbytes)
     written = job.runtime.compute("Numbering subjects", tasks, threads=threads)
-    return {id_file: code_file for some in written for id_file, code_file in some.items()}
+    return {first: code_file for some in written for first, code_file in some.items()}
 
 
 def _recode_runs(job: Job, runs: Sequence[tuple[Run, str]], subjects: int) -> list[Run]:
@@ -166,13 +231,13 @@ def recoded_at_once(job: Job) -> int:
 
 
 def _write_codes(
-    seed: pa.Array, ids: pa.Array, folder: Location, files: Sequence[str | None]
-) -> dict[str | None, str]:
+    seed: pa.Array, ids: pa.Array, folder: Location, numberings: Sequence[Files]
+) -> dict[Files, str]:
     coder = SubjectCoder(ids)
     seed_codes, written = coder.codes(seed), {}
-    for file in files:
-        new_codes = coder.codes(_read_ids(folder, file) if file else seed[:0])
-        written[file] = write_scratch(folder, [seed_codes.data, new_codes.data])
+    for files in numberings:
+        new_codes = [coder.codes(_read_ids(folder, file)).data for file in files]
+        written[files[:1]] = write_scratch(folder, [seed_codes.data, *new_codes])
         report_rows(0)
     return written
 

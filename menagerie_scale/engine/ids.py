@@ -36,12 +36,19 @@ def hashes_of(column: pa.Array) -> Array:
 
 
 def in_order(texts: pa.Array) -> pa.Array:
-    """Distinct large_string ids, ascending. Arrow's own sort is slow, so it only breaks ties."""
+    """Distinct large_string ids, ascending."""
+    return texts.take(from_numpy(order_of(texts)))
+
+
+def order_of(texts: pa.Array) -> Array:
+    """The places of distinct ids, lowest first. Arrow's sort is slow, so it only breaks ties."""
     if len(texts) < 2:
-        return texts
+        return np.arange(len(texts), dtype=np.uint32)
     first, last = (end.as_buffer().to_pybytes() for end in pc.min_max(texts).values())
     shared = next((at for at, byte in enumerate(first) if byte != last[at]), len(first))
     words = np.empty(len(texts), np.uint64)
     leading_words(*text_buffers(texts), shared, words)
-    texts = texts.take(from_numpy(sorting_order(words)))
-    return texts.take(pc.sort_indices(texts)) if (words[1:] == words[:-1]).any() else texts
+    order = sorting_order(words)
+    if (words[1:] == words[:-1]).any():
+        order = order[values_of(pc.sort_indices(texts.take(from_numpy(order))))]
+    return order

@@ -3,16 +3,28 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.engine.batches import ByClass
-from menagerie_scale.engine.coder import CODER_BYTES_PER_SUBJECT, SubjectCoder
+from menagerie_scale.engine.coder import (
+    CODER_BYTES_PER_SUBJECT,
+    INTEGER_BYTES_PER_SUBJECT,
+    TEXT_BYTES_PER_SUBJECT,
+    SubjectCoder,
+)
 from menagerie_scale.engine.coding import CodedBatch, by_sample_pair, by_score, code_batch
 from menagerie_scale.engine.cross_match import CountTiles, Grid, TileRows, Tiles
-from menagerie_scale.engine.dictionaries import LocalDictionary, merge_dictionaries, recoded_at_once
+from menagerie_scale.engine.dictionaries import (
+    LocalDictionary,
+    Numbering,
+    Numberings,
+    merge_dictionaries,
+    recoded_at_once,
+)
 from menagerie_scale.engine.groupby import Aggregation, Together, added, groupby
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
@@ -27,14 +39,13 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.kernels.subject_sums import MOST_SCORES
-from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.scratch import require_space
 from menagerie_scale.stats.repeats import SampledRows
 
 SIDES = ("probe", "reference")
 
 _SUBJECT_COST_IN_ROWS = 8
-"""Each task must learn each subject's code."""
+"""Each worker of a cluster must learn each subject's code."""
 _WORD = 8
 _KEPT_BLOCK_BYTES = 24 << 20
 
@@ -101,18 +112,21 @@ def scan(
         only_genuine = pilot._replace(cuts=pilot.cuts[:1], genuine_share=1.0)
         shuffles = _plan_shuffles(job, source, only_genuine, grid.genuine_rows, width)
 
-    threads, dictionary_memory = _room_for_ids(job, pilot.expected_subjects)
-    plan = job.plan if job.runtime.budget.clustered else replace(job.plan, slots=threads)
-    tasks = plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
-    others = Together(_CountSource(), *_row_samples(source), *aggregations)
+    has_integer_ids = any(pa.types.is_integer(source.id_types.get(s, pa.int32())) for s in SIDES)
+    threads, dictionary_memory = _room_for_ids(job, pilot.expected_subjects, has_integer_ids)
+    if job.runtime.budget.clustered:
+        tasks = job.plan.task_count(rows, _SUBJECT_COST_IN_ROWS * pilot.expected_subjects)
+    else:
+        tasks = replace(job.plan, slots=threads).task_count(rows, pilot.expected_subjects)
+    expected = min(pilot.expected_subjects, dictionary_memory // CODER_BYTES_PER_SUBJECT)
     scanning = Scan(
-        job.scratch,
-        pilot.seed,
+        Numberings(partial(Numbering, job.scratch, pilot.seed, expected)),
+        threads,
         dictionary_memory,
         room,
         sample_columns,
         Together(*shuffles),
-        others,
+        Together(_CountSource(), *_row_samples(source), *aggregations),
     )
     if grid is None:
         tiles = None
@@ -120,6 +134,7 @@ def scan(
     else:
         tiles, found = _scan_tiles(job, grid, source, scanning)
     dictionaries, (counts, genuine, impostor, *aggregated) = found
+    del scanning  # It holds the table of ids.
     if source.conditions and not counts.rows_by_origin.total():
         raise nothing_kept(source, job.runtime)
     counts.set_aside.update(source.set_aside)
@@ -185,21 +200,24 @@ def _scratch_bytes(job: Job, pilot: Pilot, rows: int, width: int, has_samples: b
     return stored + min(stored, being_recoded)
 
 
-def _room_for_ids(job: Job, subjects: int) -> tuple[int, int]:
-    """Return the threads, and the bytes that each has for its dictionary of ids.
+def _room_for_ids(job: Job, subjects: int, are_integers: bool) -> tuple[int, int]:
+    """Return the threads of a process, and the bytes that they have for ids between them.
 
-    Fewer threads that each know every subject beat many that keep forgetting them.
+    Fewer threads that know every subject beat many that keep forgetting them.
     """
-    budget = job.runtime.budget
-    if budget.clustered:
-        return budget.threads, job.plan.dictionary_memory
-    threads = job.threads_for(DICTIONARY_COPIES * CODER_BYTES_PER_SUBJECT * subjects)
-    gained = (budget.data_bytes // threads - budget.task_bytes) // DICTIONARY_COPIES
-    return threads, job.plan.dictionary_memory + gained
+    budget, plan = job.runtime.budget, job.plan
+    threads = budget.threads
+    if not budget.clustered:
+        shared = DICTIONARY_COPIES * TEXT_BYTES_PER_SUBJECT * subjects
+        own = DICTIONARY_COPIES * INTEGER_BYTES_PER_SUBJECT * subjects if are_integers else 0
+        threads = max(1, min(threads, (job.free_bytes - shared) // (own + plan.row_memory)))
+    gained = (budget.threads - threads) * budget.task_bytes // DICTIONARY_COPIES
+    return threads, threads * plan.dictionary_memory + gained
 
 
 @dataclass
 class _Scanning:
+    numbering: Numbering
     coder: SubjectCoder
     writers: list[Any]
     others: list[Any]
@@ -214,8 +232,8 @@ class Scan(Aggregation[_Scan]):
     """Codes each batch, and hands it to the shuffles and the other aggregations."""
 
     phase = "Reading scores"
-    folder: Location
-    seed: pa.Array
+    numberings: Numberings
+    threads: int
     dictionary_memory: int
     room: Room
     sample_columns: Sequence[str]
@@ -225,22 +243,26 @@ class Scan(Aggregation[_Scan]):
     def empty(self) -> _Scanning:
         # Once glibc has freed a block this large, it keeps twice as much for the next batch,
         # instead of handing each batch's memory back and faulting it in again.
-        np.empty(min(_KEPT_BLOCK_BYTES, self.dictionary_memory // 8), np.uint8)
-        return _Scanning(SubjectCoder(self.seed), self.shuffles.empty(), self.others.empty())
+        np.empty(min(_KEPT_BLOCK_BYTES, self.dictionary_memory // self.threads // 8), np.uint8)
+        numbering = self.numberings.current()
+        return _Scanning(
+            numbering, numbering.coder.fork(), self.shuffles.empty(), self.others.empty()
+        )
 
     def chunk(self, table: _Scanning, batch: Batch) -> None:
         coded = code_batch(batch, table.coder, self.sample_columns)
         self.room.require_so_far(table.coder.used, table.coder.bytes_per_id)
         self.others.chunk(table.others, coded)
         self.shuffles.chunk(table.writers, coded)
-        has_grown = table.coder.size > 2 * len(self.seed)
-        if has_grown and table.coder.nbytes > self.dictionary_memory:
+        has_grown = table.coder.size > 2 * len(table.coder.is_seed_used)
+        if has_grown and table.coder.nbytes(self.threads) > self.dictionary_memory:
             self._close_dictionary(table)
-            table.coder = SubjectCoder(self.seed)
+            table.numbering = self.numberings.current(full=table.numbering)
+            table.coder = table.numbering.coder.fork()
 
     def _close_dictionary(self, table: _Scanning) -> None:
         runs = self.shuffles.close(table.writers)
-        table.dictionaries.append(LocalDictionary.written(self.folder, runs, table.coder))
+        table.dictionaries.append(table.numbering.dictionary(runs, table.coder))
 
     def close(self, table: _Scanning) -> _Scan:
         self._close_dictionary(table)

@@ -11,8 +11,6 @@ from menagerie_scale.kernels.jit import Array, kernel, prefetch, word_at
 
 UNKNOWN = -1
 _LOOK_AHEAD = 16
-_FETCHED_TEXTS = 128
-_CACHED_SLOTS = 1 << 16
 
 
 @kernel
@@ -57,26 +55,61 @@ def place_hashes(hashes: Array, slots: Array) -> None:
 
 
 @kernel
-def _fetch(
-    rows: range, hashes: Array, slots: Array, offsets: Array, data: Array, guesses: Array
-) -> None:
-    """A hit touches a slot, then two offsets, then the text: bring each to the cache in turn."""
-    one, half, mask = np.uint64(1), np.uint64(32), np.uint64(len(slots) - 1)
-    for i in rows:
-        prefetch(slots, hashes[i] & mask)
-    for i in rows:
-        slot = hashes[i] & mask
-        while slots[slot] and slots[slot] >> half != hashes[i] >> half:
-            slot = slot + one & mask
-        guesses[i] = max(slots[slot] & np.uint64(0xFFFFFFFF), one) - one
-        prefetch(offsets, guesses[i])
-    for i in rows:
-        prefetch(data, offsets[guesses[i]])
-        prefetch(data, offsets[guesses[i] + 1] - 1)
+def _differences(data: Array, start: int, other_data: Array, other_start: int, length: int) -> Any:
+    """Zero if the two texts of this length are the same."""
+    bits = np.uint64(0)
+    if length < 8:
+        for at in range(length):
+            bits |= np.uint64(data[np.uint64(start + at)] ^ other_data[np.uint64(other_start + at)])
+        return bits
+    # By words, from the end. The last may overlap another.
+    while length > 0:
+        length = max(length - 8, 0)
+        bits |= word_at(data, start + length) ^ word_at(other_data, other_start + length)
+    return bits
 
 
 @kernel
-def code_texts(
+def guess_codes(hashes: Array, slots: Array, known: int, codes: Array) -> None:
+    """Find a code under `known` for each hash, or `UNKNOWN`. Another thread may be adding more."""
+    mask, half, last = np.uint64(len(slots) - 1), np.uint64(32), len(hashes) - 1
+    for i in range(len(hashes)):
+        prefetch(slots, hashes[np.uint64(min(i + 2 * _LOOK_AHEAD, last))] & mask)
+        slot = hashes[i] & mask
+        entry = slots[slot]
+        while entry and entry >> half != hashes[i] >> half:
+            slot = slot + np.uint64(1) & mask
+            entry = slots[slot]
+        code = np.int64(entry & np.uint64(0xFFFFFFFF)) - 1
+        codes[i] = code if code < known else UNKNOWN
+
+
+@kernel
+def check_codes(
+    offsets: Array, data: Array, codes: Array, known_offsets: Array, known_data: Array
+) -> None:
+    """Make `UNKNOWN` each code that is another text's, so that no collision merges two ids."""
+    last = len(codes) - 1
+    for i in range(len(codes)):
+        # A text's offsets must be in the cache before its bytes can be asked for.
+        prefetch(known_offsets, codes[np.uint64(min(i + 3 * _LOOK_AHEAD, last))])
+        coming = max(codes[np.uint64(min(i + _LOOK_AHEAD, last))], 0)
+        prefetch(known_data, known_offsets[np.uint64(coming)])
+        prefetch(known_data, known_offsets[np.uint64(coming + 1)] - 1)
+        if codes[i] == UNKNOWN:
+            continue
+        start, other = offsets[i], known_offsets[np.uint64(codes[i])]
+        length, other_length = (
+            offsets[i + 1] - start,
+            known_offsets[np.uint64(codes[i] + 1)] - other,
+        )
+        if length != other_length or _differences(data, start, known_data, other, length):
+            codes[i] = UNKNOWN
+
+
+@kernel
+def add_texts(
+    rows: Array,
     offsets: Array,
     data: Array,
     hashes: Array,
@@ -87,48 +120,32 @@ def code_texts(
     known_hashes: Array,
     known: int,
 ) -> tuple[int, int]:
-    """Code texts, adding new ones while there is room. Returns how many are done, and known.
-
-    The bytes are compared, so a collision of hashes never merges two ids.
-    """
-    mask, half, low_half = np.uint64(len(slots) - 1), np.uint64(32), np.uint64(0xFFFFFFFF)
-    for i in range(len(codes)):
-        if i % _FETCHED_TEXTS == 0 and len(slots) > _CACHED_SLOTS:
-            coming = range(i, min(i + _FETCHED_TEXTS, len(codes)))
-            _fetch(coming, hashes, slots, known_offsets, known_data, codes)
-        start, length, slot = offsets[i], offsets[i + 1] - offsets[i], hashes[i] & mask
+    """Code rows, adding new texts while there is room. Returns how many are done, and known."""
+    mask, half, last = np.uint64(len(slots) - 1), np.uint64(32), len(rows) - 1
+    for done in range(len(rows)):
+        prefetch(slots, hashes[rows[min(done + _LOOK_AHEAD, last)]] & mask)
+        i = np.uint64(rows[done])
+        start, length, slot = offsets[i], offsets[rows[done] + 1] - offsets[i], hashes[i] & mask
         while slots[slot]:
             if slots[slot] >> half == hashes[i] >> half:
-                after = slots[slot] & low_half
-                code = after - np.uint64(1)
+                code = np.int64(slots[slot] & np.uint64(0xFFFFFFFF)) - 1
                 other = known_offsets[code]
-                if known_offsets[after] - other == length:
-                    difference, left = np.uint64(0), length
-                    # From the end, by words where there is one. The last may overlap another.
-                    while left > 0:
-                        if length >= 8:
-                            left = max(left - 8, 0)
-                            mine = word_at(data, start + left)
-                            difference |= mine ^ word_at(known_data, other + left)
-                        else:
-                            left -= 1
-                            mine = np.uint64(data[np.uint64(start + left)])
-                            difference |= mine ^ np.uint64(known_data[np.uint64(other + left)])
-                    if difference == 0:
-                        codes[i] = code
-                        break
+                is_as_long = known_offsets[code + 1] - other == length
+                if is_as_long and not _differences(data, start, known_data, other, length):
+                    codes[i] = code
+                    break
             slot = slot + np.uint64(1) & mask
         else:
             end = known_offsets[known]
             if known == len(known_hashes) or end + length > len(known_data):
-                return i, known
+                return done, known
             for place in range(length):
-                known_data[end + place] = data[start + place]
+                known_data[np.uint64(end + place)] = data[np.uint64(start + place)]
             known_hashes[known], codes[i] = hashes[i], known
             known += 1
             known_offsets[known] = end + length
             slots[slot] = hashes[i] >> half << half | np.uint64(known)
-    return len(codes), known
+    return len(rows), known
 
 
 @kernel

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -116,6 +118,16 @@ def test_ids_share_a_code_just_if_they_are_the_same_text(columns):
     known = coder.ids().to_pylist()
     assert [known[code] for code in codes] == texts
     assert sorted(known) == sorted(set(texts))
+
+
+def test_threads_that_share_a_coder_agree_on_every_id():
+    first = SubjectCoder(pa.array(["5", "unused"]))
+    numbers = np.random.default_rng(0).integers(200_000, size=(200, 3000))
+    columns = [pa.array(row).cast(pa.string()) for row in numbers]
+    with ThreadPoolExecutor(4) as pool:
+        codes = np.concatenate(list(pool.map(lambda ids: first.fork().codes(ids), columns)))
+    assert first.ids().take(codes).to_pylist() == list(map(str, numbers.ravel()))
+    assert first.size == len(np.union1d(numbers, [5])) + 1
 
 
 @given(st.sampled_from(["", "subject é"]), st.sets(st.text("ab\0é", max_size=12)))

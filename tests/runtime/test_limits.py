@@ -78,8 +78,8 @@ def test_many_cores_do_not_make_the_scan_forget_its_subjects(tasks, tmp_path, te
     frame = frame.astype(str) if text else frame
     frame["score"] = rng.normal(size=len(frame)) + 3 * (probes == references)
     files = []
-    tasks.before["ordered_union"] = lambda: files.extend(tmp_path.glob("*/*"))
-    result = ms.audit(frame, workers=16, scratch=tmp_path)
+    tasks.before["sort_ids"] = lambda: files.extend(tmp_path.glob("*/*"))
+    result = ms.audit(frame, workers=16, memory_limit="2GiB", scratch=tmp_path)
     assert len(result.subjects) == len(np.union1d(probes, references))
     # The marker, the rows and the ids. Each time that it forgot, it would write two files more.
     assert len(files) == 3
