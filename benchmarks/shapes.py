@@ -41,7 +41,7 @@ SHAPES = {
     "many-subjects": Shape(
         "A string-id subject for each 10 rows",
         lambda rows: {"subjects": rows // 10, "id_width": 12, "genuine_share": 0.2},
-        memory_limit=6 << 30,
+        memory_limit=4 << 30,
     ),
     "unique-samples": Shape(
         "New string sample ids in every row", lambda _: {"sample_ids": "unique", "id_width": 12}

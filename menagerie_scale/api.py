@@ -115,11 +115,12 @@ def _audit(
         measurements = measure(job, trial, ranked, settings, search)
         aggregated = groupby(job, trial.scores, analyses.measure(job, trial, measurements))
 
-    evidence = Evidence(measurements, *compute_figures(measurements, settings))
+    evidence = Evidence(measurements, *compute_figures(measurements, settings, job.figure_threads))
     outcomes = analyses.conclude(evidence, aggregated)
     given = [reading, meaning, settings, *analyses.options]
     provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
     findings = checks.at_end(evidence, (f for each in outcomes.values() for f in each.findings))
+    measurements.operating_points.clear()  # Their counts make room for the subject table.
     return _assemble(evidence, outcomes, findings, provenance)
 
 

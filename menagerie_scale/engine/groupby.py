@@ -10,6 +10,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkabl
 from menagerie_scale.engine.job import Job
 from menagerie_scale.io.bundles import bundled, bundles, chained
 from menagerie_scale.io.model import Partition
+from menagerie_scale.runtime.progress import read_ahead
 from menagerie_scale.runtime.tasks import Task, constant, named_task, tree
 
 Result = TypeVar("Result")
@@ -18,6 +19,7 @@ CLASSES = ("genuine", "impostor", "failed_genuine", "failed_impostor")
 COLUMNS = ("score", "pair", "rank", "probe_sample", "reference_sample")
 _TABLE_BYTES_PER_ROW = 32
 """Making and combining this much of a table costs about as much as one row."""
+_LARGE_TABLE_BYTES = 1 << 27
 
 
 class Selection(NamedTuple):
@@ -121,11 +123,14 @@ def groupby(
     total = sum(partition.rows for partition in partitions)
     threads = threads or job.threads_for(aggregation.nbytes())
     tasks = tasks or _task_count(job, total, aggregation.nbytes(), threads)
+    ahead = _reads_ahead(job, min(tasks, threads), aggregation.nbytes())
     name, shared = aggregation.phase.lower().replace(" ", "_"), constant(aggregation)
 
     def chunk(bundle: Sequence[Partition]) -> Task:
         read, inputs = chained(bundle)
-        return named_task(name, _chunk, shared, *inputs, read=read, batch_rows=job.plan.batch_rows)
+        return named_task(
+            name, _chunk, shared, *inputs, read=read, batch_rows=job.plan.batch_rows, ahead=ahead
+        )
 
     def combine(tables: Sequence[Task]) -> Task:
         return named_task(f"combine_{name}", _combine, shared, *tables)
@@ -156,10 +161,15 @@ def _bundle(job: Job, partitions: Sequence[Partition], rows: float) -> list[Sequ
 
 
 def _chunk(
-    aggregation: Aggregation[Any], *inputs: Any, read: Callable[..., Any], batch_rows: int
+    aggregation: Aggregation[Any],
+    *inputs: Any,
+    read: Callable[..., Any],
+    batch_rows: int,
+    ahead: bool,
 ) -> Any:
     table = aggregation.empty()
-    with closing(read(*inputs, batch_rows=batch_rows)) as batches:
+    batches = read(*inputs, batch_rows=batch_rows)
+    with closing(read_ahead(batches) if ahead else batches) as batches:
         for batch in batches:
             aggregation.chunk(table, batch)
             del batch  # Or it would stay in memory while the next is read.
@@ -186,6 +196,14 @@ def _task_count(job: Job, rows: int, table_bytes: int, threads: int) -> int:
     if tasks + 2 <= tables:
         return tasks
     return max(1, min(tasks, threads, tables - 1, 4))
+
+
+def _reads_ahead(job: Job, tasks: int, table_bytes: int) -> bool:
+    """Where large tables leave threads without a task, those read and rank for the others."""
+    budget = job.runtime.budget
+    if budget.clustered or table_bytes < _LARGE_TABLE_BYTES or 2 * tasks > budget.threads:
+        return False
+    return tasks * (table_bytes + 2 * job.plan.row_memory) <= job.free_bytes
 
 
 def added(*tables: Any) -> Any:

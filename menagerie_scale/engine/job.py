@@ -18,6 +18,8 @@ class Job:
     plan: Plan
     held_bytes: int = 0
     """The memory that the results of earlier passes take."""
+    figure_threads: int = 1
+    """How many have room to work out figures from the sums, once the passes are over."""
 
     @property
     def scratch(self) -> Location:

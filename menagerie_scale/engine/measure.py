@@ -36,6 +36,7 @@ from menagerie_scale.engine.tile_sums import SumTiles
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import AnalysisOptions
+from menagerie_scale.stats.arrays import Counts
 from menagerie_scale.stats.doubling import find_twins
 from menagerie_scale.stats.measurements import (
     EqualError,
@@ -98,14 +99,16 @@ def _rank_tiles(
     distribution = Distribution.joined(groupby(job, scores, describe_ranges(positions)))
     thresholds = find_thresholds(job, scores, distribution, targets)
     dtype = np.int32 if sum(scores.totals) < 1 << 31 else np.int64
+    sums = SubjectSums(trial.subjects, scores.totals)
     summing = SumTiles(
         tiles.counted,
         tiles.kept[0].cells,
-        SubjectSums(trial.subjects, scores.totals),
+        sums,
         SamplePairs(trial.subjects, scores.totals.impostor, trial.design.symmetric),
         _accepting(trial, _system_threshold(trial, thresholds, given), thresholds, dtype),
     )
-    roles, pairs, accepted, kept = groupby(job, scores, summing)
+    tables, pairs, accepted, kept = groupby(job, scores, summing)
+    roles = sums.by_role(tables)
     tiles.kept.extend(summing.kept(kept))
     return Ranked(with_failures(job, scores, roles), distribution, targets, pairs, accepted)
 
@@ -203,8 +206,13 @@ def _as_errors(
         np.subtract(roles.genuine.n, counts.genuine, out=counts.genuine, casting="same_kind")
     at_system, *at_points = accepted
     at_eer, *at_targets = (
-        SubjectErrors(point, errors.as_reference, errors.genuine)
+        SubjectErrors(point, _narrowed(errors.as_reference), _narrowed(errors.genuine))
         for point, errors in zip(points, at_points, strict=True)
     )
     roles = ByRole(*(r._replace(errors=n) for r, n in zip(roles, at_system, strict=True)))
     return roles, at_eer, dict(zip(thresholds.operating_points, at_targets, strict=True))
+
+
+def _narrowed(counts: Counts) -> Counts:
+    """Where subjects are millions, each has few errors: a byte will usually do."""
+    return counts.astype(np.min_scalar_type(-1 - int(counts.max())), copy=False)

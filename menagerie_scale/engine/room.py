@@ -7,11 +7,14 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.runtime.budget import Budget
 
 MOST_SUBJECTS = 1 << 30
-PEAK_BYTES_PER_SUBJECT = 480
-"""When the sums, one task's table and the subject table are all in memory."""
+PEAK_BYTES_PER_SUBJECT = 320
+"""When the sums, the figures and the subject table are all in memory."""
 
-_SAMPLE_BYTES_PER_SUBJECT = 104
+_SAMPLE_BYTES_PER_SUBJECT = 160
 """More at the peak, for what is measured by sample."""
+_FAILURE_BYTES_PER_SUBJECT = 24
+_THREAD_BYTES_PER_SUBJECT = 64
+"""For each further thread that works out figures."""
 _ID_COPIES = 5
 """While the ids are merged, sorted and checked."""
 _SPARE_BYTES_PER_SUBJECT = 128
@@ -22,8 +25,9 @@ _ESTIMATE_MARGIN = 1.1
 class Room(NamedTuple):
     budget: Budget
     plan: Plan
-    by_sample: bool
     expected_subjects: int
+    by_sample: bool
+    has_failures: bool = False
 
     def require(self, subjects: int, bytes_per_id: float) -> None:
         if subjects > MOST_SUBJECTS:
@@ -42,8 +46,16 @@ class Room(NamedTuple):
             purpose = f"an audit of at least {met:,} subjects, and perhaps {expected:,},"
             self.budget.require(self._needed(expected, bytes_per_id), purpose)
 
+    def figure_threads(self, subjects: int, bytes_per_id: float) -> int:
+        """Return how many threads may work out the figures at once."""
+        spare = self.budget.data_bytes - self._needed(subjects, bytes_per_id)
+        further = max(spare, 0) // (_THREAD_BYTES_PER_SUBJECT * max(subjects, 1))
+        return min(self.budget.threads, 1 + further)
+
     def _needed(self, subjects: int, bytes_per_id: float) -> int:
         bytes_each = PEAK_BYTES_PER_SUBJECT + (_SAMPLE_BYTES_PER_SUBJECT if self.by_sample else 0)
+        if self.has_failures:
+            bytes_each += _FAILURE_BYTES_PER_SUBJECT
         bytes_of_ids = max(2 * bytes_per_id, _ID_COPIES * bytes_per_id - _SPARE_BYTES_PER_SUBJECT)
         tables = int(subjects * (bytes_each + bytes_of_ids))
         if tables + self.plan.row_memory <= self.budget.data_bytes:

@@ -101,7 +101,7 @@ def scan(
     rows = sum(partition.rows for partition in partitions)
     if rows > MOST_SCORES:
         raise InputError(f"{rows:,} comparisons are more than the limit of {MOST_SCORES:,}.")
-    room = Room(job.runtime.budget, job.plan, bool(sample_columns), pilot.expected_subjects)
+    room = Room(job.runtime.budget, job.plan, pilot.expected_subjects, bool(sample_columns))
     if source.subjects is not None:
         room.require(len(pilot.seed), pilot.seed.nbytes / max(len(pilot.seed), 1))
     grid = Grid.of(source, pilot.seed, sample_columns) if source.cross_match else None
@@ -139,7 +139,11 @@ def scan(
         raise nothing_kept(source, job.runtime)
     counts.set_aside.update(source.set_aside)
 
+    # The first range of scores is that of the failures.
+    failed = (run.sizes[0].any() for each in dictionaries for run in each.runs[0])
+    room = room._replace(has_failures=any(failed))
     ids, runs = merge_dictionaries(job, pilot.seed, dictionaries, room.require)
+    job.figure_threads = room.figure_threads(len(ids), ids.nbytes / max(len(ids), 1))
     scores, *by_pair = (each.shuffled(job, own) for each, own in zip(shuffles, runs, strict=True))
     sample_pairs = by_pair[0] if by_pair else Shuffled([], 0)
     sampled = ByClass(genuine, impostor)

@@ -26,6 +26,7 @@ from menagerie_scale.stats.measurements import PairSums, PartnerSums, RoleSums
 Value = TypeVar("Value")
 
 NO_POSITIONS: Positions = ByClass((), ())
+_CACHED_SUBJECTS = 1 << 13
 
 
 class ByRole(NamedTuple, Generic[Value]):
@@ -37,7 +38,7 @@ class ByRole(NamedTuple, Generic[Value]):
 
 
 @dataclass
-class SubjectSums(Aggregation[ByRole[RoleSums]]):
+class SubjectSums(Aggregation[list[Array]]):
     """The groupby at the heart of the audit: each subject's moments and exact rank sums."""
 
     phase = "Ranking"
@@ -73,29 +74,44 @@ class SubjectSums(Aggregation[ByRole[RoleSums]]):
                 merge_sums(sums, more)
         return total
 
-    def finalize(self, sums: ByRole[Array]) -> ByRole[RoleSums]:
-        return ByRole(
-            _role_sums(sums.genuine, self.totals.genuine),
-            _role_sums(sums.as_reference, self.totals.impostor),
-            _role_sums(sums.as_probe, self.totals.impostor),
-        )
+    def finalize(self, sums: ByRole[Array]) -> list[Array]:
+        return list(sums)
+
+    def by_role(self, tables: list[Array]) -> ByRole[RoleSums]:
+        """Empty the list that the pass gave, so that each table is freed once it has been read."""
+        totals = self.totals.genuine, self.totals.impostor, self.totals.impostor
+        return ByRole(*(_role_sums(tables.pop(0), total) for total in totals))
 
 
 def _role_sums(sums: Array, scores_in_class: int) -> RoleSums:
     """Failures and errors are left at zero, for later passes to count."""
-    is_empty = sums["n"] == 0
-    mean = np.minimum(sums["minimum"] + sums["mean_over_minimum"], sums["maximum"])
-    return RoleSums(
-        n=sums["n"].copy(),
-        mean=np.where(is_empty, np.nan, mean),
-        squared_deviations=sums["squared_deviations"].copy(),
-        minimum=np.where(is_empty, np.nan, sums["minimum"]),
-        maximum=np.where(is_empty, np.nan, sums["maximum"]),
-        rank_sum=signed_rank_sums(sums) / (2 * scores_in_class),
-        partner_mask=sums["partner_mask"].copy(),
-        failures=np.zeros(len(sums), np.int64),
-        errors=np.zeros(len(sums), np.int32),
+    subjects = len(sums)
+    role = RoleSums(
+        n=np.empty(subjects, np.int64),
+        mean=np.empty(subjects),
+        squared_deviations=np.empty(subjects),
+        minimum=np.empty(subjects),
+        maximum=np.empty(subjects),
+        rank_sum=np.empty(subjects),
+        partner_mask=np.empty(subjects, np.uint64),
+        failures=np.zeros(subjects, np.int64),
+        errors=np.zeros(subjects, np.int32),
     )
+    # Each field is a pass over the records, so take no more of them than the cache holds.
+    for start in range(0, subjects, _CACHED_SUBJECTS):
+        part = slice(start, start + _CACHED_SUBJECTS)
+        some = sums[part]
+        is_empty = some["n"] == 0
+        role.n[part] = some["n"]
+        role.minimum[part] = np.where(is_empty, np.nan, some["minimum"])
+        role.maximum[part] = np.where(is_empty, np.nan, some["maximum"])
+        role.mean[part] = np.minimum(
+            role.minimum[part] + some["mean_over_minimum"], some["maximum"]
+        )
+        role.squared_deviations[part] = some["squared_deviations"]
+        role.rank_sum[part] = signed_rank_sums(some) / (2 * scores_in_class)
+        role.partner_mask[part] = some["partner_mask"]
+    return role
 
 
 def rank_by_subject(
@@ -108,7 +124,10 @@ def rank_by_subject(
     """Sum by subject and by pair. The same pass finds the scores at `positions`, while sorted."""
     sums = SubjectSums(subjects, scores.totals)
     by_pair = SamplePairs(subjects, scores.totals.impostor, pooled)
-    roles, ranges, pairs = groupby(job, scores, Together(sums, describe_ranges(positions), by_pair))
+    tables, ranges, pairs = groupby(
+        job, scores, Together(sums, describe_ranges(positions), by_pair)
+    )
+    roles = sums.by_role(tables)
     return with_failures(job, scores, roles), Distribution.joined(ranges), pairs
 
 

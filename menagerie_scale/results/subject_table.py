@@ -88,21 +88,21 @@ def _described(columns: Mapping[str, tuple[pa.Array, str]]) -> pa.Table:
 
 
 def _statistics(subject_ids: pa.Array, roles: Roles, sign: int) -> dict[str, pa.Array]:
-    """To spare memory, columns share the buffers of the sums, and overwrite the pooled role's."""
+    """To spare memory, columns share the buffers of the sums, and overwrite them."""
     fits_string = subject_ids.nbytes < 2**31
     columns = {"subject_id": subject_ids.cast(pa.string()) if fits_string else subject_ids}
-    pooled = _role_columns(roles["impostor"], sign, overwrite=True)
+    pooled = _role_columns(roles["impostor"], sign)
     for prefix, role in roles.items():
-        made = pooled if role is roles["impostor"] else _role_columns(role, sign, overwrite=False)
+        made = pooled if role is roles["impostor"] else _role_columns(role, sign)
         columns |= {f"{prefix}_{name}": column for name, column in made.items()}
     return columns
 
 
-def _role_columns(role: RoleSums, sign: int, overwrite: bool) -> dict[str, pa.Array]:
+def _role_columns(role: RoleSums, sign: int) -> dict[str, pa.Array]:
     def in_units(values: Floats) -> Floats:
-        return values if sign > 0 else np.subtract(0, values, out=values if overwrite else None)
+        return values if sign > 0 else np.subtract(0, values, out=values)
 
-    variance = per_score(role.squared_deviations, role.n - 1, overwrite)
+    variance = per_score(role.squared_deviations, role.n - 1, overwrite=True)
     low, high = (role.minimum, role.maximum) if sign > 0 else (role.maximum, role.minimum)
     columns: dict[str, NDArray[Any]] = {
         "count": role.n.astype(np.int64, copy=False),
@@ -110,7 +110,7 @@ def _role_columns(role: RoleSums, sign: int, overwrite: bool) -> dict[str, pa.Ar
         "sd": np.sqrt(variance, out=variance),
         "min": in_units(low),
         "max": in_units(high),
-        "mean_percentile": mean_percentile(role.rank_sum, role.n, overwrite),
+        "mean_percentile": mean_percentile(role.rank_sum, role.n, overwrite=True),
         "errors": role.errors.astype(np.int64, copy=False),
         "failures": role.failures.astype(np.int64, copy=False),
         "partners": partners(role),

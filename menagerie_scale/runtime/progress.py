@@ -3,9 +3,10 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from typing import Any
 
 _PATIENCE_SECONDS = 1.0
 _thread = threading.local()
@@ -31,6 +32,15 @@ def report_rows(rows: int) -> None:
         if phase.ended.is_set():
             raise CancelledError
         phase.rows_done += rows
+
+
+def read_ahead(batches: Generator[Any, None, None]) -> Generator[Any, None, None]:
+    """In a local task: make each batch on a second thread, while the one before is in use."""
+    with closing(batches), ThreadPoolExecutor(1, "menagerie", _thread.phase.adopt_thread) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def pause(seconds: float) -> None:

@@ -103,15 +103,19 @@ def _cross_matched_samples(measured: Measurements) -> Counts | None:
     Of M samples, a subject's s then give s (M - s) impostor rows in each role, and s (s - 1)
     genuine ones, or s^2 with self-comparisons.
     """
-    probes = measured.as_probe.n + measured.as_probe.failures
-    references = measured.as_reference.n + measured.as_reference.failures
     rows = measured.genuine.n + measured.genuine.failures
-    for itself, root in ((0, np.floor(np.sqrt(rows)) + 1), (1, np.rint(np.sqrt(rows)))):
-        samples: Counts = root.astype(np.int64)
-        genuine = samples * (samples - 1 + itself)
+    # Both s^2 and s (s + 1) have this whole root.
+    root = np.sqrt(rows).astype(np.int64)
+    beyond_square, subjects = rows - root * root, np.count_nonzero(rows)
+    for itself, expected in ((False, root), (True, 0)):
+        if np.count_nonzero((beyond_square == expected) & (rows > 0)) / subjects < _MOST_SUBJECTS:
+            continue
+        samples: Counts = np.rint(np.sqrt(rows)).astype(np.int64) if itself else root + 1
+        probes = measured.as_probe.n + measured.as_probe.failures
+        references = measured.as_reference.n + measured.as_reference.failures
         impostor = samples * (samples.sum() - samples)
         miss = np.maximum(np.abs(probes - impostor), np.abs(references - impostor))
-        if _most((rows == genuine)[rows > 0]) and _most(miss <= 0.02 * impostor):
+        if _most(miss <= 0.02 * impostor):
             return samples
     return None
 

@@ -1,5 +1,6 @@
 """The figures of an audit, in the order of the paper's method."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -105,14 +106,18 @@ class SubjectFigures(NamedTuple):
 
 
 def compute_figures(
-    measured: Measurements, options: AnalysisOptions
+    measured: Measurements, options: AnalysisOptions, threads: int = 1
 ) -> tuple[Figures, SubjectFigures]:
     roles = pooled_roles(measured.genuine, measured.as_reference, measured.as_probe, measured)
     genuine, impostor, sign = roles["genuine"], roles["impostor"], measured.sign
     has_both = (genuine.n > 0) & (impostor.n > 0)
-    existence, named = goats_lambs_wolves(measured, impostor, options.alpha)
     axes = zoo_axes(measured, impostor, options.statistic)
-    quartiles, corners = worms_doves_chameleons_phantoms(axes, genuine.n, impostor.n, options)
+    with ThreadPoolExecutor(threads) as pool:
+        testing = pool.submit(goats_lambs_wolves, measured, impostor, options.alpha)
+        rating = pool.submit(rates.operating_points, measured, impostor.n)
+        placing = pool.submit(worms_doves_chameleons_phantoms, axes, genuine.n, impostor.n, options)
+    existence, named = testing.result()
+    quartiles, corners = placing.result()
     crossing, curve = measured.equal_error, measured.curve
     errors = SubjectErrors(measured.threshold, impostor.errors, genuine.errors)
     tallies = rates.tallies_at(measured, errors, impostor.n)
@@ -126,7 +131,7 @@ def compute_figures(
             crossing, curve.values(), rates.tallies_at(measured, crossing.chosen, impostor.n), sign
         ),
         system_threshold=rates.system_threshold(measured, tallies, options.threshold),
-        operating_points=rates.operating_points(measured, impostor.n),
+        operating_points=rating.result(),
         det=rates.det_curve(curve, sign),
         correlation=Correlations(
             false_rejects=correlation(genuine.mean[has_both], genuine.errors[has_both]),

@@ -118,7 +118,10 @@ class ErrorCounts(NamedTuple):
 
 
 class SubjectErrors(NamedTuple):
-    """The errors at one threshold, by subject. A false match counts for both its subjects."""
+    """The errors at one threshold, by subject. A false match counts for both its subjects.
+
+    The counts have the narrowest type that holds them, so widen them before adding.
+    """
 
     total: ErrorCounts
     false_matches: Counts

@@ -166,7 +166,7 @@ def _clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
 
     One more error adds one comparison to that set and takes none away, so the bound does not fall.
     """
-    errors = tally.errors.copy()
+    errors = tally.errors.astype(np.int64)
     np.add.at(errors, near_misses, 1)
     looser = rate_of(Tally(errors, tally.n))
     own = looser.total * int(tally.errors.sum()) // tally.total

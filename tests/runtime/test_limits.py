@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.engine import groupby
+from menagerie_scale.engine.plan import Plan
 from menagerie_scale.errors import redact
 from menagerie_scale.runtime.budget import MIB, local_budget
 from tests.score_tables import trials
@@ -32,7 +34,7 @@ def test_a_limit_too_small_for_the_subjects_names_one_that_works():
 
 
 def test_too_many_subjects_are_refused_before_the_last_rows_are_read(tmp_path):
-    frame = trials(0, rows=600_000, subjects=900_000)
+    frame = trials(0, rows=800_000, subjects=1_300_000)
     frame.to_parquet(tmp_path / "scores.parquet", row_group_size=100_000)
     with pytest.raises(ms.InputError, match="at least") as refusal:
         ms.audit(tmp_path / "scores.parquet", memory_limit="450MiB")
@@ -61,6 +63,15 @@ print(local_budget(None, 1).memory_limit, "distributed" in sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.split() == [str(limit * MIB), "False"]
+
+
+def test_ranking_ahead_on_a_spare_thread_changes_nothing(monkeypatch, shrink_plan):
+    shrink_plan(500)
+    monkeypatch.setattr(Plan, "task_count", lambda *arguments: 1)
+    frame = trials(0)
+    plain = ms.audit(frame, workers=2)
+    monkeypatch.setattr(groupby, "_LARGE_TABLE_BYTES", 0)
+    assert ms.audit(frame, workers=2).subjects.equals(plain.subjects)
 
 
 def test_many_cores_do_not_raise_the_memory():
