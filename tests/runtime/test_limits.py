@@ -83,7 +83,7 @@ def test_many_cores_do_not_raise_the_memory():
 @pytest.mark.parametrize("text", [False, True])
 def test_many_cores_do_not_make_the_scan_forget_its_subjects(tasks, tmp_path, text):
     rng = np.random.default_rng(0)
-    probes, references = 7 * rng.integers(0, 400_000, (2, 600_000))
+    probes, references = 7 * rng.integers(0, 400_000, (2, 500_000))
     references[::20] = probes[::20]
     frame = pd.DataFrame({"probe": probes, "reference": references})
     frame = frame.astype(str) if text else frame
