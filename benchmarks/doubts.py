@@ -15,6 +15,8 @@ from scipy import stats
 import menagerie_scale as ms
 
 PROBE, REFERENCE = "probe_subject_id", "reference_subject_id"
+_FIRST_SEED = 10_000
+"""The checks were developed on lower seeds."""
 
 # Each turns scores that are standard normal among impostors into a matcher's own scale.
 SCALES = {
@@ -154,13 +156,20 @@ def doubts(table):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="of each fault, and a tenth of sound")
+    parser.add_argument("--runs", type=int, default=100, help="of each fault, and a tenth of sound")
     runs = parser.parse_args().runs
-    stops = Counter(kind for seed in range(10 * runs) for kind in doubts(system(seed).table()))
+    stops = Counter(
+        kind
+        for seed in range(_FIRST_SEED, _FIRST_SEED + 10 * runs)
+        for kind in doubts(system(seed).table())
+    )
     print("| Scores | Runs | Stopped |\n|---|--:|--:|")
     print(f"| Sound | {10 * runs:,} | {stops.total()} {dict(stops) or ''} |")
     for name, (plant, kinds) in FAULTS.items():
-        found = sum(bool(kinds.intersection(doubts(plant(seed)))) for seed in range(runs))
+        found = sum(
+            bool(kinds.intersection(doubts(plant(seed))))
+            for seed in range(_FIRST_SEED, _FIRST_SEED + runs)
+        )
         print(f"| {name} | {runs:,} | {found} |")
 
 

@@ -22,16 +22,33 @@ from menagerie_scale.text import listing, plural
 
 _NUMBER = "0*([0-9]+)"
 _MOST_FORMS = 4
+_MOST_PARSED_IDS = 100_000
 
 
 def _some_ids(ids: pa.Array) -> list[str]:
     return [ids[code].as_py() for code in (*evenly(range(len(ids)), 100), -1)]
 
 
+def _place_of(text: str, ids: pa.Array) -> int | None:
+    at = bisect_left(ids, text, key=lambda each: each.as_py())
+    return at if ids[at : at + 1].to_pylist() == [text] else None
+
+
+def _some_have_twins(ids: pa.Array) -> bool:
+    """Look up some ids in the forms of the others, which is quicker than parsing millions."""
+    found = [re.fullmatch(r"(\D*)(\d+)(\D*)", text) for text in _some_ids(ids)]
+    parts = [match.groups() for match in found if match]
+    forms = {(start, len(n) if n[0] == "0" else 0, end) for start, n, end in parts}
+    for start, number, end in parts:
+        spellings = {f"{before}{int(number):0{width}}{after}" for before, width, after in forms}
+        if any(_place_of(text, ids) is not None for text in spellings - {start + number + end}):
+            return True
+    return False
+
+
 def missing_ids(evidence: RankedEvidence) -> Iterator[Finding]:
     ids, roles = evidence.trial.subject_ids, evidence.roles
-    places = {word: bisect_left(ids, word, key=lambda each: each.as_py()) for word in NULL_IDS}
-    found = {word: at for word, at in places.items() if ids[at : at + 1].to_pylist() == [word]}
+    found = {word: at for word in NULL_IDS if (at := _place_of(word, ids)) is not None}
     if not found:
         return
     rows = roles.genuine.n + roles.as_probe.n + roles.as_reference.n
@@ -57,6 +74,8 @@ def prefixed_ids(evidence: RankedEvidence) -> Iterator[Finding]:
     trial, ids = evidence.trial, evidence.trial.subject_ids
     forms = {re.sub(r"^-?\d+|\d+", "0", text) for text in _some_ids(ids)}
     if not 1 < len(forms) <= _MOST_FORMS or any(form.count("0") != 1 for form in forms):
+        return
+    if len(ids) > _MOST_PARSED_IDS and not _some_have_twins(ids):
         return
     try:
         numbers = values_of(subjects_in(ids, _NUMBER, "the ids").dictionary_encode().indices)

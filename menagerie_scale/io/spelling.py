@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from menagerie_scale.io.arrow import from_strings, text_buffers, text_bytes
 
-# Soft hyphens, spaces without width, marks of direction, joiners and byte-order marks.
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+# Soft hyphens, spaces without width, marks of direction, joiners and byte-order marks. An override
+# of direction changes how an id looks, so it stays.
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202c\u2060-\u2069\ufeff]")
 _UNBREAKABLE_SPACE = re.compile("[\u00a0\u2007\u202f]")
 # Excel's ="007" keeps the zeros of a number.
 _QUOTED = re.compile(r"""=?"([^"]*)"|'([^']*)'|\u201c(.*)\u201d|\u2018(.*)\u2019""")

@@ -12,7 +12,7 @@ from benchmarks.speed import CASES
 ROWS = 6000
 
 
-@pytest.fixture(scope="module", params=[name for name in CASES if name != "subjects"])
+@pytest.fixture(scope="module", params=["float32", "strings", "float64", "integers"])
 def folder(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     small = {"files": 2, "subjects": 12, "genuine_share": 0.05}

@@ -53,7 +53,9 @@ def test_ids_in_the_index_of_a_frame():
 
 
 def test_with_embeddings_the_subject_option_may_be_theirs():
-    vectors = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 8))).add_prefix("f")
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(40, 8)).repeat(2, axis=0) + rng.normal(size=(80, 8))
+    vectors = pd.DataFrame(vectors).add_prefix("f")
     vectors = vectors.assign(who=np.repeat(IDS, 2))
     options = {"subject": "who", "metric": "cosine", "by": "g"}
     result = ms.audit(vectors, groups={"badge": IDS, "g": HALVES}, **options)

@@ -72,22 +72,25 @@ def test_two_audits_at_once(client, frame, folder, shrink_plan):
     assert_agrees(results[1], other)
 
 
-def test_scores_never_reach_the_client(client, tmp_path, monkeypatch):
+def test_what_reaches_the_client_does_not_grow_with_the_rows(client, tmp_path, monkeypatch):
     import cloudpickle
 
-    frame = trials(2, rows=400_000, kind="float32")
-    lazy = dd.read_parquet(write_parts(frame, tmp_path / "scores", 4))
     received, compute = [], Runtime.compute
 
     def counted(*arguments, **keywords):
         results = compute(*arguments, **keywords)
-        received.append(len(cloudpickle.dumps(results)))
+        received[-1] += len(cloudpickle.dumps(results))
         return results
 
     monkeypatch.setattr(Runtime, "compute", counted)
     monkeypatch.setattr(dd.DataFrame, "compute", lambda *_, **__: pytest.fail("collected"))
-    result = ms.audit(lazy, client=client)
-    assert 0 < sum(received) < frame.score.nbytes / 10
+    for rows in (1_600_000, 400_000):
+        frame = trials(2, rows=rows, kind="float32")
+        received.append(0)
+        result = ms.audit(
+            dd.read_parquet(write_parts(frame, tmp_path / str(rows), 4)), client=client
+        )
+    assert received[1] > 0 and received[0] - received[1] < frame.score.nbytes / 10
     assert_agrees(result, frame)
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import menagerie_scale as ms
+from menagerie_scale.checks import false_subjects
 from menagerie_scale.io.spelling import loosened
 from tests.sources.helpers import assert_same_audit, refused, rows_of, write
 
@@ -57,7 +58,9 @@ def test_loose_ids_keep_different_ids_apart_and_are_stable():
 
 
 @pytest.mark.parametrize(("usual", "other"), [("{}", "S{}"), ("s{}", "user_{:06}"), ("{}", "{}L")])
-def test_a_prefix_is_a_doubt_if_the_twins_match(usual, other):
+@pytest.mark.parametrize("most_parsed", [0, 100_000])
+def test_a_prefix_is_a_doubt_if_the_twins_match(usual, other, most_parsed, monkeypatch):
+    monkeypatch.setattr(false_subjects, "_MOST_PARSED_IDS", most_parsed)
     with refused("score like genuine", "0*([0-9]+)", "separate", "similar_ids"):
         ms.audit(spelled(usual, other))
     found = ms.audit(spelled(usual, other), subject_pattern="0*([0-9]+)", sample_ids="separate")
