@@ -8,6 +8,7 @@ import numpy as np
 from menagerie_scale.checks.evidence import Evidence, RankedEvidence, percent
 from menagerie_scale.findings import Finding
 
+_PILES = 8
 _LEAST_REVERSAL = 0.02
 _LEAST_AT_THE_BOTTOM = 0.15
 """Both are shares of a class."""
@@ -30,7 +31,9 @@ def mixed_scales(evidence: RankedEvidence) -> Iterator[Finding]:
     """Going up one matcher's scores, impostors prevail and then genuine rows do, only once."""
     profile, sizes = evidence.profile, evidence.trial.scores.totals
     genuine, impostor = (profile.below + profile.ties) / np.array(sizes)[:, None]
-    lead = np.concatenate([[0], impostor - genuine])
+    # The lowest few values may be markers that were accepted.
+    first = min(_PILES, len(genuine) // 4)
+    lead = (impostor - genuine)[first:]
     fall = np.maximum.accumulate(lead) - lead
     rise = np.maximum.accumulate(lead[::-1])[::-1] - lead
     reversal = np.minimum(fall, rise)
@@ -44,7 +47,7 @@ def mixed_scales(evidence: RankedEvidence) -> Iterator[Finding]:
         yield Finding(
             "mixed_matchers",
             "The scores seem to be on two scales, or of two polarities: genuine rows prevail "
-            f"on the less alike side of {evidence.score(profile.scores[place - 1])}, and impostor "
+            f"on the less alike side of {evidence.score(profile.scores[first + place])}, and impostor "
             "rows just beyond it. Audit one matcher at a time: name only its files, or choose its "
             "rows with --where.",
             changes_answer=True,
