@@ -53,7 +53,7 @@ def missing_ids(evidence: RankedEvidence) -> Iterator[Finding]:
         return
     rows = roles.genuine.n + roles.as_probe.n + roles.as_reference.n
     others = [text for text in _some_ids(ids) if text not in found]
-    if not all(re.search(r"\d", text) for text in others):
+    if not all(text.isdecimal() for text in others):
         found = {word: at for word, at in found.items() if rows[at] > 3 * np.median(rows)}
     if not found:
         return

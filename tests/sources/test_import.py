@@ -67,12 +67,13 @@ def test_what_was_said_and_set_aside_is_recorded(tmp_path):
     labels[:5], labels[5:60] = "spoof", "target"
     frame = FRAME.assign(key=labels)
     options = {"label": "key", "polarity": "distance", "symmetric": True, "sample_ids": "separate"}
-    wanted = ms.audit(frame, **options, accept=["label_conflicts", "similar_ids"])
+    doubts = ["label_conflicts", "similar_ids", "worse_than_chance"]
+    wanted = ms.audit(frame, **options, accept=doubts)
     assert wanted.counts.attacks == 5
     for source, folder, given in ((frame, "first", options), (tmp_path / "first", "second", {})):
         imported = ms.import_scores(source, output=tmp_path / folder, **given)
         assert imported.set_aside.keys() == {"attacks", "label_conflicts"}
-        assert_same_audit(found := ms.audit(imported.folder), wanted)
+        assert_same_audit(found := ms.audit(imported.folder, accept=doubts), wanted)
         assert found.findings == wanted.findings
     with refused('contradicts polarity="similarity"'):
         ms.audit(tmp_path / "first", polarity="similarity")
@@ -174,7 +175,7 @@ def test_a_dataset_inside_its_source_is_not_read_with_it(tmp_path):
     with refused("holds both the dataset", "scores.csv"):
         ms.import_scores(tmp_path, output=tmp_path / "dataset")
     assert ms.audit(
-        tmp_path / "dataset", tmp_path / "scores.csv", accept="similar_ids"
+        tmp_path / "dataset", tmp_path / "scores.csv", accept=["similar_ids", "repeated_rows"]
     ).counts.rows == 2 * len(FRAME)
 
 

@@ -151,7 +151,7 @@ def test_lines_are_counted_through_titles_blank_rows_and_compression(tmp_path):
         (HEADER, "no rows"),
         (gzip.compress(CLEAN.encode())[:-200], "cut short"),
         (bz2.compress(CLEAN.encode())[:-200], "cut short"),
-        (b"\x80\x04\x95\x00\x00pickle", "not utf-8 text"),
+        (b"\x80\x04\x95\x00\x00pickle", "is a Python pickle"),
         ("probe,reference\n" + "a,b\n" * 5, "which column is the score"),
         ("probe,reference,similarity,distance\na,b,1,2\n", "score=3 (similarity) or score=4"),
         (HEADER + 'a,b,"1,234"\n' * 5, "decimal="),

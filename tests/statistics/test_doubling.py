@@ -28,7 +28,7 @@ def audited(frame):
     for name in ("verdict", "log10_p", "rank_icc", "named"):
         assert getattr(goats, name) == pytest.approx(right[name])
     kinds = {finding.kind for finding in result.findings}
-    return goats, bool(kinds & {"genuine_twins", "hidden_self_comparisons"})
+    return goats, bool(kinds & {"genuine_twins", "genuine_at_best"})
 
 
 @pytest.mark.parametrize(("samples", "itself"), [(2, None), (2, np.nan), (2, 20), (3, 20)])
