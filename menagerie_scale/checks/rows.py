@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from menagerie_scale.checks.evidence import Evidence, percent
+from menagerie_scale.engine.runs import ALL_KINDS
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.findings import Finding
 from menagerie_scale.stats.doubling import Sign, sign_of_doubling
@@ -20,7 +21,7 @@ _SIGNS: dict[Sign, str] = {
 
 def label_conflicts(scanned: Scanned) -> Iterator[Finding]:
     if conflicts := scanned.counts.set_aside["label_conflicts"]:
-        share = percent(conflicts / scanned.counts.rows_by_origin.total())
+        share = percent(conflicts / sum(each.rows(ALL_KINDS) for each in scanned.scores.ranges))
         yield Finding(
             "label_conflicts",
             f"In {plural(conflicts, 'row')} ({share}), the label contradicts the subject ids. The "

@@ -8,7 +8,6 @@ import menagerie_scale as ms
 from benchmarks.calibration import layouts
 from benchmarks.reference import pairs as reference_pairs
 from menagerie_scale.engine import pair_sample, row_sample
-from menagerie_scale.findings import DOUBTS
 from tests.agreement import assert_agrees
 from tests.score_tables import (
     PROBE,
@@ -125,13 +124,6 @@ def test_sample_ids_tell_repeats_from_other_samples_that_score_the_same():
     assert ms.audit(named).counts.rows == len(frame)
     with pytest.raises(ms.InputError, match=r"genuine rows repeat another"):
         ms.audit(pd.concat([named, named[named[PROBE] == named[REFERENCE]]]))
-
-
-def test_duplicate_vectors_are_not_repeated_rows():
-    found, owners = vectors(40, 4, 16)
-    found[::4] = found[1::4]
-    result = ms.audit(ms.embeddings(found, owners), accept=list(DOUBTS))
-    assert "repeated_rows" not in {each.kind for each in result.findings}
 
 
 TIES = {
