@@ -47,9 +47,9 @@ def mixed_scales(evidence: RankedEvidence) -> Iterator[Finding]:
         yield Finding(
             "mixed_matchers",
             "The scores seem to be on two scales, or of two polarities: genuine rows prevail "
-            f"on the less alike side of {evidence.score(profile.scores[first + place])}, and impostor "
-            "rows just beyond it. Audit one matcher at a time: name only its files, or choose its "
-            "rows with --where.",
+            f"on the less alike side of {evidence.score(profile.scores[first + place])}, and "
+            "impostor rows just beyond it. Audit one matcher at a time: name only its files, or "
+            "choose its rows with --where.",
             changes_answer=True,
         )
 
