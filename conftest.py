@@ -1,5 +1,6 @@
 """Fixtures that every test may use."""
 
+import gc
 import json
 import shutil
 from dataclasses import replace
@@ -10,6 +11,9 @@ from dask.callbacks import Callback
 from hypothesis import HealthCheck, settings
 
 from menagerie_scale.engine.plan import Plan
+
+# As in the command: searching the many objects of the imports for garbage is slow.
+gc.set_threshold(100_000)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
