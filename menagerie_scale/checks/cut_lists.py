@@ -10,6 +10,7 @@ from menagerie_scale.checks.evidence import RankedEvidence
 from menagerie_scale.checks.shape import Marginal
 from menagerie_scale.findings import Finding
 from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.kruskal import sum_of_squares_between
 from menagerie_scale.stats.measurements import RoleSums
 
 _FEWEST_ROWS = 100
@@ -132,15 +133,16 @@ def _selection_by_score(role: RoleSums) -> float:
     squares = float(n @ spread**2)
     if squares < 1e-9 or not rank_sum.any():
         return 0
-    correlation = spread @ rank_sum / math.sqrt(squares * (rank_sum**2 / n).sum())
+    correlation = spread @ rank_sum / math.sqrt(squares * sum_of_squares_between(rank_sum, n))
     # Among very many subjects, a slight link may have any cause.
     return float(correlation * math.sqrt(min(len(n), _MOST_TELLING_SUBJECTS)))
 
 
 def _differ(role: RoleSums) -> bool:
     """Whether the subjects' ranks differ beyond chance. A rank's variance is at most 1/12."""
-    n, rank_sum = role.n[role.n > 0], role.rank_sum[role.n > 0]
-    return bool(12 * (rank_sum**2 / n).sum() > len(n) + _STANDARD_ERRORS * math.sqrt(2 * len(n)))
+    subjects = np.count_nonzero(role.n)
+    between = sum_of_squares_between(role.rank_sum, role.n)
+    return bool(12 * between > subjects + _STANDARD_ERRORS * math.sqrt(2 * subjects))
 
 
 def _has_floor(impostor: Marginal) -> bool:
