@@ -16,8 +16,8 @@ if _typing.TYPE_CHECKING:
     )
     from menagerie_scale.io.embeddings.layout import embeddings as embeddings
     from menagerie_scale.io.matrix.layout import matrix as matrix
-    from menagerie_scale.io.score_frame import read_scores as read_scores
     from menagerie_scale.results.audit import AuditResult as AuditResult, load as load
+    from menagerie_scale.sources.score_frame import read_scores as read_scores
     from menagerie_scale.tools.compare.comparing import compare as compare
     from menagerie_scale.tools.compare.comparison import Comparison as Comparison
     from menagerie_scale.tools.importing import import_scores as import_scores
@@ -38,7 +38,7 @@ _HOMES = {
     "load": "results.audit",
     "matrix": "io.matrix.layout",
     "quartile_test": "tools.quartile_test",
-    "read_scores": "io.score_frame",
+    "read_scores": "sources.score_frame",
     "simulate": "tools.simulate.writing",
     "subject": "tools.subject.describing",
     "subject_stats": "api",

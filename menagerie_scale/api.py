@@ -23,7 +23,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.keyed_values import typed_keys
 from menagerie_scale.io.listing import withholding
-from menagerie_scale.io.opening import open_columns, open_source, refuse_unused_subject
+from menagerie_scale.io.opening import open_columns, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import (
     AnalysisOptions,
@@ -42,6 +42,7 @@ from menagerie_scale.results.pseudonyms import (
     read_key,
 )
 from menagerie_scale.results.subject_table import COLUMNS, statistics_table, subject_table
+from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.figures import compute_figures
 from menagerie_scale.stats.kruskal import KruskalResult, RankSums
 from menagerie_scale.stats.measurements import pooled_roles
@@ -100,7 +101,7 @@ def _audit(
     search = settings.needs_searches or analyses.needs_searches
 
     with open_job(RunOptions.pick(options)) as job:
-        source = open_source(sources, reading, job.runtime, meaning)
+        source = open_scores(job, sources, reading, meaning)
         if not analyses.uses_subject_option:
             refuse_unused_subject(source, reading)
         checks = Checks(source, reading.accept)
@@ -171,7 +172,7 @@ def subject_stats(*sources: object, **options: Any) -> "dd.DataFrame":
 
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     with open_job(RunOptions.pick(options)) as job:
-        source = open_source(sources, reading, job.runtime, meaning)
+        source = open_scores(job, sources, reading, meaning)
         refuse_unused_subject(source, reading)
         checks = Checks(source, reading.accept)
         scanned = scan(job, source, inspection=checks.before_scan())

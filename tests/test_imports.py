@@ -18,6 +18,7 @@ LAYERS = [
     "runtime",
     "io stats",
     "engine",
+    "sources",
     "checks",
     "report",
     "analyses",

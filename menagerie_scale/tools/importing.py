@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.checks.stages import Checks
+from menagerie_scale.engine.job import open_job
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
 from menagerie_scale.io.bundles import bundled, reading_task
@@ -29,12 +30,13 @@ from menagerie_scale.io.files import MANIFEST
 from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.model import Batch, Source
-from menagerie_scale.io.opening import open_source, refuse_unused_subject
+from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
-from menagerie_scale.runtime.running import Runtime, open_runtime
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.sources.opening import open_scores
 
 _GROUP_ROWS = 1 << 20
 _GROUP_BYTES = 24 << 20
@@ -92,8 +94,9 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
     2
     """
     reading = ReadOptions.pick(options)
-    with open_runtime(RunOptions.pick(options)) as runtime:
-        source = open_source(sources, reading, runtime, MeaningOptions.pick(options))
+    with open_job(RunOptions.pick(options)) as job:
+        runtime = job.runtime
+        source = open_scores(job, sources, reading, MeaningOptions.pick(options))
         refuse_unused_subject(source, reading)
         _refuse_foreign_manifest(Location.of(output))
         # The dataset will lack the columns that show its parts, so they are checked now.

@@ -46,10 +46,10 @@ def test_removed_after_an_error(scratch):
 _ENDLESS = """
 import dataclasses, itertools, sys, time
 from menagerie_scale import api, cli
-open_source = api.open_source
+open_scores = api.open_scores
 
 def endless(*arguments):
-    source = open_source(*arguments)
+    source = open_scores(*arguments)
     (part,) = source.partitions
     def read(batch_rows):
         for batch in itertools.cycle(part.read(batch_rows=batch_rows)):
@@ -57,7 +57,7 @@ def endless(*arguments):
             yield batch
     return dataclasses.replace(source, partitions=[dataclasses.replace(part, read=read)])
 
-api.open_source = endless
+api.open_scores = endless
 if sys.argv[1] == "audit":
     cli.main()
 else:

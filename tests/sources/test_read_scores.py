@@ -13,7 +13,7 @@ from distributed import Client
 
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
-from menagerie_scale.io import score_frame
+from menagerie_scale.sources import score_frame
 from tests.score_tables import PROBE, REFERENCE, trials
 from tests.sources.helpers import HEADER, assert_same_audit, named_trials, refused, rows_in, write
 from tests.sources.test_dask_frames import counted

@@ -13,15 +13,18 @@ import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
 
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.plan import Plan
 from menagerie_scale.io.bundles import bundled
 from menagerie_scale.io.dataset import BATCH_ROWS, as_records, table_schema
 from menagerie_scale.io.model import Batch, Source
-from menagerie_scale.io.opening import open_source, refuse_unused_subject
+from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.rows.where import require_kept_row
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.scratch import MARKER, private_folder
 from menagerie_scale.runtime.tasks import task
+from menagerie_scale.sources.opening import open_scores
 
 _USUAL_ROWS = 1 << 20
 _MOST_ROWS = 1 << 22
@@ -67,7 +70,8 @@ def read_scores(*sources: object, **options: Any) -> dd.DataFrame:
     with open_runtime(running, shared_scratch=False) as runtime, ExitStack() as cleanup:
         # The runtime's own folder would be gone before the frame is computed.
         scratch = cleanup.enter_context(private_folder(running.scratch))
-        source = open_source(sources, reading, replace(runtime, scratch=scratch))
+        job = Job(replace(runtime, scratch=scratch), Plan.within(runtime.budget))
+        source = open_scores(job, sources, reading)
         refuse_unused_subject(source, reading)
         require_kept_row(source, runtime)
         staged = None

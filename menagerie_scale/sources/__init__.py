@@ -1,0 +1,1 @@
+"""Sources made from sources: joined to a key, narrowed or given other subjects."""
