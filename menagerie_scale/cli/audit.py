@@ -6,7 +6,15 @@ import click
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
-from menagerie_scale.cli.output import destination, refuse_key_in, show_saved, warn_of_real_ids
+from menagerie_scale.cli.output import (
+    EXIT_STATUS,
+    destination,
+    output_options,
+    refuse_key_in,
+    show_result,
+    show_saved,
+    warn_of_real_ids,
+)
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,
@@ -14,9 +22,6 @@ from menagerie_scale.options import (
     ReadOptions,
     RunOptions,
 )
-from menagerie_scale.text import printable
-
-_EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
 
 
 def _spare_unused_imports() -> None:
@@ -26,25 +31,12 @@ def _spare_unused_imports() -> None:
     vars(np).setdefault("f2py", None)
 
 
-@click.command("audit", cls=HeadedCommand, epilog=_EXIT_STATUS)
+@click.command("audit", cls=HeadedCommand, epilog=EXIT_STATUS)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @declared_options(
     ReadOptions, MeaningOptions, AnalysisOptions, *parts("options", Options).values(), RunOptions
 )
-@click.option(
-    "-o",
-    "--output",
-    metavar="DIR",
-    help="Folder or URL for the results. An earlier audit there is replaced. "
-    "Default: the first free menagerie-audit[-N].",
-)
-@click.option(
-    "--pseudonymize",
-    metavar="KEYFILE",
-    help="Replace ids by hashes under the secret in this file, and drop paths, in every output.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print audit.json instead of the summary.")
-@click.option("--no-report", is_flag=True, help="Write neither report.html nor zoo.png.")
+@output_options("menagerie-audit", "audit.json")
 def audit_command(
     sources: tuple[str, ...], output: str | None, as_json: bool, no_report: bool, **options: Any
 ) -> None:
@@ -54,27 +46,15 @@ def audit_command(
     """
     _spare_unused_imports()
     from menagerie_scale.api import audit
-    from menagerie_scale.io.serial import to_json
-    from menagerie_scale.report.summary import styled_summary
-    from menagerie_scale.results.saving import check_destination, save
+    from menagerie_scale.results.saving import audit_files, check_destination, save
 
     with destination(output, "menagerie-audit", check_destination, report=not no_report) as folder:
         refuse_key_in(folder, options["pseudonymize"])
         result = audit(*sources, **options)
         save(result, folder, report=not no_report)
     if options["pseudonymize"]:
-        warn_of_real_ids(folder, report=not no_report)
-    if as_json:
-        click.echo(to_json(result.to_dict()), nl=False)
-    if not options["quiet"]:
-        if not as_json:
-            click.echo(styled_summary(result) + "\n")
-        show_saved(folder, report=not no_report, err=as_json)
-    failures = [failure for view in result.views() for failure in view.failures()]
-    for failure in failures:
-        click.echo(f"menagerie: {printable(failure)}", err=True)
-    if failures:
-        click.get_current_context().exit(1)
+        warn_of_real_ids(folder, audit_files(report=not no_report))
+    show_result(result, folder, as_json=as_json, report=not no_report, quiet=options["quiet"])
 
 
 @click.command("demo")

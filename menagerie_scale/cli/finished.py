@@ -2,7 +2,7 @@
 
 import click
 
-from menagerie_scale.cli.output import destination, refuse_key_in, show_saved
+from menagerie_scale.cli.output import run_into_folder
 from menagerie_scale.text import visible
 
 
@@ -73,21 +73,19 @@ def compare_command(
     Shows over which range of FMR each system is better, whether the same people stay animals, and
     whether the systems fail the same people.
     """
-    from menagerie_scale.io.serial import to_json
     from menagerie_scale.tools.compare.comparing import compare
-    from menagerie_scale.tools.compare.comparison import check_destination, save, styled_summary
+    from menagerie_scale.tools.compare.comparison import Comparison
 
-    report = not no_report
-    with destination(output, "menagerie-comparison", check_destination, report=report) as folder:
-        refuse_key_in(folder, key)
-        comparison = compare(*audits, names=names or None, key=key, memory_limit=memory_limit)
-        save(comparison, folder, report=report)
-    if as_json:
-        click.echo(to_json(comparison.to_dict()), nl=False)
-    if not quiet:
-        if not as_json:
-            click.echo(styled_summary(comparison) + "\n")
-        show_saved(folder, report=report, err=as_json)
+    run_into_folder(
+        Comparison,
+        lambda: compare(*audits, names=names or None, key=key, memory_limit=memory_limit),
+        "menagerie-comparison",
+        output=output,
+        keyfile=key,
+        as_json=as_json,
+        no_report=no_report,
+        quiet=quiet,
+    )
 
 
 @click.command("plot")

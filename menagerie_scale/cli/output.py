@@ -8,11 +8,92 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from menagerie_scale.cli.declared import Command
 from menagerie_scale.errors import InputError
-from menagerie_scale.text import listing, visible
+from menagerie_scale.text import listing, printable, visible
 
 if TYPE_CHECKING:
+    from menagerie_scale.results.audit import AuditResult
+    from menagerie_scale.results.stored import StoredResult
     from menagerie_scale.runtime.location import Location
+
+
+EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
+
+
+def output_options(stem: str, file_name: str) -> Callable[[Command], Command]:
+    """Add the options of a command that reads scores, and writes a folder of results."""
+    options = [
+        click.option(
+            "-o",
+            "--output",
+            metavar="DIR",
+            help="Folder or URL for the results. Earlier ones of this command are replaced. "
+            f"Default: the first free {stem}[-N].",
+        ),
+        click.option(
+            "--pseudonymize",
+            metavar="KEYFILE",
+            help="Replace ids by hashes under the secret in this file, and drop paths, in every "
+            "output.",
+        ),
+        click.option(
+            "--json", "as_json", is_flag=True, help=f"Print {file_name} instead of the summary."
+        ),
+        click.option("--no-report", is_flag=True, help="Write neither report.html nor a plot."),
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def run_into_folder(
+    kind: type["StoredResult"],
+    run: Callable[[], "StoredResult"],
+    stem: str,
+    *,
+    output: str | None,
+    keyfile: str | None,
+    as_json: bool,
+    no_report: bool,
+    quiet: bool,
+) -> None:
+    """Check the folder, do the work, and save and show its result."""
+    with destination(output, stem, kind.check_destination, report=not no_report) as folder:
+        refuse_key_in(folder, keyfile)
+        result = run()
+        result.save(folder, report=not no_report)
+    if keyfile:
+        warn_of_real_ids(folder, [kind.file_name] if no_report else [kind.file_name, "report.html"])
+    show_result(result, folder, as_json=as_json, report=not no_report, quiet=quiet)
+
+
+def show_result(
+    result: "StoredResult | AuditResult",
+    folder: "Location",
+    *,
+    as_json: bool,
+    report: bool,
+    quiet: bool,
+) -> None:
+    """Print the JSON or the summary, and end with status 1 if a requirement failed."""
+    from menagerie_scale.io.serial import to_json
+
+    if as_json:
+        click.echo(to_json(result.to_dict()), nl=False)
+    if not quiet:
+        if not as_json:
+            click.echo(result.styled_summary() + "\n")
+        show_saved(folder, report=report, err=as_json)
+    failures = result.failures()
+    for failure in failures:
+        click.echo(f"menagerie: {printable(failure)}", err=True)
+    if failures:
+        click.get_current_context().exit(1)
 
 
 @contextmanager
@@ -44,12 +125,11 @@ def refuse_key_in(folder: "Location", keyfile: str | None) -> None:
         )
 
 
-def warn_of_real_ids(folder: "Location", *, report: bool) -> None:
+def warn_of_real_ids(folder: "Location", written: list[str]) -> None:
     """A folder with pseudonyms is meant to be handed on, but a user's files are never removed."""
     from menagerie_scale.io.folders import marked_files
-    from menagerie_scale.results.saving import audit_files
 
-    if kept := [file.name for file in marked_files(folder) if file.name not in audit_files(report)]:
+    if kept := [file.name for file in marked_files(folder) if file.name not in written]:
         warning = (
             f"{folder} still holds {listing(kept)}, copied or edited from an earlier audit. "
             "Check for real ids before you hand the folder on."

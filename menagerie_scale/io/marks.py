@@ -14,6 +14,13 @@ from menagerie_scale.runtime.location import Location
 MARK = "menagerie-scale/audit"
 SEALED_MARK = f"{MARK} sealed"
 """A file that holds this needs a true seal. Those of the first release have only the mark."""
+FORMATS = {
+    "audit.json": MARK,
+    "comparison.json": f"{MARK}-comparison",
+    "identification.json": f"{MARK}-identification",
+    "improvements.json": f"{MARK}-improvements",
+}
+"""The JSON file that each kind of result folder holds, and the format that it states."""
 
 _END_BYTES = 1 << 16
 _CSV_START = b'"subject_id","genuine_count",'
@@ -67,11 +74,10 @@ def is_export(file: Location) -> bool:
 
 
 def is_ours(file: Location) -> bool:
-    """Whether a file of an audit or a comparison is, as far as it shows, just as it was written."""
+    """Whether a file of a result folder is, as far as it shows, just as it was written."""
     ends = _ends(file)
     if file.name.endswith(".json"):
-        kind = f"{MARK}-comparison" if file.name == "comparison.json" else MARK
-        return f'"{kind}"'.encode() in ends
+        return f'"{FORMATS.get(file.name, MARK)}"'.encode() in ends
     if takes_seal(file.name) and SEALED_MARK.encode() in ends:
         return has_true_seal(file)
     return MARK.encode() in ends

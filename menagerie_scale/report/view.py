@@ -56,6 +56,21 @@ class Banner(NamedTuple):
     details: str
 
 
+class Overview(NamedTuple):
+    """The first screen of a page other than an audit's."""
+
+    title: str
+    subtitle: str
+    headline: str
+    conclusion: Sequence[str]
+    tiles: Sequence[tuple[str, str]] = ()
+    """Each is a figure, and what it is."""
+    tables: Sequence[Table] = ()
+    caveats: Sequence[str] = ()
+    """What to read before all else."""
+    banners: Sequence[Banner] = ()
+
+
 class Colouring(NamedTuple):
     """Groups of subjects, by which the zoo plot can be coloured."""
 

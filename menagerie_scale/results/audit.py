@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from menagerie_scale.analyses import parts
-from menagerie_scale.report.summary import summary
+from menagerie_scale.report.summary import styled_summary, summary
 from menagerie_scale.report.view import AuditData, Place, View
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.report.wording.numbers import rate
@@ -113,6 +113,13 @@ class AuditResult(AuditData):
     def plot(self) -> Any:
         """Matplotlib figures, such as `result.plot.zoo()`."""
         return saving.plots_of(self)
+
+    def failures(self) -> list[str]:
+        """Return the reasons, if any, for which the command ends with status 1."""
+        return [failure for view in self.views() for failure in view.failures()]
+
+    def styled_summary(self) -> str:
+        return styled_summary(self)
 
     def __str__(self) -> str:
         return summary(self)

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from pyarrow import csv
 from menagerie_scale.analyses import parts
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.folders import Writer, check_writable, publish
-from menagerie_scale.io.marks import MARK, has_true_seal, is_export, is_ours
+from menagerie_scale.io.marks import FORMATS, MARK, has_true_seal, is_export, is_ours
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.io.serial import from_plain, to_json, to_plain
 from menagerie_scale.report.view import PLOT_FILES, AuditData, View
@@ -55,9 +55,22 @@ def audit_files(report: bool) -> list[str]:
 def check_destination(folder: Location, *, report: bool) -> None:
     """Refuse now what `save` would refuse after the work."""
     check_writable(folder, audit_files(report), is_replaceable)
+    refuse_other_results(folder, replaceable=[FIGURES, COMPARISON])
+
+
+def refuse_other_results(folder: Location, replaceable: Collection[str]) -> None:
+    """Every kind of result has a report.html, so a folder holds only one kind."""
+    for name in FORMATS:
+        if name not in replaceable and is_ours(folder / name):
+            held = "an audit" if name == FIGURES else name
+            raise InputError(
+                f"{folder}: it holds {held}, whose {REPORT} would be replaced. "
+                "Name another folder with -o."
+            )
 
 
 def save(result: AuditData, folder: Location, *, report: bool) -> None:
+    refuse_other_results(folder, replaceable=[FIGURES, COMPARISON])
     files: dict[str, Writer] = {SUBJECTS: partial(_write_subjects, result.subjects)}
     if report:
         from menagerie_scale.report.html import report_files
@@ -68,10 +81,8 @@ def save(result: AuditData, folder: Location, *, report: bool) -> None:
 
 
 def is_replaceable(file: Location) -> bool:
-    """A report that stands beside neither an audit nor a comparison is someone's copy."""
-    is_stray = file.name == REPORT and not any(
-        (file.parent / name).exists() for name in (FIGURES, COMPARISON)
-    )
+    """A report that stands beside no result's JSON file is someone's copy."""
+    is_stray = file.name == REPORT and not any((file.parent / name).exists() for name in FORMATS)
     return is_ours(file) and not is_stray
 
 
@@ -148,8 +159,8 @@ def audit_folder(path: str | os.PathLike[str]) -> Location:
 
 
 def load_figures(folder: Location) -> tuple[Figures, Provenance]:
-    with _reading(folder / FIGURES):
-        stored = _read_document(folder / FIGURES)
+    with reading(folder / FIGURES):
+        stored = read_document(folder / FIGURES, FORMAT_VERSION)
         analyses = {
             name: from_plain(view.figures_type(), stored[name])
             if stored.get(name)
@@ -163,7 +174,7 @@ def load_figures(folder: Location) -> tuple[Figures, Provenance]:
 @contextmanager
 def open_subjects(folder: Location, expected: int) -> Iterator[pq.ParquetFile]:
     """Damage that shows while the block reads is explained too."""
-    with _reading(folder / SUBJECTS), (folder / SUBJECTS).open() as stream:
+    with reading(folder / SUBJECTS), (folder / SUBJECTS).open() as stream:
         file = pq.ParquetFile(stream, page_checksum_verification=True)
         if (rows := file.metadata.num_rows) != expected:
             raise ValueError(f"it holds {rows:,} subjects, and {FIGURES} says {expected:,}")
@@ -171,32 +182,35 @@ def open_subjects(folder: Location, expected: int) -> Iterator[pq.ParquetFile]:
 
 
 @contextmanager
-def _reading(file: Location) -> Iterator[None]:
+def reading(file: Location) -> Iterator[None]:
+    """Explain a file of a result that is missing or damaged."""
+    is_of_audit = file.name in (FIGURES, SUBJECTS)
     try:
         with naming_outages(file):
             yield
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError):
+        writer = "`menagerie audit`" if is_of_audit else "the command"
         raise InputError(
-            f"{file.parent}: there is no {file.name} here. "
-            "Name a folder that `menagerie audit` wrote."
+            f"{file.parent}: there is no {file.name} here. Name a folder that {writer} wrote."
         ) from None
     except (OSError, TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{file}: cannot be read: {getattr(error, 'strerror', None) or error}. "
-            "Restore the folder from a copy, or run the audit again."
+            f"Restore the folder from a copy, or run the {'audit' if is_of_audit else 'command'} "
+            "again."
         ) from None
 
 
-def _read_document(file: Location) -> dict[str, Any]:
+def read_document(file: Location, latest_version: int) -> dict[str, Any]:
     document = json.loads(file.fs.cat_file(file.path))
     if not isinstance(document, dict) or not isinstance(document.get("format_version"), int):
         raise ValueError("it has no format_version, so menagerie did not write it")
-    if (version := document["format_version"]) > FORMAT_VERSION:
+    if (version := document["format_version"]) > latest_version:
         raise InputError(
             f"{file}: written in format {version}, and this release reads formats up to "
-            f"{FORMAT_VERSION}. Upgrade menagerie-scale."
+            f"{latest_version}. Upgrade menagerie-scale."
         )
     return document
 

@@ -1,17 +1,12 @@
 """What `compare` returns: the figures, with the ways to print, draw and save them."""
 
-import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import click
-
-from menagerie_scale.errors import InputError
-from menagerie_scale.io.folders import Writer, check_writable, publish
-from menagerie_scale.io.serial import to_json
 from menagerie_scale.report.terminal import passage, tabulated
-from menagerie_scale.results.saving import COMPARISON, FIGURES, REPORT, is_replaceable
-from menagerie_scale.runtime.location import Location
+from menagerie_scale.report.view import Overview, Picture, Section
+from menagerie_scale.results.saving import COMPARISON
+from menagerie_scale.results.stored import StoredResult
 from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.compare import tables
 from menagerie_scale.tools.compare.conclusion import (
@@ -26,7 +21,7 @@ if TYPE_CHECKING:
     from menagerie_scale.tools.compare.plots import ComparisonPlots
 
 
-class Comparison(ComparisonFigures):
+class Comparison(ComparisonFigures, StoredResult):
     """Audits side by side, with the figures of comparison.json as attributes.
 
     Attributes
@@ -43,9 +38,7 @@ class Comparison(ComparisonFigures):
         The smallest of the audits' false-alarm rates, and whether the ids are pseudonyms.
     """
 
-    def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
-        """Write comparison.json and report.html, replacing an earlier comparison there."""
-        save(self, Location.of(folder), report=report)
+    file_name = COMPARISON
 
     @property
     def plot(self) -> "ComparisonPlots":
@@ -55,42 +48,26 @@ class Comparison(ComparisonFigures):
 
         return ComparisonPlots(self)
 
-    def _repr_html_(self) -> str:
-        from menagerie_scale.tools.compare.report import notebook_html
+    def summary_blocks(self) -> Iterator[str]:
+        return _blocks(self)
 
-        return notebook_html(self)
+    def overview(self) -> Overview:
+        from menagerie_scale.tools.compare.report import overview
 
-    def __str__(self) -> str:
-        return click.unstyle(styled_summary(self))
+        return overview(self)
+
+    def sections(self) -> list[Section]:
+        from menagerie_scale.tools.compare.report import sections
+
+        return sections(self)
+
+    def main_picture(self) -> Picture | None:
+        from menagerie_scale.tools.compare.report import det
+
+        return det(self)
 
     def __repr__(self) -> str:
         return f"<Comparison of {[system.name for system in self.systems]}: {headline(self)!r}>"
-
-
-def check_destination(folder: Location, *, report: bool) -> None:
-    """Refuse now what `save` would refuse after the work."""
-    check_writable(folder, [COMPARISON, REPORT] if report else [COMPARISON], is_replaceable)
-    if folder.fs.exists((folder / FIGURES).path):
-        raise InputError(
-            f"{folder}: it holds an audit, whose {REPORT} a comparison would replace. "
-            "Name another folder with -o."
-        )
-
-
-def save(comparison: Comparison, folder: Location, *, report: bool) -> None:
-    check_destination(folder, report=report)
-    files: dict[str, Writer] = {}
-    if report:
-        from menagerie_scale.tools.compare.report import report_html
-
-        files[REPORT] = lambda stream: stream.write(report_html(comparison).encode())
-    files[COMPARISON] = lambda stream: stream.write(to_json(comparison.to_dict()).encode())
-    publish(folder, files, lambda old: old.name == REPORT and is_replaceable(old), is_replaceable)
-
-
-def styled_summary(comparison: ComparisonFigures) -> str:
-    """With escape codes, which `click.echo` drops unless it writes to a terminal."""
-    return "\n\n".join(filter(None, _blocks(comparison)))
 
 
 def _blocks(comparison: ComparisonFigures) -> Iterator[str]:

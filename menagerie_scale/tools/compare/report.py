@@ -1,11 +1,9 @@
 """A comparison's report.html: one file, which opens offline and makes no request."""
 
 from functools import partial
-from typing import Any
 
-from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots.canvas import if_drawable
-from menagerie_scale.report.view import Block, Picture, Section, picture
+from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.text import listing
 from menagerie_scale.tools.compare import tables
@@ -21,25 +19,17 @@ from menagerie_scale.tools.compare.result import ComparisonFigures, Pair
 from menagerie_scale.version import __version__
 
 
-def report_html(comparison: ComparisonFigures) -> str:
-    names = listing([system.name for system in comparison.systems])
+def sections(comparison: ComparisonFigures) -> list[Section]:
     error_rates = Section(
         "Error rates",
         "Systems are compared where they admit the same share of impostors. One can be better at "
         "a lenient threshold and worse at a strict one, so read off the range that you will use.",
-        [_det(comparison), tables.fnmr_table(comparison), tables.ranges_table(comparison)],
+        [det(comparison), tables.fnmr_table(comparison), tables.ranges_table(comparison)],
     )
-    sections = [error_rates, *_pairs(comparison), _method(comparison)]
-    title = "Comparison of biometric systems"
-    return render(title, names, sections, "comparison.html", **_overview(comparison))
+    return [error_rates, *_pairs(comparison), _method(comparison)]
 
 
-def notebook_html(comparison: ComparisonFigures) -> str:
-    """The first screen and the DET curves, with no script."""
-    return fill("comparison_notebook.html", **_overview(comparison), det=_det(comparison))
-
-
-def _overview(comparison: ComparisonFigures) -> dict[str, Any]:
+def overview(comparison: ComparisonFigures) -> Overview:
     tiles = [(f"{comparison.subjects_in_all:,}", "subjects in common")]
     if len(comparison.pairs) > 1:
         tiles.append((str(len(comparison.systems)), "systems"))
@@ -49,16 +39,18 @@ def _overview(comparison: ComparisonFigures) -> dict[str, Any]:
             kappa = two_places(corners.adjusted_kappa)
             tiles.append((kappa, "agreement on animals: 0 is chance, 1 is full"))
         tiles.append((f"{rejects.both:,}", "subjects whom both reject more than average"))
-    return {
-        "headline": headline(comparison),
-        "conclusion": conclusion(comparison),
-        "tiles": tiles,
-        "caveats": comparison.findings,
-        "tables": [tables.systems_table(comparison), tables.verdicts_table(comparison)],
-    }
+    return Overview(
+        title="Comparison of biometric systems",
+        subtitle=listing([system.name for system in comparison.systems]),
+        headline=headline(comparison),
+        conclusion=conclusion(comparison),
+        tiles=tiles,
+        tables=[tables.systems_table(comparison), tables.verdicts_table(comparison)],
+        caveats=[caveat.message for caveat in comparison.findings],
+    )
 
 
-def _det(comparison: ComparisonFigures) -> Picture | None:
+def det(comparison: ComparisonFigures) -> Picture | None:
     drawn = if_drawable(ComparisonPlots(comparison).det)
     return picture(drawn, "The trade-off (DET curves). Lower left is better.")
 

@@ -1,15 +1,10 @@
 """A comparison of audits, as frozen objects that mirror comparison.json."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from menagerie_scale.io.marks import MARK
-from menagerie_scale.io.serial import to_plain
 from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.text import Prose, SubjectId
-from menagerie_scale.version import __version__
-
-FORMAT_VERSION = 1
 
 ChanceVerdict = Literal["above chance", "below chance", "not found", "untestable"]
 
@@ -254,8 +249,3 @@ class ComparisonFigures:
     ranges: tuple[FmrRange, ...]
     pairs: tuple[Pair, ...]
     findings: tuple[Caveat, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The contents of comparison.json."""
-        header = {"format": f"{MARK}-comparison", "format_version": FORMAT_VERSION}
-        return {**header, "version": __version__, **to_plain(self)}

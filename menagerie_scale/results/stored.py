@@ -1,0 +1,102 @@
+"""The result of a command other than `audit`, whose folder holds one JSON file and a report."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import click
+
+from menagerie_scale.io.folders import Writer, check_writable, publish
+from menagerie_scale.io.marks import FORMATS
+from menagerie_scale.io.serial import from_plain, to_json, to_plain
+from menagerie_scale.report.view import Overview, Section
+from menagerie_scale.results.saving import (
+    REPORT,
+    is_replaceable,
+    read_document,
+    reading,
+    refuse_other_results,
+)
+from menagerie_scale.runtime.location import Location
+from menagerie_scale.version import __version__
+
+
+class StoredResult(ABC):
+    """A base for a frozen dataclass, whose fields are the contents of the JSON file."""
+
+    file_name: ClassVar[str]
+    """One of `io.marks.FORMATS`."""
+    format_version: ClassVar[int] = 1
+
+    @abstractmethod
+    def summary_blocks(self) -> Iterable[str]:
+        """Return the terminal's blocks, as `report.terminal` makes them. Some may be empty."""
+
+    @abstractmethod
+    def overview(self) -> Overview:
+        """Return the first screen of the report."""
+
+    @abstractmethod
+    def sections(self) -> list[Section]:
+        """Return the rest of the report."""
+
+    def main_picture(self) -> Any:
+        """Return the `Picture`, if any, that a notebook shows under the overview."""
+        return None
+
+    def failures(self) -> list[str]:
+        """Return the reasons, if any, for which the command ends with status 1."""
+        return []
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the contents of the JSON file."""
+        header = {"format": FORMATS[self.file_name], "format_version": self.format_version}
+        return {**header, "version": __version__, **to_plain(self)}
+
+    @classmethod
+    def check_destination(cls, folder: Location, *, report: bool) -> None:
+        """Refuse now what `save` would refuse after the work."""
+        names = [cls.file_name, REPORT] if report else [cls.file_name]
+        check_writable(folder, names, is_replaceable)
+        refuse_other_results(folder, replaceable=[cls.file_name])
+
+    def save(self, folder: str | os.PathLike[str] | Location, *, report: bool = True) -> None:
+        """Write the JSON file and report.html, replacing an earlier result of this kind there."""
+        folder = folder if isinstance(folder, Location) else Location.of(folder)
+        self.check_destination(folder, report=report)
+        files: dict[str, Writer] = {}
+        if report:
+            from menagerie_scale.report.page import render  # A run without a report needs no Jinja.
+
+            top = self.overview()
+            page = render(top.title, top.subtitle, self.sections(), "result.html", overview=top)
+            files[REPORT] = lambda stream: stream.write(page.encode())
+        files[self.file_name] = lambda stream: stream.write(to_json(self.to_dict()).encode())
+        publish(folder, files, _is_outdated, is_replaceable)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read back what `save` wrote, given the folder or one of its files."""
+        location = Location.of(folder)
+        if location.name in (cls.file_name, REPORT):
+            location = location.parent
+        file = location / cls.file_name
+        with reading(file):
+            return from_plain(cls, read_document(file, cls.format_version))
+
+    def styled_summary(self) -> str:
+        """With escape codes, which `click.echo` drops unless it writes to a terminal."""
+        return "\n\n".join(filter(None, self.summary_blocks()))
+
+    def __str__(self) -> str:
+        return click.unstyle(self.styled_summary())
+
+    def _repr_html_(self) -> str:
+        from menagerie_scale.report.page import fill
+
+        return fill("result_notebook.html", overview=self.overview(), picture=self.main_picture())
+
+
+def _is_outdated(file: Location) -> bool:
+    return file.name == REPORT and is_replaceable(file)
