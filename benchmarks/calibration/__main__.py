@@ -5,7 +5,16 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchmarks.calibration import corners, coverage, goats, groups, lambs, samples, searches
+from benchmarks.calibration import (
+    corners,
+    coverage,
+    differences,
+    goats,
+    groups,
+    lambs,
+    samples,
+    searches,
+)
 from benchmarks.calibration.cells import Row
 
 Designs = Mapping[str, Callable[[str, int], Row]]
@@ -29,6 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
         "Subject or sample": samples.DESIGNS,
         "Coverage of 95% intervals": coverage.DESIGNS,
         "Groups": groups.DESIGNS,
+        "Differences between systems": differences.DESIGNS,
     }
     failures = 0
     for title, designs in tables.items():
