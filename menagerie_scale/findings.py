@@ -15,6 +15,7 @@ DOUBTS = {
     "label_conflicts": "The labels contradict the subject ids.",
     "similar_ids": "Some subject ids may be two spellings of one.",
     "missing_ids": "A word for a missing id seems to be taken for a subject.",
+    "unmatched_ids": "Some ids that --exclude or --merge names are in no row.",
     # Of the parts of a table.
     "mixed_matchers": "The scores of two matchers seem to be mixed.",
     "mixed_instances": "Different fingers or eyes of a person seem to be taken for one subject.",

@@ -1,5 +1,6 @@
 """Every option, declared once for the command line, the Python calls and the docs."""
 
+import csv
 import functools
 import inspect
 import math
@@ -122,6 +123,25 @@ def _score_condition(value: Any) -> str:
     if not (found := re.fullmatch(r"\s*([<>]=)(.+)", str(value))):
         raise ValueError("give >= or <= and a score, in quotes, such as '>=0.999'")
     return f"{found[1]}{finite_number(found[2])!r}"
+
+
+def merged_ids(text: str) -> list[str]:
+    """Split what --merge takes. An id that holds an equals sign is in double quotes."""
+    return [cell.strip() for cell in next(csv.reader([text], delimiter="=", skipinitialspace=True))]
+
+
+def _merger(value: Any) -> str:
+    if not isinstance(value, str):
+        value = "=".join(f'"{each}"' if "=" in str(each) else str(each) for each in value)
+    if "\n" in value or len(set(ids := merged_ids(value))) < 2 or not all(ids):
+        raise ValueError("give two different subject ids, as in A=B")
+    return str(value)
+
+
+def _exclusions(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike | Mapping) or hasattr(value, "columns"):
+        return value
+    return tuple(str(each).strip() for each in value)
 
 
 def _doubt(value: Any) -> str:
@@ -289,6 +309,19 @@ class ReadOptions(Options):
         parse=_condition,
         metavar="EXPR",
         accepts=str | Sequence[str],
+    )
+    exclude: Any = option(
+        None,
+        "Leave out the subjects or samples that this file lists, one a line.",
+        parse=_exclusions,
+        metavar="FILE",
+    )
+    merge: tuple[str, ...] = option(
+        (),
+        "Take two subject ids for one person, who keeps the first. Repeatable.",
+        parse=_merger,
+        metavar="A=B",
+        accepts=str | Sequence[str | Sequence[str | int]],
     )
     missing_score: tuple[float | str, ...] = option(
         (),

@@ -41,6 +41,18 @@ def other_instances(scanned: Scanned) -> Iterator[Finding]:
         )
 
 
+def narrowed_rows(scanned: Scanned) -> Iterator[Finding]:
+    counts = scanned.counts
+    if number := counts.set_aside["excluded"]:
+        message = f"--exclude leaves out {plural(number, 'comparison')}."
+        yield Finding("excluded", message, changes_answer=False)
+    if "--merge" in counts.met_ids:
+        rows = plural(counts.set_aside["made_genuine"], "impostor comparison")
+        ids = plural(int(counts.met_ids["--merge"].sum()), "subject id")
+        message = f"--merge joins {ids}, which makes {rows} genuine."
+        yield Finding("merged", message, changes_answer=False)
+
+
 def failures(evidence: Evidence) -> Iterator[Finding]:
     counts, system = evidence.figures.counts, evidence.figures.system_threshold
     if counts.missing_genuine or counts.missing_impostor:

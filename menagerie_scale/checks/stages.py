@@ -31,11 +31,13 @@ from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.findings import Finding, settled
 from menagerie_scale.io.model import Source
+from menagerie_scale.sources.listed_ids import unmatched_ids
 
 _AFTER_THE_SCAN = (
     rows.label_conflicts,
     repeats.repeated_rows,
     rows.other_instances,
+    rows.narrowed_rows,
     ids.similar_ids,
     ids.float_ids,
 )
@@ -94,6 +96,7 @@ class Checks:
         return inspect_sample(self._source, _on_the_sample, self._add)
 
     def after_scan(self, scanned: Scanned) -> None:
+        self._add(unmatched_ids(self._source, scanned.counts.met_ids))
         self._add(found for check in _AFTER_THE_SCAN for found in check(scanned))
 
     def after_ranking(self, job: Job, trial: Trial, ranked: Ranked) -> None:

@@ -36,8 +36,9 @@ from menagerie_scale.engine.runs import IMPOSTOR
 from menagerie_scale.engine.shuffle import Shuffle, Shuffled, even_cuts
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.model import Batch, Source, add_met_ids
 from menagerie_scale.io.rows.where import nothing_kept
+from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.subject_sums import MOST_SCORES
 from menagerie_scale.runtime.scratch import require_space
 from menagerie_scale.stats.repeats import SampledRows
@@ -56,6 +57,8 @@ class SourceCounts(NamedTuple):
     """Of the keys of `Batch.set_aside`, "label_conflicts", and the batches with "float_ids"."""
     sample_hashes: dict[str, set[int]]
     """By side, those of a few ids: enough to tell a column that holds one value throughout."""
+    met_ids: dict[str, Array]
+    """`Batch.met_ids`, over all the batches."""
 
     def note_samples(self, *by_side: pa.Array | None) -> None:
         for seen, samples in zip(self.sample_hashes.values(), by_side, strict=True):
@@ -283,13 +286,15 @@ class Scan(Aggregation[_Scan]):
 
 class _CountSource(Aggregation[SourceCounts]):
     def empty(self) -> SourceCounts:
-        return SourceCounts(Counter(), Counter(), {side: set() for side in SIDES})
+        return SourceCounts(Counter(), Counter(), {side: set() for side in SIDES}, {})
 
     def chunk(self, counts: SourceCounts, coded: CodedBatch) -> None:
         batch = coded.source
         set_aside = batch.set_aside
         counts.rows_by_origin[batch.origin] += len(batch.score) + sum(set_aside.values())
         counts.set_aside.update(set_aside, float_ids=batch.has_float_ids)
+        counts.set_aside["made_genuine"] += batch.made_genuine
+        add_met_ids(counts.met_ids, batch.met_ids)
         if batch.labelled_genuine is not None:
             conflicts = (coded.columns["kind"] != IMPOSTOR) != batch.labelled_genuine
             counts.set_aside["label_conflicts"] += int(np.count_nonzero(conflicts))
@@ -300,6 +305,7 @@ class _CountSource(Aggregation[SourceCounts]):
         for counts in tables:
             total.rows_by_origin.update(counts.rows_by_origin)
             total.set_aside.update(counts.set_aside)
+            add_met_ids(total.met_ids, counts.met_ids)
             for side, seen in counts.sample_hashes.items():
                 total.sample_hashes[side] |= seen
         return total

@@ -20,7 +20,7 @@ from menagerie_scale.runtime.running import Runtime
 
 _PARTS = ("subject", "sample", "probe", "reference")
 _MOST_TITLES = 10
-_PARQUET_OR_ZIP = (b"PAR1", b"PK\x03\x04")
+PARQUET_OR_ZIP = (b"PAR1", b"PK\x03\x04")
 
 
 def read_ids(path: str, count: int, what: str, options: ReadOptions, runtime: Runtime) -> pa.Array:
@@ -29,7 +29,7 @@ def read_ids(path: str, count: int, what: str, options: ReadOptions, runtime: Ru
     if others:
         raise InputError(f"{path}: matches several files. Name the one that holds the ids.")
     start = file.start(len(npy.MAGIC))
-    if start.startswith(_PARQUET_OR_ZIP):
+    if start.startswith(PARQUET_OR_ZIP):
         raise InputError(f"{file.name}: is neither text nor .npy. Save it with one id a line.")
     ids = _in_array(file) if start == npy.MAGIC else _in_text(file, count, options.encoding)
     with located_in(f"{file.name}, entry"):
@@ -56,7 +56,7 @@ def _in_array(file: File) -> pa.Array:
 
 
 def _in_text(file: File, count: int, encoding: str) -> pa.Array:
-    rows = _rows(file, encoding)
+    rows = text_rows(file, encoding)
     above = len(rows) - count
     # An id may look like a name, so only the count shows a header, unless it is the plainest.
     is_plain = bool(rows) and any(simplified(cell) in ("subject", "subjectid") for cell in rows[0])
@@ -77,7 +77,7 @@ def _in_text(file: File, count: int, encoding: str) -> pa.Array:
     return from_strings([row[column] if column < len(row) else "" for row in rows])
 
 
-def _rows(file: File, encoding: str) -> list[list[str]]:
+def text_rows(file: File, encoding: str) -> list[list[str]]:
     lines = [
         line.removeprefix("\ufeff").rstrip(" \r")
         for _, block in TextFile.of(file, encoding).blocks(1 << 20)

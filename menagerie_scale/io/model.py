@@ -13,6 +13,8 @@ from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.runtime.location import Location
 
+_ID_FIELDS = ("probe", "reference", "probe_sample", "reference_sample")
+
 
 class Batch(NamedTuple):
     """Some comparisons, already checked.
@@ -41,6 +43,24 @@ class Batch(NamedTuple):
     """Whether ids such as 7.0 were read as 7."""
     origin: int = 0
     """That of its partition. The engine fills it in."""
+    excluded: int = 0
+    made_genuine: int = 0
+    """The rows that --exclude set aside, and the impostor rows that --merge made genuine."""
+    met_ids: Mapping[str, NDArray[np.bool_]] = {}
+    """Flags for the `Source.listed_ids` that it had: as subjects, and perhaps as samples."""
+
+    def filter(self, is_kept: NDArray[np.bool_]) -> "Batch":
+        """Return some of its rows. The caller counts the others."""
+        if is_kept.all():
+            return self
+        mask, labels = from_numpy(is_kept), self.labelled_genuine
+        ids = {name: getattr(self, name) for name in _ID_FIELDS}
+        return self._replace(
+            score=self.score[is_kept],
+            labelled_genuine=None if labels is None else labels[is_kept],
+            extra={name: cells.filter(mask) for name, cells in (self.extra or {}).items()},
+            **{name: cells.filter(mask) for name, cells in ids.items() if cells is not None},
+        )
 
     @property
     def set_aside(self) -> dict[str, int]:
@@ -48,7 +68,13 @@ class Batch(NamedTuple):
             "attacks": self.attacks,
             "self_comparisons": self.self_comparisons,
             "other_instances": self.other_instances,
+            "excluded": self.excluded,
         }
+
+
+def add_met_ids(total: dict[str, NDArray[np.bool_]], more: Mapping[str, NDArray[np.bool_]]) -> None:
+    for option, met in more.items():
+        total[option] = met | total.get(option, False)
 
 
 @dataclass(frozen=True)
@@ -199,6 +225,8 @@ class Source:
     """Those of its files and frames that have one comparison a row."""
     conditions: tuple[str, ...] = ()
     """Those of --where, which its partitions apply."""
+    listed_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By option, the ids that --exclude and --merge name. Each should be met in some row."""
     may_repeat_rows: bool = True
     """A matrix cannot, as it has one cell for each comparison. Nor can embeddings."""
     findings: tuple[Finding, ...] = ()

@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy
 from menagerie_scale.io.model import Batch, Source
 
-_ID_FIELDS = ("probe", "reference", "probe_sample", "reference_sample")
-
 
 def without_self_scores(source: Source, condition: str) -> Source:
     """The condition is ">=" or "<=", and a number."""
@@ -31,11 +29,5 @@ def _filtered(compare: np.ufunc, bound: np.float64, batches: Iterator[Batch]) ->
         )
         is_kept = np.ones(len(batch.score), np.bool_)
         is_kept[rows[flags_of(pc.equal(probes, references))]] = False
-        columns = {name: getattr(batch, name) for name in _ID_FIELDS}
-        labels = batch.labelled_genuine
-        yield batch._replace(
-            score=batch.score[is_kept],
-            labelled_genuine=None if labels is None else labels[is_kept],
-            self_comparisons=batch.self_comparisons + int(np.count_nonzero(~is_kept)),
-            **{n: ids.filter(from_numpy(is_kept)) for n, ids in columns.items() if ids is not None},
-        )
+        left_out = int(np.count_nonzero(~is_kept))
+        yield batch.filter(is_kept)._replace(self_comparisons=batch.self_comparisons + left_out)

@@ -24,6 +24,7 @@ from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.scratch import MARKER, private_folder
 from menagerie_scale.runtime.tasks import task
+from menagerie_scale.sources.listed_ids import require_listed_ids
 from menagerie_scale.sources.opening import open_scores
 
 _USUAL_ROWS = 1 << 20
@@ -74,6 +75,7 @@ def read_scores(*sources: object, **options: Any) -> dd.DataFrame:
         source = open_scores(job, sources, reading)
         refuse_unused_subject(source, reading)
         require_kept_row(source, runtime)
+        require_listed_ids(job, source, reading.accept)
         staged = None
         if scratch.fs.find(scratch.path) != [(scratch / MARKER).path]:
             runtime.require_visible([scratch / MARKER])

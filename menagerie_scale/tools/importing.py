@@ -36,6 +36,7 @@ from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, tak
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.sources.listed_ids import require_listed_ids
 from menagerie_scale.sources.opening import open_scores
 
 _GROUP_ROWS = 1 << 20
@@ -99,6 +100,7 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
         source = open_scores(job, sources, reading, MeaningOptions.pick(options))
         refuse_unused_subject(source, reading)
         _refuse_foreign_manifest(Location.of(output))
+        require_listed_ids(job, source, reading.accept)
         # The dataset will lack the columns that show its parts, so they are checked now.
         if inspection := Checks(source, reading.accept).before_scan():
             inspection.beside.receive(*runtime.compute("Sampling", [inspection.beside.task]))

@@ -77,7 +77,7 @@ class _Checker:
         rules, cells = self.rules, iter(chunk.fields)
         fields = dict(zip(rules.titles, cells, strict=False))
         tested = [chunk.numbers[0] if c.column == rules.score else next(cells) for c in rules.where]
-        extra = dict(zip(rules.extra, cells, strict=True))
+        extra = dict(zip(rules.extra, map(_without_views, cells), strict=True))
         if not rules.where:
             return self._checked(chunk.numbers[0], fields, extra)
         # Rows go before they are checked, since another matcher's need not be sound.
@@ -153,9 +153,12 @@ def _among(kept: NDArray[np.intp]) -> Iterator[None]:
 def _taken(array: pa.Array, rows: NDArray[np.intp]) -> pa.Array:
     if len(rows) == len(array):
         return array
-    if pa.types.is_string_view(array.type):  # Arrow cannot take from views.
-        array = array.cast(pa.large_string())
-    return array.take(from_numpy(rows))
+    return _without_views(array).take(from_numpy(rows))
+
+
+def _without_views(array: pa.Array) -> pa.Array:
+    """Arrow cannot take rows from string views."""
+    return array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
 
 
 def _all_taken(arrays: _Arrays, rows: NDArray[np.intp]) -> _Arrays:

@@ -1,0 +1,100 @@
+"""The subjects and samples that --exclude lists."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError, redact
+from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.columns import USUAL_NAMES, SideOptions, listed, simplified
+from menagerie_scale.io.containers import open_file, read_table
+from menagerie_scale.io.files import File
+from menagerie_scale.io.id_lists import PARQUET_OR_ZIP, text_rows
+from menagerie_scale.io.ids import as_text
+from menagerie_scale.io.listing import find_files
+from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.table import Chunk
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.location import Location
+
+_MOST_TITLES = 10
+_HEADINGS = {
+    "subject": USUAL_NAMES["subject"][0],
+    "sample": frozenset().union(*USUAL_NAMES["sample"]),
+    "either": USUAL_NAMES["subject"][-1] - {"y"} | {"exclude", "excluded"},
+}
+
+
+class Exclusion(NamedTuple):
+    """A subject, a sample, one subject's sample, or an id that may be either. The rest are ""."""
+
+    subject: str = ""
+    sample: str = ""
+    either: str = ""
+
+
+def read_exclusions(given: Any, options: ReadOptions, scratch: Location) -> list[Exclusion]:
+    """`given` is a file or folder, a tuple of ids, or a frame."""
+    if isinstance(given, tuple):
+        found = [Exclusion(either=each) for each in given]
+    elif isinstance(given, str | os.PathLike):
+        found = [
+            each
+            for file in find_files(given, scratch)
+            for each in _in_rows(_rows(file, options, scratch), redact(file.name))
+        ]
+    else:
+        table = read_table(given, options)
+        found = _in_rows([table.column_names, *_cells(table.columns)], "The table of --exclude")
+    columns = (from_strings([each[at] for each in found]) for at in range(len(Exclusion._fields)))
+    spelled = _cells([as_subjects(ids, loose=False) for ids in columns])
+    return [Exclusion(*cells) for cells in spelled if any(cells)]
+
+
+def _cells(columns: Sequence[pa.Array]) -> list[list[str]]:
+    rows = zip(*(column.to_pylist() for column in columns), strict=True)
+    return [[cell or "" for cell in row] for row in rows]
+
+
+def _rows(file: File, options: ReadOptions, scratch: Location) -> list[list[str]]:
+    """Return the cells of every row, with any header."""
+    if not file.start(4).startswith(PARQUET_OR_ZIP):
+        return text_rows(file, options.encoding)
+    table = open_file(file, SideOptions(), scratch)
+
+    def cells(chunk: Chunk) -> list[list[str]]:
+        return _cells([as_text(column, "a column") for column in chunk.fields])
+
+    rows = [row for some in table.read_all(range(len(table.names)), cells) for row in some]
+    return [list(table.names), *rows] if table.has_header else rows
+
+
+def _in_rows(rows: list[list[str]], name: str) -> list[Exclusion]:
+    for at, row in enumerate(rows[: _MOST_TITLES + 1]):
+        if columns := _headed(row):
+            return [
+                Exclusion(**{kind: cells[c] for kind, c in columns.items() if c < len(cells)})
+                for cells in rows[at + 1 :]
+                if cells != row
+            ]
+    if len({at for row in rows for at, cell in enumerate(row) if cell}) > 1:
+        raise InputError(
+            f"{name}: has several columns, as in {listed(max(rows, key=len))}. Give one id a line, "
+            "or add a header that calls a column 'subject' or 'sample'."
+        )
+    return [Exclusion(either="".join(row)) for row in rows]
+
+
+def _headed(row: list[str]) -> dict[str, int]:
+    """Return the column for each field of `Exclusion`, if the row is a header."""
+    columns = {
+        kind: at
+        for kind, names in _HEADINGS.items()
+        for at, cell in reversed(list(enumerate(row)))
+        if simplified(cell) in names
+    }
+    if len(columns) > 1:
+        columns.pop("either", None)
+    return columns

@@ -1,0 +1,230 @@
+"""--exclude and --merge: a source without some subjects or samples, or with several ids as one."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.engine.groupby import Aggregation, groupby
+from menagerie_scale.engine.ids import as_text, hashes_of
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.sources import SourceRows
+from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.io.bundles import evenly
+from menagerie_scale.io.exclusions import Exclusion, read_exclusions
+from menagerie_scale.io.ids import first_linked
+from menagerie_scale.io.model import Batch, Partition, ScoreTable, Source
+from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.options import ReadOptions, merged_ids
+from menagerie_scale.text import plural
+
+Step = Callable[[Iterator[Batch]], Iterator[Batch]]
+
+_SIDES = {"probe": "probe_sample", "reference": "reference_sample"}
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
+
+
+def narrowed(job: Job, source: Source, reading: ReadOptions) -> Source:
+    """Apply --exclude, and then --merge."""
+    if reading.exclude is not None:
+        listed = read_exclusions(reading.exclude, reading, job.scratch)
+        source = excluding(source, listed, loose_ids=reading.loose_ids)
+    groups = [_spelled(merged_ids(text), reading.loose_ids) for text in reading.merge]
+    return merging(job, source, groups) if groups else source
+
+
+def excluding(source: Source, listed: Iterable[Exclusion], *, loose_ids: bool = False) -> Source:
+    """Return the source without the comparisons that have a listed subject or sample."""
+    listed = list(dict.fromkeys(listed))
+    # No id is empty, so an empty entry matches nothing.
+    subjects = _spelled([each.subject or each.either for each in listed], loose_ids)
+    samples = [each.sample or each.either for each in listed]
+    are_paired = np.array([bool(each.subject and each.sample) for each in listed], np.bool_)
+    step = partial(_exclude, from_strings(subjects), from_strings(samples), are_paired)
+    names = [" ".join(filter(None, each)) for each in listed]
+    return replace(
+        _through(source, step),
+        description=f"{source.description}, without {plural(len(listed), 'listed id')}",
+        listed_ids={**source.listed_ids, "--exclude": names},
+    )
+
+
+def merging(job: Job, source: Source, groups: Iterable[Sequence[str]]) -> Source:
+    """Return the source with each group of ids as one subject, who has the id named first.
+
+    Groups that share an id are one.
+    """
+    people = _people(groups)
+    kinds = {source.id_types.get(side, pa.string()) for side in _SIDES}
+    are_integers = all(map(pa.types.is_signed_integer, kinds)) and all(
+        map(_WHOLE_NUMBER.fullmatch, people)
+    )
+    kind = pa.int64() if are_integers else pa.string()
+    id_types = {**source.id_types, **dict.fromkeys(_SIDES, kind)}
+    renames_samples = _numbers_samples_by_subject(job, source)
+    if renames_samples:
+        id_types |= {name: pa.string() for name in _SIDES.values() if name in id_types}
+    old, new = from_strings(list(people)), from_strings(list(people.values())).cast(kind)
+    return replace(
+        _through(source, partial(_merge, old, new, renames_samples)),
+        description=f"{source.description}, with {len(people):,} ids merged",
+        listed_ids={**source.listed_ids, "--merge": list(people)},
+        id_types=id_types,
+    )
+
+
+def _spelled(ids: Sequence[str], loose: bool) -> list[str]:
+    return list(as_subjects(from_strings(ids), loose=loose).to_pylist())
+
+
+def _through(source: Source, step: Step) -> Source:
+    return replace(
+        source,
+        partitions=[each.through(step) for each in source.partitions],
+        tables=[cast(ScoreTable, _NarrowedTable(table, step)) for table in source.tables],
+        subjects=None,
+        cross_match=None,
+    )
+
+
+@dataclass(frozen=True)
+class _NarrowedTable:
+    """The checks sample a table's rows, and must not doubt those that are left out."""
+
+    table: ScoreTable
+    step: Step
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.table, name)
+
+    def partitions(self, extra: Sequence[str], rows: int | None = None) -> list[Partition]:
+        return [each.through(self.step) for each in self.table.partitions(extra, rows)]
+
+
+def _places_in(listed: pa.Array, ids: pa.Array) -> Array:
+    """Return each id's place in the list, or -1. Integer 7 and text "7" are one id."""
+    if pa.types.is_dictionary(ids.type):
+        places: Array = _places_in(listed, ids.dictionary)[values_of(ids.indices)]
+        return places
+    if pa.types.is_integer(ids.type):
+        coded = ids.dictionary_encode()
+        return _places_in(listed, coded.cast(pa.dictionary(pa.int32(), pa.string())))
+    found = pc.index_in(ids, value_set=listed.cast(ids.type))
+    return np.where(flags_of(found.is_valid()), values_of(found), -1)
+
+
+def _joined(subjects: pa.Array, samples: pa.Array) -> pa.Array:
+    texts = (as_text(ids).cast(pa.string()) for ids in (subjects, samples))
+    return pc.binary_join_element_wise(*texts, from_strings([":"])[0])
+
+
+def _exclude(
+    subjects: pa.Array, samples: pa.Array, are_paired: Array, batches: Iterator[Batch]
+) -> Iterator[Batch]:
+    """The three arrays describe the list. An entry that is paired needs both its ids to match."""
+    nothing, paired = from_strings([""])[0], from_numpy(are_paired)
+    pairs = pc.if_else(paired, _joined(subjects, samples), nothing)
+    subjects, samples = (pc.if_else(paired, nothing, ids) for ids in (subjects, samples))
+    lists_samples = bool(pc.max(pc.binary_length(samples)).as_py())
+    for batch in batches:
+        is_left_out = np.zeros(len(batch.score), np.bool_)
+        met = np.zeros((2, len(subjects)), np.bool_)
+        for side, sample_side in _SIDES.items():
+            ids, sample_ids = getattr(batch, side), getattr(batch, sample_side)
+            is_left_out |= _match(subjects, ids, met[0])
+            if sample_ids is not None and lists_samples:
+                is_left_out |= _match(samples, sample_ids, met[1])
+            if sample_ids is not None and are_paired.any():
+                is_left_out |= _match(pairs, _joined(ids, sample_ids), met[1])
+        yield batch.filter(~is_left_out)._replace(
+            excluded=batch.excluded + int(is_left_out.sum()),
+            met_ids={**batch.met_ids, "--exclude": met},
+        )
+
+
+def _match(listed: pa.Array, ids: pa.Array, met: Array) -> Array:
+    """Flag the ids that are listed, and mark in `met` the entries that they match."""
+    places = _places_in(listed, ids)
+    is_listed: Array = places >= 0
+    if is_listed.any():
+        # Two entries may be spelled alike by now.
+        met |= flags_of(pc.is_in(listed, listed.take(from_numpy(np.unique(places[is_listed])))))
+    return is_listed
+
+
+def _people(groups: Iterable[Sequence[str]]) -> dict[str, str]:
+    """Return, for each id, the first that was named of those that it is linked to."""
+    groups = list(groups)
+    ids = list(dict.fromkeys(each for group in groups for each in group))
+    places = {each: at for at, each in enumerate(ids)}
+    links = [(places[group[0]], places[each]) for group in groups for each in group]
+    firsts = first_linked(len(ids), *np.array(links).T)
+    return {each: ids[first] for each, first in zip(ids, firsts, strict=True)}
+
+
+def _merge(
+    old: pa.Array, new: pa.Array, renames_samples: bool, batches: Iterator[Batch]
+) -> Iterator[Batch]:
+    # The last place, -1, stands for any id that is not listed.
+    person = np.append(_places_in(old, new), -1)
+    is_renamed = np.append(person[:-1] != np.arange(len(old)), False)
+    for batch in batches:
+        places = [_places_in(old, getattr(batch, side)) for side in _SIDES]
+        met, changes = np.zeros((1, len(old)), np.bool_), {}
+        for (side, sample_side), own in zip(_SIDES.items(), places, strict=True):
+            met[0, own[own >= 0]] = True
+            if not (rows := is_renamed[own]).any():
+                continue
+            ids, samples, mask = getattr(batch, side), getattr(batch, sample_side), from_numpy(rows)
+            names = new.take(from_numpy(own[rows]))
+            changes[side] = pc.replace_with_mask(decoded(ids).cast(new.type), mask, names)
+            if renames_samples and samples is not None:
+                names = _joined(ids.filter(mask), samples.filter(mask))
+                changes[sample_side] = pc.replace_with_mask(
+                    decoded(samples).cast(pa.string()), mask, names
+                )
+        probes, references = places
+        now_genuine = (
+            (probes >= 0) & (probes != references) & (person[probes] == person[references])
+        )
+        labels = batch.labelled_genuine
+        yield batch._replace(
+            labelled_genuine=None if labels is None else labels | now_genuine,
+            made_genuine=batch.made_genuine + int(now_genuine.sum()),
+            met_ids={**batch.met_ids, "--merge": met},
+            **changes,
+        )
+
+
+def _numbers_samples_by_subject(job: Job, source: Source) -> bool:
+    """Whether two subjects have a sample of one name, which merging would take for one."""
+    if source.cross_match or not (source.has_probe_samples or source.has_reference_samples):
+        return False
+    return groupby(job, SourceRows(evenly(source.partitions, 2)), _SharedNames()) > 0
+
+
+class _SharedNames(Aggregation[int]):
+    """Counts the sample ids that several subjects have, in the first rows of each task."""
+
+    phase = "Sampling"
+
+    def empty(self) -> list[int]:
+        return []
+
+    def chunk(self, counts: list[int], batch: Batch) -> None:
+        for side, sample_side in _SIDES.items():
+            if (ids := getattr(batch, sample_side)) is not None and len(ids):
+                samples, subjects = hashes_of(ids), hashes_of(getattr(batch, side))
+                counts.append(len(np.unique(samples ^ (subjects >> 1))) - len(np.unique(samples)))
+
+    def is_complete(self, counts: list[int]) -> bool:
+        return bool(counts)
+
+    def finalize(self, counts: list[int]) -> int:
+        return sum(counts)
