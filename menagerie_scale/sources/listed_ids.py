@@ -1,8 +1,7 @@
 """Whether the ids that --exclude and --merge name are in the scores."""
 
 from collections.abc import Collection, Iterator, Mapping
-
-import numpy as np
+from itertools import compress
 
 from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
@@ -20,12 +19,12 @@ def unmatched_ids(source: Source, met_ids: Mapping[str, Array]) -> Iterator[Find
     """Doubt the ids that no row has. Refuse one that could mean a subject or a sample."""
     for option, met in met_ids.items():
         ids = source.listed_ids[option]
-        if twice := [ids[at] for at in np.flatnonzero(met.sum(axis=0) > 1)]:
+        if twice := list(compress(ids, met.sum(axis=0) > 1)):
             raise InputError(
                 f"{source.name}: {option} lists {listed(twice)}, which may mean a subject or a "
                 "sample, as there are both. Add a header that says 'subject' or 'sample'."
             )
-        if absent := [ids[at] for at in np.flatnonzero(~met.any(axis=0))]:
+        if absent := list(compress(ids, ~met.any(axis=0))):
             message = (
                 f"No row has {len(absent):,} of the {len(ids):,} ids that {option} names: "
                 f"{listed(absent)}. Ids are text, so 007 is not 7. Correct or remove them."
