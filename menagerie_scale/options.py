@@ -288,7 +288,15 @@ class ReadOptions(Options):
     probe_sample: str | None = _column("the probe's sample")
     reference_sample: str | None = _column("the reference's sample")
     label: str | None = _column("genuine/impostor labels, which are checked against the ids")
-    subject: str | None = _column("the subject, in a table of embeddings or of groups")
+    subject: str | None = _column("the subject, in a table of embeddings, samples or groups")
+    samples: Any = option(
+        None,
+        "A table with a row for each sample: its id, its subject and any further columns. Kaldi's "
+        "utt2spk is one.",
+        parse=unchanged,
+        metavar="FILE",
+    )
+    sample_column: str | None = _column("the sample's id, in the table of --samples")
     subject_pattern: str | None = option(
         None,
         "The match, or its first group, is the subject; the whole value is the sample.",
@@ -387,6 +395,17 @@ class ReadOptions(Options):
         accepts=str | Sequence[str],
         shareable=True,
     )
+
+    @property
+    def finds_subjects(self) -> bool:
+        """Whether the ids may name samples, since there is a way to find their subjects."""
+        return self.subject_pattern is not None or self.samples is not None
+
+    @property
+    def lists_subjects(self) -> bool:
+        """Whether that way is the table of samples, which has been read by now."""
+        has_subjects = self.samples is not None and self.samples.subjects is not None
+        return has_subjects and self.subject_pattern is None
 
     def given(self) -> dict[str, Any]:
         given = super().given()

@@ -68,6 +68,10 @@ USUAL_NAMES: dict[str, list[frozenset[str]]] = {
         _joined("id ids name names y"),
     ],
     "sample": [_joined("sample samples", "- id ids"), _joined(_SAMPLE, "- s id")],
+    # The next three are for a key or a table of samples.
+    "owner": [_joined(_SUBJECT + " spk spkr", "- id"), _joined("label class")],
+    "listed_sample": [_joined("sample", "- id"), _joined(_SAMPLE + " utt segment wav", "- id")],
+    "label": [_joined("label labels targettype key asvlabel truth groundtruth issame")],
     "vector": [_joined("embedding vector feature code iriscode", "- s") | _joined("x")],
     "mask": [_joined("mask masks")],
 }
@@ -103,6 +107,19 @@ class SideOptions(ReadOptions):
     def are_named_in(self, cells: Sequence[str]) -> bool:
         names = {n for n in self.wanted if not (n.isdecimal() and int(n) <= len(cells))}
         return bool(names) and set(map(simplified, names)) <= set(map(simplified, cells))
+
+
+@dataclass(frozen=True)
+class ListOptions(SideOptions):
+    """For a key or a table of samples, which may hold only text and yet have no header."""
+
+    def are_named_in(self, cells: Sequence[str]) -> bool:
+        return sum(map(self.is_name, cells)) >= 2
+
+    def is_name(self, cell: str) -> bool:
+        parts = ("owner", "listed_sample", "label", "probe", "reference", "probe_sample")
+        is_wanted = not cell.isdecimal() and simplified(cell) in map(simplified, self.wanted)
+        return is_wanted or any(has_usual_name(cell, part) for part in parts)
 
 
 def refuse_total(name: str, side: str, label: object, *, is_total: bool = False) -> None:
@@ -149,6 +166,14 @@ def usual_columns(table: Table, part: str, taken: Collection[Column | None] = ()
         if found := [column for column in search(table, names) if column not in taken]:
             return found
     return []
+
+
+def has_column(table: Table, given: str) -> bool:
+    """Whether `named_column` would find something."""
+    if given.isdecimal() and 1 <= int(given) <= len(table.names):
+        return True
+    name = frozenset([simplified(given)])
+    return bool(_called(table, name) or _keys_called(table, name))
 
 
 def named_column(table: Table, keyword: str, given: str) -> Column:

@@ -191,6 +191,29 @@ class ScoreTable(Protocol):
         """Plan to read the columns that --where names, as chunks of all the rows."""
 
 
+class Samples(Protocol):
+    """The table of --samples, once it is read. The readers find it in their options."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def subjects(self) -> pa.Array | None: ...
+
+    @property
+    def columns(self) -> Mapping[str, pa.Array]:
+        """The further columns as trimmed text, with "" for no value, by name or else by number."""
+
+    def rows_of(self, ids: pa.Array) -> NDArray[np.int32]:
+        """Return the row of each clean sample id, or -1 if the table lacks it."""
+
+    def subjects_of(self, ids: pa.Array, title: str) -> pa.Array:
+        """Raise a `BadCell` for a sample that the table lacks."""
+
+    def require_agreement(self, ids: pa.Array, subjects: pa.Array) -> None:
+        """Raise a `BadCell` for a sample that the table gives to another subject."""
+
+
 @dataclass(frozen=True)
 class Source:
     """Everything that one audit reads."""
@@ -231,6 +254,7 @@ class Source:
     """A matrix cannot, as it has one cell for each comparison. Nor can embeddings."""
     findings: tuple[Finding, ...] = ()
     """What was odd about the files, and what was done about it."""
+    samples: Samples | None = None
     cross_match: CrossMatch | None = None
     """Whatever filters or changes the rows of `partitions` must drop it."""
 

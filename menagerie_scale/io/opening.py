@@ -1,6 +1,6 @@
 """From whatever the user named to one `Source`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,13 +11,17 @@ from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
 from menagerie_scale.io.containers import Gathered, open_files
 from menagerie_scale.io.delivery import check_files, gather_distinct
+from menagerie_scale.io.files import File
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.io.rows.where import in_matching_folders
 from menagerie_scale.io.self_scores import without_self_scores
+from menagerie_scale.io.table import Table
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.outages import retried
 from menagerie_scale.runtime.running import Runtime
+
+Planner = Callable[[Sequence[Table], ReadOptions, Runtime], list[Source]]
 
 
 def open_source(
@@ -25,21 +29,39 @@ def open_source(
     options: ReadOptions,
     runtime: Runtime,
     meaning: MeaningOptions | None = None,
+    plan: Planner = layouts.plan,
+    side_files: Sequence[File] = (),
 ) -> Source:
-    """Plan to read the inputs, with what the user says of the scores added to what is known."""
-    source = _plan_reading(gather_distinct(inputs, options, runtime), options, runtime)
+    """Plan to read the inputs, with what the user says of the scores added to what is known.
+
+    `side_files` hold no scores, although they may lie in the same folder.
+    """
+    gathered = _without(side_files, gather_distinct(inputs, options, runtime))
+    source = _plan_reading(gathered, options, runtime, plan)
     return _with_meaning(source, options, meaning or MeaningOptions())
 
 
+def _without(side_files: Sequence[File], gathered: Gathered) -> Gathered:
+    apart = {file.identity for file in side_files}
+    if not apart:
+        return gathered
+    return gathered._replace(
+        files=[(origin, file) for origin, file in gathered.files if file.identity not in apart],
+        passed_over=[file for file in gathered.passed_over if file.identity not in apart],
+    )
+
+
 @retried
-def _plan_reading(gathered: Gathered, options: ReadOptions, runtime: Runtime) -> Source:
+def _plan_reading(
+    gathered: Gathered, options: ReadOptions, runtime: Runtime, plan: Planner
+) -> Source:
     """This can be repeated, since streams have been copied to scratch by now."""
     imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
     opened = open_files(others, options, runtime)
     dataset.refuse_orphans(opened)
     opened = in_matching_folders(opened, options.where)
     about_files = check_files(gathered, opened, options, runtime)
-    sources = imported + layouts.plan(gathered.tables + opened, options, runtime)
+    sources = imported + plan(gathered.tables + opened, options, runtime)
     source = combine(sources, gathered.origins)
     findings = settled(about_files + source.findings, options.accept, source.name)
     source = replace(source, findings=tuple(findings))

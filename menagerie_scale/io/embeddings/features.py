@@ -48,7 +48,7 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
         subject = named_column(table, "label", options.label)
     else:
         subject = only_column(table, usual_columns(table, "subject", [sample]), "subject")
-    if subject is None and options.subject_pattern:
+    if subject is None and options.finds_subjects:
         subject, sample = sample, None
     if subject is None and not table.has_header and table.types.count(pa.string()) == 1:
         subject = table.types.index(pa.string())

@@ -232,7 +232,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         pairs, sample_ids = f"all pairs of {probes.axis.size:,} vectors", "shared"
     else:
         pairs = f"{probes.axis.size:,} vectors against a gallery of {references.size:,}"
-        named = options.subject_pattern or all(one.columns.sample is not None for one in sets)
+        named = options.finds_subjects or all(one.columns.sample is not None for one in sets)
         sample_ids = "auto" if named else "separate"
     unit = "bits " if recipe.has_single_bits else ""
     note = f"as embeddings: {recipe.metric} on {pairs}, {recipe.width:,} {unit}long"

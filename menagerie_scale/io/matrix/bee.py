@@ -236,7 +236,7 @@ def _source(
         polarity=scores.polarity,
         symmetric=same_samples and len(used - {0}) == 1,
         may_repeat_rows=False,
-        sample_ids="shared" if same_samples else "auto" if options.subject_pattern else "separate",
+        sample_ids="shared" if same_samples else "auto" if options.finds_subjects else "separate",
         **id_traits(probes, references),
     )
     if mask is not None and len(np.unique(np.hstack([s.used for s in summaries]))) < height + width:
@@ -272,7 +272,7 @@ def _pairwise_source(
         f"OpenBR list of {count:,} pairs"
         + ("" if mask is None else f", with the mask {mask.name}"),
         polarity=scores.polarity,
-        sample_ids="auto" if options.subject_pattern else "separate",
+        sample_ids="auto" if options.finds_subjects else "separate",
         **id_traits(*axes),
     )
     return replace(source, subjects=None)  # The mask may ignore every pair of a subject.
@@ -284,7 +284,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     if not matrices:
         raise InputError(f"{tables[0].name}: is no OpenBR matrix of scores. Name the .mtx file.")
     lists = options.probe_ids, options.reference_ids
-    if None in lists and any([*lists, options.subject_pattern]):
+    if None in lists and any([*lists, options.finds_subjects]):
         raise InputError(
             f"{matrices[0].name}: its rows and columns have no names of their own. Give both "
             "--probe-ids and --reference-ids, or neither and no --subject-pattern."

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import coded, compact, from_numpy, values_of
+from menagerie_scale.io.arrow import coded, compact, decoded, from_numpy, values_of
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.model import Batch
@@ -36,12 +36,18 @@ class Axis(NamedTuple):
         """Make an axis from clean ids. A sample that has no name goes by its position, from 1."""
         pattern = options.subject_pattern
         spelled = loosened if options.loose_ids else whole_numbers
-        if pattern is None:
-            positions = from_numpy(np.arange(1, len(labels) + 1, dtype=np.int32))
-            return cls(spelled(labels), positions if samples is None else samples)
         with located_in(place):
-            subjects = subjects_in(labels, pattern, "its label")
-        return cls(spelled(subjects), labels if samples is None else samples)
+            if samples is None and options.lists_subjects:
+                return cls(decoded(options.samples.subjects_of(labels, "its label")), labels)
+            if pattern is not None:
+                samples = labels if samples is None else samples
+                labels = subjects_in(labels, pattern, "its label")
+            subjects = spelled(labels)
+            if samples is None:
+                return cls(subjects, from_numpy(np.arange(1, len(labels) + 1, dtype=np.int32)))
+            if options.samples is not None:
+                options.samples.require_agreement(samples, subjects)
+        return cls(subjects, samples)
 
     @property
     def size(self) -> int:

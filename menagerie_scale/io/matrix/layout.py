@@ -148,7 +148,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     counts, row_ids, samples = labels.row_labels(tables, columns, options, runtime)
     column_ids = labels.column_labels(tables, columns, options, runtime)
     labels.refuse_totals(tables[-1].name, row_ids, column_ids)
-    if options.reference_ids is None and options.subject_pattern is None:
+    if options.reference_ids is None and not options.finds_subjects:
         labels.refuse_renamed(first.name, row_ids, column_ids)
     are_whole_matrices = first.column_ids is not None or (
         len(row_ids) == len(tables) * len(column_ids)
@@ -165,7 +165,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     references = Axis.of(column_ids, None, options, f"{first.name}, column of scores")
     tiles = _tiles(tables, columns, counts, references.size, options.missing_score)
     side = 0
-    sample_ids = "auto" if pattern and samples is None else "separate"
+    sample_ids = "auto" if options.finds_subjects and samples is None else "separate"
     if (places := _places(row_ids, column_ids)) is not None:
         in_column_order = probes.samples.take(from_numpy(np.argsort(places)))
         references = references._replace(samples=in_column_order)

@@ -18,7 +18,7 @@ from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings
 from menagerie_scale.io.bundles import slices_of
 from menagerie_scale.io.columns import instance_columns, polarity_named_by
 from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
-from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.model import Batch, Partition, Samples, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.io.rows.where import Condition
 from menagerie_scale.io.table import (
@@ -56,6 +56,10 @@ class _Rules:
     where: Sequence[Condition]
     """Their columns follow those of `titles`, except the score's, which is read anyway."""
     loose_ids: bool
+    listed: Mapping[str, Samples]
+    """The same as `subjects`, where a table lists the samples."""
+    agreeing: Samples | None
+    """A table of samples that must agree with the subjects, since they do not come from it."""
     extra: Sequence[str] = ()
     """The names of the last fields, which are handed on unchecked."""
 
@@ -138,7 +142,14 @@ class _Checker:
         for side, find in self._subjects.items():
             ids.setdefault(f"{side}_sample", ids[side])
             ids[side] = find(ids[side].dictionary_encode())
-        return {part: self._speller(part, array) for part, array in ids.items()}
+        for side, samples in self.rules.listed.items():
+            ids[f"{side}_sample"] = ids[side]
+            ids[side] = samples.subjects_of(ids[side], self.rules.titles[side])
+        ids = {part: self._speller(part, array) for part, array in ids.items()}
+        for side, sample in zip(SIDES, SAMPLES, strict=True):
+            if self.rules.agreeing and sample in ids:
+                self.rules.agreeing.require_agreement(ids[sample], ids[side])
+        return ids
 
 
 @contextmanager
@@ -251,6 +262,11 @@ def uniform_runs(tables: Sequence[Table]) -> list[list[Table]]:
     return [list(run) for _, run in runs]
 
 
+def names_samples_apart(columns: Mapping[str, Column]) -> bool:
+    """Whether a side has a column for its sample, so that its own column must hold subjects."""
+    return any(columns.get(f"{side}_sample", columns[side]) != columns[side] for side in SIDES)
+
+
 def comparisons(
     tables: Sequence[Table],
     columns: Mapping[str, Column],
@@ -259,13 +275,16 @@ def comparisons(
     layout: str = "",
     marks_attacks: bool = False,
     subjects: Mapping[str, SubjectLookup] | None = None,
+    listed: Mapping[str, Samples] | None = None,
 ) -> Source:
     """Plan to read tables that have the same names and types, given the column for each part.
 
     With `marks_attacks`, the probe subject "attack" or "attack/..." is a presentation attack.
     """
     table, pattern = tables[0], options.subject_pattern
-    subjects = subjects or {}
+    subjects, listed, agreeing = subjects or {}, listed or {}, options.samples
+    if options.lists_subjects and not names_samples_apart(columns):
+        listed, agreeing = dict.fromkeys(SIDES, options.samples), None
     if options.instance is not None:
         instances = instance_columns(table, options.instance)
         columns = {**columns, **dict(zip(_INSTANCES, instances, strict=True))}
@@ -278,7 +297,7 @@ def comparisons(
     if pattern is not None:
         subjects = {s: partial(subjects_in, pattern=pattern, title=titles[s]) for s in SIDES}
     id_types = {part: table.id_type(fields[part]) for part in (*SIDES, *SAMPLES) if part in fields}
-    for side in subjects:
+    for side in (*subjects, *listed):
         id_types.setdefault(f"{side}_sample", id_types[side])
         id_types[side] = pa.string()
     if options.instance is not None:
@@ -293,6 +312,8 @@ def comparisons(
         score,
         where,
         options.loose_ids,
+        listed,
+        agreeing,
     )
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     id_ranges = (
@@ -305,6 +326,8 @@ def comparisons(
     description = f"{table.kind}{layout}: {parts}"
     if pattern:
         description += f", subjects by '{pattern}'"
+    if listed:
+        description += f", subjects from {listed['probe'].name}"
     if where:
         description += f", where {' and '.join(options.where)}"
     return Source(
@@ -314,7 +337,7 @@ def comparisons(
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
-        id_bounds=None if subjects or options.instance else spanning(id_ranges),
+        id_bounds=None if subjects or listed or options.instance else spanning(id_ranges),
         conditions=options.where,
         tables=[_ScoreTable(one, read, rules, extras) for one in tables],
         named_polarity=polarity_named_by(table.title(score)),

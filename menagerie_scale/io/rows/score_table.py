@@ -50,8 +50,10 @@ def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
         if part in columns:
             continue
         found = usual_columns(table, part, columns.values())
-        if not found and part in SIDES and options.subject_pattern:
-            found = usual_columns(table, f"{part}_sample", columns.values())
+        if not found and part in SIDES and (options.finds_subjects or options.label):
+            sample = f"{part}_sample"
+            found = [columns[sample]] if sample in columns else []
+            found = found or usual_columns(table, sample, columns.values())
         if part in SAMPLES:
             found = [c for c in found if isinstance(c, str) or table.types[c] != pa.null()]
         if (column := only_column(table, found, part)) is not None:

@@ -109,7 +109,7 @@ def plan(tables: Sequence[Table], options: ReadOptions) -> list[Source]:
     pairs = next(filter(_lists_pairs, tables))
     scores = [table for table in tables if table is not pairs]
     columns = _COLUMNS | given_columns(scores[0], options)
-    if options.subject_pattern is not None:
+    if options.subject_pattern is not None or options.lists_subjects:
         layout = f", leaving the true pairs in {pairs.name} unread"
         return [comparisons([table], columns, options, layout=layout) for table in scores]
     queries, templates = _pairs(pairs, options)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from menagerie_scale.io.columns import SideOptions, has_usual_name, is_header_of_scores
+from menagerie_scale.io.columns import ListOptions, SideOptions, has_usual_name, is_header_of_scores
 from menagerie_scale.io.numbers import NO_NUMBER
 from menagerie_scale.io.table import outer_columns
 from menagerie_scale.options import ReadOptions
@@ -20,6 +20,7 @@ DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", BLANKS: "
 
 _NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?((\d[\d.,'\s]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)")
 _INTEGER = re.compile(r"[-+]?\d+")
+_NAME = re.compile(r"[^\d/.]*[12]?")
 _LIST_CELL = re.compile(r"\[\s*(?:[-+\d.]|nan)[^\],\s]*[,\s][^\]]*\]")
 _ABSENT = frozenset(word.lower() for word in NO_NUMBER)
 _COMMENT_MARKS = ("#", "%", "//")
@@ -225,11 +226,30 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         if _is_mostly_filled(cells, body):
             if any(marker in cells[1:] for marker in options.missing_score):
                 return None
+            if isinstance(options, ListOptions) and body.kinds <= {_TEXT, _EMPTY}:
+                return (at, cells) if _heads_text(at, body, options) else None
             is_header = not any(map(_is_fraction, cells)) if labelled else _is_header(row, body)
             return (at, cells) if is_header else None
         if body.looks_like_data(cells):
             break
     return None
+
+
+def _heads_text(at: int, body: _Body, options: ListOptions) -> bool:
+    """Whether a row above nothing but text is unlike the rows below, as names are unlike ids."""
+    cells = body.all_rows[at].cells
+    below = [row.cells for row in body.all_rows[at + 1 :] if row.cells != cells]
+    columns = list(zip(cells, zip(*below, strict=False), strict=False))
+    if any(options.is_name(cell) and cell not in column for cell, column in columns):
+        return True
+    if any(cell and _form(cell) in map(_form, column) for cell, column in columns):
+        return False
+    are_names = all(map(_NAME.fullmatch, cells))
+    return are_names and not all(_NAME.fullmatch(cell) for row in below for cell in row)
+
+
+def _form(cell: str) -> str:
+    return _INTEGER.sub("0", cell)
 
 
 def _is_mostly_filled(cells: list[str], body: _Body) -> bool:
