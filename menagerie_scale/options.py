@@ -9,6 +9,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
+from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
@@ -24,6 +25,8 @@ CONDITION = re.compile(
     r"""(?P<column>"[^"]+"|'[^']+'|[^<>=!]+?)\s*(?P<operator>[<>=!]=|[<>=])\s*(?P<value>[^<>=\s].*)"""
 )
 """What --where takes."""
+_DECIMAL = re.compile(r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?) ?(%?)")
+_ONE_IN = re.compile(r"1 ?(?:in|/|:) ?([1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)")
 
 # NumPy's style puts "Other Parameters" before these sections of a docstring.
 _LATER_SECTIONS = re.compile(r"\n\n(?:Raises|Warns|See Also|Notes|References|Examples)\n-|\Z")
@@ -85,6 +88,38 @@ def _probability(value: Any) -> float:
     if not 0 < (number := float(value)) < 1:
         raise ValueError("give a number between 0 and 1, such as 0.05")
     return number
+
+
+def proportion(value: Any) -> float:
+    """Read a rate, such as 0.02, 2%, 1e-4 or 1 in 10,000."""
+    text = str(value).strip().lower()
+    # In decimal, so that 0.07% is the same float as 0.0007.
+    if match := _ONE_IN.fullmatch(text):
+        rate = 1 / Decimal(match[1].replace(",", ""))
+    elif match := _DECIMAL.fullmatch(text):
+        rate = Decimal(match[1].replace(",", ".")) / (100 if match[2] else 1)
+    else:
+        raise ValueError(f"{text!r} is no rate, such as 0.02, 2%, 1e-4 or 1 in 10,000")
+    if float(rate) == 0:
+        raise ValueError("no number of scores can show a rate of 0: give a small one")
+    if rate >= 1:
+        advice = f"; for a percentage, write {text}%" if rate < 100 and text[-1] != "%" else ""
+        raise ValueError(f"a rate lies between 0 and 1{advice}")
+    return float(rate)
+
+
+def _threshold(value: Any) -> float | str:
+    if found := re.fullmatch(r"(?i)\s*f[ma]r\s*<?=(.*)", str(value)):
+        return f"fmr={proportion(found[1])!r}"
+    try:
+        return finite_number(value)
+    except ValueError:
+        raise ValueError("give a finite number, or a target such as fmr=1e-3") from None
+
+
+def target_fmr(threshold: str) -> float:
+    """Return the FMR of a --threshold that is a target, and no score."""
+    return float(threshold.removeprefix("fmr="))
 
 
 def _pattern(value: Any) -> str:
@@ -436,11 +471,13 @@ class AnalysisOptions(Options):
         "What places a subject in the zoo plot.",
         choices=("mean", "errors", "extreme", "rank"),
     )
-    threshold: float | None = option(
+    threshold: float | str | None = option(
         None,
-        "The system's own threshold, at which errors are counted. Default: the EER's.",
-        parse=finite_number,
+        "The system's own threshold, at which errors are counted, or the one that meets a target "
+        "such as fmr=1e-3 or fmr=0.1%. Default: the EER's.",
+        parse=_threshold,
         metavar="T",
+        shareable=True,
     )
     top: int = option(
         1, "Length of the candidate list, for ranks.", parse=positive_integer, metavar="N"

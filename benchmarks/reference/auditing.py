@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.reference import blame, distributions, doubling, existence, pairs, rates
+from benchmarks.reference import blame, costs, distributions, doubling, existence, pairs, rates
 from benchmarks.reference.comparisons import Comparisons, both_ways, classify
 from benchmarks.reference.groups import audit_groups
 from benchmarks.reference.quartiles import quartile_tests, zoo_strata
@@ -28,6 +28,7 @@ def audit(
     sample_effects: bool = False,
     groups: pd.DataFrame | None = None,
     by: Sequence[str] = (),
+    dcf: Sequence[float] = (),
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """Every figure but the words (reasons, findings) and the histogram, whose bins are free."""
     data = classify(frame, polarity, sample_ids)
@@ -37,7 +38,7 @@ def audit(
     eer = rates.equal_error(data, table, curve)
     cut = sign * (eer["threshold"] if threshold is None else threshold)
     system = rates.rates_at(data, cut)
-    system["source"] = "eer" if threshold is None else "given"
+    system |= {"source": "eer" if threshold is None else "given", "target_fmr": None}
 
     roles = _roles(data, data.genuine, data.impostor, symmetric)
     subjects = _subject_table(data, roles, symmetric, cut)
@@ -118,6 +119,7 @@ def audit(
         "identification": (
             searches.figures(curve.threshold, cut) if searches and identification else None
         ),
+        "detection_cost": [costs.detection_cost(table, prior, sign) for prior in dcf],
         "sample_effects": samples,
         "groups": audit_groups(
             data,

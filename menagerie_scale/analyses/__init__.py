@@ -16,6 +16,7 @@ from importlib.util import find_spec
 from typing import Any
 
 ANALYSES = (
+    "detection_cost",
     "identification",
     "sample_effects",
     "groups",

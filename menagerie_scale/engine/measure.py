@@ -66,11 +66,11 @@ class Ranked(NamedTuple):
 
 
 def rank(
-    job: Job, trial: Trial, fmr_targets: Sequence[float] = (), threshold: float | None = None
+    job: Job, trial: Trial, fmr_targets: Sequence[float] = (), threshold: float | str | None = None
 ) -> Ranked:
     """`fmr_targets` add operating points. `threshold` is the one that the user gave."""
     totals = trial.scores.totals
-    targets = FmrTargets.of(totals.impostor, fmr_targets)
+    targets = FmrTargets.of(totals.impostor, fmr_targets, threshold)
     positions: Positions = ByClass(
         shape_positions(totals.genuine),
         shape_positions(totals.impostor) + targets.positions,
@@ -92,7 +92,7 @@ def _rank_tiles(
     tiles: Tiles,
     positions: Positions,
     targets: FmrTargets,
-    given: float | None,
+    given: float | str | None,
 ) -> Ranked:
     """The distribution needs no tile, so the thresholds are known before the rows are read."""
     scores = trial.scores
@@ -105,16 +105,12 @@ def _rank_tiles(
         tiles.kept[0].cells,
         sums,
         SamplePairs(trial.subjects, scores.totals.impostor, trial.design.symmetric),
-        _accepting(trial, _system_threshold(trial, thresholds, given), thresholds, dtype),
+        _accepting(trial, thresholds.system(given, trial.design.sign), thresholds, dtype),
     )
     tables, pairs, accepted, kept = groupby(job, scores, summing)
     roles = sums.by_role(tables)
     tiles.kept.extend(summing.kept(kept))
     return Ranked(with_failures(job, scores, roles), distribution, targets, pairs, accepted)
-
-
-def _system_threshold(trial: Trial, thresholds: Thresholds, given: float | None) -> float:
-    return thresholds.equal_error.threshold if given is None else trial.design.sign * given
 
 
 def measure(
@@ -127,7 +123,7 @@ def measure(
     distinct_pairs = rank_distinct_pairs(job, trial, roles.genuine, shapes.genuine)
     partners, (histogram, lattice) = _sum_partners_and_bins(job, trial, roles, shapes)
     thresholds = find_thresholds(job, scores, distribution, targets)
-    threshold = _system_threshold(trial, thresholds, options.threshold)
+    threshold = thresholds.system(options.threshold, sign)
     if accepted is None:
         accepting = _accepting(trial, threshold, thresholds, count_type(*roles))
         accepted = groupby(job, scores, Together(*accepting))

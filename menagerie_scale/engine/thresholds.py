@@ -12,6 +12,8 @@ from menagerie_scale.engine.distribution import ByRange, Distribution
 from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ranks import RankedScores
+from menagerie_scale.errors import InputError
+from menagerie_scale.options import target_fmr
 from menagerie_scale.stats.measurements import ErrorCounts
 
 _STEPS_PER_DECADE = 20
@@ -26,7 +28,19 @@ class FmrTargets(NamedTuple):
     operating_points: dict[float, int]
 
     @classmethod
-    def of(cls, impostors: int, more_targets: Sequence[float]) -> "FmrTargets":
+    def of(
+        cls, impostors: int, more_targets: Sequence[float], threshold: float | str | None = None
+    ) -> "FmrTargets":
+        """A `threshold` that is a target FMR adds an operating point, or is refused."""
+        if isinstance(threshold, str):
+            target = target_fmr(threshold)
+            more_targets = [*more_targets, target]
+            if (needed := math.ceil(_LEAST_EXPECTED_ERRORS / Fraction(repr(target)))) > impostors:
+                raise InputError(
+                    f"--threshold {threshold}: the trial is too small for this target, which takes "
+                    f"at least {needed:,} impostor scores. There are {impostors:,}. Give a higher "
+                    "FMR, or more scores."
+                )
         return cls(_curve_positions(impostors), _operating_positions(impostors, more_targets))
 
     @property
@@ -69,6 +83,12 @@ class Thresholds(NamedTuple):
     """These two lie on either side of FMR = FNMR."""
     equal_error: ErrorCounts
     """The nearer of them."""
+
+    def system(self, given: float | str | None, sign: int) -> float:
+        """Return, as a similarity, the threshold that the user's option stands for."""
+        if isinstance(given, str):
+            return self.operating_points[target_fmr(given)].threshold
+        return self.equal_error.threshold if given is None else sign * given
 
 
 def find_thresholds(

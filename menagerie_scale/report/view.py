@@ -151,6 +151,11 @@ class AuditData(Figures):
     def __init__(self, figures: Figures, subjects: pa.Table, provenance: Provenance) -> None:
         vars(self).update(vars(figures), figures=figures, subjects=subjects, provenance=provenance)
 
+    @property
+    def min_cllr(self) -> float | None:
+        """The least cost of the scores as likelihood ratios, in bits. None without `dcf`."""
+        return next((cost.min_cllr for cost in self.analyses["detection_cost"]), None)
+
     def views(self, place: Place | None = None) -> list[View[Any]]:
         """Return the views of the analyses that were run: all, or those of one place."""
         raise NotImplementedError

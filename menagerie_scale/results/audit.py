@@ -52,6 +52,8 @@ class AuditResult(AuditData):
         None unless the impostor scores vary and lie within [0, 1].
     identification, sample_effects : Identification or None, SampleEffects or None
         With the options of those names.
+    detection_cost, min_cllr : tuple of DetectionCost, float or None
+        minDCF at each prior of `dcf`, and minCllr.
     groups : dict of Grouping
         By column of `by`, as its table spells it.
     suspects : Suspects

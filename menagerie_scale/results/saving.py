@@ -35,7 +35,7 @@ _CSV_ROWS = 1 << 13
 def document(result: AuditData) -> dict[str, Any]:
     """Return the contents of audit.json."""
     figures = to_plain(result.figures)
-    analyses = figures.pop("analyses")
+    analyses = figures.pop("analyses") | {"min_cllr": result.min_cllr}
     header = {"format": MARK, "format_version": FORMAT_VERSION}
     return {**header, "provenance": to_plain(result.provenance), **figures, **analyses}
 

@@ -130,7 +130,9 @@ def compute_figures(
         eer=rates.equal_error_rate(
             crossing, curve.values(), rates.tallies_at(measured, crossing.chosen, impostor.n), sign
         ),
-        system_threshold=rates.system_threshold(measured, tallies, options.threshold),
+        system_threshold=rates.system_threshold(
+            measured, tallies, options.threshold, rating.result()
+        ),
         operating_points=rating.result(),
         det=rates.det_curve(curve, sign),
         correlation=Correlations(

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from menagerie_scale.options import target_fmr
 from menagerie_scale.stats.arrays import Counts, Floats, in_units
 from menagerie_scale.stats.intervals import (
     ENOUGH_ERRORS,
@@ -110,12 +111,15 @@ class SystemThreshold(ErrorRates):
     Attributes
     ----------
     source
-        Whether the threshold is the EER's, or was given.
+        Whether the threshold is the EER's, or was given: as a score, as a target or by a baseline.
+    target_fmr
+        That target, if any. The FNMR's intervals are then those of its operating point.
     threshold, fmr, fnmr, false_matches, false_non_matches, ...
         The rates and errors there, with 95% intervals. See `stats.rates.ErrorRates` for each.
     """
 
     source: Literal["eer", "given"]
+    target_fmr: float | None = None
 
 
 @dataclass(frozen=True)
@@ -277,8 +281,15 @@ def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:
 
 
 def system_threshold(
-    measured: Measurements, tallies: Tallies, given: float | None
+    measured: Measurements,
+    tallies: Tallies,
+    given: float | str | None,
+    points: Sequence[OperatingPoint],
 ) -> SystemThreshold:
+    if isinstance(given, str):
+        at_target = next(vars(each) for each in points if each.target_fmr == target_fmr(given))
+        rates = {name: value for name, value in at_target.items() if name != "effective_attempts"}
+        return SystemThreshold(source="given", **rates)
     rejects, accepts = tallies
     return SystemThreshold(
         source="eer" if given is None else "given",

@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.options import proportion
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 
 FORMS = """The forms are:
@@ -29,8 +29,6 @@ _CONDITION = re.compile(
     r"(?P<name>[a-z]+) ?(?:@ ?(?:(?:fmr|far) ?=? ?)?(?P<at>[^<>=!]+?))? ?"
     r"(?P<operator><=|>=|==|!=|<|>|=) ?(?P<limit>[^<>=!]+)"
 )
-_DECIMAL = re.compile(r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?) ?(%?)")
-_ONE_IN = re.compile(r"1 ?(?:in|/|:) ?([1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)")
 
 
 @dataclass(frozen=True)
@@ -96,21 +94,5 @@ def _rate_limit(expression: str, rate: str, at: str | None, operator: str, limit
         raise ValueError(f"the {rate.upper()} takes {side} limit, with {sign} or {sign}=")
     if at and rate in ("eer", "fmr"):
         raise ValueError(f"the {rate.upper()} takes no @")
-    at_fmr = _proportion(at) if at else None
-    return RateLimit(expression, rate, at_fmr, _proportion(limit), operator.endswith("="))
-
-
-def _proportion(text: str) -> float:
-    # In decimal, so that 0.07% is the same float as 0.0007.
-    if match := _ONE_IN.fullmatch(text):
-        value = 1 / Decimal(match[1].replace(",", ""))
-    elif match := _DECIMAL.fullmatch(text):
-        value = Decimal(match[1].replace(",", ".")) / (100 if match[2] else 1)
-    else:
-        raise ValueError(f"{text!r} is no rate, such as 0.02, 2%, 1e-4 or 1 in 10,000")
-    if float(value) == 0:
-        raise ValueError("no number of scores can show a rate of 0: give a small one")
-    if value >= 1:
-        advice = f"; for a percentage, write {text}%" if value < 100 and text[-1] != "%" else ""
-        raise ValueError(f"a rate lies between 0 and 1{advice}")
-    return float(value)
+    at_fmr = proportion(at) if at else None
+    return RateLimit(expression, rate, at_fmr, proportion(limit), operator.endswith("="))

@@ -67,11 +67,11 @@ def conclusion(figures: AuditData) -> list[str]:
 def _error_rates(figures: Figures) -> str:
     rates = figures.system_threshold
     value = threshold(rates.threshold, figures)
-    where = (
-        f"At the given threshold ({value})"
-        if rates.source == "given"
-        else f"At the threshold that best balances its errors ({value})"
-    )
+    where = f"At the threshold that best balances its errors ({value})"
+    if rates.target_fmr:
+        where = f"At the threshold for an FMR of {share(rates.target_fmr)} ({value})"
+    elif rates.source == "given":
+        where = f"At the given threshold ({value})"
     text = (
         f"{where}, the system wrongly rejects {rate(rates.fnmr)} of genuine comparisons and "
         f"wrongly accepts {rate(rates.fmr)} of impostor comparisons."

@@ -42,6 +42,8 @@ def rates_table(figures: Figures) -> Table:
         "Given" if system.source == "given" else "Equal errors": system,
         **{one_in(point.target_fmr): point for point in figures.operating_points},
     }
+    if system.target_fmr:
+        del points["Given"]  # It is one of the operating points.
     rows: list[Row] = [
         {
             "FMR target": name,

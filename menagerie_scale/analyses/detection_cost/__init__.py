@@ -1,0 +1,1 @@
+"""The least detection cost and minCllr: `--dcf`."""
