@@ -21,12 +21,12 @@ from menagerie_scale.kernels.subject_sums import (
     merge_sums,
     signed_rank_sums,
 )
+from menagerie_scale.stats.arrays import cached_slices
 from menagerie_scale.stats.measurements import PairSums, PartnerSums, RoleSums
 
 Value = TypeVar("Value")
 
 NO_POSITIONS: Positions = ByClass((), ())
-_CACHED_SUBJECTS = 1 << 13
 
 
 class ByRole(NamedTuple, Generic[Value]):
@@ -98,8 +98,7 @@ def _role_sums(sums: Array, scores_in_class: int) -> RoleSums:
         errors=np.zeros(subjects, np.int32),
     )
     # Each field is a pass over the records, so take no more of them than the cache holds.
-    for start in range(0, subjects, _CACHED_SUBJECTS):
-        part = slice(start, start + _CACHED_SUBJECTS)
+    for part in cached_slices(subjects):
         some = sums[part]
         is_empty = some["n"] == 0
         role.n[part] = some["n"]

@@ -1,5 +1,6 @@
 """Small operations on arrays by subject."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,14 @@ Members = dict[str, Flags]
 # Sums of floats vary with row order, so statistics this close (relatively) count as equal.
 TIE_TOLERANCE = 1e-12
 PERCENTILE_DECIMALS = 7
+_CACHED_SUBJECTS = 1 << 13
+
+
+def cached_slices(subjects: int) -> Iterator[slice]:
+    """Cut arrays so that the steps of a formula stay in the cache, and need no new memory."""
+    return (
+        slice(start, start + _CACHED_SUBJECTS) for start in range(0, subjects, _CACHED_SUBJECTS)
+    )
 
 
 def per_score(sums: NDArray[Any], counts: Counts, overwrite: bool = False) -> Floats:
@@ -41,7 +50,10 @@ def largest(values: Floats | Counts, limit: int) -> NDArray[np.intp]:
     """The places of the largest values, largest first, and the earliest first among equals."""
     if len(values) <= limit:
         return np.argsort(-values, kind="stable")
-    cut = np.partition(values, -limit)[-limit]
+    # Selecting is slow among ties, so the largest of a sample first rule most values out.
+    sample = values[:: 1 + len(values) // max(limit, _CACHED_SUBJECTS) // 2]
+    least = np.sort(sample)[-limit]
+    cut = np.partition(np.append(values[values > least], np.full(limit, least)), -limit)[-limit]
     places = np.append(np.flatnonzero(values > cut), np.flatnonzero(values == cut)[:limit])[:limit]
     return places[np.argsort(-values[places], kind="stable")]
 

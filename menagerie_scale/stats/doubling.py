@@ -1,5 +1,6 @@
 """Pairs that are stored both ways, where neither ids nor equal scores pair them up."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -104,6 +105,9 @@ def _cross_matched_samples(measured: Measurements) -> Counts | None:
     genuine ones, or s^2 with self-comparisons.
     """
     rows = measured.genuine.n + measured.genuine.failures
+    impostor_rows = measured.impostor_ranks.n + int(measured.as_probe.failures.sum())
+    if 2 * impostor_rows < math.comb(len(rows), 2):
+        return None  # Most pairs of subjects never met.
     # Both s^2 and s (s + 1) have this whole root.
     root = np.sqrt(rows).astype(np.int64)
     beyond_square, subjects = rows - root * root, np.count_nonzero(rows)

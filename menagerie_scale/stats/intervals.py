@@ -7,12 +7,14 @@ The design effect is N over that number of trials.
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from menagerie_scale.stats.arrays import Counts, Floats, sum_of_products
+from menagerie_scale.stats.arrays import Counts, Floats, cached_slices, sum_of_products
 
 Interval = tuple[float, float]
 """Low and high end, at 95% confidence."""
@@ -31,32 +33,39 @@ class Clustering(NamedTuple):
     """For want of such a threshold."""
 
 
-class Tally(NamedTuple):
+@dataclass(frozen=True)
+class Tally:
     """By subject. An impostor comparison is tallied for both its subjects."""
 
     errors: Counts
     n: Counts
-    clustering: Clustering = Clustering()
+    clustering: Clustering = field(default_factory=Clustering)
 
-    @property
+    @cached_property
     def total(self) -> int:
         return int(self.n.sum())
 
-    @property
-    def rate(self) -> float:
-        return int(self.errors.sum()) / self.total
+    @cached_property
+    def total_errors(self) -> int:
+        return int(self.errors.sum())
 
     @property
+    def rate(self) -> float:
+        return self.total_errors / self.total
+
+    @cached_property
     def subjects(self) -> int:
         return int(np.count_nonzero(self.n))
 
     def plus(self, failures: Counts) -> "Tally":
         """With each failed comparison counted as an error."""
+        if not failures.any():
+            return self
         return Tally(self.errors + failures, self.n + failures, self.clustering)
 
-    def residuals(self, rate: float) -> Floats:
-        residuals: Floats = np.multiply(self.n, -rate)
-        residuals += self.errors
+    def residuals(self, rate: float, part: slice = slice(None)) -> Floats:
+        residuals: Floats = np.multiply(self.n[part], -rate)
+        residuals += self.errors[part]
         return residuals
 
 
@@ -125,20 +134,25 @@ def impostor_rate(impostor: Tally) -> Rate:
 
 def _rate(tally: Tally, sides: int, worst: float) -> Rate:
     """`sides` is the number of subjects for whom a comparison is tallied."""
-    errors, total, subjects = int(tally.errors.sum()) // sides, tally.total // sides, tally.subjects
+    errors, total, subjects = tally.total_errors // sides, tally.total // sides, tally.subjects
     if errors == total or subjects < 2:
         return Rate(errors, total, subjects, worst, worst, tally.clustering)
     if errors == 0:
         return Rate(errors, total, subjects, 1, worst, tally.clustering)
-    residuals = tally.residuals(errors / total)
+    squares, lowest = 0.0, 0.0
+    for part in cached_slices(len(tally.n)):
+        residuals = tally.residuals(errors / total, part)
+        squares += sum_of_products(residuals, residuals)
+        lowest = min(lowest, residuals.min())
     if_independent = errors * (1 - errors / total)
     # An impostor comparison's own variance is in two subjects' squares: take one away.
-    squares = sum_of_products(residuals, residuals) - (sides - 1) * if_independent
+    squares -= (sides - 1) * if_independent
     # An error more for a subject far below the rate would shrink the margin by more than it adds
     # to the rate. So beyond this limit a residual counts linearly, as in Huber's loss.
     limit = math.sqrt(max(squares, if_independent)) / (3 * sides)
-    beyond = residuals[residuals < -limit] + limit
-    squares -= sum_of_products(beyond, beyond)
+    if lowest < -limit:
+        beyond = np.minimum(tally.residuals(errors / total) + limit, 0)
+        squares -= sum_of_products(beyond, beyond)
     effect = squares / if_independent * subjects / (subjects - 1)
     return Rate(errors, total, subjects, max(1, effect), worst, tally.clustering)
 

@@ -11,7 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.stats import tails
-from menagerie_scale.stats.arrays import Counts, Floats, median_count, sum_of_products
+from menagerie_scale.stats.arrays import (
+    Counts,
+    Floats,
+    cached_slices,
+    median_count,
+    sum_of_products,
+)
 from menagerie_scale.stats.measurements import RankMoments
 
 if TYPE_CHECKING:
@@ -31,7 +37,7 @@ class RankSums:
         """The counts of the groups that are not empty."""
         return self.n[self.n > 0]
 
-    @property
+    @cached_property
     def df(self) -> int:
         return int(np.count_nonzero(self.n)) - 1
 
@@ -41,7 +47,8 @@ class RankSums:
 
 
 def sum_of_squares_between(sums: Floats, sizes: Counts | Floats) -> float:
-    return sum_of_products(sums, sums / np.where(sizes > 0, sizes, 1))
+    parts = ((sums[part], sizes[part]) for part in cached_slices(len(sums)))
+    return sum(sum_of_products(own, own / np.where(n > 0, n, 1)) for own, n in parts)
 
 
 def kruskal_h(ranks: RankSums) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -173,14 +173,14 @@ def _clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
     errors = tally.errors.astype(np.int64)
     np.add.at(errors, near_misses, 1)
     looser = rate_of(Tally(errors, tally.n))
-    own = looser.total * int(tally.errors.sum()) // tally.total
+    own = looser.total * tally.total_errors // tally.total
     effect = 1.0
     if own < looser.errors < looser.total:
         # A tie can bring far more near misses than 30, and the effect grows with their number.
         effect += (looser.own_effect - 1) * min(1, (own + 2 * ENOUGH_ERRORS) / looser.errors)
     is_blind = looser.errors == looser.total or looser.errors < own + ENOUGH_ERRORS
     assumed = looser.worst_effect if is_blind and own < _PLENTY_OF_ERRORS else 1
-    return tally._replace(clustering=Clustering(effect, assumed))
+    return replace(tally, clustering=Clustering(effect, assumed))
 
 
 def tallies_at(measured: Measurements, errors: SubjectErrors, impostor_counts: Counts) -> Tallies:
@@ -246,8 +246,8 @@ def error_rates(genuine: Tally, impostor: Tally, failures: Counts) -> dict[str, 
     with_failures, with_failures_ends = fnmr, fnmr_ends
     if failures.any():
         with_failures, with_failures_ends = _estimate(genuine.plus(failures), genuine_rate)
-    false_matches = int(impostor.errors.sum()) // 2
-    false_non_matches = int(genuine.errors.sum())
+    false_matches = impostor.total_errors // 2
+    false_non_matches = genuine.total_errors
     return {
         "fmr": fmr,
         "fnmr": fnmr,
@@ -263,12 +263,12 @@ def error_rates(genuine: Tally, impostor: Tally, failures: Counts) -> dict[str, 
 
 
 def _estimate(tally: Tally, rate_of: RateOf) -> tuple[float | None, Interval | None]:
-    return (tally.rate, rate_of(tally).interval()) if tally.n.any() else (None, None)
+    return (tally.rate, rate_of(tally).interval()) if tally.total else (None, None)
 
 
 def has_few_subjects(*tallies: Tally) -> bool:
     """Whether an interval from any of the tallies is only approximate."""
-    return min((tally.subjects for tally in tallies if tally.n.any()), default=0) <= FEW_SUBJECTS
+    return min((tally.subjects for tally in tallies if tally.total), default=0) <= FEW_SUBJECTS
 
 
 def det_curve(curve: dict[float, ErrorCounts], sign: int) -> DetCurve:

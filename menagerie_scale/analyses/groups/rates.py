@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +93,7 @@ def like_the_system(group: Tally, system: Rate, rate_of: RateOf) -> Tally:
     worst_effect = rate_of(group).worst_effect if group.n.any() else 0
     more_scores = max(1, worst_effect / system.worst_effect)
     assumed = 1 + (system.total / system.trials - 1) * more_scores
-    return group._replace(clustering=Clustering(assumed=assumed))
+    return replace(group, clustering=Clustering(assumed=assumed))
 
 
 def group_rates(
