@@ -84,7 +84,7 @@ def byte_size(value: Any) -> int:
     return size
 
 
-def _probability(value: Any) -> float:
+def probability(value: Any) -> float:
     if not 0 < (number := float(value)) < 1:
         raise ValueError("give a number between 0 and 1, such as 0.05")
     return number
@@ -108,7 +108,7 @@ def proportion(value: Any) -> float:
     return float(rate)
 
 
-def _threshold(value: Any) -> float | str:
+def score_or_target(value: Any) -> float | str:
     if found := re.fullmatch(r"(?i)\s*f[ma]r\s*<?=(.*)", str(value)):
         return f"fmr={proportion(found[1])!r}"
     try:
@@ -475,14 +475,14 @@ class AnalysisOptions(Options):
         None,
         "The system's own threshold, at which errors are counted, or the one that meets a target "
         "such as fmr=1e-3 or fmr=0.1%. Default: the EER's.",
-        parse=_threshold,
+        parse=score_or_target,
         metavar="T",
         shareable=True,
     )
     top: int = option(
         1, "Length of the candidate list, for ranks.", parse=positive_integer, metavar="N"
     )
-    alpha: float = option(0.05, "False-alarm rate of each test.", parse=_probability, metavar="A")
+    alpha: float = option(0.05, "False-alarm rate of each test.", parse=probability, metavar="A")
 
     @property
     def needs_searches(self) -> bool:

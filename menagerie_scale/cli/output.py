@@ -68,7 +68,8 @@ def run_into_folder(
         result = run()
         result.save(folder, report=not no_report)
     if keyfile:
-        warn_of_real_ids(folder, [kind.file_name] if no_report else [kind.file_name, "report.html"])
+        written = [kind.file_name, *kind.side_names]
+        warn_of_real_ids(folder, written if no_report else [*written, "report.html"])
     show_result(result, folder, as_json=as_json, report=not no_report, quiet=quiet)
 
 

@@ -51,7 +51,7 @@ def pseudonymize(
         return result
     secret = key if isinstance(key, bytes) else read_key(key)
     figures = renamed_figures(result.figures, secret)
-    provenance = _without_paths(result.provenance)
+    provenance = without_paths(result.provenance)
     # Any other column of text might hold ids, so it is left out.
     known = {"subject_id", "animal", *(each.column for each in result.colourings().values())}
     schema = pa.schema(
@@ -117,7 +117,7 @@ def renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
     return pa.chunked_array(from_strings([*map(pseudonym, part)]).cast(ids.type) for part in parts)
 
 
-def _without_paths(provenance: Provenance) -> Provenance:
+def without_paths(provenance: Provenance) -> Provenance:
     return replace(
         provenance,
         options={

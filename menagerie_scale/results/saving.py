@@ -71,7 +71,7 @@ def refuse_other_results(folder: Location, replaceable: Collection[str]) -> None
 
 def save(result: AuditData, folder: Location, *, report: bool) -> None:
     refuse_other_results(folder, replaceable=[FIGURES, COMPARISON])
-    files: dict[str, Writer] = {SUBJECTS: partial(_write_subjects, result.subjects)}
+    files: dict[str, Writer] = {SUBJECTS: partial(write_subjects, result.subjects)}
     if report:
         from menagerie_scale.report.html import report_files
 
@@ -125,7 +125,7 @@ def save_plots(result: AuditData, folder: Location, files: Mapping[str, Writer])
     publish(folder, files)
 
 
-def _write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
+def write_subjects(subjects: pa.Table, stream: BinaryIO) -> None:
     # Means and ids neither repeat nor compress, and trying takes most of the default's time.
     repeating = [
         field.name

@@ -28,6 +28,8 @@ class StoredResult(ABC):
     file_name: ClassVar[str]
     """One of `io.marks.FORMATS`."""
     format_version: ClassVar[int] = 1
+    side_names: ClassVar[tuple[str, ...]] = ()
+    """Those of all the files that `side_files` may give."""
 
     @abstractmethod
     def summary_blocks(self) -> Iterable[str]:
@@ -45,6 +47,10 @@ class StoredResult(ABC):
         """Return the `Picture`, if any, that a notebook shows under the overview."""
         return None
 
+    def side_files(self) -> dict[str, Writer]:
+        """Return the folder's further files. Each must hold `io.marks.MARK`."""
+        return {}
+
     def failures(self) -> list[str]:
         """Return the reasons, if any, for which the command ends with status 1."""
         return []
@@ -58,14 +64,14 @@ class StoredResult(ABC):
     def check_destination(cls, folder: Location, *, report: bool) -> None:
         """Refuse now what `save` would refuse after the work."""
         names = [cls.file_name, REPORT] if report else [cls.file_name]
-        check_writable(folder, names, is_replaceable)
+        check_writable(folder, [*names, *cls.side_names], is_replaceable)
         refuse_other_results(folder, replaceable=[cls.file_name])
 
     def save(self, folder: str | os.PathLike[str] | Location, *, report: bool = True) -> None:
         """Write the JSON file and report.html, replacing an earlier result of this kind there."""
         folder = folder if isinstance(folder, Location) else Location.of(folder)
         self.check_destination(folder, report=report)
-        files: dict[str, Writer] = {}
+        files = self.side_files()
         if report:
             from menagerie_scale.report.page import render  # A run without a report needs no Jinja.
 
@@ -73,7 +79,10 @@ class StoredResult(ABC):
             page = render(top.title, top.subtitle, self.sections(), "result.html", overview=top)
             files[REPORT] = lambda stream: stream.write(page.encode())
         files[self.file_name] = lambda stream: stream.write(to_json(self.to_dict()).encode())
-        publish(folder, files, _is_outdated, is_replaceable)
+        publish(folder, files, self._is_outdated, is_replaceable)
+
+    def _is_outdated(self, file: Location) -> bool:
+        return file.name in (REPORT, *self.side_names) and is_replaceable(file)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
@@ -96,7 +105,3 @@ class StoredResult(ABC):
         from menagerie_scale.report.page import fill
 
         return fill("result_notebook.html", overview=self.overview(), picture=self.main_picture())
-
-
-def _is_outdated(file: Location) -> bool:
-    return file.name == REPORT and is_replaceable(file)

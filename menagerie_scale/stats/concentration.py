@@ -137,14 +137,20 @@ def error_share(errors: Counts, members: Flags) -> float | None:
 
 
 def chance_shares(counts: Counts, rate: float, worst: Counts) -> Floats:
-    """The share of errors of so many worst subjects, if every comparison errs at the same rate.
+    """The share of errors of so many worst subjects, if every comparison errs at the same rate."""
+    counts = counts[counts > 0]
+    alike = Strata(bands(counts, per_doubling=16))
+    n = np.round(np.bincount(alike.codes, counts) / alike.sizes)
+    errors = chance_errors(n, alike.sizes, rate, worst)
+    return np.asarray(np.clip(errors / (rate * (n * alike.sizes).sum()), 0, 1))
+
+
+def chance_errors(n: Floats, subjects: Counts, rate: float, worst: Counts) -> Floats:
+    """The errors of so many worst subjects, where `subjects[i]` have `n[i]` comparisons each.
 
     They have t errors each, plus all subjects' expected excess over t, where t is the least number
     of errors that no more subjects than they are expected to exceed.
     """
-    counts = counts[counts > 0]
-    alike = Strata(bands(counts, per_doubling=16))
-    n = np.round(np.bincount(alike.codes, counts) / alike.sizes)
 
     def exceeding(errors: Floats, trials: Floats) -> Floats:
         """The binomial chance of more errors than these (rows), for each number of trials."""
@@ -156,11 +162,10 @@ def chance_shares(counts: Counts, rate: float, worst: Counts) -> Floats:
     low, high = np.zeros(len(worst)), np.full(len(worst), n.max())
     while (low < high).any():
         middle = (low + high) // 2
-        is_enough = (exceeding(middle, n) * alike.sizes).sum(axis=1) <= worst
+        is_enough = (exceeding(middle, n) * subjects).sum(axis=1) <= worst
         low, high = np.where(is_enough, low, middle + 1), np.where(is_enough, middle, high)
     excess = n * rate * exceeding(high - 1, n - 1) - high[:, None] * exceeding(high, n)
-    errors = worst * high + (excess * alike.sizes).sum(axis=1)
-    return np.asarray(np.clip(errors / (rate * (n * alike.sizes).sum()), 0, 1))
+    return np.asarray(worst * high + (excess * subjects).sum(axis=1))
 
 
 def concentration_curve(role: RoleSums) -> ConcentrationCurve | None:
