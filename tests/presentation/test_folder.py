@@ -95,7 +95,7 @@ def test_a_full_disk_changes_nothing(result, distances, tmp_path, monkeypatch):
 
     result.save(tmp_path / "old", report=False)
     before = contents(tmp_path)
-    monkeypatch.setattr(saving, "_write_subjects", fill_up)
+    monkeypatch.setattr(saving, "write_subjects", fill_up)
     for out in ("old", "new/nested"):
         with pytest.raises(ms.RunError, match="No space left on device"):
             distances.save(tmp_path / out, report=False)
