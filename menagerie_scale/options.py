@@ -398,6 +398,12 @@ class ReadOptions(Options):
     reference_ids: str | None = option(
         None, "Ids of an unlabelled array's columns, one a line.", parse=os.fspath, metavar="FILE"
     )
+    diagonal: str | None = option(
+        None,
+        "A square matrix has one subject a row, in the order of its columns, so that the genuine "
+        "scores lie on its diagonal.",
+        choices=("genuine",),
+    )
     encoding: str = option("utf-8", "Encoding of text files.", parse=_encoding, metavar="NAME")
     decimal: str = option("auto", "Decimal mark of text files.", choices=("auto", "point", "comma"))
     sheet: str | None = option(

@@ -12,8 +12,8 @@ from menagerie_scale.findings import Finding
 from menagerie_scale.io import frames
 from menagerie_scale.io.arrow import decoded
 from menagerie_scale.io.columns import SideOptions
-from menagerie_scale.io.files import File, spool
-from menagerie_scale.io.formats import npy, parquet, xlsx
+from menagerie_scale.io.files import File
+from menagerie_scale.io.formats import array_files, kaldi, parquet, xlsx
 from menagerie_scale.io.frames import open_frame
 from menagerie_scale.io.ids import as_text
 from menagerie_scale.io.listing import Listing, find_files
@@ -31,7 +31,7 @@ from menagerie_scale.runtime.tasks import task
 from menagerie_scale.text import plural
 
 # Each has `recognises(file, its first bytes)` and `open_table`. The first to recognise a file wins.
-_CONTAINERS = (parquet, npy, bee, xlsx, text)
+_CONTAINERS = (parquet, array_files, bee, xlsx, kaldi, text)
 
 _FILES_A_TASK = 32
 
@@ -64,7 +64,7 @@ def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
         if isinstance(item, str | os.PathLike):
             name, found = redact(os.fspath(item)), listing.find(item)
         elif hasattr(item, "read") and hasattr(item, "readinto"):
-            name, found = "-", [spool(item, "the stream", runtime.scratch)]
+            name, found = "the stream", listing.spooled(item, "the stream")
         else:
             table = item if isinstance(item, Table) else frames.open_frame(item)
             table.origin = index
@@ -79,7 +79,9 @@ def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
             else:
                 repeats.append(file.name)
         if found:
-            origins.append(Origin(found[0].name if name == "-" else name, size, found[0].location))
+            origins.append(
+                Origin("standard input" if name == "-" else name, size, found[0].location)
+            )
         else:
             origins.append(Origin(name, 0))
     if not origins:
@@ -103,7 +105,7 @@ def open_file(file: File, options: ReadOptions, scratch: Location) -> Table:
         raise InputError(f"{file.name}: the file is empty. Write it again, or leave it out.")
     container: Any = parquet
     if options.format != "parquet" and not file.name.lower().endswith((".parquet", ".pq")):
-        start = file.start(16)
+        start = file.start(1024)
         container = next(kind for kind in _CONTAINERS if kind.recognises(file, start))
     table: Table = container.open_table(file, options, scratch)
     table.keys, table.is_local_file = file.keys, file.location.is_local

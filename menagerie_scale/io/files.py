@@ -129,9 +129,9 @@ def reading(name: str) -> Iterator[None]:
         ) from None
 
 
-def spool(stream: IO[bytes], name: str, scratch: Location) -> File:
+def spool(stream: IO[bytes], name: str, scratch: Location, stored_as: str | None = None) -> File:
     """Keep what can be read only once, since an audit reads more than once."""
-    location = scratch / f"input-{uuid4().hex}"
+    location = scratch / (stored_as or f"input-{uuid4().hex}")
     try:
         with location.open("wb") as copy:
             shutil.copyfileobj(stream, copy, 1 << 20)

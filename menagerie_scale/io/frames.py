@@ -150,7 +150,8 @@ def open_frame(frame: Any) -> Table:
         return _DaskTable(**_described(frame._meta, "Dask DataFrame"), frame=frame)
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         frame = _index_as_columns(frame, frame.index)
-        return _PandasTable(**_described(frame, "pandas DataFrame"), frame=frame)
+        row_ids = frame.index if frame.index.dtype.kind in "iu" else None
+        return _PandasTable(**_described(frame, "pandas DataFrame"), frame=frame, row_ids=row_ids)
     is_polars = type(frame).__module__.startswith("polars")
     if is_polars and hasattr(frame, "collect"):
         frame = frame.collect()

@@ -8,7 +8,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings, is_list
 from menagerie_scale.io.columns import has_usual_name, listed, simplified
 from menagerie_scale.io.files import File
-from menagerie_scale.io.formats import npy
+from menagerie_scale.io.formats import hdf5, npy
 from menagerie_scale.io.formats.arrays import arrow_type, to_arrow
 from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.listing import find_files
@@ -21,21 +21,30 @@ from menagerie_scale.runtime.running import Runtime
 _PARTS = ("subject", "sample", "probe", "reference")
 _MOST_TITLES = 10
 PARQUET_OR_ZIP = (b"PAR1", b"PK\x03\x04")
+_SIGSET = b"<biometric-signature"
 
 
-def read_ids(path: str, count: int, what: str, options: ReadOptions, runtime: Runtime) -> pa.Array:
-    """Read exactly `count` clean ids from text or a .npy file. `what` says what they label."""
+def read_ids(
+    path: str, count: int, what: str, options: ReadOptions, runtime: Runtime
+) -> tuple[pa.Array, pa.Array | None]:
+    """Read exactly `count` clean ids, and any samples beside them. `what` says what they label."""
     file, *others = find_files(path, runtime.scratch)
     if others:
         raise InputError(f"{path}: matches several files. Name the one that holds the ids.")
-    start = file.start(len(npy.MAGIC))
-    if start.startswith(PARQUET_OR_ZIP):
+    start, samples = file.start(1024), None
+    if start.startswith(PARQUET_OR_ZIP) or hdf5.recognises(start):
         raise InputError(f"{file.name}: is neither text nor .npy. Save it with one id a line.")
-    ids = _in_array(file) if start == npy.MAGIC else _in_text(file, count, options.encoding)
+    if start.startswith(npy.MAGIC):
+        ids = _in_array(file)
+    elif _SIGSET in start.replace(b"\0", b""):
+        ids, samples = _in_sigset(file)
+    else:
+        ids = _in_text(file, count, options.encoding)
     with located_in(f"{file.name}, entry"):
         ids = clean_ids(ids, "the list")
+        samples = None if samples is None else clean_ids(samples, "its file-name")
     require_count(file.name, ids, count, what)
-    return ids
+    return ids, samples
 
 
 def require_count(name: str, ids: pa.Array, count: int, what: str) -> None:
@@ -53,6 +62,22 @@ def _in_array(file: File) -> pa.Array:
         raise InputError(f"{file.name}: is no flat array of ids. Save them in one dimension.")
     is_column = is_list(arrow_type(array, file.name))
     return to_arrow(array).flatten() if is_column else to_arrow(array)
+
+
+def _in_sigset(file: File) -> tuple[pa.Array, pa.Array]:
+    """OpenBR gives a row or column to each presentation. Its signature's name is the subject."""
+    from xml.etree import ElementTree
+
+    try:
+        root = ElementTree.fromstring(file.start(file.size))
+    except ElementTree.ParseError as error:
+        raise InputError(f"{file.name}: is no sound XML ({error}). Mend the sigset.") from None
+    subjects, samples = [], []
+    for signature in root:
+        for presentation in signature.iterfind("{*}presentation"):
+            subjects.append(signature.get("name", ""))
+            samples.append(presentation.get("file-name") or presentation.get("name", ""))
+    return from_strings(subjects), from_strings(samples)
 
 
 def _in_text(file: File, count: int, encoding: str) -> pa.Array:

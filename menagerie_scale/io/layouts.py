@@ -29,6 +29,7 @@ _USERS = {
     **dict.fromkeys(["probe_ids", "reference_ids"], ("bee", "embeddings", "matrix")),
     **dict.fromkeys(["reference", "reference_sample"], ("bob", "table")),
     **dict.fromkeys(["probe", "score"], ("bob", "matrix", "table")),
+    "diagonal": ("matrix",),
     "label": ("bob", "embeddings", "table"),
     "probe_sample": ("bob", "embeddings", "matrix", "table"),
 }
@@ -36,6 +37,8 @@ _USERS = {
 
 def _refuse_unused(options: ReadOptions, layouts: list[str], first: Table) -> None:
     for keyword, users in _USERS.items():
+        if keyword == "reference" and first.column_ids is not None:
+            continue  # It has named an array of the file.
         if getattr(options, keyword) is not None and set(layouts).isdisjoint(users):
             raise InputError(
                 f"{first.name}: is read as --format {layouts[0]}, which has no use for "

@@ -6,13 +6,15 @@ import sys
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from glob import escape, has_magic
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from menagerie_scale.errors import InputError, MenagerieError, redact
 from menagerie_scale.findings import Finding
+from menagerie_scale.io import archives
 from menagerie_scale.io.files import MANIFEST, File, reading, spool
 from menagerie_scale.io.folders import INCOMPLETE
 from menagerie_scale.io.lakes import Lakes
@@ -31,6 +33,7 @@ _TOOL_FOLDER = re.compile(
     r"|__MACOSX|__pycache__|_delta_log|_change_data|_temporary"
 )
 _BLANKS_AROUND_A_KEY = 1024
+_DEEPEST_ARCHIVE = 3
 _key: ContextVar[bytes | None] = ContextVar("key", default=None)
 
 
@@ -70,14 +73,23 @@ class Listing:
         """Return the files in order. There are none if all are the key, or dead in their table."""
         source = os.fspath(source)
         if source == "-":
-            return self._without_key([spool(sys.stdin.buffer, "standard input", self._scratch)])
+            return self.spooled(sys.stdin.buffer, "standard input")
         if not source.strip():
             raise InputError("A source's name is empty. Give a file, folder, glob or URL.")
         location, name = Location.of(source), redact(source)
         if location.is_local and _is_pipe(location.path):
             with reading(name), open(location.path, "rb") as stream:
-                return self._without_key([spool(stream, name, self._scratch)])
+                return self.spooled(stream, name)
+        return self._found(location, name)
+
+    def spooled(self, stream: IO[bytes], name: str) -> list[File]:
+        files = self._without_key([spool(stream, name, self._scratch)])
+        return [inner for file in files for inner in self._unpacked(file)]
+
+    def _found(self, location: Location, name: str, depth: int = 0) -> list[File]:
         try:
+            if member := _in_archive(location, name):
+                return self._unpacked(*member, depth=depth)
             files = self._live_files(location, name, len(self.passed_over))
         except MenagerieError:
             raise
@@ -85,7 +97,37 @@ class Listing:
             raise InputError(
                 f"{name}: cannot be reached ({error}). Check the URL and keys."
             ) from None
-        return sorted(self._without_key(files), key=lambda file: _natural_order(file.location.path))
+        found = []
+        for file in sorted(self._without_key(files), key=lambda f: _natural_order(f.location.path)):
+            # To look into every file of a folder would take long on a remote store.
+            is_named = file.location == location and not name.endswith(".parquet")
+            if is_named or archives.ENDING.search(file.location.name):
+                found += self._unpacked(file, depth=depth)
+            else:
+                found.append(file)
+        return found
+
+    def _unpacked(self, file: File, member: str = "", depth: int = 0) -> list[File]:
+        """Return an archive's files, named as if it were their folder. Any other file is kept."""
+        folder = archives.unpack(file, self._scratch) if depth < _DEEPEST_ARCHIVE else None
+        if folder is None and member:
+            raise InputError(f"{file.name}: is no zip or tar archive. Check the name.")
+        if folder is None:
+            return [file]
+
+        def renamed(inner: File) -> File:
+            name = inner.name.replace(str(folder), file.name)
+            return replace(inner, name=name, keys=file.keys | inner.keys)
+
+        inside = folder / member if member else folder
+        try:
+            files = self._found(inside, str(inside), depth + 1)
+        except InputError as error:
+            raise InputError(error.command_message.replace(str(folder), file.name)) from None
+        for at, inner in enumerate(self.passed_over):
+            if inner.name.startswith(str(folder)):
+                self.passed_over[at] = renamed(inner)
+        return list(map(renamed, files))
 
     @retried
     def _live_files(self, location: Location, name: str, passed_before: int) -> list[File]:
@@ -179,6 +221,16 @@ class Listing:
             else:
                 files.append(File.at(location, info))
         return files
+
+
+def _in_archive(location: Location, name: str) -> tuple[File, str] | None:
+    """Split a path such as scores.zip/dev.txt into the archive and the path within."""
+    for ending in archives.ENDING.finditer(location.path):
+        archive = Location(location.fs, location.path[: ending.end()])
+        member = location.path[ending.end() :]
+        if member and archive.is_file():
+            return File.at(archive, name=name.removesuffix(member)), member[1:]
+    return None
 
 
 def _named_folder(pattern: Location) -> str:

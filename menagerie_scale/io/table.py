@@ -122,6 +122,11 @@ class Table(ABC):
     """The most columns to read at once, where each costs memory."""
     column_ids: pa.Array | None = None
     """The references of a matrix, where the container holds them apart from its columns."""
+    row_ids: Sequence[int] | None = None
+    """A pandas index of integers that is no column. It may label the rows of a matrix."""
+    index_name: str | None = None
+    cell_mask: Any = None
+    """An array in the shape of a matrix, with 0 where a cell is no comparison."""
     least_slices: int = 1
     """For a sample. A table that can be read from anywhere cuts so many, of `WINDOW_ROWS` up."""
     is_computed: ClassVar[bool] = False

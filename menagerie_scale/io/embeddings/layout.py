@@ -151,7 +151,8 @@ class _VectorTables:
         samples = None if self.columns.sample is None else ids[-1]
         if self.id_list is not None:
             count = sum(map(len, staged.parts))
-            subjects = read_ids(self.id_list, count, f"vectors of {name}", options, runtime)
+            subjects, listed = read_ids(self.id_list, count, f"vectors of {name}", options, runtime)
+            samples = samples if listed is None else listed
         if subjects is not None:
             refuse_total(self.tables[-1].name, "row", subjects[-1].as_py())
         axis = Axis.of(subjects, samples, options, f"{name}, vector")

@@ -20,8 +20,7 @@ from menagerie_scale.io.arrow import (
 from menagerie_scale.io.bundles import bundled, reading_task
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.embeddings.features import Columns
-from menagerie_scale.io.files import File
-from menagerie_scale.io.formats.npy import StoredArray
+from menagerie_scale.io.formats.npy import StoredArray, stored
 from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.model import Partition
 from menagerie_scale.io.numbers import Floats, FloatType, Marker, float_rows, list_values
@@ -29,7 +28,6 @@ from menagerie_scale.io.table import BadCell, Chunk, ChunkReader, Table
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 from menagerie_scale.runtime.running import Runtime
-from menagerie_scale.runtime.scratch import write_scratch
 
 _CHUNK_VALUES = 1 << 18
 _VECTORS_A_TASK = 4096
@@ -137,23 +135,17 @@ def _stage(
     scratch: Location,
 ) -> tuple[StoredArray | None, list[list[pa.Array]]]:
     ids: list[list[pa.Array]] = []
-    shapes: list[tuple[int, int, np.dtype[Any]]] = []
 
-    def contents() -> Iterator[memoryview]:
+    def blocks() -> Iterator[NDArray[Any]]:
         for chunk in read(*inputs, batch_rows=max(1, _CHUNK_VALUES // recipe.width)):
             with chunk.located():
                 ids.append([compact(a) for a in map(clean_ids, chunk.fields, titles)])
-                vectors = np.ascontiguousarray(recipe.vectors(chunk, has_masks))
-            shapes.append((len(vectors), vectors.shape[1], vectors.dtype))
+                vectors = recipe.vectors(chunk, has_masks)
             report_rows(len(vectors))
-            yield vectors.data.cast("B")
+            yield vectors
 
-    location = scratch / write_scratch(scratch, contents())
-    if not (rows := sum(height for height, _, _ in shapes)):
-        return None, []
-    _, width, dtype = shapes[-1]
-    file = File(location, rows * width * dtype.itemsize, str(location))
-    return StoredArray(file, 0, dtype, (rows, width), range(rows)), ids
+    array = stored(blocks(), scratch)
+    return (array, ids) if len(array) else (None, [])
 
 
 def stage(

@@ -3,6 +3,7 @@
 import math
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +12,9 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.columns import has_usual_name
 from menagerie_scale.io.files import File, reading, spool
-from menagerie_scale.io.formats.arrays import ArrayTable, arrow_type, to_arrow
-from menagerie_scale.io.table import Table
-from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.runtime.scratch import write_scratch
 
 MAGIC = b"\x93NUMPY"
 
@@ -103,11 +101,11 @@ def open_array(file: File) -> StoredArray | None:
     return StoredArray(file, offset, dtype, shape, range(shape[0]), by_columns) if shape else None
 
 
-def recognises(file: File, start: bytes) -> bool:
+def recognises(start: bytes) -> bool:
     if not start.startswith(b"PK\x03\x04"):
         return start.startswith(MAGIC)
-    header = file.start(1024)  # A zip archive names its first member from byte 30 on.
-    return header[30 : 30 + int.from_bytes(header[26:28], "little")].endswith(b".npy")
+    # A zip archive names its first member from byte 30 on.
+    return start[30 : 30 + int.from_bytes(start[26:28], "little")].endswith(b".npy")
 
 
 def _members(file: File, scratch: Location) -> dict[str, File]:
@@ -129,7 +127,7 @@ def _members(file: File, scratch: Location) -> dict[str, File]:
         ) from None
 
 
-def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
+def arrays_in(file: File, scratch: Location) -> dict[str, StoredArray]:
     members = {"array": file} if file.start(len(MAGIC)) == MAGIC else _members(file, scratch)
     arrays: dict[str, StoredArray] = {}
     for name, member in members.items():
@@ -138,10 +136,20 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
             arrays |= {field: replace(array, field=field) for field in array.dtype.names}
         elif array is not None:
             arrays[name] = array
-    column_ids = None
-    references = next((name for name in arrays if has_usual_name(name, "reference")), None)
-    has_matrix = any(len(array.shape) == 2 for array in arrays.values())
-    if has_matrix and references is not None and len(arrays[references].shape) == 1:
-        arrow_type(arrays[references], f"{file.name}: {references!r}")  # It refuses odd types.
-        column_ids = to_arrow(arrays.pop(references))
-    return ArrayTable(name=file.name, kind="NumPy array", arrays=arrays, column_ids=column_ids)
+    return arrays
+
+
+def stored(blocks: Iterable[NDArray[Any]], scratch: Location) -> StoredArray:
+    """Write blocks of rows, all of one type and width, as an array in scratch."""
+    dtype: np.dtype[Any] = np.dtype(np.uint8)
+    shape = [0]
+
+    def contents() -> Iterator[memoryview]:
+        nonlocal dtype, shape
+        for block in blocks:
+            dtype, shape = block.dtype, [shape[0] + len(block), *block.shape[1:]]
+            yield np.ascontiguousarray(block).reshape(-1).view(np.uint8).data
+
+    location = scratch / write_scratch(scratch, contents())
+    file = File(location, math.prod(shape) * dtype.itemsize, str(location))
+    return StoredArray(file, 0, dtype, tuple(shape), range(shape[0]))

@@ -110,6 +110,7 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
     integers = [at for at, kind in enumerate(types) if pa.types.is_integer(kind)]
     floats = [at for at, kind in enumerate(types) if kind in (pa.float32(), pa.float64())]
     float_ranges = [_range(groups, leaves[at]) for at in floats[:1]]
+    row_ids, index_name = _range_index(schema, sum(rows))
     return ParquetTable(
         name=file.name,
         kind="Parquet",
@@ -124,10 +125,23 @@ def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
             for group in groups
         ],
         leaves=leaves,
+        row_ids=row_ids,
+        index_name=index_name,
         footer_keys=frozenset(footer.metadata or ()),
         outline=(sum(rows), *(f"{bounds[1]:.6g}" for bounds in float_ranges if bounds)),
         ranges={at: _range(groups, leaves[at]) for at in integers if needs_ranges and not is_wide},
     )
+
+
+def _range_index(schema: pa.Schema, rows: int) -> tuple[range | None, str | None]:
+    """pandas stores an index of evenly spaced integers only as a note in the footer."""
+    try:
+        (index,) = schema.pandas_metadata["index_columns"]
+        ids = range(index["start"], index["stop"], index["step"])
+    except (TypeError, ValueError, KeyError):
+        return None, None
+    # Other tools pass the note on with some of the rows.
+    return (ids, index.get("name")) if len(ids) == rows else (None, None)
 
 
 def _range(groups: list[Any], leaf: int) -> tuple[int, int] | None:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
@@ -189,7 +190,7 @@ def _axes(
         lists = (options.probe_ids, height, "rows"), (options.reference_ids, width, "columns")
         for path, count, what in lists:
             ids = read_ids(path, count, f"{what} of {scores.name}", options, runtime)
-            axes.append(Axis.of(ids, None, options, f"{path}, entry"))
+            axes.append(Axis.of(*ids, options, f"{path}, entry"))
         return axes
     # A subject is named after its first column or, if it has none, its first row.
     names = from_strings(
@@ -199,6 +200,11 @@ def _axes(
         ]
     )
     return [Axis.of(part, None, options, scores.name) for part in (names[width:], names[:width])]
+
+
+def _are_named(options: ReadOptions, *axes: Axis) -> bool:
+    """Whether the samples have names, and not only their positions."""
+    return options.finds_subjects or all(axis.samples.type == pa.string() for axis in axes)
 
 
 def _source(
@@ -220,6 +226,7 @@ def _source(
     if same_samples:
         links.append(np.arange(2 * width).reshape(2, width))
     probes, references = _axes(scores, links, prefix, options, runtime)
+    are_named = _are_named(options, probes, references)
     partitions = []
     for span in spans:
         cells, marks = scores.cells[span], None if mask is None else mask.cells[span]
@@ -236,7 +243,7 @@ def _source(
         polarity=scores.polarity,
         symmetric=same_samples and len(used - {0}) == 1,
         may_repeat_rows=False,
-        sample_ids="shared" if same_samples else "auto" if options.finds_subjects else "separate",
+        sample_ids="shared" if same_samples else "auto" if are_named else "separate",
         **id_traits(probes, references),
     )
     if mask is not None and len(np.unique(np.hstack([s.used for s in summaries]))) < height + width:
@@ -258,7 +265,7 @@ def _pairwise_source(
     axes = []
     for path in (options.probe_ids, options.reference_ids):
         ids = read_ids(path, count, f"pairs of {scores.name}", options, runtime)
-        axes.append(Axis.of(ids, None, options, f"{path}, entry"))
+        axes.append(Axis.of(*ids, options, f"{path}, entry"))
     partitions = []
     for top in range(0, count, SLICE_ROWS):
         span = slice(top, top + SLICE_ROWS)
@@ -272,7 +279,7 @@ def _pairwise_source(
         f"OpenBR list of {count:,} pairs"
         + ("" if mask is None else f", with the mask {mask.name}"),
         polarity=scores.polarity,
-        sample_ids="auto" if options.finds_subjects else "separate",
+        sample_ids="auto" if _are_named(options, *axes) else "separate",
         **id_traits(*axes),
     )
     return replace(source, subjects=None)  # The mask may ignore every pair of a subject.

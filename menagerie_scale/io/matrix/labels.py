@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import from_strings, is_list, is_number
+from menagerie_scale.io.arrow import from_numpy, from_strings, is_list, is_number
 from menagerie_scale.io.columns import (
     describe_table,
     named_column,
@@ -100,12 +101,6 @@ def row_labels(
 ) -> tuple[list[int], pa.Array, pa.Array | None]:
     """The number of rows in each slice of the tables, the rows' labels, and their sample ids."""
     first, fields = tables[0], columns.fields
-    if not fields and options.probe_ids is None:
-        raise InputError(
-            f"{first.name}: the rows have no labels. For a score matrix, give --probe-ids FILE and "
-            "--reference-ids FILE, with one id a line. For vectors, give --format embeddings "
-            "--probe-ids FILE."
-        )
     names = map(first.title, fields)
     titles = [f"column {name!r}" if name in first.names else "the row's label" for name in names]
     slices = [part for table in tables for part in table.slices(fields or [0])]
@@ -121,23 +116,89 @@ def row_labels(
     labels = [joined_ids(arrays) for arrays in zip(*chunks, strict=True)]
     if options.probe_ids is not None:
         what = f"rows of {first.name}"
-        labels = [read_ids(options.probe_ids, sum(counts), what, options, runtime), *labels[1:]]
+        ids, samples = read_ids(options.probe_ids, sum(counts), what, options, runtime)
+        labels = [ids, *labels[1:]] if samples is None else [ids, samples]
+    elif not fields:
+        width = _width(tables, columns, runtime)
+        labels = [_labels_by_position(tables, counts, width, options)]
     return counts, labels[0], labels[1] if len(labels) > 1 else None
+
+
+def index_labels(table: Table) -> list[str]:
+    """An index that only counts the rows labels nothing, unless it has a name or is a square's."""
+    if table.row_ids is None:
+        return []
+    count = len(table.row_ids)
+    only_counts = np.array_equal(table.row_ids, np.arange(count))
+    if only_counts and table.index_name is None and count != len(table.names):
+        return []
+    return list(map(str, table.row_ids))
+
+
+def _labels_by_position(
+    tables: Sequence[Table], counts: list[int], width: int, options: ReadOptions
+) -> pa.Array:
+    rows = sum(counts)
+    if len(labels := [label for table in tables for label in index_labels(table)]) == rows:
+        return from_strings(labels)
+    if options.diagonal:
+        return from_numpy(np.arange(rows) % width + 1)
+    lists = "--probe-ids FILE and --reference-ids FILE, with one id a line"
+    remedy = f"For a score matrix, give {lists}."
+    if rows == width * len(tables):
+        remedy = (
+            f"If they are {width:,} subjects, in the order of the columns, give --diagonal "
+            f"genuine. For any other score matrix, give {lists}."
+        )
+    raise InputError(
+        f"{tables[0].name}: the rows have no labels. {remedy} For vectors, give --format "
+        "embeddings --probe-ids FILE."
+    )
+
+
+def _width(tables: Sequence[Table], columns: Columns, runtime: Runtime) -> int:
+    scores = columns.scores
+    as_list = is_list(tables[0].types[scores[0]])
+    return list_width(tables, scores[0], runtime) if as_list else len(scores)
+
+
+def diagonal_labels(
+    tables: Sequence[Table], columns: Columns, rows: pa.Array, runtime: Runtime
+) -> pa.Array:
+    """With --diagonal genuine, each column has the subject of the row in its place."""
+    table, width = tables[0], _width(tables, columns, runtime)
+    labels = rows[:width]
+    if len(rows) not in (width, width * len(tables)) or len(labels.unique()) < width:
+        raise InputError(
+            f"{table.name}: --diagonal genuine needs a square matrix with one row a subject, but "
+            f"this has {len(rows):,} rows of {len(rows.unique()):,} subjects, and {width:,} "
+            "columns. Leave it out, and give --probe-ids FILE and --reference-ids FILE."
+        )
+    own = [table.names[at] for at in columns.scores]
+    if table.column_ids is not None:
+        own = table.column_ids.cast(pa.string()).to_pylist()
+    given = labels.cast(pa.string()).to_pylist()
+    if own != given and set(own) == set(given):
+        raise InputError(
+            f"{table.name}: its columns have the labels of its rows in another order, which "
+            "contradicts --diagonal genuine. Leave that out."
+        )
+    return labels
 
 
 def column_labels(
     tables: Sequence[Table], columns: Columns, options: ReadOptions, runtime: Runtime
-) -> pa.Array:
+) -> tuple[pa.Array, pa.Array | None]:
+    """The columns' labels, and their sample ids."""
     table, scores = tables[0], columns.scores
-    as_list = is_list(table.types[scores[0]])
-    width = list_width(tables, scores[0], runtime) if as_list else len(scores)
+    width = _width(tables, columns, runtime)
     what = f"columns of {table.name}"
     if options.reference_ids is not None:
         return read_ids(options.reference_ids, width, what, options, runtime)
     if table.column_ids is not None:
         labels = table.column_ids
         require_count(table.name, labels, width, "columns")
-    elif table.has_header and not as_list:
+    elif table.has_header and not is_list(table.types[scores[0]]):
         labels = from_strings([table.names[at] for at in scores])
     else:
         raise InputError(
@@ -145,7 +206,7 @@ def column_labels(
             "FILE, with one id a line or, if they are vectors, --format embeddings."
         )
     with located_in(f"{table.name}, column of scores"):
-        return joined_ids([clean_ids(labels, "its label")])
+        return joined_ids([clean_ids(labels, "its label")]), None
 
 
 def refuse_totals(name: str, rows: pa.Array, columns: pa.Array) -> None:

@@ -1,5 +1,6 @@
 """Score matrices: one row a probe, and one column a reference."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import from_numpy, is_list, values_of
-from menagerie_scale.io.columns import usual_columns
+from menagerie_scale.io.columns import has_usual_name, usual_columns
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.matrix import labels
 from menagerie_scale.io.matrix.grid import (
@@ -29,6 +30,8 @@ from menagerie_scale.io.numbers import Marker, float_type
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
+
+_WIDEST_TABLE = 8
 
 
 def matrix(scores: Any, probes: Any = None, references: Any = None) -> Table:
@@ -75,6 +78,7 @@ def _read(
     probes: Axis,
     places: NDArray[np.int32] | None,
     side: int,
+    mask: Any,
     references: Axis,
     *inputs: Any,
     batch_rows: int,
@@ -85,17 +89,24 @@ def _read(
         if places is not None:
             stored = side * sides(places[top : top + len(scores)], tile.columns)
             kept = (stored > 0) | ((stored == 0) & ~np.isnan(scores))
+        if mask is not None:
+            compared = np.asarray(mask[top : top + len(scores)]) != 0
+            kept = compared if kept is None else kept & compared
         yield from grid_batches(scores, probes.view(top, len(scores)), references, batch_rows, kept)
 
 
 def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
     """A matrix has an empty corner, labels that head both a row and a column, or lists of ids."""
     table = tables[0]
-    if options.reference_ids is not None or table.column_ids is not None:
+    if options.reference_ids or options.diagonal or table.column_ids is not None:
+        return True
+    if _has_labels_as_index(table):
         return True
     if any(map(is_list, table.types)):
         return len(table.names) == 1 or bool(usual_columns(table, "probe"))
-    if not table.has_header or len(table.names) < 3 or usual_columns(table, "score"):
+    if not table.has_header:
+        return options.score is None and _seems_square(table)
+    if len(table.names) < 3 or usual_columns(table, "score"):
         return False
     columns = labels.matrix_columns(table, options)
     if columns.probe is None or any(table.types[at] == pa.string() for at in columns.scores):
@@ -110,6 +121,23 @@ def recognises(tables: Sequence[Table], options: ReadOptions) -> bool:
         (not usual_columns(table, "subject") or not numbered)
         and not set(table.peek([columns.probe])[0]).isdisjoint(names)
     )
+
+
+def _has_labels_as_index(table: Table) -> bool:
+    if table.row_ids is None or not all(name.removeprefix("-").isdecimal() for name in table.names):
+        return False
+    if has_usual_name(table.index_name or "", "probe"):
+        return True
+    is_square = len(table.row_ids) == len(table.names)
+    return is_square and set(labels.index_labels(table)) == set(table.names)
+
+
+def _seems_square(table: Table) -> bool:
+    """The rows of text are only estimated here. A few columns of numbers are rather a table."""
+    if len(table.names) <= _WIDEST_TABLE or pa.string() in table.types:
+        return False
+    rows = sum(part.rows for part in table.slices([0]))
+    return math.isclose(rows, len(table.names), rel_tol=0.2)
 
 
 def _tiles(
@@ -146,11 +174,16 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     first = tables[0]
     columns = labels.matrix_columns(first, options)
     counts, row_ids, samples = labels.row_labels(tables, columns, options, runtime)
-    column_ids = labels.column_labels(tables, columns, options, runtime)
+    if options.diagonal and options.reference_ids is None:
+        column_ids = labels.diagonal_labels(tables, columns, row_ids, runtime)
+        column_samples = None
+    else:
+        column_ids, column_samples = labels.column_labels(tables, columns, options, runtime)
     labels.refuse_totals(tables[-1].name, row_ids, column_ids)
     if options.reference_ids is None and not options.finds_subjects:
         labels.refuse_renamed(first.name, row_ids, column_ids)
-    are_whole_matrices = first.column_ids is not None or (
+    stands_alone = any(t.column_ids is not None or t.cell_mask is not None for t in tables)
+    are_whole_matrices = stands_alone or (
         len(row_ids) == len(tables) * len(column_ids)
         and _places(row_ids[: len(column_ids)], column_ids) is not None
     )
@@ -162,11 +195,14 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         ]
     pattern = options.subject_pattern
     probes = Axis.of(row_ids, samples, options, f"{first.name}, row")
-    references = Axis.of(column_ids, None, options, f"{first.name}, column of scores")
+    references = Axis.of(column_ids, column_samples, options, f"{first.name}, column of scores")
     tiles = _tiles(tables, columns, counts, references.size, options.missing_score)
     side = 0
     sample_ids = "auto" if options.finds_subjects and samples is None else "separate"
-    if (places := _places(row_ids, column_ids)) is not None:
+    places = _places(row_ids, column_ids)
+    if samples is not None and column_samples is not None:
+        places, sample_ids = _places(samples, column_samples), "auto"
+    if places is not None:
         in_column_order = probes.samples.take(from_numpy(np.argsort(places)))
         references = references._replace(samples=in_column_order)
         side, sample_ids = infer_symmetry(tiles, places, references, options, runtime)
@@ -174,12 +210,16 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     for tile, inputs in tiles:
         rows, cells = tile.rows, len(tile.rows) * len(tile.columns)
         diagonal = places[rows.start : rows.stop] if side and places is not None else None
-        read = partial(_read, tile, probes.part(rows.start, len(rows)), diagonal, side, references)
+        mask = None if first.cell_mask is None else first.cell_mask[rows.start : rows.stop]
+        own_probes = probes.part(rows.start, len(rows))
+        read = partial(_read, tile, own_probes, diagonal, side, mask, references)
         stored = cells // 2 if side else cells
         partitions.append(Partition(read, stored, inputs, tile.origin, name=tile.name))
     notes = [f"as a matrix of {probes.size:,} probes (rows) by {references.size:,} references"]
     if side:
         notes.append("one triangle")
+    if options.diagonal:
+        notes.append("genuine on the diagonal")
     if pattern:
         notes.append(f"subjects by '{pattern}'")
     source = Source(
@@ -191,4 +231,5 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         sample_ids=sample_ids,
         **id_traits(probes, references),
     )
-    return [source]
+    # A mask may leave out every cell of a subject.
+    return [source if first.cell_mask is None else replace(source, subjects=None)]

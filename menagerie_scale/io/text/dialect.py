@@ -209,7 +209,7 @@ def _side_header(body: _Body, options: SideOptions) -> tuple[int, list[str]] | N
 
 def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | None:
     """Find a header of unknown names: the first full row, if it is unlike the rows below."""
-    labelled = options.format == "matrix" and options.reference_ids is None
+    labelled = options.format == "matrix" and not (options.reference_ids or options.diagonal)
     first_cells = {row.cells[0] for row in body.all_rows[1:]}
     for at, row in enumerate(body.all_rows):
         cells = row.cells

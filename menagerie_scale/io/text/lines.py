@@ -20,16 +20,32 @@ _COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<xz>\xfd7zXZ)"
     rb"|(?P<bz2>BZh.(?:1AY&SY|\x17rE8P\x90))"
 )
-_OTHER_FORMATS = {
-    rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"[^"\n]*"\s*:': "JSON",
-    rb"ARROW1\0|FEA1.{0,4}\0|\xff\xff\xff\xff..\0\0": "a Feather or Arrow file",
-    rb"\x80[\x02-\x05]": "a Python pickle",
+TAR = rb".{257}ustar(\0|  \0)"
+_UNPACKED_ONLY = {
+    TAR + rb"|PK\x03\x04|7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "an archive",
     rb"MATLAB \d\.\d MAT-file": "a MATLAB file",
     rb"\x89HDF": "an HDF5 file",
+    rb"\x93NUMPY": "a NumPy file",
+    rb"PAR1\x15": "a Parquet file",
+    rb"[!-~]+ \0B[A-Z\x04]": "a Kaldi archive",
+}
+"""These come here only if they are packed in a way that their own readers do not take."""
+_OTHER_FORMATS = {
+    rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"[^"\n]*"\s*:': "JSON",
+    rb"(\xef\xbb\xbf)?\s*(<\?xml|<biometric-signature-set)": "XML",
+    rb"ARROW1\0|FEA1.{0,4}\0|\xff\xff\xff\xff..\0\0": "a Feather or Arrow file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb'.{4}\0{4}\{"': "a safetensors file",
     rb"SQLite format 3\0": "an SQLite database",
+    rb".{8}DUCK[^\0]?\0": "a DuckDB database",
     rb"Obj\x01": "an Avro file",
+    rb"ORC[\0-\x1f]": "an ORC file",
+    rb"CDF[\x01\x02\x05]": "a NetCDF file",
     rb"RD[AX]\d\n|X\n\0\0\0": "an R data file",
-    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar(\0|  \0)": "an archive",
+    rb"\$FL[23]@|<stata_dta>": "an SPSS or Stata file",
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|\xff\xa0\xff": "a picture",
+    rb"RIFF.{4}(WAVE|AVI |WEBP)|fLaC|OggS\0|NIST_1A|.{4}ftyp": "a recording or picture",
 }
 
 
@@ -48,13 +64,7 @@ class TextFile:
         text = cls(file, codecs.lookup(encoding).name.removesuffix("-sig"), _compression(file))
         with closing(text._pieces(0, _HEAD_BYTES)) as pieces:
             head = next(pieces, b"")
-        for start, kind in _OTHER_FORMATS.items():
-            if re.match(start, head, re.DOTALL):
-                step = "unpack it" if kind == "an archive" else "save them as CSV or Parquet"
-                raise InputError(
-                    f"{file.name}: is {kind}, which cannot be read. If it holds data for the "
-                    f"audit, {step}. Then move it out of the sources."
-                )
+        _refuse_other_formats(file.name, head)
         text._refuse_zeros(0, head)
         return replace(text, ends_lines_with_cr=b"\r" in head[:-1] and b"\n" not in head)
 
@@ -171,6 +181,27 @@ class TextFile:
                 stream = pa.CompressedInputStream(stream, self.compression)
             while piece := stream.read(size):
                 yield piece
+
+
+def _refuse_other_formats(name: str, head: bytes) -> None:
+    formats = _UNPACKED_ONLY | _OTHER_FORMATS
+    start = next((start for start in formats if re.match(start, head, re.DOTALL)), None)
+    if start is None and not _is_binary(head):
+        return
+    kind = "binary data of an unknown kind" if start is None else formats[start]
+    step = "unpack it" if start in _UNPACKED_ONLY else "save them as CSV or Parquet"
+    raise InputError(
+        f"{name}: is {kind}, which cannot be read as it is. If it holds data for the audit, "
+        f"{step}. Then move it out of the sources."
+    )
+
+
+def _is_binary(head: bytes) -> bool:
+    """Text in UTF-16 has zero bytes too, but most of its other bytes are plain characters."""
+    if b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    others = head.replace(b"\0", b"")
+    return len(re.findall(rb"[\t\n\r -~]", others)) <= 0.7 * len(others)
 
 
 def _compression(file: File) -> str | None:
