@@ -36,6 +36,7 @@ _OTHER_FORMATS = {
     rb"ARROW1\0|FEA1.{0,4}\0|\xff\xff\xff\xff..\0\0": "a Feather or Arrow file",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb'.{4}\0{4}\{"': "a safetensors file",
+    rb".{12}[\0\x01]{4}(.\0{3}|\0{3}.)[A-Za-z]\w*\0": "a MATLAB file of version 4",
     rb"SQLite format 3\0": "an SQLite database",
     rb".{8}DUCK[^\0]?\0": "a DuckDB database",
     rb"Obj\x01": "an Avro file",
