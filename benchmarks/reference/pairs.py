@@ -8,6 +8,13 @@ import pandas as pd
 SAMPLED_PAIRS = 1 << 14
 
 
+def _odd_hash(places: np.ndarray) -> np.ndarray:
+    word = places.astype(np.uint32) + np.uint32(0x9E3779B9)
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        word = (word ^ word >> shift) * np.uint32(factor)
+    return word | 1
+
+
 def sampled(rows: pd.DataFrame, symmetric: bool, animal: str, subjects: int) -> pd.DataFrame:
     """Flag the rows of the pairs with the lowest hashes, and give the `share` that those are."""
     probe, reference = ("partner", "subject") if animal == "lambs" else ("subject", "partner")
@@ -16,6 +23,8 @@ def sampled(rows: pd.DataFrame, symmetric: bool, animal: str, subjects: int) -> 
     word = first << 32 | second
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         word = (word ^ word >> shift) * np.uint64(factor)
+    product = _odd_hash(first) * _odd_hash(second if symmetric else ~second)
+    word = product.astype(np.uint64) << 32 | word >> 32
     lowest = np.unique(word)[:SAMPLED_PAIRS]
     share = float(lowest[-1]) / 2**64 if len(lowest) == SAMPLED_PAIRS else 1.0
     scores = len(rows) // 2 if symmetric else len(rows)

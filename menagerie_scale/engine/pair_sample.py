@@ -74,20 +74,20 @@ class SamplePairs(Aggregation[PairSums]):
             )
             done += read
             if table.room == 0:
-                kept, table.limit = _lowest(table.slots)
+                kept, table.limit = self._lowest(table.slots)
                 table.slots, table.room = _table_of(kept), SAMPLED_PAIRS
 
     def close(self, table: _Table) -> Array:
-        return _lowest(table.slots)[0]
+        return self._lowest(table.slots)[0]
 
     def combine(self, *tables: Array) -> Array:
         total = tables[0]
         for table in tables[1:]:
-            total = _lowest(_table_of(np.concatenate([total, table])))[0]
+            total = self._lowest(_table_of(np.concatenate([total, table])))[0]
         return total
 
     def finalize(self, table: Array) -> PairSums:
-        share = min(self._largest_share(), float(_lowest(table)[1]) / 2**64)
+        share = min(self._largest_share(), float(self._lowest(table)[1]) / 2**64)
         table, scale = table[np.argsort(table["pair"])], 2.0 * self.impostor_scores
         return PairSums(
             subjects=references_of(table["pair"]).astype(np.int64),
@@ -98,19 +98,18 @@ class SamplePairs(Aggregation[PairSums]):
             share=share,
         )
 
+    def _lowest(self, slots: Array) -> tuple[Array, np.uint64]:
+        """Return the pairs that belong in the sample, and the highest hash that could."""
+        pairs = slots.take(np.flatnonzero(slots["n"]))
+        if len(pairs) < SAMPLED_PAIRS:
+            return pairs, _ANY_HASH
+        hashes = np.empty(len(pairs), np.uint64)
+        hash_pairs(pairs, self.pooled, hashes)
+        limit = np.partition(hashes, SAMPLED_PAIRS - 1)[SAMPLED_PAIRS - 1]
+        return pairs.take(np.flatnonzero(hashes <= limit)), limit
+
 
 def _table_of(pairs: Array) -> Array:
     slots = np.zeros(_SLOTS, PAIR_SUMS)
     merge_pairs(pairs, slots)
     return slots
-
-
-def _lowest(slots: Array) -> tuple[Array, np.uint64]:
-    """Return the pairs that belong in the sample, and the highest hash that could."""
-    pairs = slots.take(np.flatnonzero(slots["n"]))
-    if len(pairs) < SAMPLED_PAIRS:
-        return pairs, _ANY_HASH
-    hashes = np.empty(len(pairs), np.uint64)
-    hash_pairs(pairs, hashes)
-    limit = np.partition(hashes, SAMPLED_PAIRS - 1)[SAMPLED_PAIRS - 1]
-    return pairs.take(np.flatnonzero(hashes <= limit)), limit

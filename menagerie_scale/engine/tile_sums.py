@@ -17,6 +17,7 @@ from menagerie_scale.engine.subjects import Accepted, SubjectSums
 from menagerie_scale.io.model import ScoreTile
 from menagerie_scale.kernels import tiles
 from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.pair_sums import flag_sampled_cells
 from menagerie_scale.kernels.subject_sums import SUBJECT_SUMS, merge_sums_at, split_ranks
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS
 from menagerie_scale.stats.measurements import MOST_NEAR_MISSES
@@ -82,8 +83,12 @@ class SumTiles(Together):
             np.zeros((_ACCEPTED + len(accepted), size), np.int64) for size in levels.shape
         )
         is_chosen = np.empty(levels.shape, np.bool_)
+        flag_sampled_cells(probes, references, self._by_pair.pooled, pair_table.limit, is_chosen)
+        is_chosen[np.ix_(self._is_watched[probes], self._is_watched[references])] = True
         lookups = _writable(self._marked_ranks), _writable(self._thresholds)
-        tiles.sum_levels(levels, probes, references, *lookups, by_row, by_column, is_chosen)
+        tiles.sum_levels(levels, *lookups, by_row, by_column, is_chosen)
+        if _lack_bits(sums.as_probe, probes) or _lack_bits(sums.as_reference, references):
+            tiles.find_partners(levels, probes, references, by_row, by_column)
         merge_sums_at(sums.as_probe, _as_records(by_row, grid), probes)
         merge_sums_at(sums.as_reference, _as_records(by_column, grid), references)
         for at, (each, counts) in enumerate(zip(self._accepted, accepted, strict=True), _ACCEPTED):
@@ -91,8 +96,6 @@ class SumTiles(Together):
             np.add.at(as_probe, probes, by_row[at].astype(each.dtype))
             np.add.at(counts.as_reference, references, by_column[at].astype(each.dtype))
 
-        pooled, is_watched = self._by_pair.pooled, _writable(self._is_watched)
-        tiles.choose_pairs(probes, references, pooled, pair_table.limit, is_watched, is_chosen)
         cells = Cells.of(batch, levels, np.flatnonzero(is_chosen))
         cells = cells.where(cells.levels > 0)
         marked_ranks = self._marked_ranks.take(cells.levels)
@@ -112,6 +115,11 @@ class SumTiles(Together):
         pairs = frozenset(self._watched.tolist())
         errors = Kept(cells, [(self._accepted[0].threshold, math.inf)], pairs)
         return [errors, Kept(cells, self._windows)]
+
+
+def _lack_bits(sums: Array, subjects: Array) -> bool:
+    """Whether a further partner could change a mask. After a few tiles, none can."""
+    return bool((~sums["partner_mask"][subjects]).any())
 
 
 def _writable(array: Array) -> Array:

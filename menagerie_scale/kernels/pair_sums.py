@@ -12,16 +12,42 @@ PAIR_SUMS = np.dtype([("pair", "u8"), ("n", "i8"), ("sum", "f8"), ("squares", "f
 
 
 @kernel
-def _slot(table: Array, pair: np.uint64, word: np.uint64) -> np.uint64:
+def _slot(table: Array, pair: np.uint64) -> np.uint64:
     mask = np.uint64(len(table) - 1)
-    slot = word & mask
+    slot = mix(pair) & mask
     while table[slot].n and table[slot].pair != pair:
         slot = slot + np.uint64(1) & mask
     return slot
 
 
 @kernel
-def widened(pair: Any, half: np.uint64, pooled: bool) -> Any:
+def _factor(code: Any) -> Any:
+    """An odd 32-bit hash of a subject's code, by the finalizer of MurmurHash3."""
+    word = np.uint32(np.uint32(code) + np.uint32(0x9E3779B9))
+    word = np.uint32(np.uint32(word ^ word >> np.uint32(16)) * np.uint32(0x85EBCA6B))
+    word = np.uint32(np.uint32(word ^ word >> np.uint32(13)) * np.uint32(0xC2B2AE35))
+    return np.uint32(word ^ word >> np.uint32(16) | np.uint32(1))
+
+
+@kernel
+def _reference_factor(code: Any, pooled: bool) -> Any:
+    return _factor(np.uint32(code) ^ np.uint32(0 if pooled else 0xFFFFFFFF))
+
+
+@kernel
+def _top_half(probe: Any, reference: Any, pooled: bool) -> Any:
+    """A product, since many such are found at once by vector instructions."""
+    return np.uint32(_factor(probe) * _reference_factor(reference, pooled))
+
+
+@kernel
+def _hash(pair: Any, pooled: bool) -> Any:
+    half = np.uint64(32)
+    return np.uint64(_top_half(pair >> half, pair, pooled)) << half | mix(pair) >> half
+
+
+@kernel
+def _widened(pair: Any, half: np.uint64, pooled: bool) -> Any:
     probe, reference = pair >> half, pair & (np.uint64(1) << half) - np.uint64(1)
     if pooled:
         probe, reference = min(probe, reference), max(probe, reference)
@@ -30,10 +56,25 @@ def widened(pair: Any, half: np.uint64, pooled: bool) -> Any:
 
 @kernel
 def flag_sampled(pairs: Array, pooled: bool, limit: np.uint64, flags: Array) -> None:
-    """This sees every row. With no branch, it compiles to vector instructions."""
+    """Flag the rows that `add_to_pairs` would take, and very few others. This sees every row."""
     half = np.uint64(4 * pairs.itemsize)
+    mask, top_limit = (np.uint64(1) << half) - np.uint64(1), np.uint32(limit >> np.uint64(32))
     for i in range(len(pairs)):
-        flags[i] = mix(widened(pairs[i], half, pooled)) <= limit
+        flags[i] = _top_half(pairs[i] >> half, pairs[i] & mask, pooled) <= top_limit
+
+
+@kernel
+def flag_sampled_cells(
+    probes: Array, references: Array, pooled: bool, limit: np.uint64, flags: Array
+) -> None:
+    """The same for a tile."""
+    factors, top_limit = np.empty(len(references), np.uint32), np.uint32(limit >> np.uint64(32))
+    for j in range(len(references)):
+        factors[j] = _reference_factor(references[j], pooled)
+    for i in range(len(probes)):
+        own, row = _factor(probes[i]), flags[i]
+        for j in range(len(references)):
+            row[j] = np.uint32(own * factors[j]) <= top_limit
 
 
 @kernel
@@ -46,10 +87,9 @@ def add_to_pairs(
     """
     half = np.uint64(4 * pairs.itemsize)
     for i in range(len(pairs)):
-        pair = widened(pairs[i], half, pooled)
-        word = mix(pair)
-        if word <= limit:
-            sums, rank = table[_slot(table, pair, word)], np.float64(ranks[i] + offset)
+        pair = _widened(pairs[i], half, pooled)
+        if _hash(pair, pooled) <= limit:
+            sums, rank = table[_slot(table, pair)], np.float64(ranks[i] + offset)
             room -= sums.n == 0
             sums.pair = pair
             sums.n += 1
@@ -65,7 +105,7 @@ def merge_pairs(pairs: Array, table: Array) -> None:
     """Add records of `PAIR_SUMS` to the table, which must have room for them."""
     for i in range(len(pairs)):
         more = pairs[i]
-        sums = table[_slot(table, more.pair, mix(more.pair))]
+        sums = table[_slot(table, more.pair)]
         sums.pair = more.pair
         sums.n += more.n
         sums.sum += more.sum
@@ -73,9 +113,9 @@ def merge_pairs(pairs: Array, table: Array) -> None:
 
 
 @kernel
-def hash_pairs(pairs: Array, hashes: Array) -> None:
+def hash_pairs(pairs: Array, pooled: bool, hashes: Array) -> None:
     for i in range(len(pairs)):
-        hashes[i] = mix(pairs[i].pair)
+        hashes[i] = _hash(pairs[i].pair, pooled)
 
 
 @kernel

@@ -10,11 +10,9 @@ import numpy as np
 
 from menagerie_scale.kernels.hashing import mix
 from menagerie_scale.kernels.jit import Array, kernel
-from menagerie_scale.kernels.pair_sums import widened
 
 # What is summed for each row and column. A rank is the scores below less the scores above.
 COUNT, LEVELS, SQUARES, RANKS, LOWEST, HIGHEST, PARTNERS = range(7)
-_ABOVE_ANY_LEVEL = 1 << 30
 
 
 @kernel
@@ -67,99 +65,89 @@ def count_levels(
 @kernel
 def sum_levels(
     levels: Array,
-    probes: Array,
-    references: Array,
     marked_ranks: Array,
     thresholds: Array,
     by_row: Array,
     by_column: Array,
     is_chosen: Array,
 ) -> None:
-    """Fill in the sums from `COUNT` to `PARTNERS`, and then the cells that reach each threshold.
+    """Fill in the sums from `COUNT` to `HIGHEST`, and then the cells that reach each threshold.
 
-    `marked_ranks` has twice each level's rank, plus 1 if its cells are to be chosen.
+    `marked_ranks` has twice each level's rank, plus 1 if its cells are to be chosen too.
     """
     width = levels.shape[1]
-    bits = np.int64(1) << (references.astype(np.int64) & 63)
-    ranks = np.empty(width, np.int64)
-    lowest, highest = np.full(width, _ABOVE_ANY_LEVEL, np.int32), np.zeros(width, np.int32)
-    reaching = np.zeros((len(thresholds) + 1, width), np.int32)
-    level_sums, squares = by_column[LEVELS], by_column[SQUARES]
-    rank_sums, partners = by_column[RANKS], by_column[PARTNERS]
+    ranks, counts = np.empty(width, np.int64), np.zeros((len(thresholds) + 1, width), np.int32)
+    # One less than a level wraps around at 0, so that the least of them is a score's.
+    below_lowest, highest = np.full(width, 0xFFFFFFFF, np.uint32), np.zeros(width, np.int32)
     for i in range(len(levels)):
-        row, chosen = levels[i], is_chosen[i]
+        row, marks = levels[i], 0
         for j in range(width):
             ranks[j] = marked_ranks[np.uint32(row[j])]
-        total = np.int64(0)
-        for j in range(width):
-            total += ranks[j] >> 1
-            rank_sums[j] += ranks[j] >> 1
-        by_row[RANKS, i] = total
-        for j in range(width):
-            chosen[j] = ranks[j] & 1
-
-        total = total_squares = np.int64(0)
-        for j in range(width):
-            level = np.int64(np.uint32(row[j]))
-            total += level
-            total_squares += level * level
-            level_sums[j] += level
-            squares[j] += level * level
-        by_row[LEVELS, i], by_row[SQUARES, i] = total, total_squares
-
-        low, high = np.int32(_ABOVE_ANY_LEVEL), np.int32(0)
-        for j in range(width):
-            own = row[j] if row[j] else np.int32(_ABOVE_ANY_LEVEL)
-            low, high = min(low, own), max(high, row[j])
-            lowest[j], highest[j] = min(lowest[j], own), max(highest[j], row[j])
-        by_row[LOWEST, i], by_row[HIGHEST, i] = low, high
-
-        met, bit = np.int64(0), np.int64(1) << (np.int64(probes[i]) & 63)
-        for j in range(width):
-            is_met = -np.int64(row[j] != 0)
-            met |= bits[j] & is_met
-            partners[j] |= bit & is_met
-        by_row[PARTNERS, i] = met
-
-        by_row[COUNT, i] = _count_reaching(row, np.int32(1), reaching[0])
+            marks |= ranks[j]
+        if marks & 1:
+            for j in range(width):
+                is_chosen[i, j] |= ranks[j] & 1
+        sums = _add_moments(row, ranks, by_column[RANKS], by_column[LEVELS], by_column[SQUARES])
+        by_row[RANKS, i], by_row[LEVELS, i], by_row[SQUARES, i] = sums
+        low, high = _extend(row, below_lowest, highest)
+        by_row[LOWEST, i], by_row[HIGHEST, i] = low + 1, high
+        by_row[COUNT, i] = _count_reaching(row, np.int32(1), counts[0])
         for at in range(len(thresholds)):
             if thresholds[at] <= high:
-                by_row[PARTNERS + 1 + at, i] = _count_reaching(
-                    row, thresholds[at], reaching[at + 1]
-                )
+                by_row[PARTNERS + 1 + at, i] = _count_reaching(row, thresholds[at], counts[at + 1])
     for j in range(width):
-        by_column[COUNT, j] = reaching[0, j]
-        by_column[LOWEST, j], by_column[HIGHEST, j] = lowest[j], highest[j]
+        by_column[COUNT, j] = counts[0, j]
+        by_column[LOWEST, j], by_column[HIGHEST, j] = below_lowest[j] + 1, highest[j]
         for at in range(len(thresholds)):
-            by_column[PARTNERS + 1 + at, j] = reaching[at + 1, j]
+            by_column[PARTNERS + 1 + at, j] = counts[at + 1, j]
+
+
+@kernel
+def _add_moments(
+    row: Array, marked_ranks: Array, rank_sums: Array, level_sums: Array, squares: Array
+) -> tuple[Any, Any, Any]:
+    row_ranks = row_levels = row_squares = np.int64(0)
+    for j in range(len(row)):
+        rank, level = marked_ranks[j] >> 1, np.int64(np.uint32(row[j]))
+        row_ranks += rank
+        row_levels += level
+        row_squares += level * level
+        rank_sums[j] += rank
+        level_sums[j] += level
+        squares[j] += level * level
+    return row_ranks, row_levels, row_squares
+
+
+@kernel
+def _extend(row: Array, below_lowest: Array, highest: Array) -> tuple[Any, Any]:
+    low, high = np.uint32(0xFFFFFFFF), np.int32(0)
+    for j in range(len(row)):
+        below = np.uint32(row[j] - 1)
+        low, high = min(low, below), max(high, row[j])
+        below_lowest[j], highest[j] = min(below_lowest[j], below), max(highest[j], row[j])
+    return low, high
 
 
 @kernel
 def _count_reaching(row: Array, least: Any, by_column: Array) -> Any:
     total = np.int32(0)
     for j in range(len(row)):
-        total = np.int32(total + (row[j] >= least))
-        by_column[j] += row[j] >= least
+        is_reached = np.int32(row[j] >= least)
+        total = np.int32(total + is_reached)
+        by_column[j] += is_reached
     return total
 
 
 @kernel
-def choose_pairs(
-    probes: Array,
-    references: Array,
-    pooled: bool,
-    limit: np.uint64,
-    is_watched: Array,
-    is_chosen: Array,
+def find_partners(
+    levels: Array, probes: Array, references: Array, by_row: Array, by_column: Array
 ) -> None:
-    """Also choose the cells that `add_to_pairs` would take, and those of two watched subjects."""
-    half = np.uint64(32)
-    watched_columns = np.flatnonzero(is_watched[references])
-    for i in range(len(probes)):
-        probe, chosen = np.uint64(probes[i]), is_chosen[i]
-        for j in range(len(references)):
-            pair = widened(probe << half | np.uint64(references[j]), half, pooled)
-            chosen[j] |= mix(pair) <= limit
-        if is_watched[probe]:
-            for column in watched_columns:
-                chosen[column] = True
+    """Fill in the masks of `PARTNERS`."""
+    bits, of_columns = np.int64(1) << (references.astype(np.int64) & 63), by_column[PARTNERS]
+    for i in range(len(levels)):
+        row, met, bit = levels[i], np.int64(0), np.int64(1) << (np.int64(probes[i]) & 63)
+        for j in range(len(row)):
+            is_met = -np.int64(row[j] != 0)
+            met |= bits[j] & is_met
+            of_columns[j] |= bit & is_met
+        by_row[PARTNERS, i] = met
