@@ -4,6 +4,9 @@ A message is written once, for the command line. Python shows it with keywords f
 """
 
 import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 # A secret may hold "/" or "@". What follows "host:" is no secret if it is a port.
 _URL_SECRETS = re.compile(r"(?<=://)(?:[^\s/@:]+:(?!\d+/)[^\s@]*@(?:[^\s/]*@)?|[^\s/]+@)")
@@ -88,8 +91,44 @@ def redact(text: str) -> str:
     return _URL_QUERY.sub(r"\1", _URL_SECRETS.sub("", text))
 
 
+@dataclass
+class Advice:
+    """What to add to a command that stopped for want of options."""
+
+    options: dict[str, str] = field(default_factory=dict)
+    """By keyword."""
+    notes: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """The files to read, if the user named others too."""
+    named: list[str] = field(default_factory=list)
+    """The sources as the user named them."""
+
+    def add(self, *notes: str, **options: str) -> None:
+        self.notes += notes
+        self.options |= options
+
+    def _flags(self) -> list[tuple[str, str]]:
+        return [("--" + name.replace("_", "-"), value) for name, value in self.options.items()]
+
+    def __str__(self) -> str:
+        flags = [f"{f} {v}" if v.isdecimal() else f"{f} '{v}'" for f, v in self._flags()]
+        only = f", and name only {', '.join(map(repr, self.sources[:3]))}" if self.sources else ""
+        more = " and the like" if len(self.sources) > 3 else ""
+        return " ".join([f"Give {' '.join(flags)}{only}{more}.", *self.notes])
+
+    def command(self, arguments: Sequence[str]) -> str:
+        """Return the user's command line once more, with the advice taken."""
+        command, *words = arguments
+        if self.sources:
+            for source in filter(words.__contains__, self.named):
+                words.remove(source)
+        added = [word for flag in self._flags() for word in flag]
+        return shlex.join(["menagerie", command, *self.sources, *words, *added])
+
+
 class MenagerieError(Exception):
     exit_status: int
+    advice: Advice | None = None
 
     def __init__(self, message: str) -> None:
         self.command_message = redact(message)
@@ -116,6 +155,13 @@ class InputError(MenagerieError, ValueError):
     """
 
     exit_status = 2
+
+
+def advised(problem: str, advice: Advice) -> InputError:
+    """Return an error after whose message the command line prints a whole command."""
+    error = InputError(f"{problem} {advice}")
+    error.advice = advice
+    return error
 
 
 class RunError(MenagerieError, RuntimeError):

@@ -322,8 +322,17 @@ class ReadOptions(Options):
     score: str | None = _column("the score")
     probe_sample: str | None = _column("the probe's sample")
     reference_sample: str | None = _column("the reference's sample")
-    label: str | None = _column("genuine/impostor labels, which are checked against the ids")
+    label: str | None = _column(
+        "genuine/impostor labels, which check the subjects or else link the samples"
+    )
     subject: str | None = _column("the subject, in a table of embeddings, samples or groups")
+    trials: Any = option(
+        None,
+        "A key that labels the comparisons. It is joined to the scores by their pair of ids, or "
+        "by position if they have none.",
+        parse=unchanged,
+        metavar="FILE",
+    )
     samples: Any = option(
         None,
         "A table with a row for each sample: its id, its subject and any further columns. Kaldi's "

@@ -1,6 +1,5 @@
-"""Which part of an id is the subject, where ids are file names. The scores decide."""
+"""Whether the ids are file names, which a pattern would gather into subjects."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,55 +9,21 @@ from menagerie_scale.engine.batches import RankedBatch
 from menagerie_scale.engine.groupby import Aggregation, Selection, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ranks import RankedScores
-from menagerie_scale.io.arrow import values_of
-from menagerie_scale.io.ids import subjects_in
-from menagerie_scale.io.table import BadCell
+from menagerie_scale.errors import Advice
 from menagerie_scale.kernels.jit import Array
-
-_PATTERNS = (
-    "([^/_-]+)[_-][^/]*$",  # The file's name up to its first separator,
-    "([^/]+)[_-][^/_-]*$",  # or up to its last;
-    "([^/]+)/[^/]*$",  # its folder,
-    "^[^/]+",  # or the top folder;
-    "([^/.]+)[.][^/]*$",  # its name up to a point,
-    "([^/0-9]*[0-9]+)[^/]*$",  # or through its first number.
-)
-_GENUINE_LIKE = 0.4
-"""A rank from -1 to 1, which a weak matcher's genuine scores reach on average."""
+from menagerie_scale.sources.patterns import best_by_ranks, groupings
 
 
-def pattern_advice(job: Job, scores: RankedScores, ids: pa.Array) -> str:
+def pattern_advice(job: Job, scores: RankedScores, ids: pa.Array) -> Advice | None:
     """Advise the pattern whose subjects best gather the outlying impostor scores, if any does."""
-    patterns = list(_PATTERNS)
-    if "\\" in ids[0].as_py():
-        patterns = [_with_backslash(pattern) for pattern in patterns]
-    subjects = {}
-    for pattern in patterns:
-        try:
-            coded = subjects_in(ids, pattern, "the ids").dictionary_encode()
-        except BadCell:
-            continue
-        if 1 < len(coded.dictionary) < len(ids):
-            subjects[pattern] = values_of(coded.indices)
-    if not subjects:
-        return ""
+    if not (subjects := groupings(ids)):
+        return None
     rows, rank_sums = groupby(job, scores, RanksWithin(list(subjects.values())))
-    rank_sums /= scores.totals.impostor
-    # Three standard errors of a sum of ranks, each uniform and perhaps stored both ways.
-    excess = np.abs(rank_sums) - np.maximum(
-        _GENUINE_LIKE * rows, 3 * math.sqrt(2 / 3) * np.sqrt(rows)
-    )
-    if excess.max() <= 0:
-        return ""
-    pattern = list(subjects)[int(excess.argmax())]
-    count = int(subjects[pattern].max()) + 1
-    return (
-        f"Give --subject-pattern '{pattern}', by which the {len(ids):,} ids are {count:,} subjects."
-    )
-
-
-def _with_backslash(pattern: str) -> str:
-    return pattern.replace("[^/", r"[^/\\").replace(")/", r")[/\\]")
+    total = scores.totals.impostor
+    if (pattern := best_by_ranks(list(subjects), rows, rank_sums / total, total)) is None:
+        return None
+    note = f"By it, the {len(ids):,} ids are {int(subjects[pattern].max()) + 1:,} subjects."
+    return Advice({"subject_pattern": pattern}, [note])
 
 
 @dataclass

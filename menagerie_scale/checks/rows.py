@@ -26,7 +26,9 @@ def label_conflicts(scanned: Scanned) -> Iterator[Finding]:
             "label_conflicts",
             f"In {plural(conflicts, 'row')} ({share}), the label contradicts the subject ids. The "
             "audit goes by the ids. If the labels are right, the ids are not the subjects: check "
-            "--probe, --reference and --subject-pattern.",
+            "--probe, --reference, --subject-pattern and --samples. Where the genuine pairs link "
+            "the subjects, the labels contradict each other, unless the two sides are numbered "
+            "apart (--sample-ids separate).",
             changes_answer=True,
         )
 

@@ -165,10 +165,10 @@ def _ids_name_samples(evidence: RankedEvidence) -> Iterator[Finding]:
         <= _ROUNDING * (evidence.genuine.scores[-1] - evidence.impostor.quantile(0.5))
     )
     if advice or is_constant or _are_impostors_mirrored(evidence):
-        advice = advice or "Name the columns that hold the subjects, with --probe and --reference."
+        remedy = advice or "Name the columns that hold the subjects, with --probe and --reference."
         message = (
             "The ids seem to name samples, and not subjects: each has one genuine row, which "
-            f"beats its other scores as a sample compared with itself would. {advice}"
+            f"beats its other scores as a sample compared with itself would. {remedy}"
         )
         yield Finding("hidden_self_comparisons", message, changes_answer=True)
 

@@ -12,7 +12,7 @@ from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.engine.runs import EQUAL_IDS, GENUINE, IMPOSTOR
 from menagerie_scale.engine.scan import SIDES, Scanned
 from menagerie_scale.engine.trial import Trial
-from menagerie_scale.errors import InputError
+from menagerie_scale.errors import Advice, InputError, advised
 from menagerie_scale.io.model import Source
 from menagerie_scale.stats.measurements import Design
 
@@ -92,14 +92,21 @@ def _require_both_classes(job: Job, scores: RankedScores, scanned: Scanned, sour
         examples = ", ".join(f"'{text}'" for text in scanned.subject_ids[:3].to_pylist())
         problem = (
             f"there are no genuine rows: no probe has its reference's subject id (ids look like "
-            f"{examples}). If these name samples, give --subject-pattern; if the genuine scores "
-            "are in another file, give that too"
+            f"{examples}). If these name samples, give --subject-pattern, --samples or --trials; "
+            "if the genuine scores are in another file, give that too"
         )
     else:
         problem = (
             "there are no impostor rows: every probe has its reference's subject id. Check "
             "--probe and --reference; if the impostor scores are in another file, give that too"
         )
-    if scores.totals.impostor and (advice := pattern_advice(job, scores, scanned.subject_ids)):
-        problem = f"there are no genuine rows, since the ids seem to name samples. {advice[:-1]}"
+    if scores.totals.impostor:
+        advice = source.advise()
+        if advice.options.keys().isdisjoint(["trials", "samples", "label"]):
+            advice = pattern_advice(job, scores, scanned.subject_ids) or Advice()
+        if advice.options:
+            problem = "there are no genuine rows, since the ids seem to name samples"
+            raise advised(
+                f"{source.name}: {problem}. It was read as: {source.description}.", advice
+            )
     raise InputError(f"{source.name}: {problem}. It was read as: {source.description}")

@@ -70,6 +70,7 @@ def main() -> None:
         command = error.ctx.command_path if error.ctx else "menagerie"
         _stop(f"{error.format_message()} See `{command} --help`.", InputError.exit_status)
     except MenagerieError as error:
-        _stop(error.command_message, error.exit_status)
+        command = f"\n\n  {error.advice.command(sys.argv[1:])}" if error.advice else ""
+        _stop(error.command_message + command, error.exit_status)
     except Exception as error:
         _stop(_unexpected(error), RunError.exit_status)

@@ -11,6 +11,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.table import Column, Table, outer_columns
 from menagerie_scale.options import ReadOptions, flag_name, option
 
+_SIDES = ("probe", "reference")
 _SHOWN_COLUMNS = 12
 _SIDED_COLUMNS = 256
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
@@ -92,6 +93,11 @@ def polarity_named_by(name: str) -> str:
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
     suggested = [polarity for polarity, usual in _POLARITY_WORDS.items() if words & usual]
     return suggested[0] if len(suggested) == 1 and not words & _REVERSING_WORDS else "auto"
+
+
+def names_subjects(name: str) -> bool:
+    """Whether a side's column says that it holds subjects, as probe_subject does and probe not."""
+    return any(simplified(name) in tier for side in _SIDES for tier in USUAL_NAMES[side][:2])
 
 
 def has_usual_name(name: str, part: str) -> bool:

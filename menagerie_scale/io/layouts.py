@@ -46,7 +46,7 @@ def _refuse_unused(options: ReadOptions, layouts: list[str], first: Table) -> No
             )
 
 
-def _layout_of(tables: Sequence[Table], options: ReadOptions) -> str:
+def layout_of(tables: Sequence[Table], options: ReadOptions) -> str:
     if (name := tables[0].layout or options.format) in _LAYOUTS:
         return name
     known = (name for name in _RECOGNISABLE if _LAYOUTS[name].recognises(tables, options))
@@ -76,7 +76,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         groups.setdefault((table.layout, tuple(table.names), *table.keys), []).append(table)
     if len(groups) > 1:
         _refuse_matrix_among_tables(list(groups.values()), options)
-    layouts = [_layout_of(group, options) for group in groups.values()]
+    layouts = [layout_of(group, options) for group in groups.values()]
     _refuse_unused(options, layouts, tables[0])
     for layout, group in zip(layouts, groups.values(), strict=True):
         if layout not in ("bob", "table") and (options.where or options.instance):

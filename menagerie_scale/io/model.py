@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from menagerie_scale.errors import Advice
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.runtime.location import Location
@@ -255,6 +256,8 @@ class Source:
     findings: tuple[Finding, ...] = ()
     """What was odd about the files, and what was done about it."""
     samples: Samples | None = None
+    advise: Callable[[], Advice] = Advice
+    """Looks for the options that would find its subjects, if its ids turn out to be none."""
     cross_match: CrossMatch | None = None
     """Whatever filters or changes the rows of `partitions` must drop it."""
 

@@ -15,7 +15,6 @@ from menagerie_scale.io.files import File
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.io.rows.where import in_matching_folders
-from menagerie_scale.io.self_scores import without_self_scores
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.outages import retried
@@ -56,18 +55,27 @@ def _plan_reading(
     gathered: Gathered, options: ReadOptions, runtime: Runtime, plan: Planner
 ) -> Source:
     """This can be repeated, since streams have been copied to scratch by now."""
-    imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
-    opened = open_files(others, options, runtime)
-    dataset.refuse_orphans(opened)
+    if options.trials is None:
+        imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
+        opened = open_files(others, options, runtime)
+        dataset.refuse_orphans(opened)
+    else:
+        imported, opened = [], _open_as_plain(gathered, options, runtime)
     opened = in_matching_folders(opened, options.where)
     about_files = check_files(gathered, opened, options, runtime)
     sources = imported + plan(gathered.tables + opened, options, runtime)
     source = combine(sources, gathered.origins)
     findings = settled(about_files + source.findings, options.accept, source.name)
-    source = replace(source, findings=tuple(findings))
-    if options.self_scores:
-        source = without_self_scores(source, options.self_scores)
-    return source
+    return replace(source, findings=tuple(findings))
+
+
+def _open_as_plain(gathered: Gathered, options: ReadOptions, runtime: Runtime) -> list[Table]:
+    """An imported dataset is read as plain Parquet here, but it must still be whole."""
+    _, others = dataset.plan(gathered.files, gathered.origins, ReadOptions(), runtime)
+    opened = open_files(gathered.files, options, runtime)
+    loose = {file.name for _, file in others}
+    dataset.refuse_orphans([table for table in opened if table.name in loose])
+    return opened
 
 
 def open_columns(
@@ -85,11 +93,7 @@ def open_columns(
     # The two names show which row of a text file is the header.
     side_options = SideOptions(**vars(options), wanted=(value, by))
     gathered = gather_distinct(inputs, side_options, runtime)
-    # An imported dataset is read as plain Parquet here, but it must still be whole.
-    _, others = dataset.plan(gathered.files, gathered.origins, ReadOptions(), runtime)
-    opened = open_files(gathered.files, side_options, runtime)
-    loose = {file.name for _, file in others}
-    dataset.refuse_orphans([table for table in opened if table.name in loose])
+    opened = _open_as_plain(gathered, side_options, runtime)
     check_files(gathered, opened, side_options, runtime)
     tables = gathered.tables + opened
     sources = [

@@ -110,8 +110,8 @@ def join_scores(
     """Join by the subjects and, with `by_samples`, by the samples that both sources have.
 
     The offered rows may have their sides the other way round. With `either_way`, so may a single
-    row, unless another row wants it as it stands. A pair with two different scores is an error,
-    except where the rows of both sources are in the same order.
+    row, unless another row wants it as it stands and the scores are not symmetric. A pair with two
+    different scores is an error, except where the rows of both sources are in the same order.
     """
     probe, reference = ["probe"], ["reference"]
     if by_samples and wanted.has_probe_samples and offered.has_probe_samples:
@@ -279,7 +279,7 @@ def _sizes(counts: _Counts, wanted: Source) -> Array:
 
 def _join_in_order(job: Job, wanted: Source, offered: Source, sides: _Sides) -> Joined | None:
     """Scores are usually written in the order of their key, and then nothing need be shuffled."""
-    heads = [_head(source) for source in (wanted, offered)]
+    heads = [first_batch(source) for source in (wanted, offered)]
     if heads[0] is None or heads[1] is None:
         return None
     shared = min(len(heads[0].score), len(heads[1].score))
@@ -298,7 +298,7 @@ def _join_in_order(job: Job, wanted: Source, offered: Source, sides: _Sides) -> 
     return Joined(stored, counts.rows, is_reversed=is_reversed)
 
 
-def _head(source: Source) -> Batch | None:
+def first_batch(source: Source) -> Batch | None:
     if not source.partitions or source.partitions[0].inputs:
         return None
     batches: Any = source.partitions[0].read(batch_rows=_HEAD_ROWS)
@@ -374,6 +374,7 @@ class _Matching(NamedTuple):
             name=self.offered.name,
             dtype=self.offered.score_type,
             either_way=self.either_way,
+            is_symmetric=self.offered.symmetric,
             is_reversed=self.is_reversed,
         )
         return [part.through(partial(_each, match)) for part in self.by_pair.select(selection)]
@@ -384,7 +385,14 @@ def _each(convert: Callable[[KeyGroups], _Scores], ranges: Iterator[KeyGroups]) 
 
 
 def _matched(
-    groups: KeyGroups, *, firsts: Array, name: str, dtype: type, either_way: bool, is_reversed: bool
+    groups: KeyGroups,
+    *,
+    firsts: Array,
+    name: str,
+    dtype: type,
+    either_way: bool,
+    is_symmetric: bool,
+    is_reversed: bool,
 ) -> _Scores:
     if len(groups.parts) > 1:
         raise InputError(
@@ -412,7 +420,7 @@ def _matched(
     is_used = np.zeros(count + 1, np.bool_)
     is_used[rows] = True
     if either_way:
-        borrowing = lacking[~is_used[others[lacking]]]
+        borrowing = lacking if is_symmetric else lacking[~is_used[others[lacking]]]
         rows[borrowing] = others[borrowing]
         is_used[others[borrowing]] = True
 

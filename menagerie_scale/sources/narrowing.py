@@ -49,7 +49,7 @@ def excluding(source: Source, listed: Iterable[Exclusion], *, loose_ids: bool = 
     step = partial(_exclude, from_strings(subjects), from_strings(samples), are_paired)
     names = [" ".join(filter(None, each)) for each in listed]
     return replace(
-        _through(source, step),
+        through(source, step),
         description=f"{source.description}, without {plural(len(listed), 'listed id')}",
         listed_ids={**source.listed_ids, "--exclude": names},
     )
@@ -72,7 +72,7 @@ def merging(job: Job, source: Source, groups: Iterable[Sequence[str]]) -> Source
         id_types |= {name: pa.string() for name in _SIDES.values() if name in id_types}
     old, new = from_strings(list(people)), from_strings(list(people.values())).cast(kind)
     return replace(
-        _through(source, partial(_merge, old, new, renames_samples)),
+        through(source, partial(_merge, old, new, renames_samples)),
         description=f"{source.description}, with {len(people):,} ids merged",
         listed_ids={**source.listed_ids, "--merge": list(people)},
         id_types=id_types,
@@ -83,7 +83,7 @@ def _spelled(ids: Sequence[str], loose: bool) -> list[str]:
     return list(as_subjects(from_strings(ids), loose=loose).to_pylist())
 
 
-def _through(source: Source, step: Step) -> Source:
+def through(source: Source, step: Step) -> Source:
     return replace(
         source,
         partitions=[each.through(step) for each in source.partitions],

@@ -1,17 +1,31 @@
 """The one way in which a command gets its scores."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from menagerie_scale.engine.job import Job
-from menagerie_scale.errors import InputError
+from menagerie_scale.errors import Advice, InputError, advised
+from menagerie_scale.io import layouts
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import open_source
+from menagerie_scale.io.rows.score_table import UnknownColumns
+from menagerie_scale.io.self_scores import without_self_scores
+from menagerie_scale.io.table import Table
 from menagerie_scale.options import MeaningOptions, ReadOptions
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.sources.advice import advise
+from menagerie_scale.sources.links import linked
 from menagerie_scale.sources.narrowing import narrowed
 from menagerie_scale.sources.recipes import Recipe
-from menagerie_scale.sources.samples import read_samples, with_samples
+from menagerie_scale.sources.samples import (
+    by_instance,
+    listed_instances,
+    read_samples,
+    with_samples,
+)
 from menagerie_scale.sources.side_tables import open_side_tables
+from menagerie_scale.sources.trials import plan_trials
 
 
 def open_scores(
@@ -26,10 +40,52 @@ def open_scores(
             )
         return recipes[0].open(job, reading, meaning or MeaningOptions())
     runtime = job.runtime
-    listed = open_side_tables(reading.samples, reading, runtime)
+    key, listed = (open_side_tables(s, reading, runtime) for s in (reading.trials, reading.samples))
     if listed.tables:
         reading = replace(reading, samples=read_samples(listed.tables, reading, runtime.budget))
-    source = open_source(inputs, reading, runtime, meaning, side_files=listed.files)
+    instances = listed_instances(reading)
+    planning = _Planning(job, key.tables, inputs)
+    options = reading if instances is None else replace(reading, instance=None)
+    source = open_source(inputs, options, runtime, meaning, planning.plan, key.files + listed.files)
+    if source.tables and not key.tables:
+        source = replace(source, advise=partial(planning.advise, options))
+    if key.tables or reading.label is not None:
+        source = linked(job, source)
     if listed.tables:
         source = with_samples(source, reading, listed.tables[0])
+    if instances is not None:
+        source = by_instance(source, instances)
+    if reading.self_scores:
+        source = without_self_scores(source, reading.self_scores)
     return narrowed(job, source, reading)
+
+
+@dataclass
+class _Planning:
+    """Plans to read tables, and remembers them for advice."""
+
+    job: Job
+    keys: Sequence[Table]
+    inputs: Sequence[object]
+    tables: Sequence[Table] = ()
+
+    def plan(self, tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
+        if self.keys:
+            return plan_trials(self.job, self.keys, tables, options)
+        self.tables = tables
+        try:
+            return layouts.plan(tables, options, runtime)
+        except InputError as error:
+            if len(tables) == 1 and not isinstance(error, UnknownColumns):
+                raise
+            advice = self.advise(options)
+            if mistaken := [t.name for t in tables if t.name in advice.options.values()]:
+                problem = f"{mistaken[0]}: seems to say who is who, and to hold no scores."
+                raise advised(problem, advice) from None
+            if advice.options and isinstance(error, UnknownColumns):
+                raise advised(error.problem, advice) from None
+            raise
+
+    def advise(self, options: ReadOptions) -> Advice:
+        named = [each for each in self.inputs if isinstance(each, str)]
+        return replace(advise(self.tables, options, self.job.runtime), named=named)

@@ -1,6 +1,6 @@
 """--samples: whose each sample is, and what else is known of it. The table is held in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -17,10 +17,12 @@ from menagerie_scale.io.columns import (
     listed,
     named_column,
     only_column,
+    simplified,
     usual_columns,
 )
 from menagerie_scale.io.ids import clean_ids
-from menagerie_scale.io.model import Source
+from menagerie_scale.io.model import Batch, Samples, Source
+from menagerie_scale.io.rows.comparisons import SIDES, make_instances_subjects
 from menagerie_scale.io.rows.where import cell_texts
 from menagerie_scale.io.spelling import loosened, whole_numbers
 from menagerie_scale.io.table import BadCell, Chunk, Column, Table
@@ -28,6 +30,7 @@ from menagerie_scale.kernels.hashing import UNKNOWN, check_codes, guess_codes, p
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget
+from menagerie_scale.sources.narrowing import through
 
 _BYTES_PER_ROW = 100
 """Beside its cells, while the table is indexed."""
@@ -211,6 +214,47 @@ def with_samples(source: Source, options: ReadOptions, table: Table) -> Source:
         samples=options.samples,
         uses_subject_option=source.uses_subject_option or uses_subject,
     )
+
+
+def listed_instances(options: ReadOptions) -> str | None:
+    """Return the column of the table of samples that --instance names, if it names one."""
+    if options.samples is None or options.instance is None:
+        return None
+    columns = options.samples.columns
+    return next((c for c in columns if simplified(c) == simplified(options.instance)), None)
+
+
+def by_instance(source: Source, column: str) -> Source:
+    """Make each finger or eye a subject, as a column of the source's samples tells them apart."""
+    assert source.samples is not None
+    if not (source.has_probe_samples and source.has_reference_samples):
+        raise InputError(
+            f"{source.name}: --instance names a column of --samples, so both sides need sample "
+            "ids. Name them with --probe-sample and --reference-sample."
+        )
+    return replace(
+        through(source, partial(_by_instance, source.samples, column)),
+        description=f"{source.description}, instance = {column}",
+        id_types={**source.id_types, **dict.fromkeys(SIDES, pa.string())},
+        id_bounds=None,
+    )
+
+
+def _by_instance(samples: Samples, column: str, batches: Iterator[Batch]) -> Iterator[Batch]:
+    instances = samples.columns[column].dictionary_encode()
+    # The row -1 is that of a sample that is not listed.
+    has_instance = np.append(values_of(pc.binary_length(samples.columns[column])) > 0, False)
+    for batch in batches:
+        ids = {side: getattr(batch, side) for side in SIDES}
+        for side in SIDES:
+            names = getattr(batch, f"{side}_sample")
+            rows = samples.rows_of(names)
+            if not has_instance[rows].all():
+                name = str(names[int(has_instance[rows].argmin())].as_py())
+                raise InputError(f"{samples.name}: has no {column} for {name!r}. Fill it in.")
+            ids[f"{side}_instance"] = instances.take(from_numpy(rows))
+        are_others = make_instances_subjects(ids)
+        yield batch._replace(**ids, other_instances=int(are_others.sum())).filter(~are_others)
 
 
 def _as_texts(titles: Sequence[str], id_columns: int, chunk: Chunk) -> list[pa.Array]:

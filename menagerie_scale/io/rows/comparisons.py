@@ -56,10 +56,9 @@ class _Rules:
     where: Sequence[Condition]
     """Their columns follow those of `titles`, except the score's, which is read anyway."""
     loose_ids: bool
-    listed: Mapping[str, Samples]
-    """The same as `subjects`, where a table lists the samples."""
-    agreeing: Samples | None
-    """A table of samples that must agree with the subjects, since they do not come from it."""
+    samples: Samples | None
+    are_listed: bool
+    """Whether the subjects come from `samples`. If not, the two must agree."""
     extra: Sequence[str] = ()
     """The names of the last fields, which are handed on unchecked."""
 
@@ -112,7 +111,7 @@ class _Checker:
             ids = self._ids(fields)
         other_instances = 0
         if _INSTANCES[0] in ids:
-            kept = np.flatnonzero(~_make_instances_subjects(ids))
+            kept = np.flatnonzero(~make_instances_subjects(ids))
             other_instances = len(scores) - len(kept)
             scores, ids, extra = scores[kept], _all_taken(ids, kept), _all_taken(extra, kept)
             claims = None if claims is None else claims[kept]
@@ -142,13 +141,15 @@ class _Checker:
         for side, find in self._subjects.items():
             ids.setdefault(f"{side}_sample", ids[side])
             ids[side] = find(ids[side].dictionary_encode())
-        for side, samples in self.rules.listed.items():
-            ids[f"{side}_sample"] = ids[side]
-            ids[side] = samples.subjects_of(ids[side], self.rules.titles[side])
+        samples, are_listed = self.rules.samples, self.rules.are_listed
+        for side, sample in zip(SIDES, SAMPLES, strict=True):
+            if samples and are_listed:
+                ids[sample] = ids[side]
+                ids[side] = samples.subjects_of(ids[side], self.rules.titles[side])
         ids = {part: self._speller(part, array) for part, array in ids.items()}
         for side, sample in zip(SIDES, SAMPLES, strict=True):
-            if self.rules.agreeing and sample in ids:
-                self.rules.agreeing.require_agreement(ids[sample], ids[side])
+            if samples and not are_listed and sample in ids:
+                samples.require_agreement(ids[sample], ids[side])
         return ids
 
 
@@ -186,7 +187,7 @@ def _instance_names(cells: pa.Array) -> pa.Array:
     return from_strings([*map(instance_name, coded.dictionary.to_pylist())]).take(coded.indices)
 
 
-def _make_instances_subjects(ids: _Arrays) -> NDArray[np.bool_]:
+def make_instances_subjects(ids: _Arrays) -> NDArray[np.bool_]:
     """Join each instance to its person's id, and mark the rows across two of one person's."""
     people = [decoded(ids[side]).cast(pa.string()) for side in SIDES]
     instances = [_instance_names(ids.pop(part)) for part in _INSTANCES]
@@ -275,16 +276,14 @@ def comparisons(
     layout: str = "",
     marks_attacks: bool = False,
     subjects: Mapping[str, SubjectLookup] | None = None,
-    listed: Mapping[str, Samples] | None = None,
 ) -> Source:
     """Plan to read tables that have the same names and types, given the column for each part.
 
     With `marks_attacks`, the probe subject "attack" or "attack/..." is a presentation attack.
     """
     table, pattern = tables[0], options.subject_pattern
-    subjects, listed, agreeing = subjects or {}, listed or {}, options.samples
-    if options.lists_subjects and not names_samples_apart(columns):
-        listed, agreeing = dict.fromkeys(SIDES, options.samples), None
+    subjects = subjects or {}
+    are_listed = options.lists_subjects and not names_samples_apart(columns)
     if options.instance is not None:
         instances = instance_columns(table, options.instance)
         columns = {**columns, **dict(zip(_INSTANCES, instances, strict=True))}
@@ -297,7 +296,7 @@ def comparisons(
     if pattern is not None:
         subjects = {s: partial(subjects_in, pattern=pattern, title=titles[s]) for s in SIDES}
     id_types = {part: table.id_type(fields[part]) for part in (*SIDES, *SAMPLES) if part in fields}
-    for side in (*subjects, *listed):
+    for side in SIDES if are_listed else subjects:
         id_types.setdefault(f"{side}_sample", id_types[side])
         id_types[side] = pa.string()
     if options.instance is not None:
@@ -312,8 +311,8 @@ def comparisons(
         score,
         where,
         options.loose_ids,
-        listed,
-        agreeing,
+        options.samples,
+        are_listed,
     )
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     id_ranges = (
@@ -326,8 +325,8 @@ def comparisons(
     description = f"{table.kind}{layout}: {parts}"
     if pattern:
         description += f", subjects by '{pattern}'"
-    if listed:
-        description += f", subjects from {listed['probe'].name}"
+    if are_listed:
+        description += f", subjects from {options.samples.name}"
     if where:
         description += f", where {' and '.join(options.where)}"
     return Source(
@@ -337,7 +336,7 @@ def comparisons(
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
-        id_bounds=None if subjects or listed or options.instance else spanning(id_ranges),
+        id_bounds=None if subjects or are_listed or options.instance else spanning(id_ranges),
         conditions=options.where,
         tables=[_ScoreTable(one, read, rules, extras) for one in tables],
         named_polarity=polarity_named_by(table.title(score)),

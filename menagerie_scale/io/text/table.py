@@ -18,6 +18,7 @@ from menagerie_scale.io.model import Partition
 from menagerie_scale.io.numbers import Marker, Notation, parse_lists
 from menagerie_scale.io.table import WINDOW_ROWS, Chunk, Column, Table, converted
 from menagerie_scale.io.text.dialect import DELIMITERS, Dialect, is_number, sniff
+from menagerie_scale.io.text.lfw import open_pairs
 from menagerie_scale.io.text.lines import TextFile
 from menagerie_scale.io.text.parsing import Parser
 from menagerie_scale.options import ReadOptions
@@ -158,7 +159,11 @@ def recognises(file: File, start: bytes) -> bool:
 
 
 def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:
-    return open_text(TextFile.of(file, options.encoding), options)
+    table = open_text(TextFile.of(file, options.encoding), options)
+    if table.dialect.rows and options.format == "auto":
+        last_row, delimiter = table.dialect.rows[-1], table.dialect.delimiter
+        return open_pairs(table.text, delimiter, last_row, options.missing_score) or table
+    return table
 
 
 def open_text(text: TextFile, options: ReadOptions, delimiter: str | None = None) -> TextTable:
