@@ -62,6 +62,7 @@ class GroupTable:
             )
         self._cells, self._subject = cells, reading.subject
         self._quantiles, self._loose_ids = options.quantiles, reading.loose_ids
+        self._has_instances = reading.instance is not None
         by = dict.fromkeys(int(named_column(self._table, "by", name)) for name in options.by)
         titles = [self._table.title(at) for at in by]
         if len(set(titles)) < len(titles):
@@ -106,13 +107,13 @@ class GroupTable:
     def _memberships(self, subject_ids: pa.Array, find_ids: bool = False) -> list[Membership]:
         @cache
         def matches(at: int) -> int:
-            return int(flags_of(pc.is_in(subject_ids, value_set=self._ids(at))).sum())
+            return len(self._places(subject_ids, self._ids(at)).drop_null())
 
         at = _declared_ids(self._table, self._subject, self._values)
         if at is None:
             at = _likely_ids(self._table, self._values, matches)
         index = self._index(at)
-        places = pc.index_in(subject_ids, value_set=index.ids)
+        places = self._places(subject_ids, index.ids)
         is_listed = flags_of(places.is_valid())
         if not is_listed.any():
             raise InputError(
@@ -137,6 +138,14 @@ class GroupTable:
                 )
             found.append(groups)
         return found
+
+    def _places(self, subject_ids: pa.Array, listed_ids: pa.Array) -> pa.Array:
+        """A finger or eye that is not listed itself, such as 17:L, has the row of its person."""
+        places = pc.index_in(subject_ids, value_set=listed_ids)
+        if not self._has_instances:
+            return places
+        people = pc.replace_substring_regex(subject_ids, ":[^:]*$", "")
+        return pc.coalesce(places, pc.index_in(people, value_set=listed_ids))
 
     def _column(self, at: int) -> pa.Array:
         return self._cells.column(at).cast(pa.large_string()).combine_chunks()
