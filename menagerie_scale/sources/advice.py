@@ -58,6 +58,10 @@ class _Pairs:
         self.sides = self.found.sides(has_scores=has_scores)
         self.scores = self.found.scores if has_scores else []
         labels = self.found.labels[:1]
+        if has_scores and labels:
+            # Beside scores, a column of one value may be anything.
+            labels = labels if len({*self.found.cells.get(labels[0], [])}) > 1 else []
+        self.labels = labels
         columns = [*self.sides.pair, *labels, *self.scores[:1]]
         rows = [*zip(*(self.found.cells.get(at, []) for at in columns), strict=False)]
         self.rows = [row for row in rows if not labels or label_meaning(row[2]) != ATTACK]
@@ -66,7 +70,7 @@ class _Pairs:
 
     @cached_property
     def pattern(self) -> str | None:
-        if self.found.labels:
+        if self.labels:
             labels = np.array([label_meaning(row[2]) == GENUINE for row in self.rows])
             return pattern_by_labels(*_sides_of(self.rows), labels)
         rows = [row for row in self.rows if re.fullmatch(r"[-+]?\d+([.,]\d*)?(e.?\d+)?", row[-1])]
@@ -81,7 +85,7 @@ class _Pairs:
     @property
     def has_subjects(self) -> bool:
         has_equal_ids = any(len(pair) == 1 for pair in self.pairs)
-        if self.found.labels:
+        if self.labels:
             genuine = [row for row in self.rows if label_meaning(row[2]) == GENUINE]
             has_equal_ids = 2 * sum(row[0] == row[1] for row in genuine) > len(genuine)
         return names_samples_apart(self.sides.columns) or (has_equal_ids and not self.pattern)
@@ -102,7 +106,7 @@ def _advice(
     neighbours = []
     if own is None or not own.has_subjects:
         neighbours = _neighbours(table, named, options, runtime)
-        if own is None or not own.found.labels:
+        if own is None or not own.labels:
             key = _key(table, own, neighbours)
     if (pairs := key or own) is None:
         return advice
@@ -154,7 +158,7 @@ def _key(table: Table, own: _Pairs | None, neighbours: Sequence[Table]) -> _Pair
             continue
         with suppress(InputError):
             key = _Pairs(each, ReadOptions(), has_scores=False)
-            if not key.found.labels and not names_samples_apart(key.sides.columns):
+            if not key.labels and not names_samples_apart(key.sides.columns):
                 continue
             if own is None:
                 rows = sorted(sum(part.rows for part in t.slices([0])) for t in (table, each))
@@ -190,7 +194,7 @@ def _name_columns(advice: Advice, own: _Pairs, has_key: bool, has_samples: bool)
     columns: dict[str, Column] = {}
     if not has_key:
         # Lists of trials name the enrolment first, and other files of scores the probe.
-        is_list = bool(own.found.labels) or has_samples
+        is_list = has_samples or (bool(own.labels) and not own.has_subjects)
         sides = own.found.sides(has_scores=True, reference_first=is_list)
         columns = {side: sides.columns[side] for side in SIDES}
         if not sides.are_stated:
@@ -210,7 +214,7 @@ def _typed(column: Column) -> str:
 
 
 def _find_subjects(advice: Advice, pairs: _Pairs, is_key: bool) -> None:
-    labels = pairs.found.labels
+    labels = pairs.labels
     if labels and not is_key and "label" not in pairs.found.given:
         advice.add(label=_typed(labels[0]))
     if pairs.pattern:

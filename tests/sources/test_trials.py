@@ -228,7 +228,7 @@ def test_genuine_pairs_link_samples_into_fragments(shrink_plan, monkeypatch):
         enrol_subject=frame.enrol.map(lowest), test_subject=frame.test.map(lowest)
     )
     assert rows == rows_in(linked)
-    assert 12 < (fragments := len({*lowest.values()}))
+    assert (fragments := len({*lowest.values()})) > 12
     assert f"60 samples into {fragments} subjects" in findings["linked_subjects"]
     assert "fragments of people" in findings["linked_subjects"]
 
