@@ -1,4 +1,4 @@
-"""`python -m benchmarks.groups`: what --groups adds to an audit."""
+"""`python -m benchmarks.groups`: what --groups and conditions add to an audit."""
 
 import sys
 from functools import partial
@@ -7,6 +7,8 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from benchmarks import known_ranks, trials
 from benchmarks.reporting import gib, print_heading, print_machine, print_row
@@ -14,7 +16,8 @@ from benchmarks.trials import COUNT
 
 MOST_ADDED = 0.25
 PROMISED_FROM_ROWS = 100_000_000
-CHOICES = ((), ("sex",), ("country",), ("sex", "country", "age"))
+CONDITIONS = ("device", "quality")
+CHOICES = ((), ("device",), ("quality",), ("sex",), ("country",), ("sex", "country", "age"))
 
 
 def write_groups(file: Path, subjects: int, seed: int) -> None:
@@ -26,6 +29,18 @@ def write_groups(file: Path, subjects: int, seed: int) -> None:
         "age": rng.integers(18, 90, subjects),
     }
     pd.DataFrame(columns).to_csv(file, index=False)
+
+
+def add_conditions(folder: Path, seed: int) -> None:
+    """Give each row one of five devices, and a quality from 0 to 100."""
+    rng, devices = np.random.default_rng(seed), pa.array([f"device {n}" for n in range(5)])
+    for file in sorted(folder.iterdir()):
+        group_rows = pq.read_metadata(file).row_group(0).num_rows
+        table = pq.read_table(file)
+        table = table.append_column("device", devices.take(rng.integers(0, 5, len(table))))
+        table = table.append_column("quality", pa.array(rng.integers(0, 101, len(table), np.int16)))
+        coded = [name for name in table.column_names if name != "score"]
+        pq.write_table(table, file, row_group_size=group_rows, use_dictionary=coded)
 
 
 @click.command()
@@ -40,9 +55,9 @@ def write_groups(file: Path, subjects: int, seed: int) -> None:
 def main(
     rows: int, subjects: int | None, memory_limit: str, seed: int, repeats: int, folder: Path | None
 ) -> None:
-    """Audit the same scores without groups, and by 2 sexes, 100 countries and quartiles of age.
+    """Audit the same scores plainly, by a condition, and by 2 sexes, 100 countries and age.
 
-    From 1e8 rows and the usual number of subjects, exit with 1 if groups add over 25% to the time.
+    From 1e8 rows and the usual number of subjects, exit with 1 if --by adds over 25% to the time.
     """
     recipe = known_ranks.Recipe(rows, subjects or trials.usual_subjects(rows), seed)
     print_machine()
@@ -50,11 +65,13 @@ def main(
     print_heading(title, "--by", "Time", "Added", "CPU time", "Added", "Peak memory")
     with trials.temporary_folder(folder) as work:
         trials.apart(known_ranks.write, recipe, work / "scores")
+        trials.apart(add_conditions, work / "scores", seed)
         trials.apart(write_groups, work / "groups.csv", recipe.subjects, seed)
         runs = []
         for by in CHOICES:
             options = [f"--memory-limit={memory_limit}", *(f"--by={column}" for column in by)]
-            options += [f"--groups={work / 'groups.csv'}"] if by else []
+            if set(by) - set(CONDITIONS):
+                options.append(f"--groups={work / 'groups.csv'}")
             audit = partial(trials.audit_trial, work / "scores", work, options)
             runs.append(run := trials.best_of(repeats, audit).measured.checked())
             times = (run.seconds, runs[0].seconds), (run.cpu_seconds, runs[0].cpu_seconds)

@@ -21,6 +21,7 @@ from menagerie_scale.engine.searches import searching_sides
 from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
+from menagerie_scale.io.columns import FurtherOptions
 from menagerie_scale.io.keyed_values import typed_keys
 from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.opening import open_columns, refuse_unused_subject
@@ -101,7 +102,8 @@ def _audit(
     search = settings.needs_searches or analyses.needs_searches
 
     with open_job(RunOptions.pick(options)) as job:
-        source = open_scores(job, sources, reading, meaning)
+        with_columns = FurtherOptions(**vars(reading), further=analyses.further_columns)
+        source = open_scores(job, sources, with_columns, meaning)
         if not analyses.uses_subject_option:
             refuse_unused_subject(source, reading)
         checks = Checks(source, reading.accept)

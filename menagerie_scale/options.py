@@ -265,7 +265,8 @@ def takes_options(
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()
-        declared = [each for group in groups for each in fields(group)]
+        # Two analyses may share options, by inheritance.
+        declared = list(dict.fromkeys(each for group in groups for each in fields(group)))
         declared += [each for each in fields(ReadOptions) if each.name in reading]
         parameters = [*own, *map(_parameter, declared)]
         known = [each.name for each in parameters if each.kind is not each.VAR_POSITIONAL]

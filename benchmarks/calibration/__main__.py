@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from benchmarks.calibration import (
+    conditions,
     corners,
     coverage,
     differences,
@@ -38,6 +39,7 @@ def main(arguments: list[str] | None = None) -> int:
         "Subject or sample": samples.DESIGNS,
         "Coverage of 95% intervals": coverage.DESIGNS,
         "Groups": groups.DESIGNS,
+        "Conditions": conditions.DESIGNS,
         "Differences between systems": differences.DESIGNS,
     }
     failures = 0

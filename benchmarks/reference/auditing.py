@@ -121,6 +121,7 @@ def audit(
         ),
         "detection_cost": [costs.detection_cost(table, prior, sign) for prior in dcf],
         "sample_effects": samples,
+        "conditions": {},  # Their twins take each row's value: see conditions.py.
         "groups": audit_groups(
             data,
             subjects,

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,11 +79,16 @@ def _rates(data: Comparisons, ids: pd.Index, name: str, threshold: float) -> dic
     def inside(rows: pd.DataFrame) -> pd.DataFrame:
         return rows[rows.probe.isin(ids) & rows.reference.isin(ids)]
 
+    return {"subjects": len(ids), **rates_of(data, inside, name, threshold)}
+
+
+def rates_of(
+    data: Comparisons, inside: Callable[[pd.DataFrame], pd.DataFrame], name: str, threshold: float
+) -> dict[str, Any]:
     genuine, impostor, failed = map(inside, (data.genuine, data.impostor, data.failed))
     attempts = pd.concat([genuine, failed[failed.probe == failed.reference].assign(score=np.nan)])
     scored = [genuine.probe.nunique(), both_ways(impostor).probe.nunique()]
     figures = {
-        "subjects": len(ids),
         "missing": name == MISSING,
         "thin": min(filter(None, scored), default=0) <= 30,
         "genuine": len(genuine),

@@ -20,6 +20,7 @@ ANALYSES = (
     "identification",
     "sample_effects",
     "groups",
+    "conditions",
     "suspects",
     "requirements",
 )

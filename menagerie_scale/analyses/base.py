@@ -40,6 +40,8 @@ class Analysis(ABC):
     """Of "probe" and "reference", those whose sample ids its passes read."""
     fmr_targets: Sequence[float] = ()
     """The FMRs at which it needs an operating point."""
+    further_columns: Sequence[str] = ()
+    """Those that it reads from `Batch.extra` in the scan, if the scores have them."""
     needs_searches = False
     """Whether it reads `Measurements.searches`."""
     uses_subject_option = False
@@ -49,6 +51,10 @@ class Analysis(ABC):
     def __init__(self, options: Any, reading: ReadOptions) -> None:
         """Take the analysis's own options. Bad ones are refused here, before any score is read."""
         self.options = options
+
+    def left_over(self) -> dict[str, Any]:
+        """Return what remains of any option that it shares with a later analysis."""
+        return {}
 
     def before_scan(self, job: Job, source: Source) -> Aggregation[Any]:
         """Return an aggregation of `CodedBatch`es to share the scan, the one pass that has ids."""
@@ -85,9 +91,11 @@ class Analyses:
             if name not in declared or options.is_on:
                 self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
                 self.by_name[name].pseudonym = pseudonym
+                keywords = {**keywords, **self.by_name[name].left_over()}
         self._all = chosen = list(self.by_name.values())
         self.sample_sides = {side for each in chosen for side in each.sample_sides}
         self.fmr_targets = [target for each in chosen for target in each.fmr_targets]
+        self.further_columns = tuple(name for each in chosen for name in each.further_columns)
         self.needs_searches = any(each.needs_searches for each in chosen)
         self.uses_subject_option = any(each.uses_subject_option for each in chosen)
 

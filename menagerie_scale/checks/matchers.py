@@ -54,10 +54,13 @@ def _two_matchers(split: Split) -> tuple[Part, Part, str] | None:
         typical = working[int(rows.searchsorted(rows[-1] / 2))]
         for part in working:
             bar = _UNLIKE_IF_NAMED if _name_matchers(_names(split, typical, part)) else _UNLIKE
+            if _are_conditions(split, typical, part):
+                bar = 0
             if part is not typical and (difference := _difference(typical, part, bar)):
                 return typical, part, difference
         # Conditions may lie on both sides of the typical one, so the extremes may differ more.
-        if difference := _difference(working[0], working[-1], _UNLIKE / 2):
+        bar = 0 if _are_conditions(split, working[0], working[-1]) else _UNLIKE / 2
+        if difference := _difference(working[0], working[-1], bar):
             return working[0], working[-1], difference
         one, other = sorted(working, key=lambda part: (-len(part.rows), part.value))[:2]
         if _lists_comparisons_again(split, one, other):
@@ -65,6 +68,19 @@ def _two_matchers(split: Split) -> tuple[Part, Part, str] | None:
     if apart := _far_apart(split):
         return *apart, "a wide gap lies between their impostor scores"
     return None
+
+
+def _are_conditions(split: Split, one: Part, other: Part) -> bool:
+    """Whether a column of --by tells the parts apart, so that their scores may well differ.
+
+    Opposite polarities, scales that lie far apart, or a name such as "matcher" still count.
+    """
+    columns = (one.sample.columns.get(name) for name in one.sample.conditions)
+    return not _name_matchers(_names(split, one, other)) and any(
+        not np.isin(column.codes[one.rows], column.codes[other.rows]).any()
+        for column in columns
+        if column
+    )
 
 
 def _names(split: Split, one: Part, other: Part) -> str:
@@ -195,6 +211,8 @@ def _lists_comparisons_again(split: Split, one: Part, other: Part) -> bool:
     sample, names = one.sample, _names(split, one, other)
     is_named = _name_matchers(names)
     if not is_named and (CAPTURE_NAME.search(names) or INSTANCE_NAME.search(names)):
+        return False
+    if split.kind != "column" and _are_conditions(split, one, other):
         return False
     has_samples = sample.probe_sample.any() and sample.reference_sample.any()
     if not (is_named or has_samples or split.kind != "column") or not same_comparisons(one, other):

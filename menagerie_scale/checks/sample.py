@@ -77,6 +77,8 @@ class Sample:
     """The field after the subject in both sample ids, by the pattern that takes it in too."""
     has_every_file: bool
     has_whole_files: bool
+    conditions: Sequence[str] = ()
+    """The further columns that --by names."""
 
     @cached_property
     def genuine(self) -> Array:
@@ -137,7 +139,8 @@ def _plan(
     inspect: Callable[[Sample], list[Finding]],
 ) -> tuple[list[Partition], list[Partition], Callable[..., list[Finding]]]:
     """Return the windows to read, the partitions computed for them, and what inspects them."""
-    extra, matrices = _columns_to_read(tables), _matrices(source)
+    conditions = [name for names in source.further_columns.values() for name in names]
+    extra, matrices = _columns_to_read(tables, conditions), _matrices(source)
     files = len(source.tables) + len(matrices)
     matrices = evenly(matrices, most_matrices)
     source_rows = sum(each.rows for each in source.partitions)
@@ -158,6 +161,7 @@ def _plan(
         origins=[origin.name for origin in source.origins],
         has_every_file=files == len(tables) + len(matrices),
         has_whole_files=not computed and source_rows <= share * files,
+        conditions=conditions,
     )
     return sampled, computed, inspecting
 
@@ -169,7 +173,7 @@ def _chosen(tables: Sequence[ScoreTable]) -> list[ScoreTable]:
     return [tables[at] for at in sorted({*firsts, *evenly(range(len(tables)), _MOST_FILES)})]
 
 
-def _columns_to_read(tables: Sequence[ScoreTable]) -> list[str]:
+def _columns_to_read(tables: Sequence[ScoreTable], conditions: Sequence[str] = ()) -> list[str]:
     """The further columns that all the tables have, with the likeliest to matter first."""
     by_table = [table.extra_columns for table in tables]
     types = by_table[0] if tables else {}
@@ -180,7 +184,7 @@ def _columns_to_read(tables: Sequence[ScoreTable]) -> list[str]:
     ]
 
     def unlikeliness(name: str) -> tuple[bool, bool]:
-        is_telling = any(
+        is_telling = name in conditions or any(
             p.search(name) for p in (MATCHER_NAME, STATUS_NAME, INSTANCE_NAME, _RANK_NAME)
         )
         return not is_telling, pa.types.is_floating(types[name])
@@ -266,6 +270,7 @@ def _inspect_sample(
     origins: list[str],
     has_every_file: bool,
     has_whole_files: bool,
+    conditions: Sequence[str],
 ) -> list[Finding]:
     found = [window for some in by_task for window in some]
     scores = np.concatenate([np.empty(0, np.float32), *(window.score for window in found)])
@@ -312,6 +317,7 @@ def _inspect_sample(
         name_fields,
         has_every_file,
         has_whole_files,
+        conditions,
     )
     return inspect(sample)
 

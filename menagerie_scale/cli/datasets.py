@@ -7,7 +7,7 @@ import click
 
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions
-from menagerie_scale.text import printable
+from menagerie_scale.text import clipped, printable
 from menagerie_scale.tools.simulate.options import SimulationOptions
 
 dataset_output = click.option(
@@ -35,6 +35,9 @@ def import_command(sources: tuple[str, ...], output: str, **options: Any) -> Non
     counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in imported.set_aside.items()]
     if counts:
         summary += f" Noted in its manifest: {'; '.join(counts)}."
+    if imported.left_out:
+        names = clipped(", ".join(imported.left_out), 80)
+        summary += f" It lacks the other columns ({names}), so --by and --where need the sources."
     show_dataset(summary, imported.folder)
 
 

@@ -38,10 +38,10 @@ def declared_options(*groups: type[Options]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         # Click lists first the option that was added last.
-        for group in reversed(groups):
-            for declared in reversed(fields(group)):
-                if not declared.metadata["python_only"]:
-                    command = _click_option(declared, group.heading)(command)
+        headings = {declared: group.heading for group in groups for declared in fields(group)}
+        for declared, heading in reversed(headings.items()):
+            if not declared.metadata["python_only"]:
+                command = _click_option(declared, heading)(command)
         return command
 
     return decorate

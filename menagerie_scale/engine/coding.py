@@ -23,7 +23,10 @@ class CodedBatch(NamedTuple):
 
     source: Batch
     columns: Columns
-    """`key`, `pair`, `kind`, and the hashes of the sample ids that later passes need."""
+    """`key`, `pair`, `kind`, and the hashes of the sample ids that later passes need.
+
+    An aggregation with `carried_bytes` adds columns of its own, which later passes can select.
+    """
     genuine: Array
     """The places of the genuine rows, failures included."""
     genuine_samples: tuple[pa.Array, pa.Array] | None

@@ -46,6 +46,8 @@ class Aggregation(ABC, Generic[Result]):
 
     phase = "Counting"
     """Names the pass in the progress bar, and its tasks in Dask's dashboard."""
+    carried_bytes = 0
+    """If it shares the scan, those of the columns that it adds to each row for later passes."""
 
     @abstractmethod
     def empty(self) -> Any:

@@ -156,7 +156,8 @@ class RankedScores:
         return sum(partition.rows for partition in self.select(Selection(classes, ())))
 
     def select(self, selection: Selection) -> list[Partition]:
-        if unknown := {*selection.classes} - {*CLASSES} | {*selection.columns} - {*COLUMNS}:
+        columns = {*COLUMNS, *(name for each in self.ranges[:1] for name in each.keys.layout)}
+        if unknown := {*selection.classes} - {*CLASSES} | {*selection.columns} - columns:
             raise TypeError(f"The scores have no class or column called {sorted(unknown)}.")
         partitions = []
         for scores in self.ranges + self.failures:

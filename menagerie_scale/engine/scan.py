@@ -95,6 +95,8 @@ def scan(
     sample_columns = [f"{s}_sample" for s in SIDES if s in sample_sides and has_samples[s]]
     # Sizes allow for the wider pair of codes, since the number of subjects is not yet known.
     width = np.dtype(source.score_type).itemsize + _WORD * (1 + len(sample_columns))
+    if carried_bytes := sum(each.carried_bytes for each in aggregations):
+        width, source = width + carried_bytes, replace(source, cross_match=None)
 
     pilot = run_pilot(job, source, width, inspection)
     job.plan = job.plan.for_ids(pilot.id_bytes)  # Later passes may read the source too.

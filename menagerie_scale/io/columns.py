@@ -128,6 +128,13 @@ class ListOptions(SideOptions):
         return is_wanted or any(has_usual_name(cell, part) for part in parts)
 
 
+@dataclass(frozen=True)
+class FurtherOptions(ReadOptions):
+    """For a command that wants some further columns in `Batch.extra`, if the scores have them."""
+
+    further: tuple[str, ...] = option((), "")
+
+
 def refuse_total(name: str, side: str, label: object, *, is_total: bool = False) -> None:
     """The last row or column of a spreadsheet may sum up the others, and pass for a subject."""
     if is_total or simplified(str(label)) in _TOTALS:
@@ -227,6 +234,26 @@ def instance_columns(table: Table, given: str) -> tuple[Column, Column]:
     if len(columns) == 1 and (stem := _stem_of_pair(table, table.title(columns[0]))):
         return instance_columns(table, stem)
     return columns[0], columns[-1]
+
+
+def further_columns(names: Collection[str], given: str) -> tuple[str, ...]:
+    """Return the one of `names` that --by means, or the probe's and the reference's, or none.
+
+    "device" finds probe_device and reference_device. "a,b" names any two.
+    """
+
+    def first(wanted: Collection[str]) -> list[str]:
+        return [name for name in names if simplified(name) in wanted][:1]
+
+    if given in names:
+        return (given,)
+    if own := first([simplified(given)]):
+        return tuple(own)
+    two = [[simplified(name)] for name in given.split(",")]
+    pair = [
+        name for side in (two if len(two) == 2 else _sided_names(given)) for name in first(side)
+    ]
+    return tuple(pair) if len(pair) == 2 else ()
 
 
 def _stem_of_pair(table: Table, name: str) -> str | None:

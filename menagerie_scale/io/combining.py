@@ -92,6 +92,11 @@ def combine(sources: Sequence[Source], origins: list[Origin]) -> Source:
         tables=[table for source in sources for table in source.tables],
         cross_match=sources[0].cross_match if len(sources) == 1 else None,
         conditions=sources[0].conditions,
+        further_columns={
+            given: names
+            for given, names in sources[0].further_columns.items()
+            if all(source.further_columns.get(given) == names for source in sources)
+        },
         id_bounds=spanning(source.id_bounds for source in sources),
         id_types={
             part: common_type(source.id_types[part] for source in sources)

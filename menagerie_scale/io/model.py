@@ -249,6 +249,8 @@ class Source:
     """Those of its files and frames that have one comparison a row."""
     conditions: tuple[str, ...] = ()
     """Those of --where, which its partitions apply."""
+    further_columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each name that was asked for and found, its one or two columns in `Batch.extra`."""
     listed_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By option, the ids that --exclude and --merge name. Each should be met in some row."""
     may_repeat_rows: bool = True

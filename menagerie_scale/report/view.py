@@ -1,5 +1,6 @@
 """What the summary, the report and the plots are handed, and the sections that a page holds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args, get_origin
@@ -168,3 +169,11 @@ class AuditData(Figures):
             for name, each in view.colourings().items()
             if each.column in self.subjects.column_names
         }
+
+
+def file_endings(columns: list[str]) -> dict[str, str]:
+    """Columns go by number where their names would not tell the files apart."""
+    words = ["-".join(re.findall(r"\w+", column.lower()))[:40] for column in columns]
+    if not all(words) or len(set(words)) < len(words):
+        words = [str(number) for number in range(1, len(columns) + 1)]
+    return {column: f"-by-{word}" for column, word in zip(columns, words, strict=True)}

@@ -56,6 +56,8 @@ class AuditResult(AuditData):
         minDCF at each prior of `dcf`, and minCllr.
     groups : dict of Grouping
         By column of `by`, as its table spells it.
+    conditions : dict of Condition
+        By column of `by` that belongs to the scores or to `samples`.
     suspects : Suspects
         People who may be enrolled twice, and samples that may be mislabelled.
     requirements : tuple of Judgement

@@ -24,7 +24,7 @@ def unmatched_ids(source: Source, met_ids: Mapping[str, Array]) -> Iterator[Find
                 f"{source.name}: {option} lists {listed(twice)}, which may mean a subject or a "
                 "sample, as there are both. Add a header that says 'subject' or 'sample'."
             )
-        if absent := list(compress(ids, ~met.any(axis=0))):
+        if absent := list(compress(ids, met.sum(axis=0) == 0)):
             message = (
                 f"No row has {len(absent):,} of the {len(ids):,} ids that {option} names: "
                 f"{listed(absent)}. Ids are text, so 007 is not 7. Correct or remove them."

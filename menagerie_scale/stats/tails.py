@@ -29,11 +29,11 @@ def normal_above(z: float) -> float:
     return float(scipy.special.log_ndtr(-z)) / _LN10
 
 
-def binomial_at_least(count: int, trials: int, p: float) -> float:
+def binomial_at_least(count: float, trials: float, p: float) -> float:
     return _beta_below(count, trials - count + 1, p) if count > 0 else 0.0
 
 
-def binomial_at_most(count: int, trials: int, p: float) -> float:
+def binomial_at_most(count: float, trials: float, p: float) -> float:
     return binomial_at_least(trials - count, trials, 1 - p)
 
 

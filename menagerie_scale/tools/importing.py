@@ -59,6 +59,8 @@ class Imported:
         and self-comparisons that were left out, say, or labels that contradict the ids.
     read_as : str
         The layout in which the sources were read, in words.
+    left_out : tuple of str
+        The sources' further columns, which a dataset does not keep.
     """
 
     folder: str
@@ -66,6 +68,7 @@ class Imported:
     parts: int
     set_aside: dict[str, int]
     read_as: str
+    left_out: tuple[str, ...] = ()
 
 
 @takes_options(ReadOptions, MeaningOptions, RunOptions)
@@ -115,7 +118,10 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
             manifest = _manifest(source, parts)
             folder.side_files[MANIFEST] = lambda stream: stream.write(manifest.to_json())
     set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
-    return Imported(redact(os.fspath(output)), rows, len(parts), dict(set_aside), manifest.read_as)
+    left_out = tuple(dict.fromkeys(name for table in source.tables for name in table.extra_columns))
+    return Imported(
+        redact(os.fspath(output)), rows, len(parts), dict(set_aside), manifest.read_as, left_out
+    )
 
 
 def _refuse_foreign_manifest(folder: Location) -> None:

@@ -23,6 +23,7 @@ from menagerie_scale.analyses.groups.representation import censuses, judge_overl
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, GroupRates
 from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.analyses.groups.values import Membership
+from menagerie_scale.analyses.privacy import holds_id
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
@@ -47,6 +48,9 @@ class Groups(Analysis):
         super().__init__(options, reading)
         self._table = GroupTable(options, reading)
 
+    def left_over(self) -> dict[str, Any]:
+        return {"by": self._table.other_columns}
+
     def before_scan(self, job: Job, source: Source) -> Aggregation[Any]:
         self._table.check(source.subjects, job.runtime.budget, source.uses_subject_option)
         return super().before_scan(job, source)
@@ -60,7 +64,9 @@ class Groups(Analysis):
             return
         self._columns, self._in_subject_table, notes = concealed(real, self.pseudonym)
         self._findings += [*missing_groups(self._columns), *notes]
-        if any(each.title_holds_id for each in real):
+        if holds_id(self._table.other_columns, scanned.subject_ids) or any(
+            each.title_holds_id for each in real
+        ):
             self.options = replace(self.options, by=[each.column for each in self._columns])
 
     def measure(self, job: Job, trial: Trial, measurements: Measurements) -> CountByGroup:

@@ -4,24 +4,22 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
-from menagerie_scale.analyses.groups.result import Grouping, GroupRates
-from menagerie_scale.analyses.groups.view import GroupsView, file_endings
+from menagerie_scale.analyses.groups.result import Grouping
+from menagerie_scale.analyses.groups.view import GroupsView
 from menagerie_scale.analyses.groups.wording import largest
-from menagerie_scale.io.columns import simplified
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
 from menagerie_scale.report.plots.methods import Plots
+from menagerie_scale.report.plots.part_rates import MOST_ROWS, chosen_column, draw_rates
 from menagerie_scale.report.plots.zoo import draw_zoo
+from menagerie_scale.report.view import file_endings
 from menagerie_scale.report.wording.numbers import share
-from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import clipped
 
-_MOST_ROWS, _MOST_IN_MATRIX, _MOST_ANNOTATED = 30, 24, 12
-_WIDEST_LINEAR_RATIO = 20
+_MOST_IN_MATRIX, _MOST_ANNOTATED = 24, 12
 _SHADES = LinearSegmentedColormap.from_list("fmr", ["#e9e6f6", "#9488d0", palette.GENUINE])
 
 
@@ -36,7 +34,11 @@ class GroupPlots(Plots):
     def group_rates(self, by: str | None = None) -> Drawing:
         """Draw each group's FMR and FNMR, with intervals, for a column: by default the first."""
         column = self._column(by)
-        return _draw_group_rates(self._groupings[column], self.audit.system_threshold, column)
+        grouping = self._groupings[column]
+        names = largest(grouping, MOST_ROWS)
+        caption = f"By {clipped(column)}{_which(names, grouping)}"
+        rates = {name: grouping.rates[name] for name in names}
+        return draw_rates(rates, self.audit.system_threshold, caption)
 
     def fmr_matrix(self, by: str | None = None) -> Drawing:
         """Draw the FMR of each group's probes against each group's references."""
@@ -50,12 +52,7 @@ class GroupPlots(Plots):
     def _column(self, by: str | None) -> str:
         if not (columns := list(self._groupings)):
             raise NothingToDraw("This audit has no groups. Run it with --groups FILE --by COLUMN.")
-        if by in columns:
-            return by
-        for column in columns:
-            if by is None or simplified(column) == simplified(by):
-                return column
-        raise NothingToDraw(f"This audit has no groups by {by!r}. Choose from {columns}.")
+        return chosen_column(columns, by, "groups")
 
     def _by_file(self) -> dict[str, Callable[[], Drawing]]:
         makers = super()._by_file()
@@ -68,60 +65,9 @@ class GroupPlots(Plots):
         return makers
 
 
-def _draw_group_rates(grouping: Grouping, system: ErrorRates, column: str) -> Drawing:
-    names = largest(grouping, _MOST_ROWS)
-    groups = [grouping.rates[name] for name in names]
-    with drawing(1.35 + 0.24 * len(names)) as figure:
-        left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
-        _rates(left, groups, "fmr", system.fmr, palette.IMPOSTOR)
-        _rates(right, groups, "fnmr", system.fnmr, palette.GENUINE)
-        for axes, title in ((left, "False accepts (FMR)"), (right, "False rejects (FNMR)")):
-            axes.set_title(f"{title}, log scale" if axes.get_xscale() == "log" else title)
-        left.set_yticks(range(len(names)), map(clipped, names))
-        left.set_ylim(len(names) - 0.4, -0.6)
-        figure.supxlabel(
-            f"By {clipped(column)}{_which(names, grouping)}, with 95% intervals. "
-            "Dashed: the whole system. Hollow: thin evidence.",
-            fontsize=8.5,
-            color=palette.MUTED,
-        )
-    return figure
-
-
 def _which(names: list[str], grouping: Grouping) -> str:
     total = len(grouping.rates)
     return f" (the largest {len(names)} of {total} groups)" if len(names) < total else ""
-
-
-def _rates(axes: Axes, groups: list[GroupRates], kind: str, overall: float, colour: str) -> None:
-    known = [(row, group) for row, group in enumerate(groups) if getattr(group, kind) is not None]
-    rows = np.array([row for row, _ in known])
-    values = np.array([getattr(group, kind) for _, group in known])
-    low, high = np.reshape([getattr(g, f"{kind}_interval") for _, g in known], (-1, 2)).T
-    hollow = np.array([g.thin or getattr(g, f"{kind}_thin") for _, g in known], dtype=bool)
-    marks = np.concatenate([values, high, [overall]])
-    marks = marks[marks > 0] if marks.any() else np.ones(1)
-    if marks.max() > _WIDEST_LINEAR_RATIO * marks.min():
-        start = marks.min() / 3
-        axes.set(xscale="log", xlim=(start, min(1, marks.max() * 1.3)))
-        steps = (1, 2, 5) if marks.max() < 200 * start else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=6))
-        axes.xaxis.set_minor_locator(NullLocator())
-    else:
-        start = 0
-        axes.set_xlim(0, marks.max() * 1.05)
-        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    as_percentages(axes.xaxis)
-    if overall > 0:
-        axes.axvline(overall, color=palette.MUTED, linewidth=0.9, dashes=(5, 4))
-    axes.hlines(rows, low.clip(start), high, color=colour, linewidth=1.3)
-    # A logarithmic axis has no place for a rate of zero, which keeps only its interval.
-    for chosen, face in ((~hollow, colour), (hollow, "white")):
-        drawn = chosen & (values >= start)
-        (dots,) = axes.plot(values[drawn], rows[drawn], "o", color=colour, mfc=face, ms=5.5)
-        dots.set(clip_on=False, in_layout=False)
-    axes.tick_params(axis="y", length=0, labelcolor=palette.INK, labelsize=9)
-    axes.grid(True, axis="x")
 
 
 def _draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:

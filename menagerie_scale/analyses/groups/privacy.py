@@ -1,49 +1,16 @@
 """Groups under pseudonyms: none is small enough to single anyone out, and no name holds an id."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses.groups.values import Membership
+from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.arrow import flags_of, from_strings, values_of
+from menagerie_scale.io.categories import unused_name
 from menagerie_scale.text import listing, plural
-
-SMALLEST_GROUP = 10
-POOL = "(pooled)"
-
-_SHORTEST_INSIDE = 4
-"""A shorter id is in a name by chance, unless it is a word of its own and no number."""
-_IDS_AT_ONCE = 1 << 13
-
-
-def holds_id(names: Iterable[str], ids: pa.Array) -> bool:
-    """Whether any name is an id or has one inside it, in any letter case."""
-    lengths = values_of(pc.unique(pc.utf8_length(ids))).tolist()
-    pieces = {piece for name in names for piece in _pieces(name.lower(), lengths)}
-    wanted = from_strings(list(pieces)).cast(ids.type)
-    return any(
-        flags_of(pc.is_in(pc.utf8_lower(ids.slice(at, _IDS_AT_ONCE)), wanted)).any()
-        for at in range(0, len(ids), _IDS_AT_ONCE)
-    )
-
-
-def _pieces(name: str, lengths: Sequence[int]) -> Iterator[str]:
-    for number in re.findall(r"\d+(?:\.\d+)?", name):
-        if len(number) >= _SHORTEST_INSIDE:
-            yield number
-    inside = [
-        name[at : at + length]
-        for length in lengths
-        if length >= _SHORTEST_INSIDE
-        for at in range(len(name) - length + 1)
-    ]
-    for piece in (name, *re.findall(r"[^\W_]+", name), *inside):
-        if len(piece) > 1 and not piece.isdigit():
-            yield piece
 
 
 def is_named_after_members(cells: pa.Array, ids: pa.Array) -> bool:
@@ -83,9 +50,7 @@ def with_small_groups_pooled(real: Membership) -> Membership:
         if sizes[is_pooled].sum() < SMALLEST_GROUP:
             is_pooled[group] = True
     names = [name for name, pooled in zip(real.names, is_pooled, strict=True) if not pooled]
-    pool = POOL
-    while pool in names:
-        pool = f"({pool})"
+    pool = unused_name(POOL, names)
     codes = np.where(is_pooled, len(names), np.cumsum(~is_pooled) - 1).astype(np.uint8)
     return real._replace(
         names=(*names, pool), codes=codes[real.codes], has_missing=True, is_pooled=True

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +14,10 @@ from menagerie_scale.engine.groupby import Aggregation, Selection
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.stats.arrays import Counts
 from menagerie_scale.stats.intervals import (
-    Clustering,
     Rate,
-    RateOf,
     Tally,
-    genuine_rate,
-    impostor_rate,
 )
-from menagerie_scale.stats.rates import error_rates, has_few_subjects
+from menagerie_scale.stats.part_rates import rate_fields
 
 
 class GroupTally(NamedTuple):
@@ -88,14 +84,6 @@ def count_by_group(pairs: Array, groups: Array, matrix: Array, inside: Array) ->
 _TOO_FEW = "Fewer than two groups have this rate."
 
 
-def like_the_system(group: Tally, system: Rate, rate_of: RateOf) -> Tally:
-    """A group's few errors are taken to cluster as the system's do, or more with more scores."""
-    worst_effect = rate_of(group).worst_effect if group.n.any() else 0
-    more_scores = max(1, worst_effect / system.worst_effect)
-    assumed = 1 + (system.total / system.trials - 1) * more_scores
-    return replace(group, clustering=Clustering(assumed=assumed))
-
-
 def group_rates(
     genuine: Tally, inside: Tally, failures: Counts, system: tuple[Rate, Rate], missing: bool
 ) -> GroupRates:
@@ -103,15 +91,8 @@ def group_rates(
 
     `system` is everyone's FNMR and FMR.
     """
-    genuine = like_the_system(genuine, system[0], genuine_rate)
-    inside = like_the_system(inside, system[1], impostor_rate)
     return GroupRates(
-        subjects=len(failures),
-        missing=missing,
-        thin=has_few_subjects(genuine, inside),
-        genuine=genuine.total,
-        impostor=inside.total // 2,
-        **error_rates(genuine, inside, failures),
+        subjects=len(failures), **rate_fields(genuine, inside, failures, system, missing)
     )
 
 

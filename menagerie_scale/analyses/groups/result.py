@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from menagerie_scale.stats.intervals import Interval
+from menagerie_scale.stats.part_rates import Rates
 from menagerie_scale.text import Prose
 
 RepresentationVerdict = Literal["over", "under", "not found", "untestable"]
@@ -12,39 +12,15 @@ GROUP_PREFIX = "group_"
 
 
 @dataclass(frozen=True)
-class GroupRates:
-    """One group's errors. A rate, and its interval, is None without a comparison of that class.
+class GroupRates(Rates):
+    """One group's `Rates`. An impostor comparison counts if both its subjects are in the group.
 
     Attributes
     ----------
     subjects : int
-    missing : bool
-        These are the subjects who are not in the table, or whose cell is empty. Under
-        pseudonyms, groups that are too small to show join them.
-    thin : bool
-        30 subjects or fewer have scores of a class, so that its interval is approximate.
-    genuine, impostor : int
-        The comparisons. An impostor comparison counts if both its subjects are in the group.
-    fmr, fnmr, fnmr_with_failures, fmr_interval, fnmr_interval, fnmr_with_failures_interval
-    false_matches, false_non_matches, fmr_thin, fnmr_thin
-        As in `SystemThreshold`.
     """
 
     subjects: int
-    missing: bool
-    thin: bool
-    genuine: int
-    impostor: int
-    fmr: float | None
-    fnmr: float | None
-    fmr_interval: Interval | None
-    fnmr_interval: Interval | None
-    false_matches: int
-    false_non_matches: int
-    fnmr_with_failures: float | None
-    fnmr_with_failures_interval: Interval | None
-    fmr_thin: bool
-    fnmr_thin: bool
 
 
 @dataclass(frozen=True)

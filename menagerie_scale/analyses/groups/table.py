@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses.groups.options import GroupOptions
-from menagerie_scale.analyses.groups.privacy import holds_id, is_named_after_members
+from menagerie_scale.analyses.groups.privacy import is_named_after_members
 from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
+from menagerie_scale.analyses.privacy import holds_id
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
 from menagerie_scale.io.columns import (
     USUAL_NAMES,
     describe_table,
+    has_column,
     listed,
     named_column,
     only_column,
@@ -43,11 +45,6 @@ class _Index(NamedTuple):
 
 class GroupTable:
     def __init__(self, options: GroupOptions, reading: ReadOptions) -> None:
-        if options.groups is None:
-            raise InputError(
-                f"--by {options.by[0]!r} names a column of a table of subjects, but there is no "
-                "such table. Give it with --groups FILE."
-            )
         cells = read_table(options.groups, reading, options.by)
         self._name = options.given()["groups"]
         self._table = replace(open_frame(cells), name=self._name)
@@ -63,7 +60,10 @@ class GroupTable:
         self._cells, self._subject = cells, reading.subject
         self._quantiles, self._loose_ids = options.quantiles, reading.loose_ids
         self._has_instances = reading.instance is not None
-        by = dict.fromkeys(int(named_column(self._table, "by", name)) for name in options.by)
+        # Other names may be those of conditions. If this table has none, it explains the first.
+        own = [name for name in options.by if has_column(self._table, name)] or options.by
+        self.other_columns = [name for name in options.by if name not in own]
+        by = dict.fromkeys(int(named_column(self._table, "by", name)) for name in own)
         titles = [self._table.title(at) for at in by]
         if len(set(titles)) < len(titles):
             raise InputError(f"{self._name}: two --by columns have one name. Rename one of them.")

@@ -9,22 +9,23 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.io.arrow import from_numpy, from_strings, values_of
+from menagerie_scale.io.categories import (
+    MAYBE_THOUSANDS,
+    MISSING,
+    MOST_CODES,
+    MOST_GROUPS,
+    NO_NUMBER,
+    matches,
+    unused_name,
+)
 from menagerie_scale.io.columns import listed
-from menagerie_scale.stats.arrays import Flags, Floats
+from menagerie_scale.stats.arrays import Floats
 
-MOST_GROUPS = 250
-"""In one column. With the group of missing subjects, a subject's code fits a byte."""
 NO_VALUE = -1
 
-_MOST_CODES = 10
-"""So few different numbers are taken for codes, such as 0 and 1, and never cut."""
-_MISSING = "(missing)"
 # Leading zeros mark a code, and so do more digits than a float can hold.
 _NUMBER = r"^[+-]?((0|[1-9]\d{0,14})([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?$"
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
-_NO_NUMBER = r"^(|#?n/?a|nan|<na>|null|none|unknown|[-.?])$"
-"""How programs and people write a gap among numbers. Among words these are names: NA is one."""
 
 
 class Membership(NamedTuple):
@@ -64,14 +65,14 @@ def _one_spelling(encoded: pa.DictionaryArray) -> pa.DictionaryArray:
 def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) -> Values:
     encoded = _one_spelling(cells.dictionary_encode())
     texts = encoded.dictionary
-    is_number, is_gap = _matches(texts, _NUMBER), _matches(texts, _NO_NUMBER)
+    is_number, is_gap = matches(texts, _NUMBER), matches(texts, NO_NUMBER)
     is_numeric = (is_number | is_gap).all()
     numbers = _numbers(texts.filter(from_numpy(is_number))) if is_numeric else None
     has_value = is_number if numbers is not None else values_of(pc.binary_length(texts)) > 0
     named, places = texts.filter(from_numpy(has_value)), np.full(len(texts), NO_VALUE, np.int32)
 
     words = texts.filter(from_numpy(~is_number & ~is_gap))[:3].to_pylist()
-    if words and quantiles and is_number.sum() > max(_MOST_CODES, len(texts) / 2):
+    if words and quantiles and is_number.sum() > max(MOST_CODES, len(texts) / 2):
         raise InputError(
             f"{table_name}: column {title!r} holds numbers, but also cells such as "
             f"{listed(words)}. Correct or empty those to have it cut into ranges, or give "
@@ -79,7 +80,7 @@ def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) ->
         )
 
     distinct: list[str] | Floats
-    if numbers is not None and quantiles and len(numbers) > _MOST_CODES:
+    if numbers is not None and quantiles and len(numbers) > MOST_CODES:
         distinct, places[has_value] = np.unique(numbers, return_inverse=True)
     elif len(named) <= MOST_GROUPS:
         names = named.to_pylist()
@@ -94,14 +95,10 @@ def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) ->
     return Values(title, distinct, places[values_of(encoded.indices)])
 
 
-def _matches(texts: pa.Array, pattern: str) -> Flags:
-    return flags_of(pc.match_substring_regex(texts, pattern, ignore_case=True))
-
-
 def _numbers(texts: pa.Array) -> Floats | None:
     """None if there are none, or if their commas could as well part thousands as decimals."""
     commas = texts.filter(pc.match_substring(texts, ","))
-    if not len(texts) or (len(commas) and _matches(commas, _MAYBE_THOUSANDS).all()):
+    if not len(texts) or (len(commas) and matches(commas, MAYBE_THOUSANDS).all()):
         return None
     return values_of(pc.replace_substring(texts, ",", ".").cast(pa.float64()))
 
@@ -116,12 +113,9 @@ def membership(values: Values, by_subject: NDArray[np.int32], quantiles: int) ->
         groups, names = _ranges(values.distinct[held], sizes[1:][held], quantiles)
     codes = np.full(len(sizes), len(names), np.uint8)
     codes[held + 1] = groups
-    missing = _MISSING
-    while missing in names:
-        missing = f"({missing})"
     return Membership(
         column=values.title,
-        names=(*names, missing) if has_missing else tuple(names),
+        names=(*names, unused_name(MISSING, names)) if has_missing else tuple(names),
         codes=codes[by_subject + 1],
         has_missing=has_missing,
         quantiles=not isinstance(values.distinct, list),

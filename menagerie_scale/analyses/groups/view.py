@@ -1,13 +1,12 @@
 """Groups in the conclusion, the summary and the report."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 from menagerie_scale.analyses.groups import wording
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, Groupings
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Colouring, Section, View, picture
+from menagerie_scale.report.view import Colouring, Section, View, file_endings, picture
 from menagerie_scale.text import clipped
 
 _MOST_IN_SUMMARY = 6
@@ -61,14 +60,6 @@ class GroupsView(View[Groupings]):
     def plot_stems(self) -> list[str]:
         endings = file_endings(list(self.own)).values()
         return [stem + ending for stem in ("zoo", *self.plot_files) for ending in endings]
-
-
-def file_endings(columns: list[str]) -> dict[str, str]:
-    """Columns go by number where their names would not tell the files apart."""
-    words = ["-".join(re.findall(r"\w+", column.lower()))[:40] for column in columns]
-    if not all(words) or len(set(words)) < len(words):
-        words = [str(number) for number in range(1, len(columns) + 1)]
-    return {column: f"-by-{word}" for column, word in zip(columns, words, strict=True)}
 
 
 def _colouring(column: str, grouping: Grouping) -> Colouring:

@@ -2,40 +2,25 @@
 
 from typing import NamedTuple
 
-from menagerie_scale.analyses.groups.result import (
-    Disparity,
-    Grouping,
-    Groupings,
-    Representation,
-)
+from menagerie_scale.analyses.groups.result import Disparity, Grouping, Groupings, Representation
 from menagerie_scale.report.wording.animals import (
     ANIMALS,
     Animal,
     name_cell,
 )
-from menagerie_scale.report.wording.numbers import MISSING, interval, number, p_value, rate
-from menagerie_scale.report.wording.rates import (
-    FMR_ERRORS,
-    FMR_INTERVAL,
-    FNMR_ERRORS,
-    FNMR_INTERVAL,
-    THIN,
-    marked,
-)
+from menagerie_scale.report.wording.numbers import number, p_value, rate
+from menagerie_scale.report.wording.part_rates import ERRORS, quoted, table_of_rates
 from menagerie_scale.report.wording.table import (
     Cell,
     Row,
     Table,
     figure,
-    out_of,
 )
-from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import clipped, listing, visible
 
 NO_CAUSE = "A link with a group is no proof that the group is the cause."
 _THIN_GROUP = "A thin group has 30 subjects or fewer: its intervals are approximate."
-_ERRORS = {"fmr": "false accepts", "fnmr": "false rejects"}
 
 
 class Imbalance(NamedTuple):
@@ -62,8 +47,8 @@ class Spread(NamedTuple):
         if self.low == self.high:
             return f"{self.errors} are {rate(self.low)} in each group"
         text = (
-            f"{self.errors} run from {rate(self.low)} for {_quoted(self.lowest)} to "
-            f"{rate(self.high)} for {_quoted(self.highest)}"
+            f"{self.errors} run from {rate(self.low)} for {quoted(self.lowest)} to "
+            f"{rate(self.high)} for {quoted(self.highest)}"
         )
         if self.overlapping:
             return f"{text}, but the two intervals overlap"
@@ -94,7 +79,7 @@ def imbalance_text(groupings: Groupings, most: int = 3, name_columns: bool = Fal
     if not told:
         return _no_imbalance(groupings)
     parts = [
-        f"{clipped(name) if name_columns else 'group'} {_quoted(group)} has {test.observed:,} "
+        f"{clipped(name) if name_columns else 'group'} {quoted(group)} has {test.observed:,} "
         f"{animal.singular if test.observed == 1 else animal.name} "
         f"where chance would give {number(test.expected, 2)}"
         for name, group, animal, test in told
@@ -107,7 +92,7 @@ def overview_text(groupings: Groupings) -> str:
     gaps = [
         (column, spread)
         for column, grouping in groupings.items()
-        for kind in _ERRORS
+        for kind in ERRORS
         if (spread := _spread(grouping, kind)) and not (spread.overlapping or spread.thin)
     ]
     text = imbalance_text(groupings, most=1, name_columns=True)
@@ -129,18 +114,14 @@ def _no_imbalance(groupings: Groupings) -> str:
     return "These data allow no test of whether an animal is more common in some group."
 
 
-def _quoted(group: str) -> str:
-    return f'"{clipped(group, 40)}"'
-
-
 def disparity_text(grouping: Grouping, system: ErrorRates) -> str:
     sentences = []
-    for kind, errors in _ERRORS.items():
+    for kind, errors in ERRORS.items():
         told = str(_spread(grouping, kind) or f"{errors} cannot be compared between groups")
         sentences.append(f"{told[0].upper()}{told[1:]}.")
-    if any(_without_thin(grouping, kind) for kind in _ERRORS):
+    if any(_without_thin(grouping, kind) for kind in ERRORS):
         worse = listing(
-            [text for kind in _ERRORS if (text := _thin_outlier(grouping, system, kind))]
+            [text for kind in ERRORS if (text := _thin_outlier(grouping, system, kind))]
         )
         sentences.append(f"That leaves out thin groups{f', of which {worse}' if worse else ''}.")
     return " ".join(sentences)
@@ -161,7 +142,7 @@ def _spread(grouping: Grouping, kind: str) -> Spread | None:
     below, above = (getattr(group, f"{kind}_interval") for group in ends)
     overlapping = below[1] >= above[0]
     thin = any(group.thin for group in ends)
-    return Spread(_ERRORS[kind], disparity.lowest, low, disparity.highest, high, overlapping, thin)
+    return Spread(ERRORS[kind], disparity.lowest, low, disparity.highest, high, overlapping, thin)
 
 
 def _thin_outlier(grouping: Grouping, system: ErrorRates, kind: str) -> str | None:
@@ -175,44 +156,26 @@ def _thin_outlier(grouping: Grouping, system: ErrorRates, kind: str) -> str | No
     worst = max(floors, key=lambda group: floors[group], default=None)
     if worst is None or floors[worst] <= getattr(system, name)[1]:
         return None
-    return f"{_quoted(worst)} has {rate(getattr(rates[worst], kind))} {_ERRORS[kind]}"
-
-
-def _interval(ends: Interval | None) -> Cell:
-    return Cell(interval(ends), "number", ends[1]) if ends else Cell(MISSING, "number")
+    return f"{quoted(worst)} has {rate(getattr(rates[worst], kind))} {ERRORS[kind]}"
 
 
 def rates_table(column: str, grouping: Grouping, failures: bool, most: int | None = None) -> Table:
     """With `most`, it is for a terminal: only the largest groups, and no long name."""
     groups = {name: grouping.rates[name] for name in largest(grouping, most or len(grouping.rates))}
     notes = [] if most else ["A group's FMR is over pairs of its own members."]
-    if any(group.fmr_thin or group.fnmr_thin for group in groups.values()):
-        notes.append(THIN)
     if any(group.thin for group in groups.values()):
         notes.append(_THIN_GROUP)
     if len(groups) < len(grouping.rates):
         notes.append(f"These are the largest {len(groups)} of {len(grouping.rates)} groups.")
-    rows: list[Row] = [
+    names: list[Row] = [
         {
             "Group": clipped(name, 18) if most else Cell(visible(name), "name"),
             "Subjects": figure(group.subjects, ("thin: {:,}" if group.thin else "{:,}").format),
-            "FMR": marked(group.fmr, group.fmr_thin),
-            FMR_INTERVAL: _interval(group.fmr_interval),
-            FMR_ERRORS: out_of(group.false_matches, group.impostor),
-            "FNMR": marked(group.fnmr, group.fnmr_thin),
-            FNMR_INTERVAL: _interval(group.fnmr_interval),
-            FNMR_ERRORS: out_of(group.false_non_matches, group.genuine),
-            "With failures": figure(group.fnmr_with_failures, rate) if failures else None,
         }
         for name, group in groups.items()
     ]
-    return Table(
-        f"Error rates by {clipped(column, 48)}",
-        rows,
-        [" ".join(notes)] if notes else [],
-        sortable=len(groups) > 2,
-        expendable=[FMR_ERRORS, FNMR_ERRORS, "With failures", FMR_INTERVAL, FNMR_INTERVAL],
-    )
+    title = f"Error rates by {clipped(column, 48)}"
+    return table_of_rates(title, names, list(groups.values()), failures, notes)
 
 
 def imbalance_table(column: str, grouping: Grouping) -> Table:

@@ -16,7 +16,12 @@ from numpy.typing import NDArray
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.bundles import slices_of
-from menagerie_scale.io.columns import instance_columns, polarity_named_by
+from menagerie_scale.io.columns import (
+    FurtherOptions,
+    further_columns,
+    instance_columns,
+    polarity_named_by,
+)
 from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
 from menagerie_scale.io.model import Batch, Partition, Samples, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
@@ -321,7 +326,11 @@ def comparisons(
         for column in (fields["probe"], fields["reference"])
     )
     read = [*fields.values(), *(each.column for each in where if each.column != score)]
-    extras = _extras(table, columns.values())
+    extras, others = _extras(table, columns.values()), _extras(table, [score])
+    wanted = options.further if isinstance(options, FurtherOptions) else ()
+    further = {given: names for given in wanted if (names := further_columns(others, given))}
+    carried = {name: others[name] for names in further.values() for name in names}
+    slices = slices_of(tables, [*read, *carried.values()], [score])
     description = f"{table.kind}{layout}: {parts}"
     if pattern:
         description += f", subjects by '{pattern}'"
@@ -330,7 +339,7 @@ def comparisons(
     if where:
         description += f", where {' and '.join(options.where)}"
     return Source(
-        [part.through(partial(_batches, rules)) for part in slices_of(tables, read, [score])],
+        [part.through(partial(_batches, replace(rules, extra=tuple(carried)))) for part in slices],
         score_type,
         description,
         has_probe_samples="probe_sample" in id_types,
@@ -338,6 +347,7 @@ def comparisons(
         id_types=id_types,
         id_bounds=None if subjects or are_listed or options.instance else spanning(id_ranges),
         conditions=options.where,
+        further_columns=further,
         tables=[_ScoreTable(one, read, rules, extras) for one in tables],
         named_polarity=polarity_named_by(table.title(score)),
     )

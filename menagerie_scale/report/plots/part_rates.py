@@ -1,0 +1,75 @@
+"""The error rates of groups or conditions, with their intervals."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from menagerie_scale.io.columns import simplified
+from menagerie_scale.report.plots import palette
+from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
+from menagerie_scale.stats.part_rates import Rates
+from menagerie_scale.stats.rates import ErrorRates
+from menagerie_scale.text import clipped
+
+MOST_ROWS = 30
+_WIDEST_LINEAR_RATIO = 20
+
+
+def chosen_column(columns: list[str], by: str | None, what: str) -> str:
+    if by in columns:
+        return by
+    for column in columns:
+        if by is None or simplified(column) == simplified(by):
+            return column
+    raise NothingToDraw(f"This audit has no {what} by {by!r}. Choose from {columns}.")
+
+
+def draw_rates(rates: Mapping[str, Rates], system: ErrorRates, caption: str) -> Drawing:
+    names, groups = list(rates), list(rates.values())
+    with drawing(1.35 + 0.24 * len(names)) as figure:
+        left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
+        _rates(left, groups, "fmr", system.fmr, palette.IMPOSTOR)
+        _rates(right, groups, "fnmr", system.fnmr, palette.GENUINE)
+        for axes, title in ((left, "False accepts (FMR)"), (right, "False rejects (FNMR)")):
+            axes.set_title(f"{title}, log scale" if axes.get_xscale() == "log" else title)
+        left.set_yticks(range(len(names)), [clipped(name, 31) for name in names])
+        left.set_ylim(len(names) - 0.4, -0.6)
+        figure.supxlabel(
+            f"{caption}, with 95% intervals. Dashed: the whole system. Hollow: thin evidence.",
+            fontsize=8.5,
+            color=palette.MUTED,
+        )
+    return figure
+
+
+def _rates(axes: Axes, groups: list[Rates], kind: str, overall: float, colour: str) -> None:
+    known = [(row, group) for row, group in enumerate(groups) if getattr(group, kind) is not None]
+    rows = np.array([row for row, _ in known])
+    values = np.array([getattr(group, kind) for _, group in known])
+    low, high = np.reshape([getattr(g, f"{kind}_interval") for _, g in known], (-1, 2)).T
+    hollow = np.array([g.thin or getattr(g, f"{kind}_thin") for _, g in known], dtype=bool)
+    marks = np.concatenate([values, high, [overall]])
+    marks = marks[marks > 0] if marks.any() else np.ones(1)
+    if marks.max() > _WIDEST_LINEAR_RATIO * marks.min():
+        start = marks.min() / 3
+        axes.set(xscale="log", xlim=(start, min(1, marks.max() * 1.3)))
+        steps = (1, 2, 5) if marks.max() < 200 * start else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=6))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        start = 0
+        axes.set_xlim(0, marks.max() * 1.05)
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    as_percentages(axes.xaxis)
+    if overall > 0:
+        axes.axvline(overall, color=palette.MUTED, linewidth=0.9, dashes=(5, 4))
+    axes.hlines(rows, low.clip(start), high, color=colour, linewidth=1.3)
+    # A logarithmic axis has no place for a rate of zero, which keeps only its interval.
+    for chosen, face in ((~hollow, colour), (hollow, "white")):
+        drawn = chosen & (values >= start)
+        (dots,) = axes.plot(values[drawn], rows[drawn], "o", color=colour, mfc=face, ms=5.5)
+        dots.set(clip_on=False, in_layout=False)
+    axes.tick_params(axis="y", length=0, labelcolor=palette.INK, labelsize=9)
+    axes.grid(True, axis="x")

@@ -1,0 +1,129 @@
+"""The columns that --by names in the scores or in --samples, and their keys for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from menagerie_scale.engine.coding import CodedBatch
+from menagerie_scale.engine.groupby import Aggregation
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.categories import MOST_GROUPS
+from menagerie_scale.io.columns import further_columns, listed
+from menagerie_scale.io.model import Batch, Samples, Source
+from menagerie_scale.io.table import BadCell
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.sources.conditions.keys import NO_KEY, Seen, cell_keys
+from menagerie_scale.sources.conditions.values import has_too_many
+
+
+@dataclass
+class ConditionColumn:
+    """`keys` codes a batch's cells. Once all are seen, `values_for` names those keys."""
+
+    title: str
+    fields: Sequence[str]
+    """Of `Batch.extra`, or of `Batch` for sample ids: one, or the probe's and the reference's."""
+    quantiles: int
+    decimal_comma: bool
+    samples: Samples | None = None
+    keys_by_sample: Array | None = None
+    seen_in_samples: Seen | None = None
+
+    @classmethod
+    def find(cls, source: Source, name: str, quantiles: int, decimal: str) -> "ConditionColumn":
+        in_scores, samples = source.further_columns.get(name), source.samples
+        in_samples = further_columns(samples.columns, name)[:1] if samples else ()
+        if in_scores and in_samples:
+            raise InputError(
+                f"{source.name}: --by {name!r} names a column both of the scores and of --samples. "
+                "Rename one of them."
+            )
+        if in_scores:
+            title = in_scores[0] if len(in_scores) == 1 else name
+            return cls(title, in_scores, quantiles, decimal == "comma")
+        if samples is None or not in_samples:
+            raise InputError(_not_found(source, name))
+        (title,), seen = in_samples, Seen()
+        sides = ["probe_sample"] if source.has_probe_samples else []
+        if source.has_reference_samples:
+            sides.append("reference_sample")
+        keys = cell_keys(samples.columns[title], seen, title, decimal == "comma")
+        # The last key is that of a sample which the table lacks.
+        keys = np.append(keys, np.uint32(NO_KEY))
+        column = cls(title, sides, quantiles, decimal == "comma", samples, keys, seen)
+        column.refuse_too_many(seen)
+        return column
+
+    @property
+    def is_paired(self) -> bool:
+        return len(self.fields) == 2
+
+    def keys(self, batch: Batch, seen: Seen) -> list[Array]:
+        """Return the keys of each of its fields, and note their values in `seen`."""
+        if self.samples is not None and self.keys_by_sample is not None:
+            rows = (self.samples.rows_of(getattr(batch, side)) for side in self.fields)
+            return [self.keys_by_sample[own] for own in rows]
+        cells, title = batch.extra or {}, f"the column {self.title!r} of --by"
+        try:
+            keys = [cell_keys(cells[name], seen, title, self.decimal_comma) for name in self.fields]
+        except BadCell as bad:
+            raise InputError(bad.problem) from None
+        self.refuse_too_many(seen)
+        return keys
+
+    def refuse_too_many(self, seen: Seen) -> None:
+        """A pair of columns may have any number, since its two values can still be compared."""
+        if not self.is_paired and has_too_many(seen, self.quantiles):
+            raise InputError(
+                f"--by {self.title!r}: the column has over {MOST_GROUPS} different values. Merge "
+                "some, or name another. Only numbers under 4 million (with --decimal comma, if "
+                "they have one) and dates written as 2024-03-31 are cut into ranges."
+            )
+
+
+def _not_found(source: Source, name: str) -> str:
+    message = (
+        f"{source.name}: --by {name!r} names a column that is not there, or not in every file."
+    )
+    names = [name for table in source.tables[:1] for name in table.extra_columns]
+    if names := [*names, *(source.samples.columns if source.samples else ())]:
+        message += f" The further columns are {listed(names)}."
+    if source.description.startswith("imported dataset"):
+        message += " An import keeps only ids and scores, so audit the original files."
+    return (
+        f"{message} Give a table of subjects with --groups FILE, or of samples with --samples FILE."
+    )
+
+
+def carried_names(place: int, column: ConditionColumn) -> list[str]:
+    """Return the names under which the rows carry the keys of the column at that place."""
+    return [f"condition {place} {side}" for side in range(len(column.fields))]
+
+
+class CarryKeys(Aggregation[list[Seen]]):
+    """Shares the scan: it gives the rows their keys, and finds what each column holds."""
+
+    def __init__(self, columns: Sequence[ConditionColumn]) -> None:
+        self.columns = columns
+        self.carried_bytes = sum(4 * len(column.fields) for column in columns)
+
+    def empty(self) -> list[Seen]:
+        return [Seen() for _ in self.columns]
+
+    def chunk(self, seen: list[Seen], batch: CodedBatch) -> None:
+        for place, column in enumerate(self.columns):
+            keys = column.keys(batch.source, seen[place])
+            batch.columns.update(zip(carried_names(place, column), keys, strict=True))
+
+    def combine(self, *tables: list[Seen]) -> list[Seen]:
+        totals = self.empty()
+        for table in tables:
+            for total, seen in zip(totals, table, strict=True):
+                total.add(seen)
+        return totals
+
+    def finalize(self, table: list[Seen]) -> list[Seen]:
+        for column, seen in zip(self.columns, table, strict=True):
+            column.refuse_too_many(seen)
+        return [c.seen_in_samples or seen for c, seen in zip(self.columns, table, strict=True)]

@@ -1,0 +1,206 @@
+"""Rates by condition, against the reference and against cases with known answers."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import menagerie_scale as ms
+from benchmarks.calibration.conditions import DESIGNS
+from benchmarks.reference import conditions as reference
+from benchmarks.reference.comparisons import classify
+from menagerie_scale.analyses.conditions import counting
+from menagerie_scale.sources.conditions.keys import Seen, cell_keys
+from menagerie_scale.sources.conditions.values import values_for
+from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials, write_parts
+
+MISSING = "(missing)"
+RNG = np.random.default_rng(0)
+SAMPLES = pd.DataFrame({"sample": [100 * s + k for s in range(60) for k in range(8)]}).assign(
+    mic=RNG.choice(["desk", "phone", ""], 480, p=[0.5, 0.45, 0.05]),
+    take=lambda table: "t" + table["sample"].astype(str),
+    date=(np.datetime64("2020-01-01") + RNG.choice([0, 3, 400], 480)).astype(str),
+)
+SCORES = trials(1, rows=4000, subjects=60, samples=8, failures=0.02)
+SCORES = SCORES[SCORES[PROBE_SAMPLE] != SCORES[REFERENCE_SAMPLE]].reset_index(drop=True)
+SCORES["Device"] = RNG.choice(["a", "b", "NA", None], len(SCORES))
+SCORES["quality"] = np.where(RNG.random(len(SCORES)) < 0.05, np.nan, RNG.random(len(SCORES)) * 100)
+SCORES["score"] -= 1.2 * ((SCORES.Device == "b") & (SCORES[PROBE] == SCORES[REFERENCE]))
+DATA = classify(SCORES, "similarity", "auto")
+
+
+def sides(column):
+    by_sample = SAMPLES.set_index("sample")[column]
+    return SCORES[PROBE_SAMPLE].map(by_sample), SCORES[REFERENCE_SAMPLE].map(by_sample)
+
+
+def agreement(column):
+    one, other = sides(column)
+    same = (one == other).map({True: "same", False: "different"})
+    return same.mask((one == "") | (other == ""), MISSING)
+
+
+def assert_rates(found, values, threshold=1.0):
+    wanted = reference.rates_by(DATA, values, threshold)
+    assert found.keys() == wanted.keys()
+    for name, figures in wanted.items():
+        for key, value in figures.items():
+            assert asdict(found[name])[key] == pytest.approx(value, rel=1e-7), (name, key)
+
+
+@pytest.fixture(scope="module")
+def result():
+    people = {"subject": range(60), "sex": ["f", "m"] * 30}
+    by = ["device", "sex", "quality", "mic", "take", "date"]
+    return ms.audit(SCORES, samples=SAMPLES, groups=people, by=by, threshold=1)
+
+
+def test_each_kind_of_column_equals_the_reference(result):
+    found = result.conditions
+    assert list(result.groups) == ["sex"]
+    assert {name: each.rates_by for name, each in found.items()} == {
+        "Device": "value",
+        "quality": "value",
+        "mic": "probe",
+        "take": "agreement",
+        "date": "time between",
+    }
+    assert_rates(found["Device"].rates, SCORES.Device.fillna(MISSING))
+    names = ["under 20", "20 to under 50", "50 to under 70", "70 or more"]
+    ranges = pd.cut(SCORES.quality, [0, 20, 50, 70, 100], right=False, labels=names)
+    assert list(found["quality"].rates) == [*names, MISSING]
+    assert_rates(found["quality"].rates, ranges.astype(object).fillna(MISSING))
+
+    probe, other = sides("mic")
+    assert_rates(found["mic"].rates, probe.replace("", MISSING))
+    assert_rates(found["mic"].agreement, agreement("mic"))
+    wanted = reference.rates_by(DATA, probe + "/" + other, 1.0)["desk/phone"]
+    assert found["mic"].pairs["desk"]["phone"].fnmr_interval == pytest.approx(
+        wanted["fnmr_interval"]
+    )
+    assert_rates(found["take"].rates, agreement("take"))
+    probe, other = map(pd.to_datetime, sides("date"))
+    days = {0: "same day", 3: "1 to 6 days", 397: "1 to 2 years", 400: "1 to 2 years"}
+    assert_rates(found["date"].rates, (probe - other).abs().dt.days.map(days))
+
+
+def test_only_the_planted_effect_is_named_and_it_survives_saving(result, tmp_path):
+    assert result.conditions["Device"].rates["b"].fnmr_test.verdict == "higher"
+    text = " ".join(str(result).split())
+    assert "Errors depend on Device: false rejects are" in text
+    assert text.count("no more than chance explains") == 3
+    assert result.provenance.options["by"] == ["device", "sex", "quality", "mic", "take", "date"]
+    result.save(tmp_path, report=False)
+    assert ms.load(tmp_path).conditions == result.conditions
+    stored = json.loads((tmp_path / "audit.json").read_text())["conditions"]["Device"]["rates"]
+    assert stored["a"].keys() >= {"genuine", "impostor", "fmr", "fnmr"}
+
+
+def test_p_values_and_ranges_whatever_the_partitions(result, tmp_path, shrink_plan):
+    shrink_plan(rows=400)
+    shuffled = SCORES.sample(frac=1, random_state=1).assign(score=lambda table: -table.score)
+    shuffled.to_csv(tmp_path / "scores.csv", index=False)
+    found = ms.audit(tmp_path / "scores.csv", by="quality", threshold=-1, workers=2).conditions
+    counts = [
+        {name: (r.genuine, r.false_matches) for name, r in each["quality"].rates.items()}
+        for each in (found, result.conditions)
+    ]
+    assert counts[0] == counts[1]
+
+    found = ms.audit(write_parts(SCORES, tmp_path / "parts", 3), by="Device", threshold=1)
+    wanted = {
+        (name, rate): p
+        for rate in ("fmr", "fnmr")
+        for name, p in reference.p_values(DATA, SCORES.Device.fillna(MISSING), 1.0, rate).items()
+    }
+    corrected = 0
+    for place, (name, rate) in enumerate(sorted(wanted, key=wanted.get)):
+        corrected = max(corrected, min(1, wanted[name, rate] * (len(wanted) - place)))
+        test = getattr(found.conditions["Device"].rates[name], f"{rate}_test")
+        assert 10**test.log10_p == pytest.approx(corrected, rel=1e-6)
+
+
+def test_paired_columns_of_pooled_roles_with_bundled_subjects_and_narrowing(monkeypatch):
+    monkeypatch.setattr(counting, "_MOST_COUNTS", 18 * 16)
+    probe, other = sides("mic")
+    frame = SCORES.assign(probe_mic=probe, enrol_mic=other)
+    frame = frame[frame[PROBE] <= frame[REFERENCE]]
+    found = ms.audit(frame, by="mic", symmetric=True, threshold=1, exclude={"subject": [5]})
+    mic = found.conditions["mic"]
+    rows = frame[
+        (frame[PROBE] == frame[REFERENCE]) & (frame[PROBE] != 5) & np.isfinite(frame.score)
+    ]
+    on_desk = rows[(rows.probe_mic == "desk") | (rows.enrol_mic == "desk")]
+    assert mic.rates_by == "either side"
+    assert mic.rates["desk"].fnmr == pytest.approx((on_desk.score < 1).mean())
+    assert mic.pairs["desk"]["phone"] == mic.pairs["phone"]["desk"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "names"),
+    [
+        (["1", "1.0", "2,5", "NA", "", "-0.1"], ["-0.1", "1", "2.5"]),
+        (
+            ["01", "1", "1,234", "123456789", "123456788"],
+            ["1", "01", "1,234", "123456788", "123456789"],
+        ),
+        (["e\u0301", "\u00e9 ", "NA"], ["NA", "\u00e9"]),
+        ([True, False, None], ["false", "true"]),
+        (list(range(1990, 2030)), ["under 2010", "2010 or more"]),
+        ([*np.linspace(-1, 0, 999), 9999.0], ["under -0.5", "-0.5 or more"]),
+        (
+            pd.date_range("2021-01-20", periods=700, tz="UTC"),
+            ["before 2022-01-01", "2022-01-01 or later"],
+        ),
+    ],
+)
+def test_the_values_of_a_column(cells, names):
+    seen = Seen()
+    keys = cell_keys(pa.array(cells), seen, "the column", decimal_comma=False)
+    values = values_for(seen, quantiles=2)
+    assert values.names == [*names, MISSING]
+    assert set(values.codes_of(keys)) >= set(range(len(names)))
+
+
+def test_refusals_say_what_there_is(tmp_path):
+    with pytest.raises(ms.InputError, match=r"'devise' names.*'Device', 'quality', 'mic'"):
+        ms.audit(SCORES, samples=SAMPLES, by="devise")
+    with pytest.raises(ms.InputError, match="over 250 different values"):
+        ms.audit(SCORES.assign(take=sides("take")[0]), by="take")
+    assert ms.import_scores(SCORES, output=tmp_path).left_out == ("Device", "quality")
+    with pytest.raises(ms.InputError, match="An import keeps only ids and scores"):
+        ms.audit(tmp_path, by="Device")
+
+
+def test_a_condition_is_no_second_matcher_unless_its_polarity_differs(tmp_path):
+    frame = trials(2, rows=6000)
+    is_other = RNG.random(len(frame)) < 0.5
+    frame = frame.assign(kit=np.where(is_other, "x", "y"), score=frame.score + 2.6 * is_other)
+    frame.to_parquet(tmp_path, partition_cols=["kit"])
+    with pytest.raises(ms.InputError, match="mixed_matchers"):
+        ms.audit(tmp_path)
+    assert ms.audit(tmp_path, by="kit").conditions["kit"].rates["x"].fmr_test.verdict == "higher"
+    with pytest.raises(ms.InputError, match="higher means more alike in one"):
+        ms.audit(frame.assign(score=frame.score.where(is_other, -frame.score)), by="kit")
+
+
+def test_pseudonyms_pool_rare_values_and_hide_ids(tmp_path):
+    (tmp_path / "key").write_text("0123456789abcdef")
+    frame = SCORES.assign(
+        **{side: "user" + SCORES[side].astype(str) for side in (PROBE, REFERENCE)}
+    )
+    frame["operator"] = np.where(frame[PROBE] == "user7", "Ann's phone", frame.index % 2)
+    frame["operator"] = frame.operator.replace("0", "by user11")
+    found = ms.audit(frame, by="operator", pseudonymize=tmp_path / "key")
+    assert len(found.conditions["operator"].rates) == 3
+    assert not any(text in json.dumps(found.to_dict()) for text in ("Ann", "user"))
+
+
+def test_sites_with_their_own_subjects_raise_no_false_alarms():
+    name = "Two sites of 5 subjects"
+    row = DESIGNS[name](name, 60)
+    assert row["False alarms, by rows"].rate > 0.5
+    assert row["False alarms, ours"].rate <= 0.06
