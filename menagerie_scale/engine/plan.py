@@ -69,6 +69,10 @@ class Plan:
         """Rows that a task may hold: as read, as sorted, and with their ranks or places."""
         return max(1, self.row_memory // (2 * row_bytes + 8))
 
+    def _cached_rows_of(self, row_bytes: int) -> int:
+        """A score and a pair take up to 16 bytes. Of wider rows, fewer fit the cache."""
+        return self.cached_rows if row_bytes <= 16 else max(1, self.cached_rows // 4)
+
     def fan_out(self, rows: int, row_bytes: int) -> int:
         """How many ranges to split rows into, at this level."""
         task_rows = self.task_rows(row_bytes)
@@ -77,11 +81,14 @@ class Plan:
         if needed > most:
             levels = math.ceil(math.log(needed) / math.log(most))
             return math.ceil(math.pow(needed, 1 / levels))
-        return max(needed, min(math.ceil(rows / self.cached_rows), _CHEAP_RANGES, most), 1)
+        cached = math.ceil(rows / self._cached_rows_of(row_bytes))
+        return max(needed, min(cached, _CHEAP_RANGES, most), 1)
 
     def run_rows(self, rows: int, row_bytes: int, ranges: int) -> int:
         """Rows to collect before writing: no more than make slices worth reading."""
-        worthwhile = max(self.cached_rows, 4 * ranges * self.slice_bytes // row_bytes)
+        worthwhile = max(
+            self._cached_rows_of(row_bytes), 4 * ranges * self.slice_bytes // row_bytes
+        )
         return min(self.task_rows(row_bytes), worthwhile, max(rows, self.batch_rows))
 
     def levels(self, rows: int, row_bytes: int) -> int:

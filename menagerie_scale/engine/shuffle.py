@@ -85,7 +85,8 @@ class Shuffle(Aggregation[list[Run]]):
         require_space(job.scratch, copies * count * width)
         if cuts is None:
             cuts = even_cuts(job.plan.fan_out(count, width))
-        run_rows = min(count, job.plan.task_rows(width) // (2 + at_once))
+        affordable = job.plan.task_rows(width) // (2 + at_once)
+        run_rows = min(count, affordable, job.plan.run_rows(count, width, len(cuts)))
         return cls(by, job.scratch, cuts, max(1, run_rows))
 
     def selection(self) -> Selection:

@@ -116,7 +116,7 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
-"""Inside a kernel: start loading `array[index]` of a contiguous one-dimensional array."""
+"""Inside a kernel: start loading `array.flat[index]` of a contiguous array."""
 
 
 def _word_at(typing_context: Any, data: Any, index: Any) -> Any:

@@ -161,10 +161,15 @@ def add_squares(
     """
     last = len(keys) - 1
     for i in range(len(keys)):
-        row, coming = order[i], order[min(i + _LOOK_AHEAD, last)]
+        row, coming = order[i], order[min(i + 2 * _LOOK_AHEAD, last)]
         prefetch(pairs, coming)
         prefetch(ranks, coming)
         prefetch(residuals, coming)
+        # A row's pair must be in the cache before its subjects' sums can be asked for.
+        subject, partner = _split(pairs[order[min(i + _LOOK_AHEAD, last)]], 4 * pairs.itemsize)
+        prefetch(table, subject * SUBJECT_COLUMNS)
+        prefetch(table, subject * SUBJECT_COLUMNS + LARGEST_GROUP)
+        prefetch(cells, partner * cells.shape[1] if less_cells else 0)
         subject, partner = _split(pairs[row], 4 * pairs.itemsize)
         partner = partner if less_cells else 0
         if cells[partner, 0] == 0:
