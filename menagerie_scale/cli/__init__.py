@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 from types import FrameType
@@ -57,6 +58,8 @@ def main() -> None:
     # Imports make a great many objects and no garbage: searching them costs 0.2 s a run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Dask supplies the threads. OpenBLAS would start its own, which spin while it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGINT, _stop_on_signal)
     signal.signal(signal.SIGTERM, _stop_on_signal)
     sys.stdout = forgiving(sys.stdout)

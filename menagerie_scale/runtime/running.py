@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from dask import threaded
-from dask.base import compute
+from dask.highlevelgraph import HighLevelGraph
 from dask.system import CPU_COUNT
 
 from menagerie_scale.options import RunOptions
@@ -49,9 +49,12 @@ class Runtime:
                 return self.cluster.compute(tasks, parts or tasks, phase)
             size = threads or self.budget.threads
             self.budget.reclaim()
+            # `dask.compute` would first try to optimize, which takes a fifth of a small audit.
+            keys = [each.key for each in tasks]
+            graph = HighLevelGraph.merge(*(each.dask for each in tasks)).cull(set(keys))
             with ThreadPoolExecutor(size, "menagerie", phase.adopt_thread) as pool:
                 try:
-                    return list(compute(*tasks, scheduler=threaded.get, pool=pool))
+                    return list(threaded.get(graph, keys, pool=pool))
                 finally:
                     phase.ended.set()  # Leaving the pool waits for its tasks: let them stop.
 
