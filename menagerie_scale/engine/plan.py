@@ -18,6 +18,7 @@ _BATCH_ROW_BYTES = 2048
 """Of a task's memory, for each row of a batch."""
 _BATCH_ID_COPIES = 24
 """With long ids it is this many times theirs, since readers and their allocators keep copies."""
+_CACHED_WIDE_ROWS = 1 << 17
 _MOST_RANGES = 1024
 _CHEAP_RANGES = 256
 """Splitting into this many costs little more than into two."""
@@ -71,7 +72,7 @@ class Plan:
 
     def _cached_rows_of(self, row_bytes: int) -> int:
         """A score and a pair take up to 16 bytes. Of wider rows, fewer fit the cache."""
-        return self.cached_rows if row_bytes <= 16 else max(1, self.cached_rows // 4)
+        return self.cached_rows if row_bytes <= 16 else min(self.cached_rows, _CACHED_WIDE_ROWS)
 
     def fan_out(self, rows: int, row_bytes: int) -> int:
         """How many ranges to split rows into, at this level."""
