@@ -36,6 +36,10 @@ class Case(NamedTuple):
     subjects: int = 20_000
     as_matrix: bool = False
     """The audit reads the scores as a matrix. The rivals can only read them as a list."""
+    rows_a_subject: int | None = None
+    """In place of `subjects`."""
+    flags: Sequence[str] = ()
+    """For the audit."""
 
     def simulation(self, rows: int, seed: int) -> dict[str, Any]:
         """Shuffled trials, 1% genuine; or a cross-match of about so many rows."""
@@ -43,6 +47,8 @@ class Case(NamedTuple):
         if "design" in self.options:
             return {"subjects": math.isqrt(rows) // _SAMPLES, "samples": _SAMPLES, **common}
         subjects = trials.usual_subjects(rows, self.subjects)
+        if self.rows_a_subject:
+            subjects = rows // self.rows_a_subject
         return {"rows": rows, "subjects": subjects, "genuine_share": 0.01, **common}
 
 
@@ -51,6 +57,12 @@ CASES = {
     "strings": Case("float32 scores, string ids", {"id_type": "string"}),
     "float64": Case("float64 scores", {"score_type": "float64"}),
     "subjects": Case("float32 scores, many subjects", {}, subjects=1_000_000),
+    "national": Case(
+        "float32 scores, a string id for each 10 rows",
+        {"id_type": "string"},
+        rows_a_subject=10,
+        flags=["--memory-limit=4GiB"],
+    ),
     "integers": Case("Integer scores", {"score_type": "integer"}),
     "ordered": Case("A cross-match, listed probe by probe", {"design": "cross-match"}),
     "matrix": Case("A cross-match, as a `.npy` matrix", {"design": "cross-match"}, as_matrix=True),
@@ -88,7 +100,7 @@ def run_contender(name: str, case: Case, source: Path, work: Path, **limits: Any
         matrix, options = trials.apart(write_matrix, source, work)
         return trials.audit_trial(matrix, work, options, **limits)
     if name == PRODUCT:
-        return trials.audit_trial(source, work, **limits)
+        return trials.audit_trial(source, work, case.flags, **limits)
     module = ["benchmarks.rivals.floor"] if name == FLOOR else ["benchmarks.rivals", name]
     # What a rival spills is removed with this folder, even if the rival is ended.
     with trials.temporary_folder(work) as spill:
