@@ -11,7 +11,7 @@ from benchmarks.reference.groups import audit_groups
 from benchmarks.reference.quartiles import quartile_tests, zoo_strata
 from benchmarks.reference.sample_effects import audit_samples
 from benchmarks.reference.searches import Searches
-from benchmarks.reference.suspects import suspects
+from benchmarks.reference.suspects import confusions, suspects
 
 
 def audit(
@@ -135,6 +135,7 @@ def audit(
         ),
         "suspects": suspects(data, subjects, cut),
     }
+    figures["suspects"]["confusions"] = confusions(data, figures["watch_list"], cut)
     return figures, subjects.reset_index()
 
 

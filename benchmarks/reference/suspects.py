@@ -7,6 +7,26 @@ import pandas as pd
 from benchmarks.reference.comparisons import Comparisons
 
 LISTED = 100
+CONFUSED = 5
+
+
+def confusions(data: Comparisons, watch_list: dict[str, Any], threshold: float) -> dict[str, Any]:
+    accepted = data.impostor[data.impostor.score >= threshold]
+    exchanged = accepted.rename(columns={"probe": "reference", "reference": "probe"})
+    pairs = pd.concat([accepted, exchanged]).groupby(["probe", "reference"]).score
+    pairs = pairs.agg(times="size", best="max").reset_index()
+    pairs = pairs.sort_values(["times", "best", "reference"], ascending=[False, False, True])
+    standing = pairs.groupby(["probe", "times", "best"])
+    place = pairs.groupby("probe").cumcount()
+    pairs = pairs[place.groupby(standing.ngroup()).transform("max") < CONFUSED]
+    watched = {each["subject_id"] for listed in watch_list.values() for each in listed}
+    return {
+        subject: [
+            {"subject_id": row.reference, "false_matches": row.times, "score": data.sign * row.best}
+            for row in own.itertuples()
+        ]
+        for subject, own in pairs[pairs.probe.isin(watched)].groupby("probe")
+    }
 
 
 def suspects(data: Comparisons, subjects: pd.DataFrame, threshold: float) -> dict[str, Any]:

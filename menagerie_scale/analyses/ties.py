@@ -29,5 +29,11 @@ def reordered(
     return tuple(entry for run in runs for entry in run), []
 
 
+def in_order_of_names(entries: Sequence[Any], standing: Callable[[Any], object]) -> tuple[Any, ...]:
+    """Put equals in the order of their pseudonyms, in a list whose end parts no equals."""
+    runs = (sorted(equals, key=_texts) for _, equals in groupby(entries, standing))
+    return tuple(entry for run in runs for entry in run)
+
+
 def _texts(entry: Any) -> tuple[str, ...]:
     return tuple(value for value in astuple(entry) if isinstance(value, str))

@@ -396,6 +396,10 @@ class Tiles:
                 return [Partition(partial(_read_kept, kept.cells), len(kept.cells.levels))]
         return self.partitions
 
+    def has_kept(self, window: tuple[float, float]) -> bool:
+        """Whether a pass can have all the scores within the bounds, and compute no tile."""
+        return self.select(self.counted.flags([window]), None) is not self.partitions
+
 
 def _read_kept(cells: Cells, *, batch_rows: int) -> Iterator[Cells]:
     yield cells

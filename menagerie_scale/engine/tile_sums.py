@@ -25,6 +25,8 @@ from menagerie_scale.stats.measurements import MOST_NEAR_MISSES
 WATCHED_PAIRS = 100
 """The false matches of so many pairs of subjects, those with the best scores, are kept."""
 _MOST_WATCHED_CELLS = 1 << 21
+FEW_FALSE_MATCHES = 1 << 17
+"""Up to so many are all kept."""
 _ACCEPTED = tiles.PARTNERS + 1
 
 
@@ -65,6 +67,8 @@ class SumTiles(Together):
             for below in counted.cumulative[firsts].tolist()
         ]
         self._marked_ranks = counted.by_level(2 * counted.ranks() + counted.flags(self._windows))
+        false_matches = counted.cumulative[-1] - counted.cumulative[firsts[0]]
+        self._keeps_all_errors = false_matches <= FEW_FALSE_MATCHES
         self._watched = _best_pairs(counted.grid, best)
         self._is_watched = np.zeros(counted.grid.subjects, np.bool_)
         self._is_watched[np.concatenate(np.divmod(self._watched, 1 << 32))] = True
@@ -96,6 +100,8 @@ class SumTiles(Together):
             np.add.at(as_probe, probes, by_row[at].astype(each.dtype))
             np.add.at(counts.as_reference, references, by_column[at].astype(each.dtype))
 
+        if self._keeps_all_errors:
+            is_chosen |= levels >= self._thresholds[0]
         cells = Cells.of(batch, levels, np.flatnonzero(is_chosen))
         cells = cells.where(cells.levels > 0)
         marked_ranks = self._marked_ranks.take(cells.levels)
@@ -106,13 +112,15 @@ class SumTiles(Together):
 
     def _is_watched_error(self, cells: Cells) -> Array:
         is_error: Array = cells.levels >= self._thresholds[0]
+        if self._keeps_all_errors:
+            return is_error
         pairs = self._counted.grid.unordered_pairs(cells.where(is_error))
         is_error[is_error] = np.isin(pairs, self._watched, kind="sort")
         return is_error
 
     def kept(self, cells: Cells) -> list[Kept]:
         """Say what the cells of the result are complete for."""
-        pairs = frozenset(self._watched.tolist())
+        pairs = None if self._keeps_all_errors else frozenset(self._watched.tolist())
         errors = Kept(cells, [(self._accepted[0].threshold, math.inf)], pairs)
         return [errors, Kept(cells, self._windows)]
 

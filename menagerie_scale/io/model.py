@@ -125,6 +125,16 @@ class ScoreTile(NamedTuple):
         return self.scores.size - (height * (height + 1) // 2 if self.is_diagonal else 0)
 
 
+class Strip(NamedTuple):
+    """The scores, on the grid, of some chosen vectors (rows) with a run of the other side's."""
+
+    scores: NDArray[np.floating[Any]]
+    places: NDArray[np.intp]
+    left: int
+    """These two are the places of the chosen vectors and of the run's first, among all."""
+    is_of_references: bool
+
+
 @dataclass(frozen=True)
 class CrossMatch:
     """A source's rows once more, as tiles that are computed, with scores on a grid from -1 to 1."""
@@ -139,6 +149,8 @@ class CrossMatch:
     """The same, by field of `Batch`."""
     is_triangle: bool
     """Whether the probes are the references, and each pair is compared once."""
+    strips: Callable[..., list[Partition]]
+    """Takes the places of some probes, and perhaps of some references. They yield `Strip`s."""
 
     def batch(self, rows: NDArray[Any], columns: NDArray[Any], scores: NDArray[Any]) -> Batch:
         """Give some cells their ids."""

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -241,12 +242,6 @@ def reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
     )
 
 
-def _standing(subject: WatchedSubject) -> tuple[int, float | None]:
-    if subject.mean_percentile is None:
-        return subject.failures, None
-    return subject.errors, float(np.round(subject.mean_percentile, PERCENTILE_DECIMALS))
-
-
 def _chosen_again(
     listed: tuple[WatchedSubject, ...], subjects: pa.Table, role: str, animal: str
 ) -> tuple[WatchedSubject, ...]:
@@ -256,7 +251,7 @@ def _chosen_again(
     )
     percentiles = percentiles.round(PERCENTILE_DECIMALS)
     chosen = []
-    for (count, percentile), equals in groupby(listed, _standing):
+    for (count, percentile), equals in groupby(listed, attrgetter("standing")):
         if percentile is None:
             tied = np.isnan(percentiles) & (failures == count)
         else:

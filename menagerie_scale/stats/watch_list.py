@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from menagerie_scale.stats.arrays import Counts, Members, in_units, largest, mean_percentile
+from menagerie_scale.stats.arrays import (
+    PERCENTILE_DECIMALS,
+    Counts,
+    Members,
+    in_units,
+    largest,
+    mean_percentile,
+)
 from menagerie_scale.stats.measurements import Measurements, Roles, RoleSums
 from menagerie_scale.text import SubjectId
 
@@ -36,6 +43,13 @@ class WatchedSubject:
     mean_percentile: float | None
     errors: int
     error_share: float | None
+
+    @property
+    def standing(self) -> tuple[int, float | None]:
+        """What is equal for subjects who tie on the list."""
+        if self.mean_percentile is None:
+            return self.failures, None
+        return self.errors, float(np.round(self.mean_percentile, PERCENTILE_DECIMALS))
 
 
 @dataclass(frozen=True)
@@ -72,6 +86,24 @@ def always_failed(role: RoleSums) -> NDArray[np.intp]:
     return failed[largest(role.failures[failed], WATCHED)]
 
 
+def _goats(genuine: RoleSums) -> NDArray[np.intp]:
+    return np.append(always_failed(genuine), worst_subjects(genuine, -1))
+
+
+def watched_subjects(measured: Measurements) -> list[NDArray[np.intp]]:
+    """Return the codes on each watch list, without the cost of pooling all the roles' sums."""
+    roles = [measured.as_reference, measured.as_probe]
+    if measured.symmetric:
+        one, other = roles
+        pooled = one._replace(
+            n=one.n + other.n,
+            rank_sum=one.rank_sum + other.rank_sum,
+            errors=one.errors + other.errors,
+        )
+        roles = [pooled]
+    return [*(worst_subjects(role, 1) for role in roles), _goats(measured.genuine)]
+
+
 def watch_list(measured: Measurements, roles: Roles, named: Members) -> WatchList:
     def describe(
         role: RoleSums, animal: str, places: Counts, all_errors: int
@@ -94,9 +126,8 @@ def watch_list(measured: Measurements, roles: Roles, named: Members) -> WatchLis
     rejects = int(measured.threshold.false_non_matches)
     accepts = int(measured.threshold.false_matches)
     references, probes = roles["as_reference"], roles["as_probe"]
-    goats = np.append(always_failed(measured.genuine), worst_subjects(measured.genuine, -1))
     return WatchList(
-        goats=describe(measured.genuine, "goat", goats, rejects),
+        goats=describe(measured.genuine, "goat", _goats(measured.genuine), rejects),
         lambs=describe(references, "lamb", worst_subjects(references, 1), accepts),
         wolves=describe(probes, "wolf", worst_subjects(probes, 1), accepts),
     )

@@ -1,17 +1,26 @@
 """The suspect identities, each beside what its subjects do otherwise."""
 
 from bisect import bisect_left
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from menagerie_scale.analyses.base import Analysis, Outcome
 from menagerie_scale.analyses.suspects.best_pairs import CountListed, find_best_pairs
-from menagerie_scale.analyses.suspects.result import SuspectComparison, SuspectPair, Suspects
+from menagerie_scale.analyses.suspects.confusions import Pairs, count_confusions
+from menagerie_scale.analyses.suspects.result import (
+    Confusion,
+    SuspectComparison,
+    SuspectPair,
+    Suspects,
+)
 from menagerie_scale.analyses.suspects.worst_genuine import GenuineEnds, GenuineRow, Shortlists
 from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.groupby import Together
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.model import Source
-from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import in_units
 from menagerie_scale.stats.measurements import Measurements
 
@@ -23,18 +32,36 @@ class SuspectIdentities(Analysis):
     def after_scan(self, scanned: Scanned, aggregated: Shortlists) -> None:
         self._shortlists, self._sample_sides = aggregated, scanned.sample_sides
 
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> CountListed:
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Together:
         self._scores, self._pairs = find_best_pairs(job, trial)
-        return CountListed(self._pairs, measurements.threshold.threshold)
+        counting = CountListed(self._pairs, measurements.threshold.threshold)
+        self._confusions = count_confusions(job, trial, measurements)
+        if isinstance(self._confusions, Pairs):
+            return Together(counting)
+        return Together(counting, self._confusions)
 
-    def conclude(self, evidence: Evidence, aggregated: Array) -> Outcome:
-        listed = zip(self._pairs.tolist(), self._scores.tolist(), aggregated.tolist(), strict=True)
+    def conclude(self, evidence: Evidence, aggregated: list[Any]) -> Outcome:
+        counts = aggregated[0].tolist()
+        confused = self._confusions if isinstance(self._confusions, Pairs) else aggregated[1]
+        listed = zip(self._pairs.tolist(), self._scores.tolist(), counts, strict=True)
         worst = GenuineEnds.worst(self._shortlists, evidence.measurements)
         suspects = Suspects(
             tuple(_pair(evidence, *each) for each in listed),
             tuple(_comparison(evidence.measurements, row, self._sample_sides) for row in worst),
+            _confusions(evidence.measurements, confused),
         )
         return Outcome(suspects)
+
+
+def _confusions(measured: Measurements, pairs: Pairs) -> dict[str, tuple[Confusion, ...]]:
+    ids = measured.subject_ids
+    return {
+        ids[watched].as_py(): tuple(
+            Confusion(ids[other].as_py(), count, in_units(score, measured.sign))
+            for _, other, count, score in own
+        )
+        for watched, own in groupby(pairs.most_frequent(), itemgetter(0))
+    }
 
 
 def _genuine_mean(measured: Measurements, code: int) -> float | None:

@@ -1,10 +1,11 @@
 """Comparisons that suggest a wrong identity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from menagerie_scale.text import SampleId, SubjectId
 
 LISTED = 100
+CONFUSED = 5
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,22 @@ class SuspectComparison:
 
 
 @dataclass(frozen=True)
+class Confusion:
+    """Someone whom the system takes for a subject, or the subject for them.
+
+    Attributes
+    ----------
+    subject_id : str
+    false_matches, score : int, float
+        Between the two at the system threshold, in either direction, and the best of them.
+    """
+
+    subject_id: SubjectId
+    false_matches: int
+    score: float
+
+
+@dataclass(frozen=True)
 class Suspects:
     """Rankings, not tests: something always heads them. Equal scores go in the order of their ids.
 
@@ -69,7 +86,11 @@ class Suspects:
         Up to 100, most alike first.
     genuine_comparisons : tuple of SuspectComparison
         Up to 100, least alike first. Failures and self-comparisons are left out.
+    confusions : dict of tuple of Confusion
+        For the subjects on the watch list who have false matches, up to 5 people: most false
+        matches first, then the best score. Several who tie for the last place are left out.
     """
 
     impostor_pairs: tuple[SuspectPair, ...]
     genuine_comparisons: tuple[SuspectComparison, ...]
+    confusions: dict[SubjectId, tuple[Confusion, ...]] = field(default_factory=dict)

@@ -4,8 +4,14 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from menagerie_scale.analyses.suspects.result import LISTED, SuspectPair, Suspects
-from menagerie_scale.analyses.ties import reordered
+from menagerie_scale.analyses.suspects.result import (
+    CONFUSED,
+    LISTED,
+    Confusion,
+    SuspectPair,
+    Suspects,
+)
+from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import Section, View
@@ -18,7 +24,8 @@ from menagerie_scale.report.wording.table import (
     score_cell,
 )
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.text import plural
+from menagerie_scale.stats.watch_list import WATCHED
+from menagerie_scale.text import plural, visible
 
 _UNTESTED = "Leads to check, not findings: something heads these lists in every system."
 
@@ -30,6 +37,7 @@ class SuspectsView(View[Suspects]):
     def sections(self, plots: Any) -> list[Section]:
         lead = f"Some errors lie in the records, and not in the matcher. {_UNTESTED}"
         tables = [_pairs_table(self.own, self.figures), _comparisons_table(self.own, self.figures)]
+        tables.append(_confusions_table(self.own, self.figures))
         return [Section("Suspect identities", lead, tables)]
 
     def without_id_order(self) -> tuple[Suspects, list[Finding]]:
@@ -39,7 +47,22 @@ class SuspectsView(View[Suspects]):
         worst, of_comparisons = reordered(
             self.own.genuine_comparisons, score, LISTED, "least alike genuine comparisons"
         )
-        return Suspects(best, worst), of_pairs + of_comparisons
+        confusions = _without_ties(self.own, self.figures)
+        return Suspects(best, worst, confusions), of_pairs + of_comparisons
+
+
+def _without_ties(suspects: Suspects, figures: Figures) -> dict[str, tuple[Confusion, ...]]:
+    """Real ids chose among equals at the end of a watch list, so those are left out."""
+    watched = {
+        subject.subject_id
+        for listed in vars(figures.watch_list).values()
+        for subject in reordered(listed, attrgetter("standing"), max(len(listed), WATCHED), "")[0]
+    }
+    return {
+        subject_id: in_order_of_names(people, attrgetter("false_matches", "score"))
+        for subject_id, people in sorted(suspects.confusions.items())
+        if subject_id in watched
+    }
 
 
 def _in_order(pair: SuspectPair) -> SuspectPair:
@@ -122,3 +145,24 @@ def _comparisons_table(suspects: Suspects, figures: Figures) -> Table:
     )
     title = "Perhaps a wrong label: the least alike genuine comparisons"
     return Table(title, rows, [note], sortable=True)
+
+
+def _confusions_table(suspects: Suspects, figures: Figures) -> Table:
+    by_count = sorted(suspects.confusions.items(), key=lambda item: -item[1][0].false_matches)
+    rows: list[Row] = [
+        {
+            "Subject": identifier(subject_id),
+            "Most often with": identifier(first.subject_id),
+            "False accepts": figure(first.false_matches),
+            "Best score": score_cell(first.score, figures),
+            "Then with": ", ".join(
+                f"{visible(each.subject_id)} ({each.false_matches:,})" for each in others
+            ),
+        }
+        for subject_id, (first, *others) in by_count
+    ]
+    note = (
+        "Many false accepts with one person suggest a look-alike or a second enrolment; a few with "
+        "each of many, a lamb or a wolf. `menagerie errors` lists the comparisons themselves."
+    )
+    return Table("Whom the subjects on the watch list are taken for", rows, [note], sortable=True)

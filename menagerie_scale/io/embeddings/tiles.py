@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from menagerie_scale.io.embeddings.staging import Staged
 from menagerie_scale.io.matrix.grid import Axis, grid_batches
-from menagerie_scale.io.model import Batch, CrossMatch, Partition, ScoreTile
+from menagerie_scale.io.model import Batch, CrossMatch, Partition, ScoreTile, Strip
 from menagerie_scale.io.numbers import Floats, FloatType
 from menagerie_scale.runtime.progress import report_rows
 
@@ -150,6 +151,17 @@ class _Block(NamedTuple):
             yield tile
             report_rows(tile.size)
 
+    def read_strips(
+        self, chosen: NDArray[Any], places: NDArray[np.intp], side: int, *, batch_rows: int
+    ) -> Iterator[Strip]:
+        """Compare some other vectors with the block's references."""
+        right = self.references.load(self.metric)
+        for top in range(0, len(places), _STRIP_VECTORS):
+            rows = slice(top, top + _STRIP_VECTORS)
+            scores = self._on_grid(compare(self.metric, chosen[rows], right))
+            yield Strip(scores, places[rows], self.references.start, is_of_references=side == 1)
+            report_rows(scores.size)
+
     def _on_grid(self, scores: Floats) -> Floats:
         """Round in place, as `kernels.tiles.find_levels` does."""
         if self.steps:
@@ -185,4 +197,21 @@ def plan_tiles(
         (probes.axis.subjects, references.subjects),
         {"probe_sample": probes.axis.samples, "reference_sample": references.samples},
         is_triangle=gallery is None,
+        strips=partial(_plan_strips, metric, steps, (probes, gallery or probes)),
     )
+
+
+def _plan_strips(
+    metric: str, steps: int, sides: tuple[Vectors, Vectors], *chosen: NDArray[np.intp]
+) -> list[Partition]:
+    partitions = []
+    for side, places in enumerate(chosen):
+        if not len(places):
+            continue
+        parts = (part for at in places.tolist() for part in sides[side].staged.rows(at, 1).parts)
+        vectors = np.concatenate([np.array(part) for part in parts])
+        for others in sides[1 - side].blocks():
+            block = _Block(metric, steps, others, others, is_diagonal=False)
+            read = partial(block.read_strips, vectors, places, side)
+            partitions.append(Partition(read, len(places) * others.axis.size))
+    return partitions

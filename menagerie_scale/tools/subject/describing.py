@@ -50,6 +50,8 @@ class Portrait(SubjectFigures):
         The subject's place, from 1, in each of "goats", "lambs" and "wolves" that lists them.
     groups
         A `Membership` for each column that the audit grouped by.
+    confusions
+        If the subject is on the watch list, the few people with whom they have most false matches.
     suspect_pairs, suspect_comparisons, findings
         The audit's best-scoring impostor pairs, worst genuine comparisons and findings, where
         they involve the subject.
@@ -150,6 +152,7 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
             if watched.subject_id == subject_id
         },
         groups=groups,
+        confusions=suspects.confusions.get(subject_id, ()),
         suspect_pairs=tuple(
             pair
             for pair in suspects.impostor_pairs

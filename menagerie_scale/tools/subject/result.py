@@ -5,7 +5,7 @@ from typing import Literal
 
 from menagerie_scale.analyses.groups.result import GroupRates
 from menagerie_scale.analyses.sample_effects.result import WorstSample
-from menagerie_scale.analyses.suspects.result import SuspectComparison, SuspectPair
+from menagerie_scale.analyses.suspects.result import Confusion, SuspectComparison, SuspectPair
 from menagerie_scale.findings import Finding
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import Prose, SubjectId
@@ -88,6 +88,7 @@ class SubjectFigures:
     roles: dict[Prose, Standing]
     watch_list: dict[Prose, int]
     groups: dict[Prose, Membership]
+    confusions: tuple[Confusion, ...]
     suspect_pairs: tuple[SuspectPair, ...]
     suspect_comparisons: tuple[SuspectComparison, ...]
     worst_samples: dict[Prose, tuple[WorstSample, ...]]

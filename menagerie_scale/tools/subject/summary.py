@@ -1,5 +1,6 @@
 """One subject in plain words, for a terminal or a pipe."""
 
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -66,11 +67,13 @@ def styled_summary(portrait: SubjectFigures) -> str:
         passage("Matching themselves", [_matching(portrait.roles["genuine"], _GENUINE)]),
         passage("Matching others", [_matching(portrait.roles["impostor"], _IMPOSTOR)]),
         tabulated(_scores_table(portrait)),
+        tabulated(_confusions_table(portrait)),
         tabulated(_groups_table(portrait)),
         tabulated(_pairs_table(portrait)),
         tabulated(_comparisons_table(portrait)),
         tabulated(_samples_table(portrait)),
         passage("Findings that name them", [found.message for found in portrait.findings]),
+        passage("Their errors", [_how_to_list_errors(portrait)]),
     ]
     return "\n\n".join(block for block in blocks if block)
 
@@ -236,6 +239,25 @@ def _scores_table(portrait: SubjectFigures) -> Table:
         rows.append(row)
     note = '"Above" is the share of the other subjects whose mean score is less alike.'
     return Table("Scores", rows, [note], expendable=["Lowest", "Highest"])
+
+
+def _confusions_table(portrait: SubjectFigures) -> Table:
+    errors = portrait.roles["impostor"].errors
+    rows: list[Row] = [
+        {
+            "False accepts": out_of(each.false_matches, errors),
+            "Best score": score_cell(each.score, portrait.audit),
+            "With": identifier(each.subject_id),
+        }
+        for each in portrait.confusions
+    ]
+    return Table("Most often confused with", rows)
+
+
+def _how_to_list_errors(portrait: SubjectFigures) -> str:
+    if not any(standing.errors for standing in portrait.roles.values()):
+        return ""
+    return f"`menagerie errors DIR --subject {shlex.quote(portrait.subject_id)}` lists them."
 
 
 def _groups_table(portrait: SubjectFigures) -> Table:
