@@ -26,6 +26,7 @@ from menagerie_scale.io.keyed_values import typed_keys
 from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.opening import open_columns, refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.stamps import noting_files, stamp_of
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,
@@ -36,12 +37,8 @@ from menagerie_scale.options import (
 )
 from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
-from menagerie_scale.results.pseudonyms import (
-    Namer,
-    namer,
-    pseudonymize as with_pseudonyms,
-    read_key,
-)
+from menagerie_scale.results.keys import Namer, namer, read_key
+from menagerie_scale.results.pseudonyms import pseudonymize as with_pseudonyms
 from menagerie_scale.results.subject_table import COLUMNS, statistics_table, subject_table
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.figures import compute_figures
@@ -103,7 +100,9 @@ def _audit(
 
     with open_job(RunOptions.pick(options)) as job:
         with_columns = FurtherOptions(**vars(reading), further=analyses.further_columns)
-        source = open_scores(job, sources, with_columns, meaning)
+        with noting_files() as files:
+            source = open_scores(job, sources, with_columns, meaning)
+        stamp = stamp_of(files, job.scratch)
         if not analyses.uses_subject_option:
             refuse_unused_subject(source, reading)
         checks = Checks(source, reading.accept)
@@ -121,7 +120,7 @@ def _audit(
     evidence = Evidence(measurements, *compute_figures(measurements, settings, job.figure_threads))
     outcomes = analyses.conclude(evidence, aggregated)
     given = [reading, meaning, settings, *analyses.options]
-    provenance = Provenance.of(source, scanned.counts.rows_by_origin, given)
+    provenance = Provenance.of(source, scanned.counts.rows_by_origin, given).stamped(stamp)
     findings = checks.at_end(evidence, (f for each in outcomes.values() for f in each.findings))
     measurements.operating_points.clear()  # Their counts make room for the subject table.
     return _assemble(evidence, outcomes, findings, provenance)

@@ -1,6 +1,6 @@
 """Click options from the declarations in `options`, and help that groups them under headings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
 from typing import Any, TypeVar
 
@@ -33,27 +33,34 @@ class HeadedCommand(click.Command):
                 formatter.write_dl(records, col_max=26)
 
 
-def declared_options(*groups: type[Options]) -> Callable[[Command], Command]:
-    """Add the groups' options to a command. Values reach it as typed, for the groups to check."""
+def declared_options(
+    *groups: type[Options], renamed: Mapping[str, str] = {}
+) -> Callable[[Command], Command]:
+    """Add the groups' options to a command. Values reach it as typed, for the groups to check.
+
+    `renamed` gives another flag to a keyword, where the command has its own use for the usual one.
+    """
 
     def decorate(command: Command) -> Command:
         # Click lists first the option that was added last.
         headings = {declared: group.heading for group in groups for declared in fields(group)}
         for declared, heading in reversed(headings.items()):
             if not declared.metadata["python_only"]:
-                command = _click_option(declared, heading)(command)
+                flag = renamed.get(declared.name, flag_name(declared.name))
+                command = _click_option(declared, flag, heading)(command)
         return command
 
     return decorate
 
 
-def _click_option(declared: Field[Any], heading: str) -> Callable[[Command], Command]:
+def _click_option(declared: Field[Any], flag: str, heading: str) -> Callable[[Command], Command]:
     default = declared.default
     help = declared.metadata["help"]
     if default is not False and default not in (None, ()):
         help += f" Default: {default}."
     return click.option(
-        flag_name(declared.name),
+        flag,
+        declared.name,
         cls=DeclaredOption,
         heading=heading,
         # With is_flag=False the value would be optional, and a negative number taken for an option.

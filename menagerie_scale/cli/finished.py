@@ -1,8 +1,12 @@
 """The commands that read finished audits."""
 
+from typing import Any
+
 import click
 
+from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.cli.output import run_into_folder
+from menagerie_scale.options import ReadOptions, RunOptions
 from menagerie_scale.text import visible
 
 
@@ -25,6 +29,53 @@ def subject_command(audit: str, subject_id: str, key: str | None, as_json: bool)
 
     portrait = subject(audit, subject_id, key=key)
     click.echo(to_json(portrait.to_dict()).rstrip() if as_json else styled_summary(portrait))
+
+
+@click.command("errors", cls=HeadedCommand)
+@click.argument("audit", metavar="DIR")
+@click.argument("sources", metavar="[SOURCE...]", nargs=-1)
+@click.option("--subject", "subject_id", metavar="ID", help="Only this subject's errors.")
+@click.option("-o", "--output", metavar="FILE", help="Write all the errors, as .csv or .parquet.")
+@click.option(
+    "--key",
+    "--pseudonymize",
+    metavar="KEYFILE",
+    help="The key of a pseudonymized audit. With a key, only pseudonyms are shown and written.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the counts and the worst as JSON.")
+@declared_options(ReadOptions, RunOptions, renamed={"subject": "--subject-column"})
+def errors_command(
+    audit: str,
+    sources: tuple[str, ...],
+    subject_id: str | None,
+    output: str | None,
+    key: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """List the false matches and false non-matches of a finished audit, worst first.
+
+    It reads the audit's sources again, with the audit's options. Name them only if they have moved,
+    or if the audit is pseudonymized. Scores that have changed are refused.
+    """
+    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.results.errors.finding import find_errors
+    from menagerie_scale.results.errors.reopening import recorded_sources
+    from menagerie_scale.results.finished import FinishedAudit
+    from menagerie_scale.tools.errors import output as shown
+
+    finished = FinishedAudit.of(audit)
+    figures, provenance = finished.figures, finished.provenance
+    file = None
+    if output is not None:
+        file = shown.check_destination(output, sources or recorded_sources(provenance))
+    errors = find_errors(figures, provenance, finished.batches, sources, subject_id, key, options)
+    if file is not None:
+        shown.write(errors, file)
+    if as_json:
+        click.echo(to_json(shown.document(errors, figures)), nl=False)
+    elif not options["quiet"]:
+        click.echo(shown.styled_summary(errors, figures, file))
 
 
 @click.command("compare")
@@ -127,4 +178,4 @@ def export_command(audit: str, output: str | None) -> None:
     click.echo(visible(str(file)))
 
 
-COMMANDS = [subject_command, compare_command, plot_command, export_command]
+COMMANDS = [subject_command, errors_command, compare_command, plot_command, export_command]

@@ -19,6 +19,7 @@ from menagerie_scale.io.files import MANIFEST, File, reading, spool
 from menagerie_scale.io.folders import INCOMPLETE
 from menagerie_scale.io.lakes import Lakes
 from menagerie_scale.io.marks import is_marked
+from menagerie_scale.io.stamps import noted
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import naming_outages, retried
 
@@ -99,6 +100,7 @@ class Listing:
             ) from None
         found = []
         for file in sorted(self._without_key(files), key=lambda f: _natural_order(f.location.path)):
+            noted(file)
             # To look into every file of a folder would take long on a remote store.
             is_named = file.location == location and not name.endswith(".parquet")
             if is_named or archives.ENDING.search(file.location.name):
@@ -229,7 +231,7 @@ def _in_archive(location: Location, name: str) -> tuple[File, str] | None:
         archive = Location(location.fs, location.path[: ending.end()])
         member = location.path[ending.end() :]
         if member and archive.is_file():
-            return File.at(archive, name=name.removesuffix(member)), member[1:]
+            return noted(File.at(archive, name=name.removesuffix(member))), member[1:]
     return None
 
 

@@ -14,6 +14,7 @@ from menagerie_scale.runtime.location import Location
 MARK = "menagerie-scale/audit"
 SEALED_MARK = f"{MARK} sealed"
 """A file that holds this needs a true seal. Those of the first release have only the mark."""
+ERRORS_MARK = f"{MARK}-errors"
 FORMATS = {
     "audit.json": MARK,
     "comparison.json": f"{MARK}-comparison",
@@ -24,6 +25,7 @@ FORMATS = {
 
 _END_BYTES = 1 << 16
 _CSV_START = b'"subject_id","genuine_count",'
+_ERRORS_START = b'"error","probe_subject_id",'
 _SEAL_BEFORE = {
     ".png": b"\0\0\0\0IEND",
     ".pdf": b"startxref",
@@ -65,12 +67,18 @@ def has_true_seal(file: Location) -> bool:
 
 def is_marked(file: Location) -> bool:
     """Whether the file came from the product, though it may since have been copied or changed."""
-    return is_export(file) or MARK.encode() in _ends(file)
+    ends = _ends(file)
+    return ends.startswith((_CSV_START, _ERRORS_START)) or MARK.encode() in ends
 
 
 def is_export(file: Location) -> bool:
     """A CSV file has no room for a mark. A spreadsheet that saves it again drops these quotes."""
     return _ends(file).startswith(_CSV_START)
+
+
+def is_error_list(file: Location) -> bool:
+    ends = _ends(file)
+    return ends.startswith(_ERRORS_START) or ERRORS_MARK.encode() in ends
 
 
 def is_ours(file: Location) -> bool:

@@ -1,7 +1,9 @@
 """What an audit read, and with which options."""
 
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from menagerie_scale.errors import redact
@@ -41,6 +43,8 @@ class Provenance:
     read_as : str
         One line on how the input was read.
     pseudonymized : bool
+    working_directory, stamp : str or None
+        Where relative paths start, and a digest that changes with any file that was read.
     """
 
     version: str
@@ -48,6 +52,15 @@ class Provenance:
     sources: tuple[SourceRecord, ...]
     read_as: str
     pseudonymized: bool = False
+    working_directory: str | None = None
+    stamp: str | None = None
+
+    def stamped(self, stamp: str | None) -> "Provenance":
+        """Add what it takes to read the same files again."""
+        if stamp is not None:
+            with suppress(FileNotFoundError):  # The working directory may have been deleted.
+                return replace(self, stamp=stamp, working_directory=os.getcwd())
+        return replace(self, stamp=stamp)
 
     @classmethod
     def of(cls, source: Source, rows: Mapping[int, int], given: Iterable[Options]) -> "Provenance":

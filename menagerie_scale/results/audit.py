@@ -1,9 +1,12 @@
 """A finished audit."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from menagerie_scale.analyses import parts
+from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.report.summary import styled_summary, summary
 from menagerie_scale.report.view import AuditData, Place, View
 from menagerie_scale.report.wording.animals import animal_rows
@@ -14,7 +17,10 @@ from menagerie_scale.runtime.location import Location
 from menagerie_scale.text import plural
 
 if TYPE_CHECKING:
+    import dask.dataframe as dd
     import pandas as pd
+
+_READING = tuple(each.name for each in fields(ReadOptions) if each.name != "subject")
 
 
 class AuditResult(AuditData):
@@ -96,6 +102,54 @@ class AuditResult(AuditData):
         (50, 3)
         """
         return self.subjects.to_pandas()
+
+    @takes_options(RunOptions, reading=_READING)
+    def errors(
+        self,
+        *sources: object,
+        subject: str | int | None = None,
+        key: str | os.PathLike[str] | None = None,
+        subject_column: str | int | None = None,
+        **options: Any,
+    ) -> "dd.DataFrame":
+        """Read the scores again, and return the errors at the system threshold themselves.
+
+        Parameters
+        ----------
+        *sources
+            By default, the files that the audit recorded. Give them if they were in memory or
+            have moved, or if the audit is pseudonymized. Scores that have changed are refused.
+        subject : str or int, optional
+            Only this subject's errors, in either role.
+        key : path, optional
+            The key of a pseudonymized audit, which also needs its reading options again. With a
+            key, only pseudonyms are returned.
+        subject_column : str or int, optional
+            What `audit` takes as `subject`.
+
+        Returns
+        -------
+        dask.dataframe.DataFrame
+            `error` ("false_match" or "false_non_match"), the ids of the score table as text, and
+            `score`. False matches come first, and each kind from its worst. The rows are kept in
+            `scratch` while the frame needs them.
+
+        Examples
+        --------
+        >>> import menagerie_scale as ms
+        >>> result = ms.audit(ms.simulate("scores", subjects=50, rows=5000).folder, quiet=True)
+        >>> counts = result.errors().error.value_counts().compute()
+        >>> int(counts["false_match"]) == result.system_threshold.false_matches
+        True
+        """
+        from menagerie_scale.results.errors.finding import find_errors  # It loads the engine.
+
+        def columns(names: Sequence[str]) -> Any:
+            return self.subjects.select(names).to_batches()
+
+        options["subject"] = subject_column
+        found = find_errors(self.figures, self.provenance, columns, sources, subject, key, options)
+        return found.to_dask()
 
     def to_csv(self, file: str | os.PathLike[str]) -> None:
         """Write the subject table so that a spreadsheet takes no id for a formula."""

@@ -5,15 +5,13 @@ order of the real ids decided something, that of the pseudonyms decides again: i
 consecutive numbers, so knowing who sorts first is close to knowing who they are.
 """
 
-import hmac
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from itertools import groupby
 from operator import attrgetter
-from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -22,7 +20,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses import parts
-from menagerie_scale.errors import InputError
 from menagerie_scale.findings import DOUBTS, QUOTING_NOTES, Finding, Template
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.provenance import Provenance
@@ -30,11 +27,11 @@ from menagerie_scale.options import SHAREABLE
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
+from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WatchedSubject, WatchList
 
-Namer = Callable[[str], str]
 Namers = Mapping[str, Namer]
 """By kind of id: "subject" and "sample"."""
 
@@ -132,44 +129,9 @@ def without_paths(provenance: Provenance) -> Provenance:
         ),
         read_as="Ids are replaced by pseudonyms, and the names of files and columns are withheld.",
         pseudonymized=True,
+        working_directory=None,
+        stamp=None,
     )
-
-
-_SHORTEST_KEY = 16
-_LONGEST_KEY = 1 << 16
-_HASH_BYTES = 10
-"""Two of ten million subjects share a pseudonym under one key in 2e10."""
-
-
-def read_key(keyfile: str | os.PathLike[str]) -> bytes:
-    """Blanks around the key are dropped, so that an editor's last newline changes nothing."""
-    remedy = "Make a key with `openssl rand -hex 32 > KEYFILE`, and keep it secret."
-    try:
-        with Path(keyfile).expanduser().open("rb") as stream:
-            contents = stream.read(_LONGEST_KEY + 1)
-    except OSError as error:
-        raise InputError(f"{keyfile}: the key cannot be read: {error.strerror}. {remedy}") from None
-    if len(contents) > _LONGEST_KEY:
-        raise InputError(f"{keyfile}: over {_LONGEST_KEY:,} bytes is too long for a key. {remedy}")
-    if len(key := contents.strip()) < _SHORTEST_KEY:
-        raise InputError(
-            f"{keyfile}: a key of under {_SHORTEST_KEY} bytes could be guessed. {remedy}"
-        )
-    return key
-
-
-def namer(key: bytes, kind: str) -> Namer:
-    """HMAC-SHA-256 of "subject:ID", "sample:ID" or "group:NAME"."""
-    keyed = hmac.new(key, f"{kind}:".encode(), "sha256")
-    # The letter keeps a spreadsheet from reading 123e4... as a number.
-    letter = {"subject": "s", "sample": "x", "group": "g"}[kind]
-
-    def pseudonym(text: str) -> str:
-        state = keyed.copy()
-        state.update(text.encode())
-        return letter + state.digest()[:_HASH_BYTES].hex()
-
-    return pseudonym
 
 
 WITHHELD = "(withheld)"

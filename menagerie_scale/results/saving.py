@@ -229,7 +229,7 @@ def export_csv(subjects: pa.Table, file: Location) -> None:
         return is_export(old)
 
     def write(stream: BinaryIO) -> None:
-        for block in _csv_blocks(batches):
+        for block in csv_blocks(batches):
             stream.write(block)
 
     publish(file.parent, {file.name: write}, is_replaceable=is_earlier_export)
@@ -239,11 +239,11 @@ def _is_export_of(file: Location, subjects: Iterable[pa.RecordBatch]) -> bool:
     if not is_export(file):
         return False
     with file.open() as stream:
-        is_same = all(stream.read(len(block)) == block for block in _csv_blocks(subjects))
+        is_same = all(stream.read(len(block)) == block for block in csv_blocks(subjects))
         return is_same and not stream.read(1)
 
 
-def _csv_blocks(subjects: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+def csv_blocks(subjects: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     for number, batch in enumerate(subjects):
         table = pa.table(list(map(_without_formulas, batch.columns)), batch.schema.names)
         csv.write_csv(table, block := io.BytesIO(), csv.WriteOptions(include_header=number == 0))

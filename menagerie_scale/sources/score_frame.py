@@ -29,7 +29,7 @@ from menagerie_scale.sources.opening import open_scores
 
 _USUAL_ROWS = 1 << 20
 _MOST_ROWS = 1 << 22
-_kept_until_exit: set["_StagedFiles"] = set()
+_kept_until_exit: set["StagedFiles"] = set()
 
 
 @takes_options(ReadOptions, RunOptions)
@@ -79,11 +79,11 @@ def read_scores(*sources: object, **options: Any) -> dd.DataFrame:
         staged = None
         if scratch.fs.find(scratch.path) != [(scratch / MARKER).path]:
             runtime.require_visible([scratch / MARKER])
-            staged = _StagedFiles(cleanup.pop_all())
+            staged = StagedFiles(cleanup.pop_all())
     return _frame(source, staged)
 
 
-class _StagedFiles:
+class StagedFiles:
     """Each task of a frame holds this, so the files last while any graph needs them."""
 
     def __init__(self, cleanup: ExitStack) -> None:
@@ -102,7 +102,7 @@ class _FramePartition:
     stop: float
     """Of the batches that `reads` give, it takes those that begin between these two rows."""
     schema: pa.Schema
-    staged: _StagedFiles | None
+    staged: StagedFiles | None
     token: str = field(default_factory=lambda: uuid4().hex)
 
     def __dask_tokenize__(self) -> str:
@@ -123,7 +123,7 @@ class _FramePartition:
         return table.to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)
 
 
-def _frame(source: Source, staged: _StagedFiles | None) -> dd.DataFrame:
+def _frame(source: Source, staged: StagedFiles | None) -> dd.DataFrame:
     schema, parts, inputs = table_schema(source), [], []
     for bundle in bundled(source.partitions, _USUAL_ROWS):
         # What can only be read from its start, as a gzip file, is read again for each range.

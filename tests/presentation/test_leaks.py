@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.results.pseudonyms import namer, pseudonymize, read_key
+from menagerie_scale.results.keys import namer, read_key
+from menagerie_scale.results.pseudonyms import pseudonymize
 from tests.presentation.systems import system
 from tests.score_tables import PROBE, REFERENCE
 

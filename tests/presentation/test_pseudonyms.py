@@ -10,13 +10,8 @@ import pytest
 import menagerie_scale as ms
 from menagerie_scale.findings import DOUBTS
 from menagerie_scale.results import pseudonyms
-from menagerie_scale.results.pseudonyms import (
-    WITHHELD,
-    namer,
-    pseudonymize,
-    read_key,
-    renamed,
-)
+from menagerie_scale.results.keys import namer, read_key
+from menagerie_scale.results.pseudonyms import WITHHELD, pseudonymize, renamed
 from menagerie_scale.text import Prose, SampleId, SubjectId
 from menagerie_scale.tools.compare.comparing import compare
 from tests.presentation.systems import (

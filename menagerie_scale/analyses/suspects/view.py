@@ -5,7 +5,6 @@ from operator import attrgetter
 from typing import Any
 
 from menagerie_scale.analyses.suspects.result import (
-    CONFUSED,
     LISTED,
     Confusion,
     SuspectPair,

@@ -22,6 +22,7 @@ from menagerie_scale.io.arrow import from_bytes
 from menagerie_scale.io.files import File, reading
 from menagerie_scale.io.formats import npy
 from menagerie_scale.io.formats.arrays import ArrayTable
+from menagerie_scale.io.stamps import noted
 from menagerie_scale.io.table import Table
 from menagerie_scale.io.text.lines import TextFile
 from menagerie_scale.options import ReadOptions
@@ -135,7 +136,7 @@ def _named_file(scp: File, path: str) -> File:
         paths = [each for each in paths if each.startswith(f"{folders[-2]}/")]  # In its bucket.
     for candidate in [*paths, str(folders[0] / PurePosixPath(path).name)]:
         if (location := Location(scp.location.fs, candidate)).is_file():
-            return File.at(location)
+            return noted(File.at(location))
     raise InputError(
         f"{scp.name}: it names {path!r}, and there is no such file. Put that beside it, or name "
         "the ark files themselves."

@@ -21,6 +21,7 @@ from menagerie_scale.io.ids import first_linked
 from menagerie_scale.io.matrix.grid import Axis, grid_batches, id_traits, sides
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.numbers import Marker
+from menagerie_scale.io.stamps import noted
 from menagerie_scale.io.table import SLICE_ROWS, Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
@@ -166,7 +167,7 @@ def _mask_for(
     if not found and len(masks) == 1:
         found = masks
     if not found and beside.is_file():
-        file = File.at(beside)
+        file = noted(File.at(beside))
         found = [open_table(file, options, runtime.scratch)]
     if not found and (options.probe_ids is None or options.reference_ids is None):
         raise InputError(

@@ -9,7 +9,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import RunOptions
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
-from menagerie_scale.results.pseudonyms import read_key
+from menagerie_scale.results.keys import read_key
 from menagerie_scale.runtime.budget import local_budget
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures

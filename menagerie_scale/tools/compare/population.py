@@ -12,7 +12,8 @@ from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.results.finished import FinishedAudit
-from menagerie_scale.results.pseudonyms import namer, renamed_figures, renamed_ids
+from menagerie_scale.results.keys import namer
+from menagerie_scale.results.pseudonyms import renamed_figures, renamed_ids
 from menagerie_scale.results.subject_table import STRATUM
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.intervals import Tally

@@ -10,13 +10,11 @@ import pyarrow as pa
 
 from menagerie_scale.analyses.groups.result import GROUP_PREFIX
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.serial import to_plain
-from menagerie_scale.io.spelling import as_subjects
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit
-from menagerie_scale.results.pseudonyms import Namer, namer, read_key
+from menagerie_scale.results.keys import Namer, namer, read_key, spellings_of
 from menagerie_scale.stats.arrays import TIE_TOLERANCE
 from menagerie_scale.text import listing
 from menagerie_scale.tools.subject.near_ids import near_ids
@@ -103,18 +101,12 @@ def subject(
     (5.0, 2)
     """
     finished = FinishedAudit.of(audit)
-    # A command line may hold bytes that are not UTF-8, which Arrow would refuse to search for.
-    typed = str(subject_id).strip().encode(errors="replace").decode()
-    loose = finished.provenance.options.get("loose_ids", False)
-    # An older audit holds its ids as they were written.
-    spellings = [typed, as_subjects(from_strings([typed]), loose=loose)[0].as_py()]
-    pseudonym = None
-    if key is not None and finished.provenance.pseudonymized:
-        pseudonym = namer(read_key(key), "subject")
-        spellings = [*map(pseudonym, spellings), *spellings]
+    secret = read_key(key) if key is not None and finished.provenance.pseudonymized else None
+    spellings = spellings_of(subject_id, finished.provenance, secret)
     row = next((row for row in map(finished.row, spellings) if row is not None), None)
     if row is None:
-        raise _unknown_id_error(finished, typed, pseudonym)
+        pseudonym = None if secret is None else namer(secret, "subject")
+        raise _unknown_id_error(finished, spellings[-2], pseudonym)
     return _portrait(finished, row)
 
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.results.finished import FinishedAudit
-from menagerie_scale.results.pseudonyms import Namer
+from menagerie_scale.results.keys import Namer
 
 _SUGGESTED = 5
 _LONGEST_EDITED = 200

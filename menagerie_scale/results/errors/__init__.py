@@ -1,0 +1,1 @@
+"""The false matches and false non-matches themselves, from the sources of an audit."""

@@ -1,0 +1,1 @@
+"""What `menagerie errors` prints and writes."""
