@@ -21,6 +21,9 @@ if _typing.TYPE_CHECKING:
     from menagerie_scale.tools.compare.comparing import compare as compare
     from menagerie_scale.tools.compare.comparison import Comparison as Comparison
     from menagerie_scale.tools.importing import import_scores as import_scores
+    from menagerie_scale.tools.improve.improvements import Improvements as Improvements
+    from menagerie_scale.tools.improve.improving import improve as improve
+    from menagerie_scale.tools.improve.recipes import fuse as fuse, normalize as normalize
     from menagerie_scale.tools.quartile_test import quartile_test as quartile_test
     from menagerie_scale.tools.simulate.writing import simulate as simulate
     from menagerie_scale.tools.subject.describing import Portrait as Portrait, subject as subject
@@ -29,14 +32,18 @@ if _typing.TYPE_CHECKING:
 _HOMES = {
     "AuditResult": "results.audit",
     "Comparison": "tools.compare.comparison",
+    "Improvements": "tools.improve.improvements",
     "Portrait": "tools.subject.describing",
     "audit": "api",
     "compare": "tools.compare.comparing",
     "embeddings": "io.embeddings.layout",
+    "fuse": "tools.improve.recipes",
     "import_scores": "tools.importing",
+    "improve": "tools.improve.improving",
     "kruskal": "api",
     "load": "results.audit",
     "matrix": "io.matrix.layout",
+    "normalize": "tools.improve.recipes",
     "quartile_test": "tools.quartile_test",
     "read_scores": "sources.score_frame",
     "simulate": "tools.simulate.writing",

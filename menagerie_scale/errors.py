@@ -13,6 +13,7 @@ _URL_SECRETS = re.compile(r"(?<=://)(?:[^\s/@:]+:(?!\d+/)[^\s@]*@(?:[^\s/]*@)?|[
 _URL_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
 KEYWORDS: dict[str, set[str]] = {
+    "fuse": {"OTHER"},
     "key": {"KEYFILE"},
     "name": {"NAME"},
     "pseudonymize": {"KEYFILE"},

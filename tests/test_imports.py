@@ -75,8 +75,8 @@ def test_no_module_is_in_a_circle():
 
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_no_audit_imports_an_analysis_by_name(analysis):
-    """So the list of analyses is all that joins one. `subject` shows some of their figures."""
+    """So the list of analyses is all that joins one. Two commands use some of their parts."""
     folder = f"analyses.{analysis}"
     for module in FILES:
-        if not module.startswith((folder, "tools.subject")):
+        if not module.startswith((folder, "tools.subject", "tools.improve", "cli.improve")):
             assert not [name for name in imports(module) if name.startswith(folder)], module

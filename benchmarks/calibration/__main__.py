@@ -13,6 +13,7 @@ from benchmarks.calibration import (
     goats,
     groups,
     lambs,
+    remedies,
     samples,
     searches,
 )
@@ -40,6 +41,7 @@ def main(arguments: list[str] | None = None) -> int:
         "Coverage of 95% intervals": coverage.DESIGNS,
         "Groups": groups.DESIGNS,
         "Conditions": conditions.DESIGNS,
+        "Remedies": remedies.DESIGNS,
         "Differences between systems": differences.DESIGNS,
     }
     failures = 0

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, values_of
-from menagerie_scale.kernels.hashing import hash_texts
+from menagerie_scale.kernels.hashing import hash_short_numbers, hash_texts
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.sort import leading_words, sorting_order
 
@@ -30,6 +30,11 @@ def hashes_of(column: pa.Array) -> Array:
         hashes: Array = hashes_of(column.dictionary)[values_of(column.indices)]
         return hashes
     hashes = np.empty(len(column), np.uint64)
+    if len(column) and pa.types.is_integer(column.type):
+        numbers = values_of(column)
+        if numbers.min() >= 0 and numbers.max() < 10**7:
+            hash_short_numbers(numbers.astype(np.uint32), hashes)
+            return hashes
     if len(column):
         hash_texts(*text_buffers(as_text(column)), hashes)
     return hashes

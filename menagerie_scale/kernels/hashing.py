@@ -43,6 +43,18 @@ def hash_texts(offsets: Array, data: Array, hashes: Array) -> None:
 
 
 @kernel
+def hash_short_numbers(numbers: Array, hashes: Array) -> None:
+    """Give whole numbers of up to seven digits the hashes of their texts, without writing those."""
+    ten, zero = np.uint32(10), np.uint64(ord("0"))
+    for i in range(len(hashes)):
+        rest, word, digits = np.uint64(numbers[i]), np.uint64(0), np.uint64(0)
+        while rest or not digits:
+            word |= (rest % ten + zero) << (np.uint64(8) * digits)
+            rest, digits = rest // ten, digits + np.uint64(1)
+        hashes[i] = mix(digits * np.uint64(0x9E3779B97F4A7C15) ^ word)
+
+
+@kernel
 def place_hashes(hashes: Array, slots: Array) -> None:
     """Fill empty slots. Each holds the top half of a hash above one more than its code."""
     mask = np.uint64(len(slots) - 1)

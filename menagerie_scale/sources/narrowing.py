@@ -130,18 +130,25 @@ def _exclude(
     """The three arrays describe the list. An entry that is paired needs both its ids to match."""
     nothing, paired = from_strings([""])[0], from_numpy(are_paired)
     pairs = pc.if_else(paired, _joined(subjects, samples), nothing)
+    owners = subjects.filter(paired)
     subjects, samples = (pc.if_else(paired, nothing, ids) for ids in (subjects, samples))
-    lists_samples = bool(pc.max(pc.binary_length(samples)).as_py())
+    lists_subjects, lists_samples = (
+        bool(pc.max(pc.binary_length(ids)).as_py()) for ids in (subjects, samples)
+    )
     for batch in batches:
         is_left_out = np.zeros(len(batch.score), np.bool_)
         met = np.zeros((2, len(subjects)), np.bool_)
         for side, sample_side in _SIDES.items():
             ids, sample_ids = getattr(batch, side), getattr(batch, sample_side)
-            is_left_out |= _match(subjects, ids, met[0])
+            if lists_subjects:
+                is_left_out |= _match(subjects, ids, met[0])
             if sample_ids is not None and lists_samples:
                 is_left_out |= _match(samples, sample_ids, met[1])
             if sample_ids is not None and are_paired.any():
-                is_left_out |= _match(pairs, _joined(ids, sample_ids), met[1])
+                # Joining two ids is slow, so it is done only for the listed subjects' rows.
+                rows = np.flatnonzero(_places_in(owners, ids) >= 0)
+                both = _joined(ids.take(from_numpy(rows)), sample_ids.take(from_numpy(rows)))
+                is_left_out[rows] |= _match(pairs, both, met[1])
         yield batch.filter(~is_left_out)._replace(
             excluded=batch.excluded + int(is_left_out.sum()),
             met_ids={**batch.met_ids, "--exclude": met},

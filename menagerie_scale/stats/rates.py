@@ -198,7 +198,7 @@ def equal_error_rate(
     chosen = crossing.chosen
     genuine, impostor = tallies
     totals = genuine.total, impostor.total // 2
-    value = _interpolate(crossing.permissive, crossing.strict, *totals)
+    value = interpolated_eer(crossing.permissive, crossing.strict, *totals)
     weight = _fnmr_weight(value, crossing, curve, *totals)
     threshold, false_matches, false_non_matches = chosen.total
     return EqualErrorRate(
@@ -214,7 +214,9 @@ def equal_error_rate(
     )
 
 
-def _interpolate(before: ErrorCounts, after: ErrorCounts, genuines: int, impostors: int) -> float:
+def interpolated_eer(
+    before: ErrorCounts, after: ErrorCounts, genuines: int, impostors: int
+) -> float:
     """Where the line between two points of the curve meets FMR = FNMR, in exact integers."""
     fm_before, fnm_before = int(before.false_matches), int(before.false_non_matches)
     fm_after, fnm_after = int(after.false_matches), int(after.false_non_matches)

@@ -9,7 +9,7 @@ from menagerie_scale.tools.compare.result import ComparisonFigures, FmrRange, Pa
 
 FUSION_LIMITS = (
     "Fusion was not measured, and the overlap of errors does not predict it: a weak system fails "
-    "different people too. To measure it, fuse the scores and audit the result."
+    "different people too. To measure it, run `menagerie improve` with --fuse."
 )
 
 

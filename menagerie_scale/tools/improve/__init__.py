@@ -1,0 +1,1 @@
+"""`improve`: remedies that are fitted on some subjects and measured on the others."""

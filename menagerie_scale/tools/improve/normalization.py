@@ -1,0 +1,204 @@
+"""Z-, T- and S-norm, and subject thresholds: each takes a mean from a score, and may divide it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from menagerie_scale.engine.groupby import groupby
+from menagerie_scale.engine.ids import hashes_of
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.trial import Trial
+from menagerie_scale.kernels.jit import Array, kernel
+from menagerie_scale.stats.arrays import Floats
+from menagerie_scale.tools.improve.cohorts import (
+    LEAST_PARTNERS,
+    Cohorts,
+    ReferenceCohorts,
+    probe_cohorts,
+)
+from menagerie_scale.tools.improve.comparisons import Comparisons, Unsupported, half_of
+from menagerie_scale.tools.improve.result import Method
+
+_LEAST_FITTED_FOR_Z = 0.5
+_LEAST_FITTED_FOR_T = 0.9
+"""A deployed system normalizes every probe, so one class must not be spared in the trial."""
+
+
+class KeyIndex:
+    """Finds 64-bit hashes among some ascending ones, several times as fast as a binary search."""
+
+    def __init__(self, keys: Array) -> None:
+        bits = len(keys).bit_length() + 1
+        self._shift = 64 - bits
+        self._starts = keys.searchsorted(np.arange(1 << bits, dtype=np.uint64) << self._shift)
+        self._keys = np.append(keys, ~np.uint64(0))
+
+    def places(self, wanted: Array) -> Array:
+        """A hash that is not there gets the place after the last."""
+        return _find(wanted, self._keys, self._starts, np.uint64(self._shift))
+
+
+@kernel
+def _find(wanted: Array, keys: Array, starts: Array, shift: np.uint64) -> Array:
+    places = np.empty(len(wanted), np.uint32)
+    for i in range(len(wanted)):
+        place = starts[wanted[i] >> shift]
+        while keys[place] < wanted[i]:
+            place += 1
+        places[i] = place if keys[place] == wanted[i] else len(keys) - 1
+    return places
+
+
+class Scaling(NamedTuple):
+    """What to subtract from a score, and then divide it by: by half, and by reference or sample."""
+
+    mean: Floats
+    sd: Floats
+    samples: KeyIndex | None = None
+    """If given, the columns are probe samples, and the last stands for any other."""
+
+    def apply(self, rows: Comparisons, halves: Array) -> Floats:
+        owners, partners = rows.references, rows.probes
+        if self.samples is not None:
+            owners, partners = self.samples.places(rows.probe_keys()), rows.references
+        return _scaled(rows.scores.astype(np.float64), owners, partners, halves, self.mean, self.sd)
+
+
+@kernel
+def _scaled(
+    scores: Floats, owners: Array, partners: Array, halves: Array, mean: Floats, sd: Floats
+) -> Floats:
+    for i in range(len(scores)):
+        other_half = 1 - halves[partners[i]]
+        scores[i] = (scores[i] - mean[other_half, owners[i]]) / sd[other_half, owners[i]]
+    return scores
+
+
+@dataclass(frozen=True)
+class Normalizer:
+    """Gives each comparison its scaled score, or the mean of two."""
+
+    scalings: tuple[Scaling, ...]
+    halves: Array
+    symmetric: bool
+
+    def __call__(self, rows: Comparisons) -> Array:
+        if self.symmetric:
+            rows = rows.oriented()
+        scores = self.scalings[0].apply(rows, self.halves)
+        if len(self.scalings) > 1:
+            scores = (scores + self.scalings[1].apply(rows, self.halves)) / 2
+        return scores.astype(rows.scores.dtype)
+
+
+class Normalizations:
+    """Fits what a method needs when it is first asked for, and shares it with the others."""
+
+    def __init__(self, job: Job, trial: Trial) -> None:
+        self._job, self._trial = job, trial
+        self._halves = half_of(hashes_of(trial.subject_ids))
+        fitting = ReferenceCohorts(self._halves, trial.design)
+        self._by_half, self._pooled = groupby(job, trial.scores, fitting)
+        n, means, variances, _ = self._pooled
+        self._mean = float(np.average(means, weights=n))
+        variance = np.average(variances + (means - self._mean) ** 2, weights=n)
+        self._sd = float(np.sqrt(variance)) or 1.0
+
+    def normalizer(self, method: Method) -> Normalizer:
+        scalings: tuple[Scaling, ...]
+        if method == "subject-thresholds":
+            halves = zip(*self._by_half, strict=True)
+            offsets = np.stack([shrunk_offsets(Cohorts(*half)) for half in halves])
+            scalings = (Scaling(offsets, np.ones_like(offsets)),)
+        elif method == "s-norm":
+            scalings = self._by_reference(), self._by_probe()
+        else:
+            scalings = (self._by_reference() if method == "z-norm" else self._by_probe(),)
+        return Normalizer(scalings, self._halves, self._trial.design.symmetric)
+
+    def deployment(self) -> pa.Table:
+        """Return each reference's figures against all the probes, which nothing is measured on."""
+        mean, sd, _ = self._standardizing(self._pooled)
+        columns = {
+            "subject_id": self._trial.subject_ids,
+            "impostor_scores": self._pooled.n,
+            "offset": shrunk_offsets(self._pooled),
+            "z_mean": mean,
+            "z_sd": sd,
+        }
+        return pa.table(columns)
+
+    def _standardizing(self, cohorts: Cohorts) -> Scaling:
+        """Where a cohort is too small, the whole population stands in."""
+        is_usable = cohorts.is_usable
+        return Scaling(
+            np.where(is_usable, cohorts.mean, self._mean),
+            np.where(is_usable, np.sqrt(cohorts.variance), self._sd),
+        )
+
+    def _by_reference(self) -> Scaling:
+        n = self._by_half.n
+        if (share := n[self._by_half.is_usable].sum() / n.sum()) < _LEAST_FITTED_FOR_Z:
+            raise Unsupported(
+                f"This needs references that meet about {2 * LEAST_PARTNERS} other subjects or "
+                f"more, with scores that vary. Those have {share:.0%} of the impostor scores."
+            )
+        return self._standardizing(self._by_half)
+
+    def _by_probe(self) -> Scaling:
+        if isinstance(self._probe_scaling, Unsupported):
+            raise self._probe_scaling
+        return self._probe_scaling
+
+    @cached_property
+    def _probe_scaling(self) -> Scaling | Unsupported:
+        try:
+            return self._fit_probes()
+        except Unsupported as refusal:
+            return refusal
+
+    def _fit_probes(self) -> Scaling:
+        trial = self._trial
+        totals = np.array(trial.scores.totals) * (2 if trial.design.symmetric else 1)
+        has_ids = "probe" in trial.sample_sides
+        if trial.design.symmetric:
+            has_ids = len(trial.sample_sides) == 2
+        no_ids = Unsupported(
+            "This needs the ids of the probe samples, since a deployed system does not know whose "
+            "probe it has. Name them with --probe-sample."
+        )
+        if not has_ids and totals[0] > trial.subjects:
+            raise no_ids
+        keys, cohorts, genuine = probe_cohorts(self._job, trial, self._halves)
+        # Without ids, only a subject with one genuine score can be taken to have one probe.
+        if not has_ids and (genuine > 1).any():
+            raise no_ids
+        shares = np.array([genuine.sum(), cohorts.n.sum()]) / totals
+        if shares.min() < _LEAST_FITTED_FOR_T:
+            raise Unsupported(
+                f"This needs probe samples that each meet about {2 * LEAST_PARTNERS} other "
+                f"subjects or more. Those have {shares[0]:.0%} of the genuine scores and "
+                f"{shares[1]:.0%} of the impostor scores."
+            )
+        with_others = Cohorts(*(np.pad(column, [(0, 0), (0, 1)]) for column in cohorts))
+        return self._standardizing(with_others)._replace(samples=KeyIndex(keys))
+
+
+def shrunk_offsets(cohorts: Cohorts) -> Floats:
+    """Return how far each mean is from the population's, times the share of that which is real.
+
+    The noise in a mean is the variance within references over its number of partners. What that
+    leaves of the variance of the means is real.
+    """
+    offsets, met = np.zeros(len(cohorts.n)), cohorts.n > 0
+    if (cohorts.n > 1).any():
+        n, means, variances, partners = (column[met] for column in cohorts)
+        deviations = means - np.average(means, weights=partners)
+        noise = np.average(variances, weights=n - 1) / partners
+        real = np.average(deviations**2 - noise, weights=partners)
+        if real > 0:
+            offsets[met] = deviations * real / (real + noise)
+    return offsets

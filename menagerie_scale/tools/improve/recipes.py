@@ -1,0 +1,157 @@
+"""`normalize` and `fuse`: a remedy's scores, as a source that any command takes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+
+from menagerie_scale.engine.ids import hashes_of
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.scan import SIDES
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.options import MeaningOptions, ReadOptions, takes_options
+from menagerie_scale.sources.opening import open_scores
+from menagerie_scale.sources.recipes import Recipe
+from menagerie_scale.tools.improve.assessing import checked_trial, derived, settled_source
+from menagerie_scale.tools.improve.comparisons import Comparisons, Unsupported, discard
+from menagerie_scale.tools.improve.fusion import Matchers, open_matcher
+from menagerie_scale.tools.improve.normalization import KeyIndex, Normalizations, Normalizer
+from menagerie_scale.tools.improve.result import Method
+
+_METHODS = {
+    name: method for method in get_args(Method) for name in (method, method.removesuffix("-norm"))
+}
+
+
+@takes_options(ReadOptions, MeaningOptions)
+def normalize(source: object, method: str = "z-norm", **options: Any) -> Recipe:
+    """Normalize scores by a cohort, for `audit`, `read_scores`, `import_scores` or `fuse`.
+
+    Every comparison is kept. Its cohort is the half of the subjects that its other side is not in,
+    so no score is normalized by itself. Nothing is read until a command is given the result.
+
+    Parameters
+    ----------
+    source
+        Anything that `audit` takes, or a list of such. The options here apply to it, and so do
+        those of the command.
+    method : {"z-norm", "t-norm", "s-norm", "subject-thresholds"}
+        Standardize by the reference's impostor scores, or by the probe sample's; take the mean of
+        those two; or subtract the reference's offset, shrunk toward 0. Polarity is kept.
+
+    Examples
+    --------
+    >>> import menagerie_scale as ms
+    >>> scores = ms.simulate("scores", subjects=100, rows=20_000, lambs=5).folder
+    >>> [ms.audit(each).existence.lambs.named for each in (scores, ms.normalize(scores))]
+    [5, 0]
+    """
+    if (known := _METHODS.get(str(method).lower().replace("_", "-"))) is None:
+        raise InputError(f"method={method!r}: choose from {', '.join(get_args(Method))}.")
+    return _Normalized(options, as_inputs(source), known)
+
+
+@takes_options(ReadOptions, MeaningOptions)
+def fuse(*matchers: object, **options: Any) -> Recipe:
+    """Fuse several matchers' scores, for `audit`, `read_scores`, `import_scores` or `normalize`.
+
+    The comparisons are joined by their ids. One that a matcher failed or lacks is fused from the
+    others. The result is a log-likelihood ratio, by a logistic regression that was fitted on the
+    half of the subjects that the reference is not in.
+
+    Parameters
+    ----------
+    *matchers
+        Two or more. Each is anything that `audit` takes, or a list of such. `polarity` is the
+        first one's: the others' need not be known.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import menagerie_scale as ms
+    >>> ids, noise = range(100), np.random.default_rng(0).normal(size=(2, 100, 100))
+    >>> face, finger = (ms.matrix(3 * np.eye(100) + each, ids, ids) for each in noise)
+    >>> ms.audit(ms.fuse(face, finger)).eer.value < ms.audit(face).eer.value
+    True
+    """
+    if len(matchers) < 2:
+        raise InputError("Fusion needs two matchers or more. Give each as its own argument.")
+    return _Fused(options, [as_inputs(each) for each in matchers])
+
+
+def as_inputs(source: object) -> Sequence[object]:
+    return source if isinstance(source, list | tuple) else [source]
+
+
+@dataclass(frozen=True, repr=False)
+class _Remedied(Recipe):
+    options: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self._with_own(ReadOptions(), MeaningOptions())  # A bad option is refused at once.
+
+    def _with_own(
+        self, reading: ReadOptions, meaning: MeaningOptions
+    ) -> tuple[ReadOptions, MeaningOptions]:
+        given = vars(reading) | vars(meaning) | self.options
+        return ReadOptions.pick(given), MeaningOptions.pick(given)
+
+
+@dataclass(frozen=True, repr=False)
+class _Normalized(_Remedied):
+    inputs: Sequence[object]
+    method: Method
+
+    def open(self, job: Job, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+        reading, meaning = self._with_own(reading, meaning)
+        source = open_scores(job, self.inputs, reading, meaning)
+        trial = checked_trial(job, source, reading.accept, SIDES)
+        try:
+            normalizer = Normalizations(job, trial).normalizer(self.method)
+        except Unsupported as refusal:
+            raise InputError(f"{source.name}: cannot support {self.method}. {refusal}") from None
+        discard(job, trial)
+        hashes = hashes_of(trial.subject_ids)
+        codes = np.argsort(hashes).astype(np.uint32)
+        step = partial(_normalized, normalizer, KeyIndex(hashes[codes]), codes)
+        return replace(
+            derived(settled_source(trial), f"the {self.method} of {source.name}"),
+            partitions=[replace(each.through(step), origin=0) for each in source.partitions],
+        )
+
+
+def _normalized(
+    normalizer: Normalizer, subjects: KeyIndex, codes: Array, batches: Iterator[Batch]
+) -> Iterator[Batch]:
+    """`codes` are those of the subjects, in the order of their hashes."""
+    for batch in batches:
+        probes, references = (
+            codes[subjects.places(hashes_of(ids))] for ids in (batch.probe, batch.reference)
+        )
+        probe_samples, reference_samples = (
+            None if ids is None else hashes_of(ids)
+            for ids in (batch.probe_sample, batch.reference_sample)
+        )
+        rows = Comparisons(batch.score, probes, references, probe_samples, reference_samples)
+        yield batch._replace(score=normalizer(rows))
+
+
+@dataclass(frozen=True, repr=False)
+class _Fused(_Remedied):
+    matchers: Sequence[Sequence[object]]
+
+    def open(self, job: Job, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+        reading, meaning = self._with_own(reading, meaning)
+        first, *others = self.matchers
+        trials = [open_matcher(job, first, reading, meaning)]
+        trials += [
+            open_matcher(job, each, reading, replace(meaning, polarity="auto")) for each in others
+        ]
+        try:
+            return Matchers(job, trials).fuse().source
+        except Unsupported as refusal:
+            raise InputError(f"{trials[0].source.name}: cannot support fusion. {refusal}") from None
