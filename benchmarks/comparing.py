@@ -1,7 +1,7 @@
 """`compare` and `subject`: `python -m benchmarks.comparing calibration|speed [SIZE...]`.
 
-`calibration` audits SIZE systems that are equally good and otherwise independent, and compares
-every two: whatever a comparison then finds is a false alarm. `speed` times both commands on the
+`calibration` audits SIZE systems that are equally good, and compares every two: whatever a
+comparison then finds is a false alarm. `speed` times both commands on the
 demo's subject table, resampled and jittered to each SIZE.
 """
 
@@ -28,26 +28,52 @@ DESIGNS = {
     "Subject effects": {"effects": 0.7},
     "Unequal counts": {"imbalance": 1.0},
     "Both, and integer scores": {"effects": 0.7, "imbalance": 1.0, "step": 0.25},
+    "Effects, 90% of the variance in common": {"effects": 0.7, "common": 0.9},
+    "The same, 99.9%": {"effects": 0.7, "common": 0.999},
+    "90%, unequal counts, integers": {
+        "effects": 0.7,
+        "common": 0.9,
+        "imbalance": 1.0,
+        "step": 0.25,
+    },
+    "90%, each with its own 70% of the people": {"effects": 0.7, "common": 0.9, "kept": 0.7},
 }
 
 
 def null_system(
-    seed: int, subjects: int = 500, effects: float = 0, imbalance: float = 0, step: float = 0
+    seed: int,
+    subjects: int = 500,
+    effects: float = 0,
+    imbalance: float = 0,
+    step: float = 0,
+    common: float = 0,
+    kept: float = 1,
 ) -> pd.DataFrame:
-    """The trial list is the same for every seed. The scores and the subjects' effects are not."""
+    """The trial list is the same for every seed. The scores and the subjects' effects are not.
+
+    They have a `common` share of their variance, and the system `kept` a share of the subjects.
+    """
     trials, random = np.random.default_rng(0), np.random.default_rng([1, seed])
     counts = np.ceil(8 * trials.lognormal(0, imbalance, subjects)).astype(int)
     genuine = np.repeat(np.arange(subjects), counts)
     probe, reference = (
         np.append(genuine, trials.permutation(np.repeat(genuine, 15))) for _ in range(2)
     )
-    goat, wolf, lamb = effects * random.normal(size=(3, subjects))
+
+    def normal(*size: int) -> np.ndarray:
+        return common**0.5 * trials.normal(size=size) + (1 - common) ** 0.5 * random.normal(
+            size=size
+        )
+
+    goat, wolf, lamb = effects * normal(3, subjects)
     means = np.where(probe == reference, 3 + goat[probe], (wolf[probe] + lamb[reference]) / 2)
-    scores = random.normal(means)
+    scores = means + normal(len(means))
     scores = np.rint(scores / step) if step else scores
-    return pd.DataFrame(
+    frame = pd.DataFrame(
         {"probe_subject_id": probe, "reference_subject_id": reference, "score": scores}
     )
+    is_kept = random.random(subjects) < kept
+    return frame[is_kept[probe] & is_kept[reference]]
 
 
 def alarms(pair: Pair) -> dict[str, bool]:
@@ -56,6 +82,8 @@ def alarms(pair: Pair) -> dict[str, bool]:
 
     return {
         "Better at any FMR": any(each.better for each in pair.ranges),
+        "Any difference": any(each.verdict != "not shown" for each in pair.differences.values())
+        or any(each.better for each in pair.ranges),
         "Corners": found(pair.corners.verdict),
         "Any animal": any(found(each.verdict) for each in pair.animals.values()),
         "Genuine ranks": 10 ** (pair.correlations["genuine_mean"].log10_p or 0) < 0.05,
@@ -77,7 +105,10 @@ def calibration(systems: int) -> None:
         found = pd.DataFrame(alarms(ms.compare(*two).pairs[0]) for two in combinations(audits, 2))
         if place == 0:
             print_heading(f"False alarms in {len(found):,} pairs", "Design", *found.columns)
-        print_row([name, *(f"{share:.1%}" for share in found.mean())])
+        cells = [f"{share:.1%}" for share in found.mean()]
+        if "common" in design:
+            cells[2:] = ["-"] * len(cells[2:])  # Such systems do agree on the subjects.
+        print_row([name, *cells])
 
 
 def _resampled(result: ms.AuditResult, subjects: int, seed: int) -> ms.AuditResult:

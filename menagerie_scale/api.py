@@ -37,6 +37,7 @@ from menagerie_scale.options import (
 )
 from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
+from menagerie_scale.results.baseline import with_baseline
 from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.results.pseudonyms import pseudonymize as with_pseudonyms
 from menagerie_scale.results.subject_table import COLUMNS, statistics_table, subject_table
@@ -84,9 +85,10 @@ def audit(
     'present'
     """
     if pseudonymize is None:
-        return _audit(sources, options, None)
+        return _audit(sources, with_baseline(options), None)
     key = read_key(pseudonymize)
     with withholding(key):
+        options = with_baseline(options, key)
         return with_pseudonyms(_audit(sources, options, namer(key, "group")), key, overwrite=True)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.reference import blame, costs, distributions, doubling, existence, pairs, rates
@@ -70,6 +71,15 @@ def audit(
         mean, low, high = (f"{role}_{name}" for name in ("mean", "min", "max"))
         subjects[[mean, low, high]] = -subjects[[mean, high, low]].to_numpy()
 
+    others = {} if threshold is None else {"eer": sign * eer["threshold"]}
+    for target, point in curve.threshold.iloc[20::20].items():
+        if target * len(impostor) >= 3 and len(subjects) <= 100_000:
+            others[f"1_in_{1 / target:.0f}"] = point
+    for name, point in others.items():
+        for role, wrong in (("genuine", np.less), ("impostor", np.greater_equal)):
+            errors = wrong(roles[role].score, point).groupby(roles[role].subject).sum()
+            subjects[f"{role}_errors_at_{name}"] = errors.reindex(subjects.index, fill_value=0)
+
     missing_genuine = int(subjects.genuine_failures.sum())
     figures = {
         "polarity": polarity,
@@ -120,6 +130,7 @@ def audit(
             searches.figures(curve.threshold, cut) if searches and identification else None
         ),
         "detection_cost": [costs.detection_cost(table, prior, sign) for prior in dcf],
+        "baseline": None,
         "sample_effects": samples,
         "conditions": {},  # Their twins take each row's value: see conditions.py.
         "groups": audit_groups(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
+from benchmarks.reference.differences import Audit, difference, influence, pairing_factor
 from benchmarks.reference.rates import clopper_pearson
 
 CORNERS = ["worm", "dove", "chameleon", "phantom", "none"]
@@ -15,8 +16,6 @@ NAMED = {
     "lambs": ("lamb", "as_reference"),
     "wolves": ("wolf", "as_probe"),
 }
-
-Audit = tuple[dict[str, Any], pd.DataFrame]
 
 
 def _log_trials(p: float, interval: list[float]) -> float:
@@ -55,12 +54,17 @@ def band(figures: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def better(first: pd.DataFrame, second: pd.DataFrame) -> pd.Series:
+def better(first: Audit, second: Audit) -> pd.Series:
     """By target FMR: 1 where the first band is below the second, -1 where above, else 0.
 
-    Fewer than three targets in a row count for nothing.
+    The bands are narrowed for the shared subjects. Fewer than three targets in a row count for
+    nothing.
     """
-    a, b = first.align(second, join="inner")
+    a, b = band(first[0]).align(band(second[0]), join="inner")
+    decades = sorted(set(a.index) & {1 / 10**power for power in range(1, 13)})
+    known = [pairing_factor(influence(first, at), influence(second, at)) for at in decades]
+    factor = np.interp(np.log(a.index), np.log(decades), known, left=1, right=1)
+    a, b = (x.sub(x.fnmr, axis=0).mul(factor, axis=0).add(x.fnmr, axis=0) for x in (a, b))
     apart = (a.fnmr_high < b.fnmr_low).astype(int) - (b.fnmr_high < a.fnmr_low)
     return apart.where(apart.groupby(apart.diff().ne(0).cumsum()).transform("size") >= 3, 0)
 
@@ -179,6 +183,7 @@ def compare(first: Audit, second: Audit) -> dict[str, Any]:
         "shared_subjects": len(a),
         "only_first": len(first[1]) - len(a),
         "only_second": len(second[1]) - len(a),
+        "differences": {"eer": difference(first, second, "eer", 0.05 / 3)},
         "corners": corners,
         "animals": _animals(a, b, each_corner),
         "correlations": {name: _spearman(signs[0] * a[name], signs[1] * b[name]) for name in means},

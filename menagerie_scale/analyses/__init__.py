@@ -22,6 +22,7 @@ ANALYSES = (
     "groups",
     "conditions",
     "suspects",
+    "baseline",
     "requirements",
 )
 

@@ -12,6 +12,7 @@ from menagerie_scale.engine.groupby import Aggregation, Together
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import Options, ReadOptions
@@ -47,6 +48,10 @@ class Analysis(ABC):
     uses_subject_option = False
     pseudonym: Callable[[str], str] | None = None
     """Under pseudonyms, what hides a name that may hold an id. Typed ids are hidden afterwards."""
+    needs: Mapping[str, str] = {}
+    """By the name of an analysis that must run too, the message if it is not asked for."""
+    outcomes: Mapping[str, Outcome]
+    """Those of the analyses that come before it in `ANALYSES`, for `conclude`."""
 
     def __init__(self, options: Any, reading: ReadOptions) -> None:
         """Take the analysis's own options. Bad ones are refused here, before any score is read."""
@@ -92,6 +97,9 @@ class Analyses:
                 self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
                 self.by_name[name].pseudonym = pseudonym
                 keywords = {**keywords, **self.by_name[name].left_over()}
+                for other, message in self.by_name[name].needs.items():
+                    if other not in self.by_name:
+                        raise InputError(message)
         self._all = chosen = list(self.by_name.values())
         self.sample_sides = {side for each in chosen for side in each.sample_sides}
         self.fmr_targets = [target for each in chosen for target in each.fmr_targets]
@@ -114,7 +122,8 @@ class Analyses:
         return Together(*(each.measure(job, trial, measurements) for each in self._all))
 
     def conclude(self, evidence: Evidence, aggregated: Sequence[Any]) -> dict[str, Outcome]:
-        return {
-            name: analysis.conclude(evidence, own)
-            for (name, analysis), own in zip(self.by_name.items(), aggregated, strict=True)
-        }
+        outcomes: dict[str, Outcome] = {}
+        for (name, analysis), own in zip(self.by_name.items(), aggregated, strict=True):
+            analysis.outcomes = outcomes
+            outcomes[name] = analysis.conclude(evidence, own)
+        return outcomes

@@ -119,7 +119,7 @@ def compare_command(
     no_report: bool,
     quiet: bool,
 ) -> None:
-    """Set finished audits of the same population side by side.
+    """Set finished audits side by side, of the same subjects or others.
 
     Shows over which range of FMR each system is better, whether the same people stay animals, and
     whether the systems fail the same people.

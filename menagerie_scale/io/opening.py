@@ -117,7 +117,8 @@ def _with_meaning(source: Source, reading: ReadOptions, meaning: MeaningOptions)
     if "auto" not in (meaning.polarity, source.polarity) and meaning.polarity != source.polarity:
         raise InputError(
             f"{source.origins[0].name}: these scores are known to be of the kind "
-            f"'{source.polarity}', which contradicts --polarity {meaning.polarity}. Leave it out."
+            f"'{source.polarity}', which contradicts --polarity {meaning.polarity}, as given or "
+            "taken from a baseline. Leave it out, or give the source's own."
         )
     return replace(
         source,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import flags_of, from_numpy, values_of
@@ -44,6 +45,15 @@ def as_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
     if column.null_count:
         values[as_numpy(column.is_null())] = np.nan
     return values
+
+
+def shared_places(first: pa.Array, second: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the places of the ids that both have: among the first, and among the second."""
+    if first.equals(second):
+        return np.arange(len(first)), np.arange(len(first))
+    places = pc.index_in(first, second)
+    shared = np.flatnonzero(flags_of(places.is_valid()))
+    return shared, values_of(places)[shared]
 
 
 def take(table: pa.Table, rows: NDArray[np.integer[Any]]) -> pa.Table:

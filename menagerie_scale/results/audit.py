@@ -66,6 +66,8 @@ class AuditResult(AuditData):
         By column of `by` that belongs to the scores or to `samples`.
     suspects : Suspects
         People who may be enrolled twice, and samples that may be mislabelled.
+    baseline : Changes or None
+        What has changed since the audit that the option `baseline` names.
     requirements : tuple of Judgement
         What became of each condition in `require`.
     findings : tuple of Finding

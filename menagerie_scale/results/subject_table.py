@@ -72,6 +72,9 @@ def subject_table(
             columns[f"{side}_mean"] if is_mean else _numbers(values * axes.sign + 0.0)
         )
     described = {name: (columns[name], COLUMNS[name]) for name in COLUMNS}
+    for name, errors in subjects.other_errors.items():
+        meaning = "Errors at the threshold of the EER, or of the FMR, that the name gives."
+        described[name] = from_numpy(errors.astype(np.int64)), meaning
     if axes.searches:
         keys = zoo_keys(axes, roles["genuine"].n, roles["impostor"].n, subjects.statistic)
         meaning = "Equal for subjects with about as many probes, and scores a probe."

@@ -9,7 +9,7 @@ import numpy as np
 from menagerie_scale.findings import Finding
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats import distributions, rates
-from menagerie_scale.stats.arrays import Flags, Members
+from menagerie_scale.stats.arrays import Counts, Flags, Members
 from menagerie_scale.stats.concentration import (
     Concentration,
     Correlations,
@@ -103,6 +103,8 @@ class SubjectFigures(NamedTuple):
     corners: Members
     tallies: rates.Tallies
     """The errors at the system threshold."""
+    other_errors: dict[str, Counts]
+    """Those at other thresholds, by their column of the subject table."""
 
 
 def compute_figures(
@@ -151,7 +153,8 @@ def compute_figures(
             histogram=distributions.score_histogram(measured.histogram, sign),
         ),
     )
-    return figures, SubjectFigures(roles, options.statistic, axes, named, corners, tallies)
+    others = rates.errors_by_point(measured, is_given=options.threshold is not None)
+    return figures, SubjectFigures(roles, options.statistic, axes, named, corners, tallies, others)
 
 
 def _row_counts(measured: Measurements, has_both: Flags) -> RowCounts:

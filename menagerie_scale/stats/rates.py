@@ -142,6 +142,7 @@ class DetCurve:
 
 FEW_SUBJECTS = 30
 _PLENTY_OF_ERRORS = 1000
+_MOST_SUBJECTS_BY_POINT = 100_000
 
 
 class Tallies(NamedTuple):
@@ -335,6 +336,28 @@ def operating_point(
         effective_attempts=genuine_rate(rejects.plus(failures)).trials,
         **fields,
     )
+
+
+def point_suffix(target_fmr: float) -> str:
+    """Return how the columns of the subjects' errors at an operating point end."""
+    return f"_at_1_in_{1 / target_fmr:.13g}"
+
+
+def errors_by_point(measured: Measurements, is_given: bool) -> dict[str, Counts]:
+    """Return, by column, the errors that a later comparison needs beside the system threshold's."""
+    points = {}
+    if is_given:
+        points["_at_eer"] = measured.equal_error.chosen
+    # With more subjects the columns would cost time, and unpaired intervals are narrow.
+    if len(measured.subject_ids) <= _MOST_SUBJECTS_BY_POINT:
+        for target, errors in measured.operating_points.items():
+            if math.log10(target).is_integer():
+                points[point_suffix(target)] = errors
+    columns = {}
+    for suffix, errors in points.items():
+        columns[f"genuine_errors{suffix}"] = errors.false_non_matches
+        columns[f"impostor_errors{suffix}"] = errors.false_matches
+    return columns
 
 
 def fnmr_at(ends: Sequence[float], targets: Sequence[float], fnmr: Floats) -> Interval:

@@ -83,18 +83,23 @@ def test_a_damaged_table_is_bad_input():
         ms.compare("old", "new")
 
 
-def test_strangers_are_refused_with_an_id_of_each(scores):
-    strangers = ms.audit(scores.assign(**{c: scores[c].str[-3:] for c in (PROBE, REFERENCE)}))
-    with pytest.raises(ms.InputError, match=r"no subject in common.*'person-000' and '000'"):
-        ms.compare("old", strangers)
+def test_populations_with_no_one_in_common_are_compared_by_their_rates(noisier):
+    strangers = ms.audit(noisier.assign(**{c: noisier[c].str[-3:] for c in (PROBE, REFERENCE)}))
+    comparison = ms.compare("old", strangers)
+    (pair,) = comparison.pairs
+    assert pair.shared_subjects == 0 and pair.differences["eer"].verdict == "worse"
+    assert {each.better for each in pair.ranges} - {None} == {"old"}
+    assert "no subject in common" in str(comparison) and "Corners" not in str(comparison)
+    comparison.save("out")
+    assert "Shared animals" not in Path("out/report.html").read_text()
 
 
 def test_pseudonyms_join_under_one_key_only(old, new, keyfile):
     hidden = pseudonymize(new, keyfile)
     with pytest.raises(ms.InputError, match="key=KEYFILE"):
         ms.compare("old", hidden)
-    with pytest.raises(ms.InputError, match="different keys"):
-        ms.compare(pseudonymize(old, b"another key, long enough"), hidden)
+    (caveat,) = ms.compare(pseudonymize(old, b"another key, long enough"), hidden).findings
+    assert "no subject in common" in caveat.message and "under one key" in caveat.message
     comparison = ms.compare("old", hidden, key=keyfile)
     assert comparison.pairs[0].corners.table == ms.compare(old, new).pairs[0].corners.table
     assert comparison.pseudonymized and comparison.pairs[0].lasting

@@ -31,7 +31,7 @@ def checked(*results):
     for band, system in zip(bands, comparison.systems, strict=True):
         assert_within({"target_fmr": band.index, **band.to_dict("list")}, asdict(system.det))
     names = {1: pair.first, -1: pair.second, 0: None}
-    for target, outcome in comparing.better(*bands).items():
+    for target, outcome in comparing.better(*audits).items():
         (holder,) = (r for r in pair.ranges if r.lowest_fmr / 1.01 < target < r.highest_fmr * 1.01)
         assert holder.better == names[outcome]
     return comparison

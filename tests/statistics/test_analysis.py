@@ -22,7 +22,9 @@ from tests.score_tables import PROBE, REFERENCE, trials
 def test_the_subject_table_has_described_columns_and_nulls_for_nan():
     table = ms.audit(trials(0)).subjects
     table.validate(full=True)
-    assert table.column_names == list(COLUMNS)
+    roles = ("genuine", "impostor")
+    by_point = [f"{role}_errors_at_1_in_{n}" for n in (10, 100) for role in roles]
+    assert table.column_names == [*COLUMNS, *by_point]
     assert table.schema.field("animal").metadata == {b"description": COLUMNS["animal"].encode()}
     assert table["subject_id"].type == table["animal"].type == pa.string()
     assert table["genuine_mean"].null_count == 4

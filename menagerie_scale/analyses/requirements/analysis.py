@@ -7,19 +7,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from menagerie_scale.analyses.base import Analysis, Outcome
+from menagerie_scale.analyses.baseline.result import Changes
 from menagerie_scale.analyses.requirements.options import RequirementOptions
-from menagerie_scale.analyses.requirements.parsing import RateLimit, VerdictCondition, parse
+from menagerie_scale.analyses.requirements.parsing import (
+    NoWorse,
+    RateLimit,
+    Requirement,
+    VerdictCondition,
+    parse,
+)
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.report.wording.animals import corner_tests, role_tests
+from menagerie_scale.report.wording.differences import movement, points
 from menagerie_scale.report.wording.numbers import rate, threshold
 from menagerie_scale.stats.doubling import sign_of_doubling
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.intervals import Clustering, Tally, clopper_pearson, fnmr_interval
 from menagerie_scale.stats.measurements import RoleSums
 from menagerie_scale.stats.rates import FEW_SUBJECTS, ErrorRates
-from menagerie_scale.text import plural
+from menagerie_scale.text import listing, plural
+
+_MOST_RISES_TOLD = 3
 
 
 class Requirements(Analysis):
@@ -28,15 +38,38 @@ class Requirements(Analysis):
         self._asked = [parse(expression) for expression in options.require]
         limits = [each for each in self._asked if isinstance(each, RateLimit)]
         self.fmr_targets = [limit.at_fmr for limit in limits if limit.at_fmr]
+        if any(isinstance(each, NoWorse) for each in self._asked):
+            self.needs = {
+                "baseline": "--require no-worse needs an earlier audit: give --baseline DIR."
+            }
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
-        judgements = [
-            judge_rate(each, evidence)
-            if isinstance(each, RateLimit)
-            else judge_verdict(each, evidence.figures)
-            for each in self._asked
-        ]
-        return Outcome(tuple(judgements))
+        return Outcome(tuple(self._judge(each, evidence) for each in self._asked))
+
+    def _judge(self, asked: Requirement, evidence: Evidence) -> Judgement:
+        if isinstance(asked, VerdictCondition):
+            return judge_verdict(asked, evidence.figures)
+        if sign_of_doubling(evidence.measurements) == "self-comparisons":
+            reason = "Samples compared with themselves flatter the rates. Leave those rows out."
+            return Judgement(asked.expression, False, reason)
+        if isinstance(asked, NoWorse):
+            return judge_changes(asked, self.outcomes["baseline"].figures)
+        return judge_rate(asked, evidence)
+
+
+def judge_changes(asked: NoWorse, changes: Changes) -> Judgement:
+    rates = changes.overall() | changes.by_group()
+    rises = [movement(name, each) for name, each in rates.items() if each.verdict == "worse"]
+    if len(rises) > _MOST_RISES_TOLD + 1:
+        rises[_MOST_RISES_TOLD:] = [f"{len(rises) - _MOST_RISES_TOLD} more rates of groups rose"]
+    if rises:
+        return Judgement(asked.expression, False, f"Since the baseline, {listing(rises)}.")
+    reason = (
+        "No error rate is shown to have risen since the baseline. In percentage points, the FMR "
+        f"changed by at most {points(changes.fmr.interval[1])}, and the FNMR by at most "
+        f"{points(changes.fnmr.interval[1])}."
+    )
+    return Judgement(asked.expression, True, reason)
 
 
 class _ErrorRate(NamedTuple):
@@ -68,9 +101,6 @@ def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
 
 def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
     figures, genuine = evidence.figures, evidence.measurements.genuine
-    if sign_of_doubling(evidence.measurements) == "self-comparisons":
-        reason = "Samples compared with themselves flatter the rates. Leave those rows out."
-        return Judgement(asked.expression, False, reason)
     if asked.rate == "eer":
         found = _equal_error(figures, genuine)
     elif asked.at_fmr is None:
@@ -78,11 +108,11 @@ def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
         which = "the given" if system.source == "given" else "the EER's"
         where = f" at {which} threshold ({threshold(system.threshold, figures)})"
         found = _at_threshold(asked.rate, system, where, figures)
-    elif points := [p for p in figures.operating_points if p.target_fmr == asked.at_fmr]:
+    elif at_target := [p for p in figures.operating_points if p.target_fmr == asked.at_fmr]:
         where = f" at an FMR of {_typed(asked.at_fmr)}"
-        found = _at_threshold(asked.rate, points[0], where, figures)
-        if points[0].fmr_thin:
-            errors = plural(points[0].false_matches, "false accept")
+        found = _at_threshold(asked.rate, at_target[0], where, figures)
+        if at_target[0].fmr_thin:
+            errors = plural(at_target[0].false_matches, "false accept")
             found.notes.append(f"The threshold is uncertain: it rests on {errors}.")
     else:
         reason = (

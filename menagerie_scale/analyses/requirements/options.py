@@ -9,7 +9,7 @@ from menagerie_scale.options import Options, option
 class RequirementOptions(Options):
     require: tuple[str, ...] = option(
         (),
-        "A condition to meet, such as 'eer<0.03' or 'worms!=present'. Repeatable.",
+        "A condition to meet, such as 'eer<0.03', 'worms!=present' or no-worse. Repeatable.",
         metavar="EXPR",
         shareable=True,
     )

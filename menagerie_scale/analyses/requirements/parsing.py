@@ -13,6 +13,7 @@ FORMS = """The forms are:
   tmr@FMR>RATE             1 - FNMR at an FMR, as in 'tmr@0.1%>=98%'
   fmr<RATE, fnmr<RATE      at --threshold, or else at the EER's threshold
   ANIMAL!=VERDICT          as in 'worms!=present'; or with ==
+  no-worse                 no error rate is shown to have risen since --baseline
 An ANIMAL is goats, lambs, wolves, worms, doves, chameleons or phantoms. A VERDICT is present,
 not found or, for the last four, absent. Give each condition its own --require, in quotes."""
 
@@ -49,7 +50,12 @@ class VerdictCondition:
     wanted: bool
 
 
-Requirement = RateLimit | VerdictCondition
+@dataclass(frozen=True)
+class NoWorse:
+    expression: str
+
+
+Requirement = RateLimit | VerdictCondition | NoWorse
 
 
 def parse(expression: str) -> Requirement:
@@ -63,6 +69,8 @@ def _parse(expression: str) -> Requirement:
     if len(expression) > _LONGEST:
         raise ValueError(f"it is over {_LONGEST} characters long")
     text = " ".join(expression.lower().translate(_SYMBOLS).split()).strip("'\" ")
+    if re.fullmatch("no[ _-]?worse", text):
+        return NoWorse(expression)
     if not (match := _CONDITION.fullmatch(text)):
         if not set(text) & set("<>="):
             raise ValueError(

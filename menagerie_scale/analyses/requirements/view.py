@@ -50,6 +50,6 @@ class RequirementsView(View[tuple[Judgement, ...]]):
         ]
         lead = (
             "The conditions that were set for this system. A rate must meet its limit with the "
-            "whole of its 95% interval, and too little data is a failure."
+            "whole of its 95% interval, and too little data to show that is a failure."
         )
         return [Section("Requirements", lead, [Table(self.banner().title, rows)])]

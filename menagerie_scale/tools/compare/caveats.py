@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
-
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import listing, plural
-from menagerie_scale.tools.compare.population import Population
-from menagerie_scale.tools.compare.result import Caveat
+from menagerie_scale.tools.compare.result import Caveat, Pair
 
 _UNLIKE_FMRS = 3
 
@@ -51,28 +48,25 @@ def _statistic(figures: Figures) -> str:
     return f"rank within the top {zoo.top}" if zoo.statistic == "rank" else zoo.statistic
 
 
-def pair_caveats(names: tuple[str, str], first: Population, second: Population) -> Iterator[Caveat]:
-    """`first` and `second` hold the shared subjects."""
-    shared = len(first)
-    both = listing(list(names))
-    alone = [
-        f"{each.figures.counts.subjects - shared:,} only in {name}"
-        for name, each in zip(names, (first, second), strict=True)
-        if each.figures.counts.subjects > shared
-    ]
-    if alone:
+def pair_caveats(pair: Pair, first: Figures, second: Figures) -> Iterator[Caveat]:
+    shared, both = pair.shared_subjects, f"{pair.first} and {pair.second}"
+    only = {pair.first: pair.only_first, pair.second: pair.only_second}
+    alone = [f"{subjects:,} only in {name}" for name, subjects in only.items() if subjects]
+    impostors = [each.counts.impostor + each.counts.missing_impostor for each in (first, second)]
+    if not shared:
+        yield Caveat(
+            "population",
+            f"{both} have no subject in common, so a difference may come from the people. If those "
+            "are the same, give each one id in both audits, and pseudonyms under one key.",
+        )
+    elif alone:
         yield Caveat(
             "population",
             f"{both} share {plural(shared, 'subject')}, with {listing(alone)}. Animals and errors "
             "are compared on those shared. Each DET curve is of its whole audit, so a difference "
             "between the curves may come from the people.",
         )
-        return
-    impostors = [
-        counts.impostor + counts.missing_impostor
-        for counts in (first.figures.counts, second.figures.counts)
-    ]
-    if not np.array_equal(first.rejects.n, second.rejects.n) or impostors[0] != impostors[1]:
+    elif pair.false_rejects.shared_errors is None or impostors[0] != impostors[1]:
         yield Caveat(
             "trials",
             f"{both} have the same subjects but not the same numbers of comparisons, so a "

@@ -1,4 +1,4 @@
-"""Finished audits of one population, side by side (Yager and Dunstone, 5.2)."""
+"""Finished audits side by side (Yager and Dunstone, 5.2)."""
 
 import os
 from collections import Counter
@@ -7,11 +7,13 @@ from itertools import combinations
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import RunOptions
+from menagerie_scale.report.subject_columns import shared_places
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.results.keys import read_key
 from menagerie_scale.runtime.budget import local_budget
 from menagerie_scale.runtime.location import Location
+from menagerie_scale.stats.estimates import pairing_factors, system_differences
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.tools.compare import curves
 from menagerie_scale.tools.compare.agreement import (
@@ -22,12 +24,13 @@ from menagerie_scale.tools.compare.agreement import (
 )
 from menagerie_scale.tools.compare.caveats import audit_caveats, pair_caveats
 from menagerie_scale.tools.compare.comparison import Comparison
-from menagerie_scale.tools.compare.population import Population, count_in_all, join
+from menagerie_scale.tools.compare.curves import Pairing
+from menagerie_scale.tools.compare.population import Population, count_in_all
 from menagerie_scale.tools.compare.result import Pair, System
 
 MOST_AUDITS = 12
 
-_HELD_BYTES_PER_SUBJECT = 130
+_HELD_BYTES_PER_SUBJECT = 146
 """For each audit."""
 _PAIR_BYTES_PER_SUBJECT = 310
 """While two audits are joined and ranked."""
@@ -39,7 +42,7 @@ def compare(
     key: str | os.PathLike[str] | None = None,
     memory_limit: str | int | None = None,
 ) -> Comparison:
-    """Compare the audits of several systems on one population.
+    """Compare the audits of several systems, on the same subjects or others.
 
     Parameters
     ----------
@@ -80,19 +83,17 @@ def compare(
     systems = [_system(name, each) for name, each in figures.items()]
 
     pairs, findings = [], list(audit_caveats(figures))
+    pairing: Pairing = {}
     for first, second in combinations(systems, 2):
-        a, b = join(populations[first.name], populations[second.name])
-        if not len(a):
-            raise _strangers(populations, first.name, second.name, is_pseudonymized)
-        pairs.append(_pair(first, second, a, b, alpha))
-        findings += pair_caveats((first.name, second.name), a, b)
-        del a, b  # Or they would stay in memory while the next pair is joined.
+        a, b = populations[first.name], populations[second.name]
+        pairs.append(_pair(first, second, a, b, alpha, pairing))
+        findings += pair_caveats(pairs[-1], a.figures, b.figures)
     return Comparison(
         alpha=alpha,
         pseudonymized=is_pseudonymized,
         subjects_in_all=count_in_all(populations) if len(pairs) > 1 else pairs[0].shared_subjects,
         systems=tuple(systems),
-        ranges=curves.fmr_ranges(systems),
+        ranges=curves.fmr_ranges(systems, pairing),
         pairs=tuple(pairs),
         findings=tuple(findings),
     )
@@ -118,6 +119,7 @@ def _system(name: str, figures: Figures) -> System:
         missing_genuine=figures.counts.missing_genuine,
         eer=figures.eer.value,
         eer_interval=figures.eer.interval,
+        threshold=figures.system_threshold.threshold,
         fmr=figures.system_threshold.fmr,
         fnmr_with_failures=figures.system_threshold.fnmr_with_failures,
         verdicts={row.name: row.verdict for row in animal_rows(figures)},
@@ -125,8 +127,16 @@ def _system(name: str, figures: Figures) -> System:
     )
 
 
-def _pair(first: System, second: System, a: Population, b: Population, alpha: float) -> Pair:
-    ranges = curves.fmr_ranges([first, second])
+def _pair(
+    first: System, second: System, a: Population, b: Population, alpha: float, pairing: Pairing
+) -> Pair:
+    """Compare two audits, and add them to `pairing`."""
+    shared = shared_places(a.ids, b.ids)
+    factors = pairing_factors(a, b, shared, first.det.target_fmr)
+    pairing[frozenset((first.name, second.name))] = factors
+    ranges = curves.fmr_ranges([first, second], pairing)
+    differences = system_differences(a, b, shared, alpha)
+    a, b = a.take(shared[0]), b.take(shared[1])
     corners, animals = animal_agreement(a, b, alpha)
     false_rejects = error_overlap(a.rejects, b.rejects, alpha)
     lasting_subjects, lasting = lasting_animals(a, b)
@@ -136,6 +146,7 @@ def _pair(first: System, second: System, a: Population, b: Population, alpha: fl
         shared_subjects=len(a),
         only_first=first.subjects - len(a),
         only_second=second.subjects - len(a),
+        differences=differences,
         ranges=ranges,
         crossings=curves.crossings(ranges),
         measured_curves_cross=curves.measured_curves_cross(first.det, second.det),
@@ -158,22 +169,6 @@ def _all_or_none_pseudonymized(audits: dict[str, FinishedAudit]) -> bool:
             "be joined. Give the key with --key KEYFILE."
         )
     return True in kinds
-
-
-def _strangers(
-    populations: dict[str, Population], first: str, second: str, pseudonymized: bool
-) -> InputError:
-    problem = f"{first} and {second} have no subject in common."
-    if pseudonymized:
-        return InputError(
-            f"{problem} Their pseudonyms were probably made under different keys: use one key for "
-            "both audits."
-        )
-    examples = " and ".join(repr(populations[name].ids[0].as_py()) for name in (first, second))
-    return InputError(
-        f"{problem} Their first ids are {examples}. Audit them so that one person has one id in "
-        "both; --subject-pattern may help."
-    )
 
 
 def _name_audits(

@@ -49,7 +49,29 @@ class Comparison(ComparisonFigures, StoredResult):
         return ComparisonPlots(self)
 
     def summary_blocks(self) -> Iterator[str]:
-        return _blocks(self)
+        names = [system.name for system in self.systems]
+        short = tables.short_names(self)
+        shared = plural(self.subjects_in_all, "subject")
+        yield passage(f"Comparison of {len(names)} audits", [f"{listing(names)} share {shared}."])
+        yield passage("Read this first", [caveat.message for caveat in self.findings])
+        yield passage(headline(self), conclusion(self))
+        yield tabulated(tables.systems_table(self))
+        yield tabulated(tables.fnmr_table(self))
+        if len(names) > 2:
+            yield tabulated(tables.ranges_table(self))
+        yield tabulated(tables.verdicts_table(self))
+        for pair in self.pairs:
+            if len(self.pairs) > 1:
+                yield passage(f"{pair.first} and {pair.second}", pair_conclusion(pair))
+            yield tabulated(tables.rates_table(pair, short))
+            if not pair.shared_subjects:
+                continue
+            yield tabulated(tables.corner_table(pair, short))
+            yield tabulated(tables.animals_table(pair, short))
+            yield tabulated(tables.correlations_table(pair))
+            yield tabulated(tables.errors_table(pair, short))
+            yield tabulated(tables.lasting_table(pair, most=5))
+        yield passage("On fusion", [FUSION_LIMITS])
 
     def overview(self) -> Overview:
         from menagerie_scale.tools.compare.report import overview
@@ -68,26 +90,3 @@ class Comparison(ComparisonFigures, StoredResult):
 
     def __repr__(self) -> str:
         return f"<Comparison of {[system.name for system in self.systems]}: {headline(self)!r}>"
-
-
-def _blocks(comparison: ComparisonFigures) -> Iterator[str]:
-    names = [system.name for system in comparison.systems]
-    short = tables.short_names(comparison)
-    shared = plural(comparison.subjects_in_all, "subject")
-    yield passage(f"Comparison of {len(names)} audits", [f"{listing(names)} share {shared}."])
-    yield passage("Read this first", [caveat.message for caveat in comparison.findings])
-    yield passage(headline(comparison), conclusion(comparison))
-    yield tabulated(tables.systems_table(comparison))
-    yield tabulated(tables.fnmr_table(comparison))
-    if len(names) > 2:
-        yield tabulated(tables.ranges_table(comparison))
-    yield tabulated(tables.verdicts_table(comparison))
-    for pair in comparison.pairs:
-        if len(comparison.pairs) > 1:
-            yield passage(f"{pair.first} and {pair.second}", pair_conclusion(pair))
-        yield tabulated(tables.corner_table(pair, short))
-        yield tabulated(tables.animals_table(pair, short))
-        yield tabulated(tables.correlations_table(pair))
-        yield tabulated(tables.errors_table(pair, short))
-        yield tabulated(tables.lasting_table(pair, most=5))
-    yield passage("On fusion", [FUSION_LIMITS])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from menagerie_scale.report.wording.differences import RATE_NAMES
 from menagerie_scale.report.wording.numbers import MISSING, number, share
 from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.compare.result import ComparisonFigures, FmrRange, Pair
@@ -29,11 +30,23 @@ def _wins(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
     return wins
 
 
+def _differences(pair: Pair) -> str:
+    """Say which rates are shown to differ, if any."""
+    shown = [
+        f"a {'higher' if each.verdict == 'worse' else 'lower'} {RATE_NAMES[key]}"
+        for key, each in pair.differences.items()
+        if each.verdict != "not shown"
+    ]
+    return f"Beside {pair.first}, {pair.second} has {listing(shown)}." if shown else ""
+
+
 def headline(comparison: ComparisonFigures) -> str:
     which, better = ("either", "better") if len(comparison.systems) == 2 else ("any", "best")
     if not comparison.ranges:
         return "There are too few impostor scores to rank these systems."
     match _wins(comparison.ranges):
+        case [] if len(comparison.pairs) == 1 and _differences(comparison.pairs[0]):
+            return _differences(comparison.pairs[0])
         case []:
             return f"These scores do not show {which} system to be the {better}."
         case [(name, where)]:
@@ -116,15 +129,14 @@ def _errors(pair: Pair) -> str:
 
 
 def pair_conclusion(pair: Pair) -> list[str]:
-    return [
-        _ranking(pair.ranges, [pair.first, pair.second]) + _crossing(pair),
-        _animals(pair),
-        _errors(pair),
-    ]
+    ranking = _ranking(pair.ranges, [pair.first, pair.second]) + _crossing(pair)
+    of_subjects = [_animals(pair), _errors(pair)] if pair.shared_subjects else []
+    return list(filter(None, [ranking, _differences(pair), *of_subjects]))
 
 
 def conclusion(comparison: ComparisonFigures) -> list[str]:
     """Short paragraphs to follow the headline."""
     if len(comparison.pairs) == 1:
-        return pair_conclusion(comparison.pairs[0])
+        paragraphs = pair_conclusion(comparison.pairs[0])
+        return [text for text in paragraphs if text != headline(comparison)]
     return [_ranking(comparison.ranges, [system.name for system in comparison.systems])]

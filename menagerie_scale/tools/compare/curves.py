@@ -13,6 +13,9 @@ from menagerie_scale.stats.intervals import Interval, allowing_for_threshold, cl
 from menagerie_scale.stats.rates import OperatingPoint, fnmr_at
 from menagerie_scale.tools.compare.result import Band, FmrRange, System
 
+Pairing = dict[frozenset[str], Floats]
+"""By the names of two systems, their `pairing_factors` at each target FMR."""
+
 _HIGHEST_FMR = 0.51
 _LEAST_EXPECTED_ERRORS = 3
 # Among so many targets, equal systems part at one or two in a row, most of all where scores tie.
@@ -73,14 +76,18 @@ def _log_effective_trials(rate: float, ends: Interval, total: int) -> float:
     return float(scipy.optimize.brentq(too_wide, fewest, math.log(2 * total)))
 
 
-def fmr_ranges(systems: Sequence[System]) -> tuple[FmrRange, ...]:
-    """Intervals that lie apart show a difference however the systems' errors are correlated."""
+def fmr_ranges(systems: Sequence[System], pairing: Pairing) -> tuple[FmrRange, ...]:
     targets = min((system.det.target_fmr for system in systems), key=len)
+
+    def beats(best: System, other: System, at: int) -> bool:
+        # The margins are added whole, and not in quadrature, since so many targets are tried.
+        gap = other.det.fnmr[at] - best.det.fnmr[at]
+        margins = gap + best.det.fnmr_high[at] - other.det.fnmr_low[at]
+        return bool(gap > margins * pairing[frozenset((best.name, other.name))][at])
 
     def better(place: int) -> str | None:
         best, *others = sorted(systems, key=lambda system: system.det.fnmr[place])
-        is_shown = all(best.det.fnmr_high[place] < other.det.fnmr_low[place] for other in others)
-        return best.name if is_shown else None
+        return best.name if all(beats(best, other, place) for other in others) else None
 
     outcomes: list[str | None] = []
     for name, places in groupby(range(len(targets)), better):

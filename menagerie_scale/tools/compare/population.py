@@ -1,4 +1,4 @@
-"""The columns of an audit that a comparison needs, and two audits' subjects joined by id."""
+"""The columns of an audit that a comparison needs."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,48 +8,45 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.io.arrow import from_numpy, from_strings, values_of
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.keys import namer
 from menagerie_scale.results.pseudonyms import renamed_figures, renamed_ids
 from menagerie_scale.results.subject_table import STRATUM
-from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.intervals import Tally
+from menagerie_scale.stats.estimates import Estimates, is_count_column
 
 ROLE_OF = {"goat": "genuine", "lamb": "as_reference", "wolf": "as_probe"}
 CORNERS = (*(animal.singular for animal in CORNER_ANIMALS), "none")
 _COLUMNS = (
     *(f"{role}_{name}" for role in (*ROLE_OF.values(), "impostor") for name in ("count", "mean")),
-    *(f"{side}_{name}" for side in ("genuine", "impostor") for name in ("errors", "statistic")),
+    *(f"{side}_statistic" for side in ("genuine", "impostor")),
     *(animal.singular for animal in ROLE_ANIMALS),
-    "genuine_failures",
+    STRATUM,
 )
 
 
 @dataclass(frozen=True)
-class Population:
-    figures: Figures
+class Population(Estimates):
+    """Its columns are as in the subject table, but `animal` is a place in `CORNERS`."""
+
     ids: pa.Array
-    columns: dict[str, NDArray[Any]]
-    """As in the subject table, but `animal` is a place in `CORNERS`."""
 
     @classmethod
     def of(cls, audit: FinishedAudit, key: bytes | None) -> "Population":
         """With a key, real ids become pseudonyms, and the subjects take the order of those."""
-        columns = {name: as_numpy(audit.column(name)) for name in _COLUMNS}
-        if STRATUM in audit.column_names:
-            columns[STRATUM] = as_numpy(audit.column(STRATUM))
+        names = [name for name in audit.column_names if name in _COLUMNS or is_count_column(name)]
+        columns = {name: as_numpy(audit.column(name)) for name in names}
         corner = pc.index_in(audit.column("animal"), from_strings(CORNERS))
         columns["animal"] = np.where(
             as_numpy(corner.is_null()), CORNERS.index("none"), as_numpy(corner.cast(pa.float32()))
         ).astype(np.int8)
         ids = audit.column("subject_id")
         if key is None or audit.provenance.pseudonymized:
-            return cls(audit.figures, ids.cast(pa.large_string()).combine_chunks(), columns)
+            return cls(audit.figures, columns, ids.cast(pa.large_string()).combine_chunks())
         ids = renamed_ids(ids, namer(key, "subject")).cast(pa.large_string()).combine_chunks()
-        hidden = cls(renamed_figures(audit.figures, key), ids, columns)
+        hidden = cls(renamed_figures(audit.figures, key), columns, ids)
         return hidden.take(values_of(pc.sort_indices(ids)))
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -58,27 +55,11 @@ class Population:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @property
-    def rejects(self) -> Tally:
-        """The false rejects among all genuine comparisons, with failures."""
-        return Tally(self["genuine_errors"], self["genuine_count"]).plus(self["genuine_failures"])
-
-    @property
-    def accepts(self) -> Tally:
-        return Tally(self["impostor_errors"], self["impostor_count"])
-
     def take(self, places: NDArray[np.integer[Any]]) -> "Population":
+        if np.array_equal(places, np.arange(len(self))):
+            return self
         columns = {name: values[places] for name, values in self.columns.items()}
         return replace(self, ids=self.ids.take(from_numpy(places)), columns=columns)
-
-
-def join(first: Population, second: Population) -> tuple[Population, Population]:
-    """The subjects whom both have, in the first's order."""
-    if first.ids.equals(second.ids):
-        return first, second
-    places = pc.index_in(first.ids, second.ids)
-    shared = np.flatnonzero(flags_of(places.is_valid()))
-    return first.take(shared), second.take(values_of(places)[shared])
 
 
 def count_in_all(populations: dict[str, Population]) -> int:

@@ -31,9 +31,11 @@ def sections(comparison: ComparisonFigures) -> list[Section]:
 
 def overview(comparison: ComparisonFigures) -> Overview:
     tiles = [(f"{comparison.subjects_in_all:,}", "subjects in common")]
+    shown = [tables.systems_table(comparison)]
     if len(comparison.pairs) > 1:
         tiles.append((str(len(comparison.systems)), "systems"))
     else:
+        shown.append(tables.rates_table(comparison.pairs[0], tables.short_names(comparison)))
         corners, rejects = comparison.pairs[0].corners, comparison.pairs[0].false_rejects
         if corners.adjusted_kappa is not None:
             kappa = two_places(corners.adjusted_kappa)
@@ -45,7 +47,7 @@ def overview(comparison: ComparisonFigures) -> Overview:
         headline=headline(comparison),
         conclusion=conclusion(comparison),
         tiles=tiles,
-        tables=[tables.systems_table(comparison), tables.verdicts_table(comparison)],
+        tables=[*shown, tables.verdicts_table(comparison)],
         caveats=[caveat.message for caveat in comparison.findings],
     )
 
@@ -76,10 +78,17 @@ def _pairs(comparison: ComparisonFigures) -> list[Section]:
             Section(
                 f"{short[pair.first]} and {short[pair.second]}",
                 f"{pair.first} and {pair.second} have {pair.shared_subjects:,} subjects in common.",
-                [*pair_conclusion(pair), *animals(pair), tables.errors_table(pair, short)],
+                [
+                    *pair_conclusion(pair),
+                    tables.rates_table(pair, short),
+                    *animals(pair),
+                    tables.errors_table(pair, short),
+                ],
             )
             for pair in comparison.pairs
         ]
+    if not comparison.subjects_in_all:
+        return []
     return [
         Section(
             "Shared animals",
@@ -103,7 +112,8 @@ def _method(comparison: ComparisonFigures) -> Section:
             "Each DET curve is made of the exact counts that its audit saved at 20 FMRs a decade, "
             "with failed genuine comparisons as rejections. Its band allows for errors that "
             "cluster in subjects, and for a threshold that was set on the same scores. A system "
-            "is called better only where the bands lie apart at three FMRs in a row.",
+            "is called better only where the bands, narrowed for the subjects whom both audits "
+            "share, lie apart at three FMRs in a row.",
             "The zoo plot places each subject by how well they match themselves and others. Worms, "
             "doves, chameleons and phantoms are those in an outer quarter on both counts. Goats "
             "match themselves poorly, lambs are easy to imitate, and wolves imitate well.",

@@ -1,8 +1,10 @@
 """A comparison of audits, as frozen objects that mirror comparison.json."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Literal
 
+from menagerie_scale.stats.differences import Difference
 from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.text import Prose, SubjectId
 
@@ -40,8 +42,8 @@ class System:
         Its numbers of subjects, of scores in each class, and of failed genuine comparisons.
     eer, eer_interval, det
         Its equal error rate with a 95% interval, and its DET curve.
-    fmr, fnmr_with_failures, verdicts
-        Its rates where subjects' errors were counted, and its own verdict on each animal.
+    threshold, fmr, fnmr_with_failures, verdicts
+        Its system threshold, the rates there, and its own verdict on each animal.
     """
 
     name: Prose
@@ -57,6 +59,7 @@ class System:
     fnmr_with_failures: float
     verdicts: dict[Prose, Prose]
     det: Band
+    threshold: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class FmrRange:
     Attributes
     ----------
     lowest_fmr, highest_fmr, better
-        The ends, and the system whose interval lies wholly below every other's, if one does.
+        The ends, and the system that is shown to beat every other, if one is.
     """
 
     lowest_fmr: float
@@ -186,12 +189,15 @@ class LastingAnimal:
 
 @dataclass(frozen=True)
 class Pair:
-    """Two audits, compared on the subjects whom they share.
+    """Two audits: their error rates, and the subjects whom they share.
 
     Attributes
     ----------
     first, second, shared_subjects, only_first, only_second
         The systems' names, and how many subjects are in both audits or in one alone.
+    differences
+        Of "eer", and of "fmr" and "fnmr" at their thresholds. If those differ and one was the
+        EER's, the last two end in "_at_first_threshold", or are left out.
     ranges, crossings
         Which is better, from the highest FMR down, and the FMRs between which that changes.
     measured_curves_cross
@@ -222,6 +228,7 @@ class Pair:
     fusion: Literal["unknown"]
     lasting_subjects: int
     lasting: tuple[LastingAnimal, ...]
+    differences: dict[Prose, Difference] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,12 @@
 import math
 
 from menagerie_scale.report.wording.animals import ANIMALS, CORNER_ANIMALS, name_cell
+from menagerie_scale.report.wording.differences import RATE_NAMES, differences_table
 from menagerie_scale.report.wording.numbers import MISSING, interval, number, one_in, p_value, rate
-from menagerie_scale.report.wording.table import (
-    Cell,
-    Row,
-    Table,
-    figure,
-    identifier,
-)
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier
 from menagerie_scale.text import visible
 from menagerie_scale.tools.compare.conclusion import span, two_places
-from menagerie_scale.tools.compare.result import (
-    ComparisonFigures,
-    Overlap,
-    Pair,
-)
+from menagerie_scale.tools.compare.result import ComparisonFigures, Overlap, Pair
 
 MEASURES = {
     "genuine_mean": "Mean genuine score",
@@ -53,11 +44,14 @@ def systems_table(comparison: ComparisonFigures) -> Table:
             "Impostor": figure(system.impostor),
             "EER": figure(system.eer, rate),
             "95% interval": Cell(interval(system.eer_interval), "number"),
+            "Threshold": figure(system.threshold, "{:.5g}".format),
+            "FMR": figure(system.fmr, rate),
+            "FNMR": figure(system.fnmr_with_failures, rate),
         }
         for name, system in zip(full_names(comparison), comparison.systems, strict=True)
     ]
     note = "The equal error rate (EER) is one point of a curve. Alone, it does not rank systems."
-    return Table("Systems", rows, [note], expendable=["Scores", "Genuine", "Impostor"])
+    return Table("Systems", rows, [note], expendable=["Scores", "Genuine", "Impostor", "Subjects"])
 
 
 def verdicts_table(comparison: ComparisonFigures) -> Table:
@@ -94,12 +88,15 @@ def fnmr_table(comparison: ComparisonFigures) -> Table:
             row[intervals[name]] = Cell(ends, "number")
         row["Better" if len(short) == 2 else "Best"] = better(target)
         rows.append(row)
-    note = (
-        "A system is better only where its interval lies wholly below the others'. The "
-        "intervals also allow for the uncertainty of the threshold."
-    )
+    note = "On shared subjects, one can be shown to be better though the intervals overlap."
     title = "Genuine comparisons rejected (FNMR), by impostors accepted (FMR)"
     return Table(title, rows, [note], expendable=list(reversed(intervals.values())))
+
+
+def rates_table(pair: Pair, short: dict[str, str]) -> Table:
+    rates = {RATE_NAMES[key]: each for key, each in pair.differences.items()}
+    note = "The verdict is on the second. The intervals allow for the subjects whom they share."
+    return differences_table("Differences", rates, (short[pair.first], short[pair.second]), note)
 
 
 def ranges_table(comparison: ComparisonFigures) -> Table:
