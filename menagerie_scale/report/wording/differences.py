@@ -7,14 +7,6 @@ from menagerie_scale.report.wording.table import Cell, Row, Table, figure
 from menagerie_scale.stats.differences import Difference
 from menagerie_scale.text import visible
 
-RATE_NAMES = {
-    "fmr": "FMR",
-    "fnmr": "FNMR",
-    "eer": "EER",
-    "fmr_at_first_threshold": "FMR at the first's threshold",
-    "fnmr_at_first_threshold": "FNMR at the first's threshold",
-}
-
 
 def points(change: float) -> str:
     """In percentage points."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from menagerie_scale.report.wording.differences import RATE_NAMES
 from menagerie_scale.report.wording.numbers import MISSING, number, share
 from menagerie_scale.text import listing, plural
 from menagerie_scale.tools.compare.result import ComparisonFigures, FmrRange, Pair
@@ -32,12 +31,12 @@ def _wins(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
 
 def _differences(pair: Pair) -> str:
     """Say which rates are shown to differ, if any."""
-    shown = [
-        f"a {'higher' if each.verdict == 'worse' else 'lower'} {RATE_NAMES[key]}"
-        for key, each in pair.differences.items()
-        if each.verdict != "not shown"
-    ]
-    return f"Beside {pair.first}, {pair.second} has {listing(shown)}." if shown else ""
+    keys = [key for key, each in pair.differences.items() if each.verdict != "not shown"]
+    words = {"worse": "a higher", "better": "a lower"}
+    rates = [f"{words[pair.differences[key].verdict]} {key.split('_')[0].upper()}" for key in keys]
+    if any(key.endswith("_at_first_threshold") for key in keys):
+        return f"At the threshold of {pair.first}, {pair.second} has {listing(rates)}."
+    return f"{pair.second} has {listing(rates)} than {pair.first}." if keys else ""
 
 
 def headline(comparison: ComparisonFigures) -> str:
@@ -71,7 +70,7 @@ def _ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
     ]
     if not sentences:
         sentences.append(
-            f"Nowhere is one system shown to reject fewer genuine users than {rivals(None)}, "
+            f"At no single FMR is one system shown to reject fewer genuine users than {rivals(None)}, "
             "which is no proof that they are equal."
         )
     elif any(each.better is None for each in ranges):

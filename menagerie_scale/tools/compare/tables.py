@@ -3,7 +3,7 @@
 import math
 
 from menagerie_scale.report.wording.animals import ANIMALS, CORNER_ANIMALS, name_cell
-from menagerie_scale.report.wording.differences import RATE_NAMES, differences_table
+from menagerie_scale.report.wording.differences import differences_table
 from menagerie_scale.report.wording.numbers import MISSING, interval, number, one_in, p_value, rate
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier
 from menagerie_scale.text import visible
@@ -17,6 +17,10 @@ MEASURES = {
     "as_probe_mean": "Mean impostor score as the probe",
     "genuine_statistic": "Place across the zoo plot",
     "impostor_statistic": "Place up the zoo plot",
+}
+_RATE_NAMES = {
+    "fmr_at_first_threshold": "FMR at the first's threshold",
+    "fnmr_at_first_threshold": "FNMR at the first's threshold",
 }
 _LONGEST_HEADING = 16
 
@@ -94,8 +98,8 @@ def fnmr_table(comparison: ComparisonFigures) -> Table:
 
 
 def rates_table(pair: Pair, short: dict[str, str]) -> Table:
-    rates = {RATE_NAMES[key]: each for key, each in pair.differences.items()}
-    note = "The verdict is on the second. The intervals allow for the subjects whom they share."
+    rates = {_RATE_NAMES.get(key, key.upper()): each for key, each in pair.differences.items()}
+    note = "The verdict is on the second. The 95% intervals hold together."
     return differences_table("Differences", rates, (short[pair.first], short[pair.second]), note)
 
 
