@@ -1,7 +1,7 @@
 """How an optional analysis takes part in an audit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import Options, ReadOptions
+from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.measurements import Measurements
 
 
@@ -32,6 +33,18 @@ class Outcome(NamedTuple):
     """Frozen dataclasses, perhaps in a tuple or a dict. They go into audit.json."""
     columns: Mapping[str, Column] = {}
     findings: Sequence[Finding] = ()
+
+
+class EarlierAudit(NamedTuple):
+    """What the option `baseline` holds, once `results.baseline` has opened it."""
+
+    name: str
+    figures: Figures
+    column_names: Collection[str]
+    column: Callable[[str], pa.ChunkedArray]
+    id_bytes: int
+    respelled: Callable[[pa.ChunkedArray], pa.ChunkedArray]
+    """Turns this audit's ids into those that the earlier one would have stored."""
 
 
 class Analysis(ABC):

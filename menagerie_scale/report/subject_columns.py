@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import flags_of, from_numpy, values_of
 
+GROUP_PREFIX = "group_"
+
 _ROWS_AT_ONCE = 1 << 16
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from menagerie_scale.analyses.baseline.result import EarlierAudit
+from menagerie_scale.analyses.base import EarlierAudit
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import MeaningOptions, unchanged
 from menagerie_scale.results.finished import FinishedAudit
-from menagerie_scale.results.pseudonyms import namer, renamed_ids
+from menagerie_scale.results.keys import namer
+from menagerie_scale.results.pseudonyms import renamed_ids
 
 
 def with_baseline(options: Mapping[str, Any], key: bytes | None = None) -> dict[str, Any]:

@@ -111,6 +111,14 @@ def test_one_group_fails_the_gate_under_pseudonyms_too(scores, old, keyfile, tmp
     assert "any key of the baseline" in " ".join(str(without_key).split())
 
 
+def test_one_condition_is_held_against_the_baseline(scores):
+    device = np.where(np.arange(len(scores)) % 4, "old", "new")
+    before = ms.audit(scores.assign(device=device), by="device")
+    drifted = scores.assign(device=device, score=scores.score + (device == "new"))
+    found = ms.audit(drifted, by="device", baseline=before).baseline.groups["device"]
+    assert [found[name]["fmr"].verdict for name in ("new", "old")] == ["worse", "not shown"]
+
+
 def test_failing_on_hard_cases_fails_the_gate(scores, old):
     hard = (scores[PROBE] == scores[REFERENCE]) & scores.score.between(2.5, 3)
     new = ms.audit(scores.assign(score=scores.score.mask(hard)), baseline=old, require="no-worse")

@@ -8,24 +8,23 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.analyses.base import Analysis, Outcome
+from menagerie_scale.analyses.base import Analysis, EarlierAudit, Outcome
 from menagerie_scale.analyses.baseline.options import BaselineOptions
-from menagerie_scale.analyses.baseline.result import AnimalChange, Changes, EarlierAudit
-from menagerie_scale.analyses.groups.privacy import SMALLEST_GROUP
-from menagerie_scale.analyses.groups.result import GROUP_PREFIX, GroupRates
+from menagerie_scale.analyses.baseline.result import AnimalChange, Changes
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.report.subject_columns import as_numpy, shared_places
+from menagerie_scale.report.subject_columns import GROUP_PREFIX, as_numpy, shared_places
 from menagerie_scale.report.wording.animals import ANIMALS, animal_rows
 from menagerie_scale.stats.arrays import Flags
 from menagerie_scale.stats.differences import Difference, Estimate, Residuals, Shared, difference
 from menagerie_scale.stats.estimates import Estimates, is_count_column, rate_differences
 from menagerie_scale.stats.intervals import Tally
 from menagerie_scale.stats.measurements import Measurements
+from menagerie_scale.stats.part_rates import Rates
 
 _BYTES_PER_SUBJECT = 180
 """The baseline's counts, the join of the ids, and the residuals of one figure."""
@@ -81,19 +80,22 @@ class Baseline(Analysis):
                 rates["fnmr"] = difference(first, second, shared, alpha)
         return dict(changes)
 
-    def _common_groups(self) -> Iterator[tuple[str, str, GroupRates, GroupRates]]:
-        """Yield the column, the name and the two audits' rates of each group that both have."""
-        earlier = self.earlier.figures.analyses["groups"]
-        smallest = SMALLEST_GROUP if self.pseudonym else 0
-        for column, grouping in self.outcomes.get("groups", Outcome({})).figures.items():
-            for name, new in grouping.rates.items():
-                old = earlier[column].rates.get(name) if column in earlier else None
-                if old and old.subjects >= smallest and not (old.missing or new.missing):
-                    yield column, name, old, new
+    def _common_groups(self) -> Iterator[tuple[str, str, Rates, Rates]]:
+        """Yield the column, the name and the two audits' rates of each group or condition."""
+        for analysis in filter(self.outcomes.__contains__, ("groups", "conditions")):
+            earlier = self.earlier.figures.analyses[analysis]
+            for column, breakdown in self.outcomes[analysis].figures.items():
+                for name, new in breakdown.rates.items():
+                    old = earlier[column].rates.get(name) if column in earlier else None
+                    if old is None or old.missing or new.missing:
+                        continue
+                    # Under pseudonyms, a baseline with real ids may have a group of one person.
+                    if not (self.pseudonym and old.thin):
+                        yield column, name, old, new
 
     def _members(self, column: str, group: str) -> tuple[Flags | None, Flags | None]:
-        """Flag a group's subjects in each audit, unless pseudonyms have withheld the column."""
-        later = self.outcomes["groups"].columns
+        """Flag a group's subjects in each audit, if both subject tables have the column."""
+        later = self.outcomes["groups"].columns if "groups" in self.outcomes else {}
         if column not in self.earlier.column_names or column not in later:
             return None, None
         groups = pa.chunked_array([later[column].values])
@@ -135,7 +137,7 @@ def _estimates(evidence: Evidence) -> Estimates:
     return Estimates(evidence.figures, columns)
 
 
-def _group_fnmr(rates: GroupRates, rejects: Tally, members: Flags | None) -> Estimate:
+def _group_fnmr(rates: Rates, rejects: Tally, members: Flags | None) -> Estimate:
     assert rates.fnmr_with_failures is not None and rates.fnmr_with_failures_interval
     residuals = None
     if members is not None:

@@ -1,26 +1,9 @@
-"""An earlier audit, and what has changed since."""
+"""What has changed since an earlier audit."""
 
-from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import pyarrow as pa
 
 from menagerie_scale.stats.differences import Difference
-from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import Prose
-
-
-class EarlierAudit(NamedTuple):
-    """What the option `baseline` holds, once `results.baseline` has opened it."""
-
-    name: str
-    figures: Figures
-    column_names: Collection[str]
-    column: Callable[[str], pa.ChunkedArray]
-    id_bytes: int
-    respelled: Callable[[pa.ChunkedArray], pa.ChunkedArray]
-    """Turns this audit's ids into those that the earlier one would have stored."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +38,8 @@ class Changes:
     fmr, fnmr, eer : Difference
         The rates at each audit's system threshold, and the EER. They are judged together.
     groups : dict
-        By column, by group that both audits have, and by "fmr" or "fnmr". So are these.
+        By column of `by`, by group or condition that both audits have, and by "fmr" or "fnmr".
+        These are judged together too.
     animals : dict of AnimalChange
     """
 

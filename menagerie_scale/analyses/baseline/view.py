@@ -46,7 +46,9 @@ class BaselineView(View[Changes]):
             "This audit against an earlier one. The intervals of a table hold together, and allow "
             "for the subjects whom the audits share. The FNMR counts failures as rejections."
         )
-        note = "The groups that both audits have. The FMR is over pairs inside the group."
+        note = (
+            "The groups and conditions that both audits have. A group's FMR is over its own pairs."
+        )
         groups = differences_table("Changes by group", self.own.by_group(), _NAMES, note)
         blocks = [self._rates(self.own.overall()), groups, self._animals()]
         return [Section("Since the baseline", lead, blocks)]

@@ -20,7 +20,7 @@ from menagerie_scale.analyses.groups.rates import (
     group_rates,
 )
 from menagerie_scale.analyses.groups.representation import censuses, judge_overlaps
-from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, GroupRates
+from menagerie_scale.analyses.groups.result import Grouping, GroupRates
 from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.analyses.groups.values import Membership
 from menagerie_scale.analyses.privacy import holds_id
@@ -34,6 +34,7 @@ from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
+from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.stats.intervals import Rate, Tally, genuine_rate, impostor_rate
 from menagerie_scale.stats.measurements import Measurements, RoleSums
 

@@ -8,8 +8,6 @@ from menagerie_scale.text import Prose
 
 RepresentationVerdict = Literal["over", "under", "not found", "untestable"]
 
-GROUP_PREFIX = "group_"
-
 
 @dataclass(frozen=True)
 class GroupRates(Rates):

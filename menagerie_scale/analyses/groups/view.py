@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from menagerie_scale.analyses.groups import wording
-from menagerie_scale.analyses.groups.result import GROUP_PREFIX, Grouping, Groupings
+from menagerie_scale.analyses.groups.result import Grouping, Groupings
+from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import Colouring, Section, View, file_endings, picture
 from menagerie_scale.text import clipped

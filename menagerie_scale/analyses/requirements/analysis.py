@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from menagerie_scale.analyses.base import Analysis, Outcome
-from menagerie_scale.analyses.baseline.result import Changes
 from menagerie_scale.analyses.requirements.options import RequirementOptions
 from menagerie_scale.analyses.requirements.parsing import (
     NoWorse,
@@ -22,6 +21,7 @@ from menagerie_scale.options import ReadOptions
 from menagerie_scale.report.wording.animals import corner_tests, role_tests
 from menagerie_scale.report.wording.differences import movement, points
 from menagerie_scale.report.wording.numbers import rate, threshold
+from menagerie_scale.stats.differences import Difference
 from menagerie_scale.stats.doubling import sign_of_doubling
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.intervals import Clustering, Tally, clopper_pearson, fnmr_interval
@@ -53,12 +53,12 @@ class Requirements(Analysis):
             reason = "Samples compared with themselves flatter the rates. Leave those rows out."
             return Judgement(asked.expression, False, reason)
         if isinstance(asked, NoWorse):
-            return judge_changes(asked, self.outcomes["baseline"].figures)
+            changes = self.outcomes["baseline"].figures
+            return judge_changes(asked, changes.overall() | changes.by_group())
         return judge_rate(asked, evidence)
 
 
-def judge_changes(asked: NoWorse, changes: Changes) -> Judgement:
-    rates = changes.overall() | changes.by_group()
+def judge_changes(asked: NoWorse, rates: dict[str, Difference]) -> Judgement:
     rises = [movement(name, each) for name, each in rates.items() if each.verdict == "worse"]
     if len(rises) > _MOST_RISES_TOLD + 1:
         rises[_MOST_RISES_TOLD:] = [f"{len(rises) - _MOST_RISES_TOLD} more rates of groups rose"]
@@ -66,8 +66,8 @@ def judge_changes(asked: NoWorse, changes: Changes) -> Judgement:
         return Judgement(asked.expression, False, f"Since the baseline, {listing(rises)}.")
     reason = (
         "No error rate is shown to have risen since the baseline. In percentage points, the FMR "
-        f"changed by at most {points(changes.fmr.interval[1])}, and the FNMR by at most "
-        f"{points(changes.fnmr.interval[1])}."
+        f"changed by at most {points(rates['FMR'].interval[1])}, and the FNMR by at most "
+        f"{points(rates['FNMR'].interval[1])}."
     )
     return Judgement(asked.expression, True, reason)
 

@@ -70,8 +70,8 @@ def _ranking(ranges: Sequence[FmrRange], names: Sequence[str]) -> str:
     ]
     if not sentences:
         sentences.append(
-            f"At no single FMR is one system shown to reject fewer genuine users than {rivals(None)}, "
-            "which is no proof that they are equal."
+            "At no single FMR is one system shown to reject fewer genuine users than "
+            f"{rivals(None)}, which is no proof that they are equal."
         )
     elif any(each.better is None for each in ranges):
         sentences.append("Elsewhere the difference is within the uncertainty.")

@@ -8,10 +8,9 @@ import click
 import numpy as np
 import pyarrow as pa
 
-from menagerie_scale.analyses.groups.result import GROUP_PREFIX
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.serial import to_plain
-from menagerie_scale.report.subject_columns import as_numpy
+from menagerie_scale.report.subject_columns import GROUP_PREFIX, as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit
 from menagerie_scale.results.keys import Namer, namer, read_key, spellings_of
