@@ -18,7 +18,6 @@ from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
-    SIDES,
     label_meaning,
     names_samples_apart,
 )
@@ -54,10 +53,10 @@ class _Pairs:
     """A sample of the rows of a key, or of scores that have ids. It holds no attack."""
 
     def __init__(self, table: Table, options: ReadOptions, has_scores: bool) -> None:
-        self.table, self.found = table, PairColumns(table, options)
+        self.table, self.found = table, PairColumns(table, options, prefers_subjects=has_scores)
         self.sides = self.found.sides(has_scores=has_scores)
         self.scores = self.found.scores if has_scores else []
-        labels = self.found.labels[:1]
+        labels = [at for at in self.found.labels[:1] if at not in self.scores]
         if has_scores and labels:
             # Beside scores, a column of one value may be anything.
             labels = labels if len({*self.found.cells.get(labels[0], [])}) > 1 else []
@@ -121,14 +120,21 @@ def _advice(
     elif needs_subjects:
         _find_subjects(advice, pairs, is_key=key is not None)
 
-    kept = [each for each in scored if (each.names, each.types) == (table.names, table.types)]
+    if key is not None or samples is not None:
+        advice.sources = _sources(scored, named, advice, key)
+    return advice
+
+
+def _sources(
+    scored: Sequence[Table], named: Sequence[Table], advice: Advice, key: _Pairs | None
+) -> list[str]:
+    """Return the files of scores, if the user's folder holds more than those and the advised."""
+    kept = [each.name for each in scored if each.names == scored[0].names]
     # With a key for each file of scores, they are different lists of trials.
     if key and sum(each.types == key.table.types for each in named) > 1:
-        kept = [table]
-    used = {*(each.name for each in kept), *advice.options.values()}
-    if any(each.name not in used for each in named):
-        advice.sources = [each.name for each in kept]
-    return advice
+        kept = kept[:1]
+    used = {*kept, *advice.options.values()}
+    return [] if all(each.name in used for each in named) else kept
 
 
 def _neighbours(
@@ -196,7 +202,7 @@ def _name_columns(advice: Advice, own: _Pairs, has_key: bool, has_samples: bool)
         # Lists of trials name the enrolment first, and other files of scores the probe.
         is_list = has_samples or (bool(own.labels) and not own.has_subjects)
         sides = own.found.sides(has_scores=True, reference_first=is_list)
-        columns = {side: sides.columns[side] for side in SIDES}
+        columns = dict(sides.columns)
         if not sides.are_stated:
             reference = table.describe_column(columns["reference"])
             advice.add(f"If {reference} is not the enrolment, exchange the first two options.")

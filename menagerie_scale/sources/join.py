@@ -1,13 +1,13 @@
 """The join: each wanted row gets the score of the offered row that has the same pair of ids.
 
 Only hashes are shuffled. The scores end up in scratch in the order of the wanted rows, which are
-then read again with their scores beside them. So those rows keep all their columns.
+then read again, in the same order, with their scores beside them. So they keep all their columns.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
@@ -142,41 +142,33 @@ class _Sides(NamedTuple):
         return by_side[0] + by_side[1], by_side[0]
 
 
-@dataclass
-class _Rows:
+class _Rows(NamedTuple):
     """A batch that knows where it stands."""
 
     batch: Batch
     part: int
     first: int
-    sides: _Sides | None
 
     @property
     def score(self) -> Array:
         return self.batch.score
-
-    @cached_property
-    def hashes(self) -> tuple[Array, Array]:
-        assert self.sides
-        return self.sides.hashes(self.batch)
 
 
 class _Numbered(NamedTuple):
     """Its batches are `_Rows`."""
 
     partitions: Sequence[Partition]
-    sides: _Sides | None = None
 
     def select(self, selection: Selection) -> list[Partition]:
         parts = enumerate(SourceRows(self.partitions).select(selection))
-        return [part.through(partial(_numbered, at, self.sides)) for at, part in parts]
+        return [part.through(partial(_numbered, at)) for at, part in parts]
 
 
-def _numbered(part: int, sides: _Sides | None, batches: Iterator[Batch]) -> Iterator[_Rows]:
+def _numbered(part: int, batches: Iterator[Batch]) -> Iterator[_Rows]:
     first = 0
     for batch in batches:
         if len(batch.score):
-            yield _Rows(batch, part, first, sides)
+            yield _Rows(batch, part, first)
             first += len(batch.score)
 
 
@@ -202,7 +194,7 @@ class _Tally(Aggregation[_Counts]):
     def chunk(self, batches: list[tuple[int, int, int, int]], rows: _Rows) -> None:
         total = weighted = 0
         if self.sides:
-            words = np.add(*rows.hashes)
+            words = np.add(*self.sides.hashes(rows.batch))
             total, weighted = int(words.sum()), int(words @ np.arange(len(words), dtype=np.uint64))
         batches.append((rows.part, len(rows.score), total, weighted))
 
@@ -238,7 +230,7 @@ class _Store(Aggregation[_Files]):
     def empty(self) -> _Writing:
         return _Writing()
 
-    def chunk(self, table: _Writing, rows: "_Rows | _Scores") -> None:
+    def chunk(self, table: _Writing, rows: "_Rows | _Placed") -> None:
         table.held.append(np.ascontiguousarray(rows.score))
         table.rows += len(rows.score)
         if table.rows >= self.file_rows:
@@ -288,9 +280,9 @@ def _join_in_order(job: Job, wanted: Source, offered: Source, sides: _Sides) -> 
         return None
     is_reversed = not np.array_equal(checks[:shared], other_checks[:shared])
     own = _Sides(sides.second, sides.first) if is_reversed else sides
-    counts = groupby(job, _Numbered(wanted.partitions, sides), _Tally(sides))
+    counts = groupby(job, _Numbered(wanted.partitions), _Tally(sides))
     storing = Together(_Tally(own), _storing(job, offered))
-    found, files = groupby(job, _Numbered(offered.partitions, own), storing)
+    found, files = groupby(job, _Numbered(offered.partitions), storing)
     if (found.rows, found.digest) != (counts.rows, counts.digest):
         job.discard([name for name, _ in files])
         return None
@@ -310,29 +302,29 @@ def _join_by_shuffle(
     job: Job, wanted: Source, offered: Source, sides: _Sides, either_way: bool
 ) -> Joined:
     parts = [*wanted.partitions, *offered.partitions]
-    keying = partial(_by_pair, len(wanted.partitions))
+    keying = partial(_by_pair, sides, len(wanted.partitions))
     writing = Shuffle.planned(job, keying, sum(part.rows for part in parts), width=24)
-    counts, runs = groupby(job, _Numbered(parts, sides), Together(_Tally(None), writing))
+    counts, runs = groupby(job, _Numbered(parts), Together(_Tally(None), writing))
     by_pair, sizes = writing.shuffled(job, runs), _sizes(counts, wanted)
-    matching = _Matching(by_pair, np.cumsum(sizes) - sizes, offered, either_way)
-    rows = int(sizes.sum())
-    found, by_place = _match(job, matching, rows)
+    rows, firsts = int(sizes.sum()), np.cumsum(sizes) - sizes
+    matching = _Matching(firsts, offered.name, offered.score_type, either_way, offered.symmetric)
+    found, by_place = _match(job, by_pair, matching, rows)
     is_reversed = found.only_reversed > found.only_as_is
     if is_reversed:
         by_place.discard(job)
-        found, by_place = _match(job, matching._replace(is_reversed=True), rows)
+        found, by_place = _match(job, by_pair, matching._replace(is_reversed=True), rows)
     by_pair.discard(job)
     if found.contradicted:
         raise _contradiction(job, wanted, offered, sides, *min(found.contradicted))
-    files = groupby(job, _InPlace(by_place), _storing(job, offered))
+    files = groupby(job, _Converted(by_place, _placed), _storing(job, offered))
     by_place.discard(job)
     stored = _stored(job, wanted, offered, counts, files)
     return Joined(stored, rows, found.unscored, found.unused, is_reversed)
 
 
-def _by_pair(wanted_parts: int, rows: _Rows) -> Iterator[Columns]:
+def _by_pair(sides: _Sides, wanted_parts: int, rows: _Rows) -> Iterator[Columns]:
     """A wanted row carries its place, and an offered row its score."""
-    keys, checks = rows.hashes
+    keys, checks = sides.hashes(rows.batch)
     if rows.part < wanted_parts:
         first = (rows.part << _ROW_BITS) + rows.first
         kind, values = _WANTED, np.arange(first, first + len(keys), dtype=np.uint64)
@@ -351,57 +343,76 @@ class _Found(NamedTuple):
     """The places of some wanted rows, each with two scores."""
 
 
-class _Scores(NamedTuple):
+class _Matched(NamedTuple):
+    """Some wanted rows: their scores, and their places among all."""
+
     score: Array
-    places: Array | None = None
-    found: _Found | None = None
+    places: Array
+    found: _Found
 
 
-class _Matching(NamedTuple):
-    """The rows by pair. Its batches are the `_Scores` of a range's wanted rows."""
+class _Converted(NamedTuple):
+    """Shuffled rows, with each range converted to one batch."""
 
-    by_pair: Shuffled
-    firsts: Array
-    """The first row of each wanted partition."""
-    offered: Source
-    either_way: bool
-    is_reversed: bool = False
+    rows: Shuffled
+    convert: Callable[[KeyGroups], Any]
 
     def select(self, selection: Selection) -> list[Partition]:
-        match = partial(
-            _matched,
-            firsts=self.firsts,
-            name=self.offered.name,
-            dtype=self.offered.score_type,
-            either_way=self.either_way,
-            is_symmetric=self.offered.symmetric,
-            is_reversed=self.is_reversed,
-        )
-        return [part.through(partial(_each, match)) for part in self.by_pair.select(selection)]
+        return [part.through(partial(_each, self.convert)) for part in self.rows.select(selection)]
 
 
-def _each(convert: Callable[[KeyGroups], _Scores], ranges: Iterator[KeyGroups]) -> Iterator[Any]:
+def _each(convert: Callable[[KeyGroups], Any], ranges: Iterator[KeyGroups]) -> Iterator[Any]:
     yield from map(convert, ranges)
 
 
-def _matched(
-    groups: KeyGroups,
-    *,
-    firsts: Array,
-    name: str,
-    dtype: type,
-    either_way: bool,
-    is_symmetric: bool,
-    is_reversed: bool,
-) -> _Scores:
-    if len(groups.parts) > 1:
-        raise InputError(
-            f"{name}: one pair of ids has {sum(each.rows() for each in groups.parts):,} rows, so "
-            "the ids do not tell the comparisons apart. Name the columns of the samples."
-        )
-    wanted, offered = groups.parts[0].load((_WANTED,), (_OFFERED,), names=["key", "pair", "value"])
-    count = len(offered["key"])
-    slots = np.full(2 << count.bit_length(), -1, np.int32)
+class _Matching(NamedTuple):
+    firsts: Array
+    """The first row of each wanted partition."""
+    name: str
+    score_type: type
+    either_way: bool
+    is_symmetric: bool
+    is_reversed: bool = False
+
+    def match(self, groups: KeyGroups) -> _Matched:
+        if len(groups.parts) > 1:
+            raise InputError(
+                f"{self.name}: one pair of ids has {sum(p.rows() for p in groups.parts):,} rows, "
+                "so the ids do not tell the comparisons apart. Name the columns of the samples."
+            )
+        names = ["key", "pair", "value"]
+        wanted, offered = groups.parts[0].load((_WANTED,), (_OFFERED,), names=names)
+        first_rows, rows, others = _look_up(wanted, offered)
+        if self.is_reversed:
+            rows, others = others, rows
+        only_as_is = int(np.count_nonzero((rows >= 0) & (others < 0)))
+        lacking = np.flatnonzero((rows < 0) & (others >= 0))
+        # The row -1 is one more, which has no score.
+        scores = np.append(offered["value"].view(np.float64), np.nan)
+        is_used = np.zeros(len(scores), np.bool_)
+        is_used[rows] = True
+        if self.either_way:
+            borrowing = lacking if self.is_symmetric else lacking[~is_used[others[lacking]]]
+            rows[borrowing] = others[borrowing]
+            is_used[others[borrowing]] = True
+
+        is_used = is_used[first_rows]
+        one, other = scores[first_rows], scores[:-1]
+        differs = is_used & (one != other) & ~(np.isnan(one) & np.isnan(other))
+        places = wanted["value"].view(np.int64)
+        contradicted = [
+            (int(places[(rows == first_rows[at]).argmax()]), float(one[at]), float(other[at]))
+            for at in np.flatnonzero(differs)[:1]
+        ]
+        unscored, unused = int(np.count_nonzero(rows < 0)), int(np.count_nonzero(~is_used))
+        found = _Found(unscored, unused, only_as_is, len(lacking), contradicted)
+        places = self.firsts[places >> _ROW_BITS] + (places & (1 << _ROW_BITS) - 1)
+        return _Matched(scores[rows].astype(self.score_type), places.view(np.uint64), found)
+
+
+def _look_up(wanted: Columns, offered: Columns) -> tuple[Array, Array, Array]:
+    """Find the first offered row of each offered pair, each wanted one, and each wanted reverse."""
+    slots = np.full(2 << len(offered["key"]).bit_length(), -1, np.int32)
 
     def rows_of(keys: Array, checks: Array, is_adding: bool = False) -> Array:
         rows = np.empty(len(keys), np.int32)
@@ -409,79 +420,46 @@ def _matched(
         return rows
 
     first_rows = rows_of(offered["key"], offered["pair"], is_adding=True)
-    rows = rows_of(wanted["key"], wanted["pair"])
-    others = rows_of(wanted["key"], wanted["key"] - wanted["pair"])
-    if is_reversed:
-        rows, others = others, rows
-    only_as_is = int(np.count_nonzero((rows >= 0) & (others < 0)))
-    lacking = np.flatnonzero((rows < 0) & (others >= 0))
-    # The row -1 is one more, which has no score.
-    scores = np.append(offered["value"].view(np.float64), np.nan)
-    is_used = np.zeros(count + 1, np.bool_)
-    is_used[rows] = True
-    if either_way:
-        borrowing = lacking if is_symmetric else lacking[~is_used[others[lacking]]]
-        rows[borrowing] = others[borrowing]
-        is_used[others[borrowing]] = True
-
-    repeats = np.flatnonzero(first_rows != np.arange(count, dtype=np.int32))
-    repeats = repeats[is_used[first_rows[repeats]]]
-    one, other = scores[first_rows[repeats]], scores[repeats]
-    contradicted = []
-    for at in np.flatnonzero((one != other) & ~(np.isnan(one) & np.isnan(other)))[:1]:
-        place = wanted["value"][(rows == first_rows[repeats[at]]).argmax()]
-        contradicted.append((int(place), float(one[at]), float(other[at])))
-    unused = count - len(repeats) - int(np.count_nonzero(is_used[:-1]))
-    unscored = int(np.count_nonzero(rows < 0))
-    places = wanted["value"].view(np.int64)
-    places = firsts[places >> _ROW_BITS] + (places & (1 << _ROW_BITS) - 1)
-    found = _Found(unscored, unused, only_as_is, len(lacking), contradicted)
-    return _Scores(scores[rows].astype(dtype, copy=False), places.view(np.uint64), found)
+    keys, checks = wanted["key"], wanted["pair"]
+    return first_rows, rows_of(keys, checks), rows_of(keys, keys - checks)
 
 
-class _AddFound(Aggregation[_Found]):
+class _ListFound(Aggregation[list[_Found]]):
     phase = "Matching pairs"
 
     def empty(self) -> list[_Found]:
-        return [_Found(0, 0, 0, 0, [])]
+        return []
 
-    def chunk(self, table: list[Any], scores: _Scores) -> None:
-        table.append(scores.found)
-
-    def finalize(self, table: list[_Found]) -> _Found:
-        total: _Found = added(table[0], *table)
-        return total
+    def chunk(self, found: list[_Found], matched: _Matched) -> None:
+        found.append(matched.found)
 
 
-def _match(job: Job, matching: _Matching, rows: int) -> tuple[_Found, Shuffled]:
+def _match(job: Job, by_pair: Shuffled, matching: _Matching, rows: int) -> tuple[_Found, Shuffled]:
     """Find each wanted row's score, and shuffle the scores by the places of those rows."""
-    width = 8 + np.dtype(matching.offered.score_type).itemsize
+    width = 8 + np.dtype(matching.score_type).itemsize
     ranges = job.plan.fan_out(rows, width)
     cuts = np.array([rows * at // ranges for at in range(1, ranges)], np.uint64)
     writing = Shuffle.planned(job, _by_place, rows, width, cuts, at_once=2)
-    found, runs = groupby(job, matching, Together(_AddFound(), writing))
-    return found, writing.shuffled(job, runs)
+    matched = _Converted(by_pair, matching.match)
+    found, runs = groupby(job, matched, Together(_ListFound(), writing))
+    nothing = _Found(0, 0, 0, 0, [])
+    return added(nothing, nothing, *found), writing.shuffled(job, runs)
 
 
-def _by_place(scores: _Scores) -> Iterator[Columns]:
-    assert scores.places is not None
-    yield {"key": scores.places, "pair": scores.score}
+def _by_place(matched: _Matched) -> Iterator[Columns]:
+    yield {"key": matched.places, "pair": matched.score}
 
 
-class _InPlace(NamedTuple):
-    """The scores by place, of which none is missing. Its batches are `_Scores`, in order."""
-
-    by_place: Shuffled
-
-    def select(self, selection: Selection) -> list[Partition]:
-        return [part.through(partial(_each, _placed)) for part in self.by_place.select(selection)]
+class _Placed(NamedTuple):
+    score: Array
 
 
-def _placed(groups: KeyGroups) -> _Scores:
+def _placed(groups: KeyGroups) -> _Placed:
+    """Every place of the range occurs once, so no sort is needed."""
     rows = groups.parts[0].load_all()
     scores = np.empty_like(rows["pair"])
     scores[rows["key"].view(np.int64) - int(rows["key"].min())] = rows["pair"]
-    return _Scores(scores)
+    return _Placed(scores)
 
 
 def _contradiction(
@@ -500,6 +478,6 @@ def _contradiction(
 
 def _name_pair(*inputs: Any, read: Callable[..., Any], row: int, sides: _Sides) -> str:
     with closing(read(*inputs, batch_rows=1 << 16)) as batches:
-        rows = next(r for r in _numbered(0, None, batches) if row < r.first + len(r.score))
+        rows = next(r for r in _numbered(0, batches) if row < r.first + len(r.score))
     probe, reference = (getattr(rows.batch, side[-1])[row - rows.first].as_py() for side in sides)
     return f"{str(reference)!r} and {str(probe)!r}"

@@ -41,6 +41,7 @@ def open_scores(
         return recipes[0].open(job, reading, meaning or MeaningOptions())
     runtime = job.runtime
     key, listed = (open_side_tables(s, reading, runtime) for s in (reading.trials, reading.samples))
+    runtime.require_visible([file.location for file in key.files[:1]])
     if listed.tables:
         reading = replace(reading, samples=read_samples(listed.tables, reading, runtime.budget))
     instances = listed_instances(reading)
@@ -70,13 +71,13 @@ class _Planning:
     tables: Sequence[Table] = ()
 
     def plan(self, tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
-        if self.keys:
-            return plan_trials(self.job, self.keys, tables, options)
         self.tables = tables
         try:
+            if self.keys:
+                return plan_trials(self.job, self.keys, tables, options)
             return layouts.plan(tables, options, runtime)
         except InputError as error:
-            if len(tables) == 1 and not isinstance(error, UnknownColumns):
+            if len(tables) < 2 and not isinstance(error, UnknownColumns):
                 raise
             advice = self.advise(options)
             if mistaken := [t.name for t in tables if t.name in advice.options.values()]:

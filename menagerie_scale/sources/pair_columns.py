@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -18,15 +19,26 @@ from menagerie_scale.io.columns import (
     only_column,
     usual_columns,
 )
-from menagerie_scale.io.rows.comparisons import GENUINE, IMPOSTOR, SIDES, UNKNOWN, label_meaning
+from menagerie_scale.io.rows.comparisons import (
+    ATTACK,
+    GENUINE,
+    IMPOSTOR,
+    SAMPLES,
+    SIDES,
+    UNKNOWN,
+    label_meaning,
+    names_samples_apart,
+)
 from menagerie_scale.io.rows.score_table import given_columns
 from menagerie_scale.io.rows.where import cell_texts
-from menagerie_scale.io.table import WINDOW_ROWS, Column, Table, converted
+from menagerie_scale.io.table import WINDOW_ROWS, Column, Table
 from menagerie_scale.io.windows import windows
 from menagerie_scale.options import ReadOptions
 
 SAMPLED_ROWS = 1 << 14
 _MOST_COLUMNS = 32
+_MOST_LABELS = 32
+_MOST_DEVICES = 8
 _ROLE_WORDS = {
     "probe": re.compile(r"(?i)test|probe|query|verif|segment"),
     "reference": re.compile(r"(?i)enrol|gallery|ref|model|train"),
@@ -41,7 +53,7 @@ def sampled_cells(table: Table) -> dict[Column, list[str]]:
         return cells
     slices = replace(table, least_slices=SAMPLED_ROWS // WINDOW_ROWS).slices(list(cells))
     for part in windows(slices, SAMPLED_ROWS):
-        for chunk in converted(lambda chunk: chunk, part.read(batch_rows=0)):
+        for chunk in part.read(batch_rows=0):
             with chunk.located():
                 for column, array in zip(cells.values(), chunk.fields, strict=True):
                     column += cell_texts(array, "a column").to_pylist()
@@ -69,15 +81,16 @@ class Sides(NamedTuple):
         return [self.columns.get(f"{side}_sample", self.columns[side]) for side in SIDES]
 
     def exchanged(self) -> "Sides":
-        probe, reference = (self.columns[side] for side in SIDES)
-        return Sides({"probe": reference, "reference": probe}, are_stated=True)
+        opposite = dict(zip((*SIDES, *SAMPLES), (*SIDES[::-1], *SAMPLES[::-1]), strict=True))
+        columns = {opposite[part]: column for part, column in self.columns.items()}
+        return self._replace(columns={part: columns[part] for part in opposite if part in columns})
 
 
 class PairColumns:
     """Each column is looked for when it is first needed."""
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table = table
+    def __init__(self, table: Table, options: ReadOptions, prefers_subjects: bool = False) -> None:
+        self.table, self._prefers_subjects = table, prefers_subjects
         self.given = given_columns(table, options)
 
     @cached_property
@@ -91,16 +104,18 @@ class PairColumns:
             return [self.given["label"]]
         table, likelihoods = self.table, {}
         for at, cells in self.cells.items():
-            meanings: Counter[int] = Counter()
-            for cell, count in Counter(cells).items():
-                meanings[label_meaning(cell)] += count
-            is_free = at not in self.given.values() and not has_usual_name(table.title(at), "score")
+            counts, title = Counter(cells), table.title(at)
+            is_taken = at in self.given.values() or has_usual_name(title, "score")
+            if is_taken or len(counts) > _MOST_LABELS or len(table.names) < 3:
+                continue
+            meanings = {label_meaning(cell) for cell in counts}
+            unknown = sum(n for cell, n in counts.items() if label_meaning(cell) == UNKNOWN)
             # A stray word among labels is for the reader to report.
-            if is_free and len(table.names) > 2 and 10 * meanings[UNKNOWN] < len(cells):
-                is_named = has_usual_name(table.title(at), "label")
-                classes = len(meanings.keys() & {GENUINE, IMPOSTOR})
-                if is_named or classes == 2 or len(table.names) <= 4 or len(cells[0]) > 1:
-                    likelihoods[at] = is_named, classes, len(cells[0]) > 1
+            if 10 * unknown < len(cells):
+                is_named, are_words = has_usual_name(title, "label"), len(cells[0]) > 1
+                classes = len(meanings & {GENUINE, IMPOSTOR})
+                if is_named or are_words or classes == 2 or len(table.names) <= 4:
+                    likelihoods[at] = is_named, classes, are_words
         return [at for at, each in likelihoods.items() if each == max(likelihoods.values())]
 
     @cached_property
@@ -112,42 +127,88 @@ class PairColumns:
         free = [(at, t) for at, t in enumerate(table.types) if at not in self.given.values()]
         floats: list[Column] = [at for at, kind in free if pa.types.is_floating(kind)]
         if found := usual_columns(table, "score", self.given.values()) or floats:
-            return found
+            return [at for at in found if len(found) == 1 or at not in self.labels] or found
         integers: list[Column] = [at for at, kind in free if pa.types.is_integer(kind)]
         return [at for at in integers if at not in self.labels][-1:]
 
     def sides(self, *, has_scores: bool, reference_first: bool = True) -> Sides:
         """Keys and the scores that go with them usually name the enrolment first."""
-        table = self.table
+        found = self._stated_sides()
+        if all(side in found for side in SIDES) and names_samples_apart(found):
+            return Sides(found, are_stated=True)
+        ids = self._ids([*self.labels, *(self.scores if has_scores else [])])
+        # Beside the samples, two further columns may hold their subjects.
+        subjects = next(filter(self._fit_labels, combinations(ids, 2)), ()) if len(ids) > 3 else ()
+        if subjects:
+            named = {part: at for part, at in found.items() if at not in subjects}
+            sides = self._completed(
+                named, [at for at in ids if at not in subjects], reference_first
+            )
+            for owners in (subjects, subjects[::-1]):
+                if all(map(self._belong_to, sides.pair, owners)):
+                    columns = dict(zip((*SIDES, *SAMPLES), (*owners, *sides.pair), strict=True))
+                    sides = sides._replace(columns=columns)
+                    is_backwards = found.get("probe") == columns["reference"]
+                    return sides.exchanged() if is_backwards else sides
+        if self._prefers_subjects and not found:
+            texts: list[Column] = [at for at in ids if not all(map(str.isdecimal, self.cells[at]))]
+            ids = texts if len(texts) >= 2 else ids
+            ids = [*next(filter(self._meet, combinations(ids, 2)), ids)]
+        return self._completed(found, ids, reference_first)
+
+    def _stated_sides(self) -> dict[str, Column]:
         found = {part: at for part, at in self.given.items() if part not in ("score", "label")}
-        for side in SIDES:
-            sample = f"{side}_sample"
+        for side, sample in zip(SIDES, SAMPLES, strict=True):
             for part in (side, sample):
                 if part not in found:
                     found |= self._named(part, part, found)
-            # Beside enrol_speaker, enrol is the sample.
-            if sample not in found and side in found and names_subjects(table.title(found[side])):
-                found |= self._named(sample, side, found)
             if side not in found and sample in found:
                 found[side] = found.pop(sample)
-        if not (absent := [side for side in SIDES if side not in found]):
-            return Sides(found, are_stated=True)
-        ids = self._ids([*found.values(), *self.labels, *(self.scores if has_scores else [])])
+            elif side in found and sample not in found:
+                # Beside enrol_speaker, enrol is the sample.
+                has_subjects = names_subjects(self.table.title(found[side]))
+                found |= self._named(sample, side, found) if has_subjects else {}
+        return found
+
+    def _completed(
+        self, found: dict[str, Column], ids: list[Column], reference_first: bool
+    ) -> Sides:
+        """Take the sides that are not `found` from the first of the columns of ids."""
+        table, ids = self.table, [at for at in ids if at not in found.values()]
+        absent = [side for side in SIDES if side not in found]
         if len(ids) < len(absent):
             raise InputError(
                 f"{table.name}: needs two columns of ids, one for each side of a comparison. "
                 + describe_table(table)
             )
-        if len(absent) == 1:
-            return Sides(found | {absent[0]: ids[0]}, are_stated=True)
+        sides = Sides(found | dict(zip(absent, ids, strict=False)), are_stated=True)
+        if len(absent) < 2:
+            return sides
         first, second = ids[:2]
-        evidence = self._probe_words(first) - self._probe_words(second)
-        if evidence:
-            reference_first = evidence < 0
-        elif table.has_header and common_stem(table.title(first), table.title(second)):
-            reference_first = False  # As --instance takes finger_1 and finger_2.
-        sides = Sides({"probe": first, "reference": second}, are_stated=bool(evidence))
-        return sides.exchanged()._replace(are_stated=sides.are_stated) if reference_first else sides
+        if evidence := self._probe_words(first) - self._probe_words(second):
+            return sides if evidence > 0 else sides.exchanged()
+        sides = sides._replace(are_stated=False)
+        # Of file_1 and file_2 the first is the probe, as --instance takes finger_1 and finger_2.
+        is_numbered = table.has_header and common_stem(table.title(first), table.title(second))
+        return sides.exchanged() if reference_first and not is_numbered else sides
+
+    def _fit_labels(self, columns: tuple[Column, Column]) -> bool:
+        """Whether two columns are equal in just the genuine rows, of which there are some."""
+        if len(self.labels) != 1:
+            return False
+        rows = zip(*(self.cells.get(at, []) for at in (*columns, *self.labels)), strict=False)
+        seen = {(one == other, label) for one, other, label in rows}
+        outcomes = {(are_equal, label_meaning(label)) for are_equal, label in seen}
+        return outcomes - {(True, ATTACK), (False, ATTACK)} == {(True, GENUINE), (False, IMPOSTOR)}
+
+    def _meet(self, columns: tuple[Column, Column]) -> bool:
+        """Whether two columns of many values are equal in some row, as genuine subjects are."""
+        one, other = (self.cells[at] for at in columns)
+        return len({*one}) > _MOST_DEVICES and any(map(str.__eq__, one, other))
+
+    def _belong_to(self, samples: Column, subjects: Column) -> bool:
+        rows = {*zip(self.cells[samples], self.cells[subjects], strict=True)}
+        return len(rows) == len({*self.cells[samples]})
 
     def _named(self, part: str, usual: str, found: dict[str, Column]) -> dict[str, Column]:
         columns = usual_columns(self.table, usual, [*found.values(), *self.given.values()])
@@ -155,7 +216,7 @@ class PairColumns:
         return {} if column is None else {part: column}
 
     def _ids(self, taken: list[Column]) -> list[Column]:
-        """Leave out pandas' index, and the single letters of a sex or a channel."""
+        """Leave out pandas' index, and the one or two words of a sex or a channel."""
         table = self.table
         ids: list[Column] = [
             at
@@ -163,8 +224,9 @@ class PairColumns:
             if at not in taken and at in self.cells and (table.names[at] or not table.has_header)
             if kind != pa.null() and not pa.types.is_floating(kind)
         ]
-        longer = [at for at in ids if not all(len(c) == 1 and c.isalpha() for c in self.cells[at])]
-        return longer if len(longer) >= 2 else ids
+        values = {at: {*self.cells[at]} for at in ids}
+        varied = [at for at in ids if len(values[at]) > 2 or not all(map(str.isalpha, values[at]))]
+        return varied if len(varied) >= 2 else ids
 
     def _probe_words(self, column: Column) -> int:
         """1 if the column's name or ids speak of probes, -1 if of references, and otherwise 0."""

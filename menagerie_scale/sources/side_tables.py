@@ -29,7 +29,6 @@ def open_side_tables(given: Any, options: ReadOptions, runtime: Runtime) -> Side
         frame = given.compute() if hasattr(given, "dask") else given
         return SideTables([open_frame(frame)], [])
     files = find_files(given, runtime.scratch)
-    runtime.require_visible([files[0].location])
     named = (options.subject, options.sample_column, options.label)
     listing = ListOptions(encoding=options.encoding, wanted=tuple(filter(None, named)))
     tables = open_files([(0, file) for file in files], listing, runtime)

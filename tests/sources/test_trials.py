@@ -104,6 +104,29 @@ def test_keys_as_toolkits_write_them(key, header, scores, order):
     assert found == (rows_in(TRIALS), {})
 
 
+@pytest.mark.parametrize(
+    ("key", "header"),
+    [
+        ("enrol test label test_subject enrol_subject", False),
+        ("enrol_subject enrol test_subject test bit", False),
+        ("test enrol enrol_subject test_subject bit", "utt1 utt2 ref_subject probe_subject same"),
+        ("test enrol enrol_subject test_subject bit", "test enrol spk_a spk_b label"),
+    ],
+)
+def test_a_key_may_carry_the_subjects(key, header):
+    save("key", TRIALS, key, header and header.split())
+    assert read(save("scores", SHUFFLED, "enrol test score"), trials="key") == (rows_in(TRIALS), {})
+
+
+def test_asvspoofs_attacks_are_set_aside():
+    frame = TRIALS.assign(enrol=TRIALS.enrol_subject).drop_duplicates(["enrol", "test"])
+    spoofs = frame[:40].assign(test=[f"s{at}" for at in range(40)], label="spoof", system="A01")
+    frame = pd.concat([frame.assign(system="bonafide"), spoofs])
+    save("key", frame, "enrol test system label")
+    counts = ms.audit(save("scores", frame[::-1], "enrol test system score"), trials="key").counts
+    assert (counts.attacks, counts.genuine) == (40, sum(frame.label == "target"))
+
+
 def test_a_join_in_many_ranges_equals_a_merge(shrink_plan):
     shrink_plan(200)
     scores = SHUFFLED[30:].copy()
