@@ -18,6 +18,7 @@ from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
+    IMPOSTOR,
     label_meaning,
     names_samples_apart,
 )
@@ -32,6 +33,7 @@ from menagerie_scale.sources.side_tables import open_side_tables
 
 _LIKELY_TABLE = re.compile(r"(?i)[^.]+|[^.].*\.(txt|csv|tsv|lst|trl|parquet)(\.gz)?")
 _OTHER_KALDI_TABLE = re.compile(r"(spk|utt|reco)2(?!spk)")
+_STATUS = re.compile(r"(?i)status|code|err|fail|valid|success")
 _MOST_NEIGHBOURS = 32
 
 
@@ -56,16 +58,20 @@ class _Pairs:
         self.table, self.found = table, PairColumns(table, options, prefers_subjects=has_scores)
         self.sides = self.found.sides(has_scores=has_scores)
         self.scores = self.found.scores if has_scores else []
-        labels = [at for at in self.found.labels[:1] if at not in self.scores]
-        if has_scores and labels:
-            # Beside scores, a column of one value may be anything.
-            labels = labels if len({*self.found.cells.get(labels[0], [])}) > 1 else []
-        self.labels = labels
+        self.labels = labels = self.found.labels[:1]
+        if has_scores:
+            self.labels = labels = [at for at in labels if self._may_label_scores(at)]
         columns = [*self.sides.pair, *labels, *self.scores[:1]]
         rows = [*zip(*(self.found.cells.get(at, []) for at in columns), strict=False)]
         self.rows = [row for row in rows if not labels or label_meaning(row[2]) != ATTACK]
         self.pairs = {frozenset(row[:2]) for row in self.rows}
         self.ids = {each for pair in self.pairs for each in pair}
+
+    def _may_label_scores(self, column: Column) -> bool:
+        """Beside scores, zeros and ones may also be a matcher's return codes."""
+        meanings = {*map(label_meaning, {*self.found.cells.get(column, [])})}
+        is_other = column in self.scores or _STATUS.search(self.table.title(column))
+        return meanings >= {GENUINE, IMPOSTOR} and not is_other
 
     @cached_property
     def pattern(self) -> str | None:
@@ -113,7 +119,7 @@ def _advice(
     samples = _table_of_samples(neighbours, pairs.ids, options) if needs_subjects else None
     if own is not None:
         _name_columns(advice, own, has_key=key is not None, has_samples=samples is not None)
-    if key is not None:
+    if key is not None and options.trials is None:
         advice.add(trials=key.table.name)
     if samples is not None:
         advice.add(samples=samples.name)
@@ -202,11 +208,11 @@ def _name_columns(advice: Advice, own: _Pairs, has_key: bool, has_samples: bool)
         # Lists of trials name the enrolment first, and other files of scores the probe.
         is_list = has_samples or (bool(own.labels) and not own.has_subjects)
         sides = own.found.sides(has_scores=True, reference_first=is_list)
-        columns = dict(sides.columns)
+        columns = dict(sorted(sides.columns.items()))
         if not sides.are_stated:
             reference = table.describe_column(columns["reference"])
             advice.add(f"If {reference} is not the enrolment, exchange the first two options.")
-    if others or not has_key:
+    if others or not (has_key or usual_columns(table, "score")):
         columns["score"] = score
     if others:
         advice.add(f"The score may also be {table.describe_column(others[0])}.")

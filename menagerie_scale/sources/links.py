@@ -191,11 +191,13 @@ def _finding(samples: SampleTable, batches: list[Batch]) -> Finding:
     probes, references = (joined_ids([getattr(b, side) for b in batches]) for side in SIDES)
     labels = np.concatenate([np.asarray(batch.labelled_genuine) for batch in batches])
     pattern = pattern_by_labels(probes, references, labels)
-    remedy = f"--subject-pattern '{pattern}', which fits the labels" if pattern else "--samples"
+    remedy = "--samples a table with a column of subjects"
+    if pattern:
+        remedy = f"--subject-pattern '{pattern}', which fits the labels"
     return Finding(
         "linked_subjects",
         f"No subjects were given, so the genuine pairs link the {len(samples.ids):,} samples into "
-        f"{plural(len(sizes), 'subject')}, {np.count_nonzero(sizes == 1):,} of them a lone sample. "
+        f"{plural(len(sizes), 'subject')} ({np.count_nonzero(sizes == 1):,} with only one). "
         "These may be fragments of people: two samples of one person stay apart unless a chain of "
         "genuine pairs joins them. The error rates hold, but the animals are such fragments, and "
         f"intervals may be too narrow. For whole people, give {remedy}.",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import is_list, is_number
+from menagerie_scale.io.arrow import is_number
 from menagerie_scale.io.columns import (
     common_stem,
     describe_table,
@@ -39,6 +39,7 @@ SAMPLED_ROWS = 1 << 14
 _MOST_COLUMNS = 32
 _MOST_LABELS = 32
 _MOST_DEVICES = 8
+_WHOLE_NUMBER = re.compile(r"\d+(\.0)?")
 _ROLE_WORDS = {
     "probe": re.compile(r"(?i)test|probe|query|verif|segment"),
     "reference": re.compile(r"(?i)enrol|gallery|ref|model|train"),
@@ -62,11 +63,14 @@ def sampled_cells(table: Table) -> dict[Column, list[str]]:
 
 def plain_scores(table: Table) -> int | None:
     """Return the column of a table that holds scores and nothing else, but perhaps an index."""
-    has_index = table.has_header and len(table.names) == 2 and not table.names[0]
-    kind = table.types[-1]
-    if is_list(kind) and getattr(kind, "list_size", 0) == 1:
-        kind = kind.value_type
-    return len(table.names) - 1 if is_number(kind) and len(table.names) == 1 + has_index else None
+    filled = [at for at, kind in enumerate(table.types) if kind != pa.null()]
+    if filled[:1] == [0] and len(filled) == 2 and table.has_header and not table.names[0]:
+        del filled[0]
+    if len(filled) != 1:
+        return None
+    kind = table.types[filled[0]]
+    kind = kind.value_type if getattr(kind, "list_size", 0) == 1 else kind
+    return filled[0] if is_number(kind) else None
 
 
 class Sides(NamedTuple):
@@ -222,11 +226,14 @@ class PairColumns:
             at
             for at, kind in enumerate(table.types)
             if at not in taken and at in self.cells and (table.names[at] or not table.has_header)
-            if kind != pa.null() and not pa.types.is_floating(kind)
+            if kind != pa.null() and (not pa.types.is_floating(kind) or self._are_whole(at))
         ]
         values = {at: {*self.cells[at]} for at in ids}
         varied = [at for at in ids if len(values[at]) > 2 or not all(map(str.isalpha, values[at]))]
         return varied if len(varied) >= 2 else ids
+
+    def _are_whole(self, column: Column) -> bool:
+        return bool(self.cells[column]) and all(map(_WHOLE_NUMBER.fullmatch, self.cells[column]))
 
     def _probe_words(self, column: Column) -> int:
         """1 if the column's name or ids speak of probes, -1 if of references, and otherwise 0."""

@@ -20,6 +20,7 @@ _PATTERNS = (
     "^[^/]+",  # or the top folder;
     "([^/.]+)[.][^/]*$",  # its name up to a point,
     "([^/0-9]*[0-9]+)[^/]*$",  # or through its first number;
+    "([^/]*[^/0-9])[0-9]+[.][^/.]*$",  # its name up to its last number;
     "([^/]+)/[^/]*/[^/]*$",  # the folder above its folder;
     "([^/_-]*[0-9]+)",  # or the first word with a number.
 )

@@ -147,7 +147,7 @@ def _plain_scores(keys: Sequence[Table], tables: Sequence[Table], missing: Marke
                 f"{files[0].name} and {files[1].name}: scores without ids are joined by position, "
                 "and several files have no sure order. Name one file of scores and one key."
             )
-    table, column = tables[0], len(tables[0].names) - 1
+    table, column = tables[0], plain_scores(tables[0]) or 0
     score_type = float_type(tables, [column])
     as_batches = partial(converted, partial(_without_ids, score_type, missing))
     parts = [part.through(as_batches) for part in table.slices([], [column])]

@@ -293,6 +293,14 @@ def _roles():
     save("data/scores", TRIALS.assign(**paths), "test enrol bit score")
 
 
+def _return_codes():
+    names = {
+        side: TRIALS[f"{side}_subject"] + "L" + TRIALS[side].str[1:] + ".bmp" for side in ROW[:2]
+    }
+    frame = TRIALS.assign(**names, code=np.arange(len(TRIALS)) % 2)
+    save("data/log", frame, "enrol test score code", ["enrollTempl", "verifTempl", "s", "retCode"])
+
+
 def _deepface():
     header = ["file_x", "file_y", "decision", "distance"]
     frame = TRIALS.assign(label=np.where(TRIALS.bit, "Yes", "No"), score=-TRIALS.score)
@@ -309,6 +317,7 @@ def _deepface():
         (_paths("enrol test bit score"), "data"),
         (_paths("score test enrol"), "data/scores"),
         (_roles, "data"),
+        (_return_codes, "data"),
         (_deepface, "data"),
     ],
 )
