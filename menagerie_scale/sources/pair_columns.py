@@ -89,6 +89,16 @@ class Sides(NamedTuple):
         columns = {opposite[part]: column for part, column in self.columns.items()}
         return self._replace(columns={part: columns[part] for part in opposite if part in columns})
 
+    @property
+    def is_probe_first(self) -> bool:
+        probe, reference = self.pair
+        return isinstance(probe, int) and isinstance(reference, int) and probe < reference
+
+    def following(self, other: "Sides") -> "Sides":
+        """Unless the roles are stated, take them to stand in the same order as the other's."""
+        is_alike = self.is_probe_first == other.is_probe_first
+        return self if self.are_stated or is_alike else self.exchanged()
+
 
 class PairColumns:
     """Each column is looked for when it is first needed."""

@@ -55,16 +55,17 @@ def plan_trials(
     found = PairColumns(key, of_key)
     label = only_column(key, found.labels, "label")
     sides = found.sides(has_scores=False)
-    wanted = _pairs_of(keys, sides)
     if by_position:
         offered = _plain_scores(keys, tables, options.missing_score)
-        joined = join_by_position(job, wanted, offered)
+        joined = join_by_position(job, _pairs_of(keys, sides), offered)
     else:
-        offered, are_stated = _scores_with_ids(job, tables, of_scores)
+        offered, own = _scores_with_ids(job, tables, of_scores, sides)
+        sides = sides.following(own)
+        wanted = _pairs_of(keys, sides)
         joined = join_scores(job, wanted, offered, either_way=options.sample_ids != "separate")
         if joined.unscored == joined.rows:
             raise _nothing_joined(wanted, offered)
-        if joined.is_reversed and are_stated and not sides.are_stated:
+        if joined.is_reversed and own.are_stated and not sides.are_stated:
             sides = sides.exchanged()
     columns = {**sides.columns, "score": len(key.names)}
     if label is not None:
@@ -160,9 +161,9 @@ def _without_ids(score_type: FloatType, missing: Marker, chunk: Chunk) -> Batch:
 
 
 def _scores_with_ids(
-    job: Job, tables: Sequence[Table], options: ReadOptions
-) -> tuple[Source, bool]:
-    """Return scores whose "subjects" are the ids of the key, and whether their roles are stated."""
+    job: Job, tables: Sequence[Table], options: ReadOptions, of_key: Sides
+) -> tuple[Source, Sides]:
+    """Return scores whose "subjects" are the ids of the key, and the columns of those."""
     if layouts.layout_of(tables, options) not in ("table", "bob"):
         # With a pattern, the labels of a matrix or of vectors become sample ids.
         labelled = replace(options, subject_pattern=_WHOLE_LABEL)
@@ -171,8 +172,8 @@ def _scores_with_ids(
             source,
             partitions=[part.through(_by_samples) for part in source.partitions],
             description=source.description.replace(f", subjects by '{_WHOLE_LABEL}'", ""),
-        ), False
-    sources, are_stated = [], True
+        ), of_key
+    sources = []
     for _, alike in groupby(tables, attrgetter("names", "types")):
         first, *others = alike
         found = PairColumns(first, options)
@@ -181,14 +182,13 @@ def _scores_with_ids(
                 f"{first.name}: has no scores to join to the key. Name just the file of scores, "
                 f"or their column with --score. {describe_table(first)}"
             )
-        sides = found.sides(has_scores=True)
-        are_stated &= sides.are_stated
+        sides = found.sides(has_scores=True).following(of_key)
         columns = {**dict(zip(SIDES, sides.pair, strict=True)), "score": score}
         description = f"{first.kind}: score = {first.title(score)}"
         description += "".join(f", where {condition}" for condition in options.where)
         runs = (comparisons(run, columns, options) for run in uniform_runs([first, *others]))
         sources += [replace(source, description=description) for source in runs]
-    return combine(sources, _origins(tables)), are_stated
+    return combine(sources, _origins(tables)), sides
 
 
 def _by_samples(batches: Iterator[Batch]) -> Iterator[Batch]:

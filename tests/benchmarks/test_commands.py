@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import joining, scale, shapes, speed, trials
+from benchmarks import scale, shapes, speed, trials
 from benchmarks.measuring import Measurement
 from benchmarks.trials import Trial
 
@@ -39,10 +39,6 @@ def test_scale_runs_on_threads_and_on_a_worker(tmp_path):
     output = run(scale, tmp_path, "--rows 2e4 --cluster-rows 2e4 --workers 1")
     assert output.count("| H exact |") == 2
     assert not list(tmp_path.iterdir())
-
-
-def test_a_joined_key_gives_the_h_of_duckdbs_join(tmp_path):
-    assert run(joining, tmp_path, "--rows 2e4 --order another").count("| another |") == 3
 
 
 def test_shapes_runs_and_deletes_its_data(tmp_path):

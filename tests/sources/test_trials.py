@@ -163,6 +163,16 @@ def test_sides_that_are_numbered_apart_keep_their_scores():
     assert [row[2] == row[3] for row in rows] == frame.bit.tolist()
 
 
+def test_a_whole_square_is_joined_in_the_order_of_its_columns():
+    test, model = np.indices((5, 5)).reshape(2, -1)
+    frame = pd.DataFrame({"test": test, "model": model, "score": model + test / 10})
+    options = {"subject_pattern": ".+", "sample_ids": "separate"}
+    key, scores = save("key", frame, "test model"), save("s", frame[::-1], "test model score")
+    named_key = read(scores, trials=frame[["test", "model"]], **options)[0]
+    assert [row[-1] for row in named_key] == frame.score.tolist()
+    assert read(frame[::-1], trials=key, **options)[0] == named_key
+
+
 def test_the_options_reach_the_key_or_the_scores():
     key = TRIALS.assign(session=np.arange(len(TRIALS)) % 2)[["enrol", "test", "label", "session"]]
     runs = [SHUFFLED.assign(run="a"), SHUFFLED.assign(run="b", score=0.0)]
@@ -170,7 +180,7 @@ def test_the_options_reach_the_key_or_the_scores():
     options = {"trials": key, "samples": "utt2spk"}
     rows, _ = read(scores, where=["run == a", "session == 1", "score > 0"], **options)
     assert rows == rows_in(TRIALS[(key.session == 1) & (TRIALS.score > 0)])
-    with refused("the pair 'u", "has two scores", "--where"[2:]):
+    with refused("the pair 'u", "has two scores", "`where`"):
         read(scores, **options)
     # The user says that the first column is the probe, and an unnamed key follows.
     save("key", TRIALS, "test enrol label")
