@@ -77,8 +77,11 @@ def test_pyeers_true_pairs_give_what_its_names_do(shared_data):
     ("name", "phrases"),
     [
         ("xm2vts", ["'3', '3', '1.519300', '1.523700'", "probe=1, reference=2, score=3"]),
-        ("voxsrc", ["needs subject ids", "`subject_pattern`"]),
-        ("voxceleb1-h/scores.csv.gz", ["probe=2, reference=1, score=3", "`subject_pattern`"]),
+        ("voxsrc", ["Give trials=", "VoxSRC2023_val.txt", "link the samples"]),
+        (
+            "voxceleb1-h/scores.csv.gz",
+            ["probe=2, reference=1, score=3, label=4, subject_pattern='^[^/]+'"],
+        ),
         ("megaface", ['format="embeddings"']),
     ],
 )
