@@ -20,6 +20,8 @@ if _typing.TYPE_CHECKING:
     from menagerie_scale.sources.score_frame import read_scores as read_scores
     from menagerie_scale.tools.compare.comparing import compare as compare
     from menagerie_scale.tools.compare.comparison import Comparison as Comparison
+    from menagerie_scale.tools.identify.identifying import identify as identify
+    from menagerie_scale.tools.identify.result import IdentificationResult as IdentificationResult
     from menagerie_scale.tools.importing import import_scores as import_scores
     from menagerie_scale.tools.improve.improvements import Improvements as Improvements
     from menagerie_scale.tools.improve.improving import improve as improve
@@ -32,12 +34,14 @@ if _typing.TYPE_CHECKING:
 _HOMES = {
     "AuditResult": "results.audit",
     "Comparison": "tools.compare.comparison",
+    "IdentificationResult": "tools.identify.result",
     "Improvements": "tools.improve.improvements",
     "Portrait": "tools.subject.describing",
     "audit": "api",
     "compare": "tools.compare.comparing",
     "embeddings": "io.embeddings.layout",
     "fuse": "tools.improve.recipes",
+    "identify": "tools.identify.identifying",
     "import_scores": "tools.importing",
     "improve": "tools.improve.improving",
     "kruskal": "api",

@@ -98,7 +98,6 @@ def _audit(
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     settings = AnalysisOptions.pick(options)
     analyses = Analyses(options, reading, pseudonym)
-    search = settings.needs_searches or analyses.needs_searches
 
     with open_job(RunOptions.pick(options)) as job:
         with_columns = FurtherOptions(**vars(reading), further=analyses.further_columns)
@@ -108,7 +107,9 @@ def _audit(
         if not analyses.uses_subject_option:
             refuse_unused_subject(source, reading)
         checks = Checks(source, reading.accept)
-        sample_sides = analyses.sample_sides | (searching_sides(source) if search else set())
+        sample_sides = set(analyses.sample_sides)
+        if settings.needs_searches:
+            sample_sides |= searching_sides(source)
         aggregations = analyses.before_scan(job, source)
         scanned = scan(job, source, sample_sides, aggregations, checks.before_scan())
         checks.after_scan(scanned)
@@ -116,7 +117,7 @@ def _audit(
         trial = check_trial(job, source, scanned)
         ranked = rank(job, trial, analyses.fmr_targets, settings.threshold)
         checks.after_ranking(job, trial, ranked)
-        measurements = measure(job, trial, ranked, settings, search)
+        measurements = measure(job, trial, ranked, settings)
         aggregated = groupby(job, trial.scores, analyses.measure(job, trial, measurements))
 
     evidence = Evidence(measurements, *compute_figures(measurements, settings, job.figure_threads))

@@ -30,6 +30,9 @@ DOUBTS = {
     "hidden_self_comparisons": "Samples seem to be compared with themselves.",
     "cut_lists": "The rows seem to be only those with the best scores.",
     "worse_than_chance": "Impostors score as more alike than genuine pairs.",
+    # Of the searches of a gallery.
+    "not_searches": "The rows seem to be chosen comparisons, and no searches of a gallery.",
+    "merged_searches": "A person's searches seem to be taken for one.",
     # Of the options.
     "threshold_out_of_range": "The threshold accepts or rejects every comparison.",
     "similar_groups": "Some groups may be two spellings of one.",

@@ -21,9 +21,12 @@ def assert_agrees(result, frame, **options):
     """`options` are those of `reference.audit`. The polarity defaults to the result's."""
     if options.get("polarity", "auto") == "auto":
         options["polarity"] = result.figures.polarity
+    if searched := result.identification:
+        options["is_whole"] = searched.kind == "whole"
     figures, subjects = reference.audit(frame, **options)
     found = asdict(result.figures)
     found |= found.pop("analyses")
+    found["identification"] = _exact_part(found["identification"], figures["identification"])
 
     data = classify(frame, options["polarity"], options.get("sample_ids", "auto"))
     edges = found["distributions"]["histogram"]["edges"]
@@ -41,6 +44,20 @@ def assert_agrees(result, frame, **options):
     _assert_same_subjects(result.subjects.to_pandas(), subjects, rounding)
     differences = list(_differences(found, figures, (), rounding, conditioning))
     assert not differences, "\n".join(differences)
+
+
+def assert_identifies(result, wanted):
+    differences = list(_differences(_exact_part(asdict(result), wanted), wanted, (), 0, 0))
+    assert not differences, "\n".join(differences)
+
+
+def _exact_part(found, wanted):
+    """The reference has identification's exact figures. The calibration judges the others."""
+    if isinstance(wanted, dict) and found:
+        return {key: _exact_part(found[key], value) for key, value in wanted.items()}
+    if isinstance(wanted, list) and len(found) == len(wanted):
+        return list(map(_exact_part, found, wanted))
+    return found
 
 
 def _assert_same_subjects(found, wanted, rounding):

@@ -75,8 +75,9 @@ def test_no_module_is_in_a_circle():
 
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_no_audit_imports_an_analysis_by_name(analysis):
-    """So the list of analyses is all that joins one. Two commands use some of their parts."""
+    """So the list of analyses is all that joins one. Some commands use some of their parts."""
     folder = f"analyses.{analysis}"
+    commands = ("tools.subject", "tools.identify", "tools.improve", "cli.improve", "cli.identify")
     for module in FILES:
-        if not module.startswith((folder, "tools.subject", "tools.improve", "cli.improve")):
+        if not module.startswith((folder, *commands)):
             assert not [name for name in imports(module) if name.startswith(folder)], module

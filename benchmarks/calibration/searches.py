@@ -87,10 +87,10 @@ def _axes(
             sums.total(side[~mated], scores[~mated], _SUBJECTS) for side in (probes, references)
         )
         return Axes(per_score(own, counts[0]), others / (counts[1] + counts[2]), 1)
-    searching = Searches(_SUBJECTS, 1, np.zeros(1))
+    searching = Searches(_SUBJECTS, 1)
     table = searching.empty()
     keys, pairs = samples.astype(np.uint64), (probes << 16 | references).astype(np.uint32)
-    add_searches(keys, pairs, scores, 1, np.zeros(1), table.best, table.others, table.sums)
+    add_searches(keys, pairs, scores, 1, table.best, table.others, table.sums)
     return search_axes(searching.finalize(table.sums), counts, statistic, 1, both_ways)
 
 

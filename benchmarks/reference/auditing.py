@@ -9,6 +9,7 @@ import pandas as pd
 from benchmarks.reference import blame, costs, distributions, doubling, existence, pairs, rates
 from benchmarks.reference.comparisons import Comparisons, both_ways, classify
 from benchmarks.reference.groups import audit_groups
+from benchmarks.reference.identification import Identification
 from benchmarks.reference.quartiles import quartile_tests, zoo_strata
 from benchmarks.reference.sample_effects import audit_samples
 from benchmarks.reference.searches import Searches
@@ -26,6 +27,7 @@ def audit(
     top: int = 1,
     alpha: float = 0.05,
     identification: bool = False,
+    is_whole: bool = True,
     sample_effects: bool = False,
     groups: pd.DataFrame | None = None,
     by: Sequence[str] = (),
@@ -49,7 +51,7 @@ def audit(
         samples, stricter = audit_samples(data, symmetric, cut, alpha)
         subjects = subjects.assign(**stricter)
 
-    searched = identification or statistic in ("extreme", "rank")
+    searched = statistic in ("extreme", "rank")
     searches = Searches(data, symmetric, top) if searched else None
     axes = ["genuine_statistic", "impostor_statistic"]
     subjects[axes[0]], subjects[axes[1]] = _statistics(subjects, statistic, searches)
@@ -127,7 +129,11 @@ def audit(
             "impostor": distributions.shape(impostor, sign),
         },
         "identification": (
-            searches.figures(curve.threshold, cut) if searches and identification else None
+            Identification(data, symmetric, top, is_whole).figures(
+                None if threshold is None else cut
+            )
+            if identification
+            else None
         ),
         "detection_cost": [costs.detection_cost(table, prior, sign) for prior in dcf],
         "baseline": None,

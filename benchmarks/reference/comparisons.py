@@ -26,6 +26,8 @@ class Comparisons(NamedTuple):
     shared_ids: bool
     sign: int
     """Turns a similarity back into the input's units."""
+    own_samples: pd.DataFrame
+    """The rows that `self_comparisons` counts."""
 
 
 def classify(frame: pd.DataFrame, polarity: str, sample_ids: str) -> Comparisons:
@@ -55,6 +57,7 @@ def classify(frame: pd.DataFrame, polarity: str, sample_ids: str) -> Comparisons
         subject_ids=sorted({*rows.probe, *rows.reference}),
         shared_ids=shared,
         sign=sign,
+        own_samples=rows[itself],
     )
 
 

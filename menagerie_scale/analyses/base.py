@@ -15,7 +15,7 @@ from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.model import Source
-from menagerie_scale.options import Options, ReadOptions
+from menagerie_scale.options import AnalysisOptions, Options, ReadOptions
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.measurements import Measurements
 
@@ -56,9 +56,9 @@ class Analysis(ABC):
     """The FMRs at which it needs an operating point."""
     further_columns: Sequence[str] = ()
     """Those that it reads from `Batch.extra` in the scan, if the scores have them."""
-    needs_searches = False
-    """Whether it reads `Measurements.searches`."""
     uses_subject_option = False
+    settings: AnalysisOptions
+    """The audit's own options."""
     pseudonym: Callable[[str], str] | None = None
     """Under pseudonyms, what hides a name that may hold an id. Typed ids are hidden afterwards."""
     needs: Mapping[str, str] = {}
@@ -108,6 +108,7 @@ class Analyses:
             options = declared.get(name, Options).pick(keywords)
             if name not in declared or options.is_on:
                 self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
+                self.by_name[name].settings = AnalysisOptions.pick(keywords)
                 self.by_name[name].pseudonym = pseudonym
                 keywords = {**keywords, **self.by_name[name].left_over()}
                 for other, message in self.by_name[name].needs.items():
@@ -117,7 +118,6 @@ class Analyses:
         self.sample_sides = {side for each in chosen for side in each.sample_sides}
         self.fmr_targets = [target for each in chosen for target in each.fmr_targets]
         self.further_columns = tuple(name for each in chosen for name in each.further_columns)
-        self.needs_searches = any(each.needs_searches for each in chosen)
         self.uses_subject_option = any(each.uses_subject_option for each in chosen)
 
     @property

@@ -18,8 +18,9 @@ _FEWEST_SUBJECTS = 15
 _STANDARD_ERRORS = 4
 _MOST_TELLING_SUBJECTS = 200
 REMEDY = (
-    "Such a list cannot give an EER, means or animals. Audit all the comparisons that were "
-    "made, or a sample of them that does not depend on the score."
+    "Such a list cannot give an EER, means or a zoo plot. Give it to `menagerie identify`, which "
+    "measures searches of a gallery. Or audit all the comparisons that were made, or a sample of "
+    "them that does not depend on the score."
 )
 
 

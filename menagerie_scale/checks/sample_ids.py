@@ -1,6 +1,7 @@
 """Whether equal sample ids mean one sample, or only that each side is numbered from 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 from menagerie_scale.engine.batches import ByClass
@@ -17,15 +18,23 @@ _LEAST_OTHER_SCORES = 20
 def infer_sample_ids(
     job: Job, ranges: Sequence[KeyRange], mirrored: bool, name: str
 ) -> Literal["shared", "separate"]:
-    """A sample matches itself better than nearly any other sample of its subject does."""
     # The two classes here are the equal-id rows and the other genuine rows.
     scores = RankedScores.of(job, ranges, ByClass((EQUAL_IDS,), (GENUINE,)), mirrored)
-    equal, others = scores.totals
+    return judge_sample_ids(*scores.totals, partial(_scores_at, job, scores), name)
+
+
+def judge_sample_ids(
+    equal: int, others: int, scores_at: Callable[[int, int], tuple[float, float]], name: str
+) -> Literal["shared", "separate"]:
+    """A sample matches itself better than nearly any other sample of its subject does.
+
+    `scores_at` looks up a position among the equal-id scores, and one among the other genuine.
+    """
     if equal == 0:
         return "shared"
     cause = f"there are only {others} other genuine scores to compare them with"
     if others >= _LEAST_OTHER_SCORES:
-        median, percentile = _scores_at(job, scores, (equal - 1) // 2, (99 * others - 1) // 100)
+        median, percentile = scores_at((equal - 1) // 2, (99 * others - 1) // 100)
         if median != percentile:
             return "shared" if median > percentile else "separate"
         cause = "their median score equals the 99th percentile of the other genuine scores"

@@ -1,6 +1,8 @@
 """Every check of the data, each at the first stage of an audit that has the evidence for it."""
 
+import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -66,6 +68,7 @@ _AT_THE_END = (
     scores.coarse_scores,
     rows.one_class_only,
 )
+_OF_A_LIST = re.compile(r"(?i)rank|decision")
 
 
 def _on_the_sample(sample: Sample) -> list[Finding]:
@@ -81,6 +84,21 @@ def _on_the_sample(sample: Sample) -> list[Finding]:
     with np.errstate(over="ignore", invalid="ignore"):
         firsts = [next(filter(None, doubts), None) for doubts in by_kind]
     return list(filter(None, firsts))
+
+
+def _on_the_searches(sample: Sample) -> list[Finding]:
+    """A candidate's rank, and the decision on it, follow the score by design."""
+    columns = {name: each for name, each in sample.columns.items() if not _OF_A_LIST.search(name)}
+    return _on_the_sample(replace(sample, columns=columns, ranks={}))
+
+
+def check_sample(job: Job, source: Source, accepted: Collection[str]) -> list[Finding]:
+    """Run only the checks on a sample of the rows, which may be candidate lists."""
+    findings: list[Finding] = []
+    if inspection := inspect_sample(source, _on_the_searches, findings.extend):
+        task, receive = inspection.beside
+        receive(*job.runtime.compute("Sampling", [task]))
+    return settled(findings, accepted, source.name)
 
 
 class Checks:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
-from menagerie_scale.cli import audit, datasets, finished, improve
+from menagerie_scale.cli import audit, datasets, finished, identify, improve
 from menagerie_scale.cli.output import forgiving
 from menagerie_scale.errors import InputError, MenagerieError, RunError, redact
 from menagerie_scale.text import printable
@@ -31,7 +31,13 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*audit.COMMANDS, improve.improve_command, *finished.COMMANDS, *datasets.COMMANDS],
+    commands=[
+        *audit.COMMANDS,
+        *identify.COMMANDS,
+        improve.improve_command,
+        *finished.COMMANDS,
+        *datasets.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `menagerie demo`. `menagerie COMMAND --help` lists a command's options.",
 )

@@ -24,7 +24,7 @@ from menagerie_scale.options import (
 )
 
 
-def _spare_unused_imports() -> None:
+def spare_unused_imports() -> None:
     """SciPy touches every name in NumPy, and so would load its Fortran tools, for 0.1 s."""
     import numpy as np
 
@@ -44,7 +44,7 @@ def audit_command(
 
     Columns, format and polarity are recognized where they can be, so most audits need no option.
     """
-    _spare_unused_imports()
+    spare_unused_imports()
     from menagerie_scale.api import audit
     from menagerie_scale.results.saving import audit_files, check_destination, save
 

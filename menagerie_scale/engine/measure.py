@@ -113,10 +113,8 @@ def _rank_tiles(
     return Ranked(with_failures(job, scores, roles), distribution, targets, pairs, accepted)
 
 
-def measure(
-    job: Job, trial: Trial, ranked: Ranked, options: AnalysisOptions, search: bool
-) -> Measurements:
-    """Run the other passes. With `search`, each probe searches the gallery."""
+def measure(job: Job, trial: Trial, ranked: Ranked, options: AnalysisOptions) -> Measurements:
+    """Run the other passes."""
     scores, sign = trial.scores, trial.design.sign
     roles, distribution, targets, pairs, accepted = ranked
     shapes = distribution.shapes()
@@ -133,8 +131,7 @@ def measure(
     )
     points = [system, thresholds.equal_error, *thresholds.operating_points.values()]
     near_misses = find_near_misses(job, scores, points)
-    levels = [threshold, *(point.threshold for point in thresholds.curve.values())]
-    searches = search_gallery(job, trial, options.top, np.unique(levels)) if search else None
+    searches = search_gallery(job, trial, options.top) if options.needs_searches else None
 
     return Measurements(
         **vars(trial.design),

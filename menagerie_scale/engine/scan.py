@@ -159,7 +159,8 @@ def _scan_tiles(job: Job, grid: Grid, source: Source, scanning: "Scan") -> tuple
     """The scan meets only genuine rows and failures, so it is told what the rest would show."""
     match = source.cross_match
     assert match
-    counting = CountTiles(replace(match, partitions=[]), grid, scanning, job.plan.batch_rows)
+    ids_only = replace(match, partitions=[], blocks=[])
+    counting = CountTiles(ids_only, grid, scanning, job.plan.batch_rows)
     counted, (dictionaries, others) = groupby(job, TileRows(match.partitions), counting)
     every_subject = np.packbits(np.ones(grid.subjects, np.bool_))
     dictionaries = [replace(each, seed_in_use=every_subject) for each in dictionaries]

@@ -1,4 +1,4 @@
-"""Each probe as a search of the gallery. Its rows may be anywhere, so they are shuffled again."""
+"""The statistics `extreme` and `rank`. A probe's rows may be anywhere, so they are shuffled."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,12 +19,10 @@ from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of
 from menagerie_scale.kernels.pairs import probes_of, reversed_pairs
-from menagerie_scale.kernels.searches import SearchSums
 from menagerie_scale.kernels.sort import sorting_order
 from menagerie_scale.stats.measurements import ProbeSums
 
-# A probe whose mate failed must not pass for a probe that has none.
-_CLASSES = ("genuine", "impostor", "failed_genuine")
+_CLASSES = ("genuine", "impostor")
 
 
 def searching_sides(source: Source) -> set[str]:
@@ -32,8 +30,8 @@ def searching_sides(source: Source) -> set[str]:
     return {"probe", "reference"} if source.symmetric else {"probe"}
 
 
-def search_gallery(job: Job, trial: Trial, top: int, thresholds: Array) -> ProbeSums:
-    """`top` is the length of the candidate list. `thresholds` ascend."""
+def search_gallery(job: Job, trial: Trial, top: int) -> ProbeSums:
+    """`top` is the length of the candidate list."""
     scores, symmetric = trial.scores, trial.design.symmetric
     by_probe = shuffle(
         job,
@@ -44,13 +42,13 @@ def search_gallery(job: Job, trial: Trial, top: int, thresholds: Array) -> Probe
         width=8 + scores.pair_type.itemsize + scores.key_type.itemsize,
         selection=Selection(_CLASSES, ("score", "pair", "probe_sample", "reference_sample")),
     )
-    sums = groupby(job, by_probe, Searches(trial.subjects, top, thresholds))
+    sums = groupby(job, by_probe, Searches(trial.subjects, top))
     by_probe.discard(job)
     return sums
 
 
 def _by_probe(batch: RankedBatch, symmetric: bool) -> Iterator[Columns]:
-    for whole in (batch.genuine, batch.impostor, batch.failed_genuine):
+    for whole in (batch.genuine, batch.impostor):
         for rows in whole.slices():
             yield _keyed(rows, rows.pairs, "probe_sample")
             if symmetric:
@@ -65,7 +63,7 @@ def _keyed(rows: Rows, pairs: Array, sample: str) -> Columns:
 
 
 class _Searching(NamedTuple):
-    sums: SearchSums
+    sums: Array
     best: Array
     others: Array
     """These two are the kernel's working space."""
@@ -76,41 +74,29 @@ class Searches(Aggregation[ProbeSums]):
     phase = "Searching"
     subjects: int
     top: int
-    thresholds: Array
 
     def nbytes(self) -> int:
-        return 8 * self.subjects * (searches.SUBJECT_COLUMNS + 3)
+        return 8 * self.subjects * (searches.SUBJECT_COLUMNS + 2)
 
     def empty(self) -> _Searching:
-        sums = SearchSums(
-            by_subject=np.zeros((self.subjects, searches.SUBJECT_COLUMNS)),
-            mate_ranks=np.zeros(self.subjects, np.int64),
-            outcomes=np.zeros(2, np.int64),
-            unmated_by_level=np.zeros(len(self.thresholds) + 1, np.int64),
-            found_by_level=np.zeros(len(self.thresholds) + 1, np.int64),
-        )
+        sums = np.zeros((self.subjects, searches.SUBJECT_COLUMNS))
         return _Searching(sums, np.full(self.subjects, -np.inf), np.empty(self.subjects, np.uint32))
 
     def chunk(self, table: _Searching, groups: KeyGroups) -> None:
-        columns = groups.load_reduced(_extremes)
+        columns = groups.load_reduced(extremes)
         keys = columns.pop("key")
         order = sorting_order(keys)
         pairs, scores = columns.pop("pair")[order], scores_of(columns.pop("score")[order])
-        searches.add_searches(
-            keys, pairs, scores, self.top, self.thresholds, table.best, table.others, table.sums
-        )
+        searches.add_searches(keys, pairs, scores, self.top, table.best, table.others, table.sums)
 
-    def close(self, table: _Searching) -> SearchSums:
+    def close(self, table: _Searching) -> Array:
         return table.sums
 
-    def finalize(self, sums: SearchSums) -> ProbeSums:
+    def finalize(self, sums: Array) -> ProbeSums:
         def share(total: int, count: int) -> Array:
             with np.errstate(invalid="ignore"):
-                shares: Array = sums.by_subject[:, total] / sums.by_subject[:, count]
+                shares: Array = sums[:, total] / sums[:, count]
             return shares
-
-        def reaching(by_level: Array) -> Array:
-            return np.cumsum(by_level[::-1])[::-1][1:]
 
         return ProbeSums(
             extreme=(
@@ -121,19 +107,13 @@ class Searches(Aggregation[ProbeSums]):
                 share(searches.MATE_IN_TOP, searches.MATED),
                 share(searches.RETURNED, searches.SEARCHED),
             ),
-            mated=sums.by_subject[:, searches.MATED].astype(np.int64),
-            contested=sums.by_subject[:, searches.CONTESTED].astype(np.int64),
-            searched=sums.by_subject[:, searches.SEARCHED].astype(np.int64),
-            mate_ranks=np.trim_zeros(sums.mate_ranks, "b"),
-            unmated_probes=int(sums.outcomes[searches.UNMATED]),
-            failed_probes=int(sums.outcomes[searches.FAILED]),
-            thresholds=self.thresholds,
-            false_positives=reaching(sums.unmated_by_level),
-            false_negatives=sums.mate_ranks.sum() - reaching(sums.found_by_level),
+            mated=sums[:, searches.MATED].astype(np.int64),
+            contested=sums[:, searches.CONTESTED].astype(np.int64),
+            searched=sums[:, searches.SEARCHED].astype(np.int64),
         )
 
 
-def _extremes(columns: Columns) -> Columns:
+def extremes(columns: Columns) -> Columns:
     """Of one search's rows, keep each pair's lowest and highest score, and a failure."""
     order = np.lexsort((columns["score"], columns["pair"]))
     pairs, failed = columns["pair"][order], np.isnan(scores_of(columns["score"][order]))

@@ -43,6 +43,7 @@ USUAL_NAMES: dict[str, list[frozenset[str]]] = {
         _side(_PROBE, _SUBJECT) | _joined("realid"),
         _joined("probe query", "- id ids name") | _joined("probes queries"),
         _joined("test", "- id name"),
+        _joined("search", _SUBJECT, "- id"),
     ],
     "reference": [
         _joined("referencesubjectid"),
@@ -50,18 +51,27 @@ USUAL_NAMES: dict[str, list[frozenset[str]]] = {
         _joined(_REFERENCE + " references", "- id ids name")
         - _joined("model template", "- id name"),
         _joined("model template", "- id name"),
+        _joined("candidate", "- " + _SUBJECT, "- id"),
     ],
     "score": [
         _joined("score"),
         _joined("similarity distance dissimilarity", "- score"),
         _joined("match matching comparison raw", "score") | _joined("scores sim dist llr"),
     ],
-    "probe_sample": [_side(_PROBE, "sample"), _side(_PROBE, "template"), _side(_PROBE, _SAMPLE)],
+    "probe_sample": [
+        _side(_PROBE, "sample"),
+        _side(_PROBE, "template"),
+        _side(_PROBE, _SAMPLE),
+        _joined("probekey searchid"),
+    ],
     "reference_sample": [
         _side(_REFERENCE, "sample"),
         _side(_REFERENCE, "template"),
         _side(_REFERENCE, _SAMPLE),
     ],
+    # These two are columns of NIST's 1:N driver.
+    "assigned": [_joined("isassigned")],
+    "return_code": [_joined("searchretcode")],
     "attack": [_joined("probeattacktype")],
     "subject": [
         _joined(_SUBJECT + " subjects identities", "- id ids"),

@@ -14,6 +14,8 @@ from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.runtime.location import Location
 
+NOBODY = "(no candidate)"
+"""The reference of a row in a candidate list that holds no candidate. It has no score."""
 _ID_FIELDS = ("probe", "reference", "probe_sample", "reference_sample")
 
 
@@ -135,6 +137,31 @@ class Strip(NamedTuple):
     is_of_references: bool
 
 
+class TileBlock(Protocol):
+    """The rectangle of a cross-match that one of its partitions computes."""
+
+    @property
+    def rows(self) -> range: ...
+
+    @property
+    def columns(self) -> range: ...
+
+    @property
+    def pairs(self) -> int: ...
+
+    @property
+    def origin(self) -> int: ...
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a score is the same in a product of any shape."""
+
+    def read_tiles(self, *, batch_rows: int) -> Iterator[ScoreTile]: ...
+
+    def compare(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+        """Compute only some of its rows and columns, given by their places among all."""
+
+
 @dataclass(frozen=True)
 class CrossMatch:
     """A source's rows once more, as tiles that are computed, with scores on a grid from -1 to 1."""
@@ -151,6 +178,7 @@ class CrossMatch:
     """Whether the probes are the references, and each pair is compared once."""
     strips: Callable[..., list[Partition]]
     """Takes the places of some probes, and perhaps of some references. They yield `Strip`s."""
+    blocks: Sequence[TileBlock]
 
     def batch(self, rows: NDArray[Any], columns: NDArray[Any], scores: NDArray[Any]) -> Batch:
         """Give some cells their ids."""

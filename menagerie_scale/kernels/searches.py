@@ -1,26 +1,12 @@
-"""Each probe as a search of the gallery."""
-
-from typing import NamedTuple
+"""The statistics `extreme` and `rank`, for which each probe is a search of the gallery."""
 
 import numpy as np
 
 from menagerie_scale.kernels.jit import Array, kernel
 
-# Columns of `SearchSums.by_subject`.
+# Columns of the sums by subject.
 MATED, WORST_GENUINE, MATE_IN_TOP, CONTESTED, BEST_IMPOSTOR, SEARCHED, RETURNED = range(7)
 SUBJECT_COLUMNS = 7
-# Places in `SearchSums.outcomes`.
-UNMATED, FAILED = range(2)
-
-
-class SearchSums(NamedTuple):
-    by_subject: Array
-    mate_ranks: Array
-    outcomes: Array
-    unmated_by_level: Array
-    """By the number of thresholds that the best score reaches."""
-    found_by_level: Array
-    """The same for mates within the top."""
 
 
 @kernel
@@ -29,14 +15,13 @@ def add_searches(
     pairs: Array,
     scores: Array,
     top: int,
-    thresholds: Array,
     best: Array,
     others: Array,
-    sums: SearchSums,
+    by_subject: Array,
 ) -> None:
     """Rows are sorted by key; a search is the rows of one key and probe subject.
 
-    A score is NaN for a failed genuine comparison. `scores` is used up. `best` and `others`
+    `scores` is used up. `best` and `others`
     are working space by subject; `best` is -inf throughout, before and after.
     """
     half = np.uint64(4 * pairs.itemsize)
@@ -45,7 +30,7 @@ def add_searches(
         if scores[first] == np.inf:
             continue
         probe, row = pairs[first] >> half, first
-        met, worst_genuine, mate, has_mate = 0, np.inf, -np.inf, False
+        met, worst_genuine, mate = 0, np.inf, -np.inf
         while row < len(keys) and keys[row] == keys[first]:
             if pairs[row] >> half == probe:
                 reference, score = pairs[row] & mask, np.float64(scores[row])
@@ -56,36 +41,17 @@ def add_searches(
                         met += 1
                     best[reference] = max(best[reference], score)
                 else:
-                    has_mate = True
-                    if not np.isnan(score):
-                        worst_genuine, mate = min(worst_genuine, score), max(mate, score)
+                    worst_genuine, mate = min(worst_genuine, score), max(mate, score)
             row += 1
 
-        rank, best_impostor = _add_candidates(others[:met], best, mate, top, sums.by_subject)
+        rank, best_impostor = _add_candidates(others[:met], best, mate, top, by_subject)
         if met:
-            sums.by_subject[probe, CONTESTED] += 1
-            sums.by_subject[probe, BEST_IMPOSTOR] += best_impostor
+            by_subject[probe, CONTESTED] += 1
+            by_subject[probe, BEST_IMPOSTOR] += best_impostor
         if mate > -np.inf:
-            sums.by_subject[probe, MATED] += 1
-            sums.by_subject[probe, WORST_GENUINE] += worst_genuine
-            sums.mate_ranks[rank - 1] += 1
-            if rank <= top:
-                sums.by_subject[probe, MATE_IN_TOP] += 1
-                sums.found_by_level[_reached(thresholds, mate)] += 1
-        elif has_mate:
-            sums.outcomes[FAILED] += 1
-        else:
-            sums.outcomes[UNMATED] += 1
-            sums.unmated_by_level[_reached(thresholds, best_impostor)] += 1
-
-
-@kernel
-def _reached(thresholds: Array, score: float) -> int:
-    low, high = 0, len(thresholds)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if thresholds[middle] <= score else (low, middle)
-    return low
+            by_subject[probe, MATED] += 1
+            by_subject[probe, WORST_GENUINE] += worst_genuine
+            by_subject[probe, MATE_IN_TOP] += rank <= top
 
 
 @kernel

@@ -160,17 +160,6 @@ class ProbeSums(NamedTuple):
     """By subject, their probes that met their mate, and those that met anyone else."""
     searched: Counts
     """By subject, the others' probes that met them."""
-    mate_ranks: Counts
-    """Probes whose mate came first, second, ..., up to the worst rank seen."""
-    unmated_probes: int
-    failed_probes: int
-    """Probes whose every comparison with their mate failed: neither mated nor unmated."""
-    thresholds: Floats
-    """Those of the curve and `Measurements.threshold`, ascending and distinct."""
-    false_positives: Counts
-    """By threshold: unmated probes with any score at or above it."""
-    false_negatives: Counts
-    """By threshold: mated probes whose mate is below it, or not in the top N."""
 
 
 @dataclass(frozen=True)

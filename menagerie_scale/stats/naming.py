@@ -24,7 +24,7 @@ def name_subjects(
     tested = np.flatnonzero(independent_scores * bound >= -math.log(alpha))
     p = np.exp(-(independent_scores[tested] * uniform_rate(mean_rank[tested])))
     passed = np.zeros_like(named)
-    passed[tested] = p <= _benjamini_hochberg_cut(p, int(np.count_nonzero(scores)), alpha)
+    passed[tested] = p <= benjamini_hochberg_cut(p, int(np.count_nonzero(scores)), alpha)
     return named & passed
 
 
@@ -43,6 +43,6 @@ def uniform_rate(t: Floats) -> Floats:
     return np.where(t < 1e-3, 6 * t**2, rate)
 
 
-def _benjamini_hochberg_cut(p: Floats, tests: int, alpha: float) -> float:
+def benjamini_hochberg_cut(p: Floats, tests: int, alpha: float) -> float:
     ordered = np.sort(p)
     return float(ordered.max(where=ordered <= alpha * np.arange(1, len(p) + 1) / tests, initial=-1))

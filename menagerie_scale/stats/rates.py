@@ -161,12 +161,12 @@ class Tallies(NamedTuple):
     ) -> "Tallies":
         """`impostor_counts` are by subject, of both roles."""
         return cls(
-            _clustered(Tally(errors.false_non_matches, genuine_counts), near.genuine, genuine_rate),
-            _clustered(Tally(errors.false_matches, impostor_counts), near.impostor, impostor_rate),
+            clustered(Tally(errors.false_non_matches, genuine_counts), near.genuine, genuine_rate),
+            clustered(Tally(errors.false_matches, impostor_counts), near.impostor, impostor_rate),
         )
 
 
-def _clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
+def clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
     """Learn how errors cluster from them and the near misses together.
 
     One more error adds one comparison to that set and takes none away, so the bound does not fall.

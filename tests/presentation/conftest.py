@@ -13,7 +13,7 @@ from tests.presentation.systems import (
 
 @pytest.fixture(scope="session")
 def result():
-    return ms.audit(system(), identification=True)
+    return ms.audit(system(), identification=True, accept=["not_searches", "merged_searches"])
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +38,7 @@ def explained():
         by=["Glasses", "Site"],
         sample_effects=True,
         identification=True,
+        accept=["not_searches", "merged_searches"],
         require=["eer<0.9", "goats!=present"],
     )
 

@@ -59,7 +59,7 @@ def test_no_byte_of_any_output_holds_what_was_planted(tmp_path, keyfile, monkeyp
     pd.DataFrame(groups).to_csv("confidential.csv", index=False)
     audit = ["audit", "confidential.parquet", "--score", "confidential_score", "--sample-effects"]
     audit += ["--groups", "confidential.csv", "--by", "kin of person-003", "--by", "clinic"]
-    audit += ["--identification", "--require", "eer<0.9"]
+    audit += ["--identification", "--accept", "not_searches", "--require", "eer<0.9"]
     printed = run(*audit, "--pseudonymize", keyfile, "-o", "out")
     printed += run("plot", "out", "--format", "pdf") + run("plot", "out", "--format", "svg")
     printed += run("export", "out") + run("subject", "out", IDS[0], "--key", keyfile)

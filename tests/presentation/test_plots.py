@@ -187,7 +187,7 @@ def test_any_audit_can_be_shown(scores, tmp_path):
         polarity="similarity",
         identification=True,
         sample_effects=True,
-        accept="outlying_score",
+        accept=["outlying_score", "not_searches", "merged_searches"],
     )
     result.save(tmp_path)
     assert ms.load(tmp_path) == result

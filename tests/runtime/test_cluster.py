@@ -16,6 +16,7 @@ from distributed import Client, Security, WorkerPlugin
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measuring import MENAGERIE, measure
+from menagerie_scale.findings import DOUBTS
 from menagerie_scale.runtime import installation
 from menagerie_scale.runtime.running import Runtime
 from tests.agreement import assert_agrees
@@ -209,7 +210,7 @@ def test_a_worker_is_killed_in_every_phase_and_new_ones_join(frame, folder, tmp_
         "searching": "executing",
     }
     shrink_plan(rows=600, batch_rows=20)
-    result = audit_with_deaths(folder, deaths, tmp_path, identification=True)
+    result = audit_with_deaths(folder, deaths, tmp_path, identification=True, accept=DOUBTS)
     assert_agrees(result, frame, identification=True)
 
 

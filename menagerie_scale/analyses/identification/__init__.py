@@ -1,1 +1,1 @@
-"""Each probe as a search of the gallery: `--identification`."""
+"""Each probe as a search of the gallery: the figures of `identify` and of `--identification`."""

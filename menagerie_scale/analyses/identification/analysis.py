@@ -1,44 +1,58 @@
-"""The cumulative match characteristic, and open-set error rates."""
+"""The figures of `identify`, within an audit."""
 
 from dataclasses import replace
 from typing import Any
 
 from menagerie_scale.analyses.base import Analysis, Outcome
-from menagerie_scale.analyses.identification.result import Identification, OpenSetPoint
+from menagerie_scale.analyses.identification.figures import Questions, identified
+from menagerie_scale.analyses.identification.options import IdentificationOptions
+from menagerie_scale.analyses.identification.result import AuditIdentification
+from menagerie_scale.analyses.identification.searching import Searcher
+from menagerie_scale.analyses.identification.trial import (
+    Gallery,
+    SearchTrial,
+    Shape,
+    judge_shape,
+    not_searches,
+)
 from menagerie_scale.checks.evidence import Evidence
+from menagerie_scale.engine.groupby import Aggregation
+from menagerie_scale.engine.job import Job
+from menagerie_scale.engine.trial import Trial
+from menagerie_scale.findings import settled
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.stats.arrays import in_units
+from menagerie_scale.stats.measurements import Measurements
 
 
 class IdentificationRates(Analysis):
-    # The searches are the engine's, since the zoo plot's statistics can need them too.
-    needs_searches = True
+    def __init__(self, options: IdentificationOptions, reading: ReadOptions) -> None:
+        super().__init__(options, reading)
+        self._accepted = reading.accept
+
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
+        design, threshold = trial.design, self.settings.threshold
+        if isinstance(threshold, str):
+            threshold = in_units(measurements.threshold.threshold, design.sign)
+        sample_ids = "shared" if design.sample_ids == "shared" else "separate"
+        source = replace(trial.source, polarity=design.polarity, sample_ids=sample_ids)
+        searcher = Searcher(job, source, threshold, lists_gallery=True)
+        gallery = Gallery(searcher.found.references, is_listed=False)
+        shape, findings = judge_shape(searcher, gallery)
+        if shape.kind in ("top-k", "floor"):
+            shape = Shape("partial")
+            findings.append(not_searches(searcher, gallery, ""))
+        # The audit has its own word on labels, and raises the other doubts again at its end.
+        self._findings = [each for each in findings if each.kind != "label_conflicts"]
+        settled(self._findings, self._accepted, source.name)
+        asked = Questions(self.settings.top, self.settings.alpha)
+        found = identified(searcher, lambda: SearchTrial(searcher, gallery, shape, None), asked)
+        self._figures = found.figures
+        return super().measure(job, trial, measurements)
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
-        measured, searches = evidence.measurements, evidence.measurements.searches
-        assert searches is not None
-        mated, unmated = int(searches.mate_ranks.sum()), searches.unmated_probes
-
-        def at(threshold: float) -> OpenSetPoint:
-            place = searches.thresholds.searchsorted(threshold)
-            positives = int(searches.false_positives[place])
-            negatives = int(searches.false_negatives[place])
-            return OpenSetPoint(
-                threshold=in_units(threshold, measured.sign),
-                false_positives=positives,
-                false_negatives=negatives,
-                fpir=positives / unmated if unmated else None,
-                fnir=negatives / mated if mated else None,
-            )
-
-        as_given = evidence.figures.system_threshold.threshold
-        curve = sorted({point.threshold for point in measured.curve.values()})
-        figures = Identification(
-            cmc=tuple((searches.mate_ranks.cumsum() / mated).tolist()),
-            mated_probes=mated,
-            unmated_probes=unmated,
-            failed_probes=searches.failed_probes,
-            top=evidence.figures.quartiles.top,
-            at_threshold=replace(at(measured.threshold.threshold), threshold=as_given),
-            open_set=tuple(map(at, curve)),
+        found = self._figures
+        figures = AuditIdentification(
+            **vars(found), mated_probes=found.mated_searches, unmated_probes=found.unmated_searches
         )
-        return Outcome(figures)
+        return Outcome(figures, findings=self._findings)

@@ -7,4 +7,4 @@ from menagerie_scale.options import Options, option
 
 @dataclass(frozen=True)
 class IdentificationOptions(Options):
-    identification: bool = option(False, "Add the CMC, and open-set FPIR and FNIR.")
+    identification: bool = option(False, "Add the figures of `identify`: the CMC, FNIR and FPIR.")

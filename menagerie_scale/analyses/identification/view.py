@@ -1,52 +1,84 @@
-"""Identification in the summary and the report."""
+"""Identification in a summary and a report."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from menagerie_scale.analyses.identification.result import Identification
-from menagerie_scale.report.terminal import passage
+from menagerie_scale.analyses.identification import wording
+from menagerie_scale.analyses.identification.result import AuditIdentification, Identification
+from menagerie_scale.findings import Finding
+from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.view import Section, View, picture
-from menagerie_scale.report.wording.numbers import rate
-from menagerie_scale.text import listing, plural
+
+Figures = TypeVar("Figures", bound=Identification)
 
 
-class IdentificationView(View[Identification]):
+class IdentificationView(View[AuditIdentification]):
     place = "rates"
-    plot_files = ("cmc", "open-set")
+    plot_files = ("cmc", "open-set", "projection")
 
     def summary(self) -> list[str]:
-        return [passage("Identification", [_text(self.own)])]
+        texts = [wording.scope(self.own), wording.ranks_text(self.own)]
+        rates = replace(wording.rates_table(self.own), title="Error rates of searches", notes=[])
+        return [passage("Identification", texts), tabulated(rates)]
 
     def sections(self, plots: Any) -> list[Section]:
-        blocks = [
-            _text(self.own),
-            picture(plots.if_drawable("cmc"), "Cumulative match characteristic (CMC)."),
-            picture(plots.if_drawable("open-set"), "Open-set search. Lower left is better."),
-        ]
-        lead = "Each probe is searched against the subjects that it was compared with."
-        return [Section("Identification", lead, blocks)]
+        blocks = [block for section in sections(self.own, plots) for block in section.blocks]
+        return [Section("Identification", wording.scope(self.own), blocks)]
+
+    def without_id_order(self) -> tuple[AuditIdentification, list[Finding]]:
+        return without_id_order(self.own), []
 
 
-def _text(found: Identification) -> str:
-    point = found.at_threshold
-    mated = "No probe belongs to an enrolled subject."
-    if found.cmc:
-        ranks = [_share_within(found, n) for n in sorted({1, found.top, min(10, len(found.cmc))})]
-        mated = (
-            f"For the {plural(found.mated_probes, 'probe')} of enrolled subjects, the right "
-            f"subject comes {listing(ranks)}. At the system threshold and rank {found.top}, "
-            f"{rate(point.fnir)} are missed (FNIR)."
+def without_id_order(found: Figures) -> Figures:
+    """Given pseudonyms for ids, let those decide the order of equals."""
+    if found.menagerie is None:
+        return found
+    tests: dict[str, Any] = {
+        name: replace(
+            test, worst=tuple(sorted(test.worst, key=lambda a: (a.log10_p, a.subject_id)))
         )
-    unmated = "Every probe's subject is enrolled, so there is no FPIR."
-    if found.unmated_probes:
-        unmated = (
-            f"Of the {plural(found.unmated_probes, 'probe')} of subjects who are not enrolled, "
-            f"{rate(point.fpir)} return someone (FPIR)."
-        )
-    if found.failed_probes:
-        return f"{mated} {unmated} Left out, as failures: {plural(found.failed_probes, 'probe')}."
-    return f"{mated} {unmated}"
+        for name, test in wording.animal_tests(found.menagerie).items()
+    }
+    return replace(found, menagerie=replace(found.menagerie, **tests))
 
 
-def _share_within(found: Identification, rank: int) -> str:
-    where = "first" if rank == 1 else f"within the top {rank}"
-    return f"{where} in {rate(found.cmc[min(rank, len(found.cmc)) - 1])} of searches"
+def sections(found: Identification, plots: Any) -> list[Section]:
+    """`plots` are `SearchPlots`."""
+    from menagerie_scale.report.plots.canvas import if_drawable  # Matplotlib is slow to import.
+
+    tests = wording.animal_tests(found.menagerie)
+    asked = {each.gallery_size: each for each in (*found.gallery_curve, *found.projections)}
+    return [
+        Section(
+            "Error rates",
+            "Intervals take the searching subject as the unit, and the gallery as fixed.",
+            [
+                wording.ranks_text(found),
+                picture(if_drawable(plots.cmc), "Cumulative match characteristic (CMC)."),
+                wording.rates_table(found),
+                picture(if_drawable(plots.open_set), "FNIR against FPIR. Lower left is better."),
+                *found.left_out,
+            ],
+        ),
+        Section(
+            "Gallery size",
+            "Up to the trial's size the figures are exact means over all parts of its gallery. "
+            "Beyond it, false candidates grow in proportion, if the people and their samples are "
+            "like the trial's and a score does not depend on the rest of the gallery.",
+            [
+                picture(if_drawable(plots.projection), "Bands are 95% intervals."),
+                wording.gallery_table([asked[size] for size in sorted(asked)]),
+                wording.targets_table(found.projections),
+            ],
+        ),
+        Section(
+            "Menagerie",
+            "Each pair of subjects counts once. A subject is held against those with about as many "
+            "references or searches, and named only if far beyond chance.",
+            [
+                wording.animals_table(found.menagerie),
+                *(wording.named_table(name, test) for name, test in tests.items()),
+                wording.pairs_table(found.menagerie),
+            ],
+        ),
+    ]

@@ -72,7 +72,7 @@ def judge_changes(asked: NoWorse, rates: dict[str, Difference]) -> Judgement:
     return Judgement(asked.expression, True, reason)
 
 
-class _ErrorRate(NamedTuple):
+class ErrorRate(NamedTuple):
     value: float
     high: float
     where: str
@@ -120,7 +120,7 @@ def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
             f"{3 / asked.at_fmr:,.0f} impostor scores, and there are {figures.counts.impostor:,}."
         )
         return Judgement(asked.expression, False, reason)
-    judgement = _against_limit(asked, found)
+    judgement = against_limit(asked, found)
     if judgement.passed and found.approximate and not _has_enough_subjects(asked, found, evidence):
         reason = (
             f"{judgement.reason} But that is too little data: with {FEW_SUBJECTS} subjects or "
@@ -130,18 +130,18 @@ def judge_rate(asked: RateLimit, evidence: Evidence) -> Judgement:
     return judgement
 
 
-def _has_enough_subjects(asked: RateLimit, found: _ErrorRate, evidence: Evidence) -> bool:
+def _has_enough_subjects(asked: RateLimit, found: ErrorRate, evidence: Evidence) -> bool:
     """A few subjects may agree by luck, so the limit must also hold with one trial a subject."""
     attempts = evidence.measurements.genuine.n + evidence.measurements.genuine.failures
     genuine = 1 / float(((attempts / attempts.sum()) ** 2).sum())
     impostor = int(np.count_nonzero(evidence.impostor.n)) // 2
     trials = {"fmr": impostor, "eer": min(genuine, impostor)}.get(asked.rate, genuine)
     high = clopper_pearson(found.value, trials)[1]
-    return _against_limit(asked, found._replace(high=high)).passed
+    return against_limit(asked, found._replace(high=high)).passed
 
 
-def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
-    is_floor = asked.rate == "tmr"
+def against_limit(asked: RateLimit, found: ErrorRate) -> Judgement:
+    is_floor = asked.is_floor
     value, bound = (1 - found.value, 1 - found.high) if is_floor else (found.value, found.high)
 
     def is_within(figure: float) -> bool:
@@ -150,8 +150,10 @@ def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
     passed = is_within(bound)
     # With enough digits to tell the bound from the limit.
     digits = next((n for n in range(3, 9) if rate(bound, n) != rate(asked.limit, n)), 3)
+    is_rank = asked.rate.startswith("rank")
+    name = asked.rate.replace("rank", "share within rank ") if is_rank else asked.rate.upper()
     sentences = [
-        f"The {asked.rate.upper()}{found.where} is {rate(value)}, and could be as "
+        f"The {name}{found.where} is {rate(value)}, and could be as "
         f"{'low' if is_floor else 'high'} as {rate(bound, digits)} (95% interval): "
         f"{'within' if passed else 'beyond'} the limit of {_typed(asked.limit)}."
     ]
@@ -162,14 +164,14 @@ def _against_limit(asked: RateLimit, found: _ErrorRate) -> Judgement:
     return Judgement(asked.expression, passed, " ".join(sentences + found.notes), value, bound)
 
 
-def _at_threshold(name: str, rates: ErrorRates, where: str, figures: Figures) -> _ErrorRate:
+def _at_threshold(name: str, rates: ErrorRates, where: str, figures: Figures) -> ErrorRate:
     if name == "fmr":
-        return _ErrorRate(rates.fmr, rates.fmr_interval[1], where, [], rates.approximate)
+        return ErrorRate(rates.fmr, rates.fmr_interval[1], where, [], rates.approximate)
     high = rates.fnmr_with_failures_interval[1]
-    return _ErrorRate(rates.fnmr_with_failures, high, where, _failures(figures), rates.approximate)
+    return ErrorRate(rates.fnmr_with_failures, high, where, _failures(figures), rates.approximate)
 
 
-def _equal_error(figures: Figures, genuine: RoleSums) -> _ErrorRate:
+def _equal_error(figures: Figures, genuine: RoleSums) -> ErrorRate:
     """A share f of failures lifts the FNMR at the EER's threshold to f + (1 - f) EER.
 
     The FMR there stays at the EER, so the two rates now meet at or below that figure.
@@ -177,13 +179,13 @@ def _equal_error(figures: Figures, genuine: RoleSums) -> _ErrorRate:
     eer = figures.eer
     notes = _failures(figures)
     if not figures.counts.missing_genuine:
-        return _ErrorRate(eer.value, eer.interval[1], "", notes, eer.approximate)
+        return ErrorRate(eer.value, eer.interval[1], "", notes, eer.approximate)
     # Failures have no near misses to show how they cluster, so the worst is assumed.
     failed = Tally(genuine.failures, genuine.failures + genuine.n, Clustering(assumed=math.inf))
     most_failed = fnmr_interval(failed)[1]
     value = failed.rate + (1 - failed.rate) * eer.value
     high = most_failed + (1 - most_failed) * eer.interval[1]
-    return _ErrorRate(value, high, f" ({rate(eer.value)}) plus failures", notes, eer.approximate)
+    return ErrorRate(value, high, f" ({rate(eer.value)}) plus failures", notes, eer.approximate)
 
 
 def _failures(figures: Figures) -> list[str]:

@@ -101,10 +101,9 @@ class Vectors(NamedTuple):
     start: int = 0
     """The place of the first among all."""
 
-    def load(self, metric: str) -> NDArray[Any]:
-        parts = list(map(np.asarray, self.staged.parts))
-        is_distance = metric in ("euclidean", "manhattan")
-        return np.concatenate(parts, dtype=np.float64 if is_distance else None)
+    @property
+    def places(self) -> range:
+        return range(self.start, self.start + self.axis.size)
 
     def blocks(self) -> list["Vectors"]:
         step = min(BLOCK_VECTORS, max(16, _BLOCK_VALUES // self.staged.parts[0].shape[1]))
@@ -113,40 +112,57 @@ class Vectors(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """One partition's rectangle of the matrix."""
+    """One partition's rectangle of the matrix: the `TileBlock` of the model."""
 
     metric: str
     steps: int | None
-    probes: Vectors
-    references: Vectors
+    probes: Staged
+    references: Staged
+    rows: range
+    columns: range
     is_diagonal: bool
 
     @property
     def origin(self) -> int:
-        return self.probes.staged.origins[0]
+        return self.probes.origins[0]
+
+    @property
+    def pairs(self) -> int:
+        height = len(self.rows)
+        return math.comb(height, 2) if self.is_diagonal else height * len(self.columns)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.metric == "hamming"
 
     def partition(self, read: Callable[..., Iterator[Any]]) -> Partition:
-        height, width = self.probes.axis.size, self.references.axis.size
-        pairs = math.comb(height, 2) if self.is_diagonal else height * width
-        return Partition(read, pairs, origin=self.origin)
+        return Partition(read, self.pairs, origin=self.origin)
+
+    def _load(self, staged: Staged) -> NDArray[Any]:
+        parts = list(map(np.asarray, staged.parts))
+        is_distance = self.metric in ("euclidean", "manhattan")
+        return np.concatenate(parts, dtype=np.float64 if is_distance else None)
+
+    def compare(self, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
+        left = self._load(self.probes)[rows - self.rows.start]
+        return compare(self.metric, left, self._load(self.references)[columns - self.columns.start])
 
     def _strips(self) -> Iterator[tuple[Floats, int, int]]:
-        probes, right = self.probes.load(self.metric), self.references.load(self.metric)
-        for top in range(0, self.probes.axis.size, _STRIP_VECTORS):
+        probes, right = self._load(self.probes), self._load(self.references)
+        for top in range(0, len(probes), _STRIP_VECTORS):
             left = probes[top : top + _STRIP_VECTORS]
             first = top if self.is_diagonal else 0
             yield compare(self.metric, left, right[first:]), top, first
 
-    def read_rows(self, *, batch_rows: int) -> Iterator[Batch]:
+    def read_rows(self, probes: Axis, references: Axis, *, batch_rows: int) -> Iterator[Batch]:
         for scores, top, first in self._strips():
-            rows = self.probes.axis.view(top, len(scores))
-            columns = self.references.axis.view(first, scores.shape[1])
+            rows, columns = probes.view(top, len(scores)), references.view(first, scores.shape[1])
             kept = ~np.tri(*scores.shape, dtype=np.bool_) if self.is_diagonal else None
             yield from grid_batches(self._on_grid(scores), rows, columns, batch_rows, kept)
 
     def read_tiles(self, *, batch_rows: int) -> Iterator[ScoreTile]:
         for scores, top, first in self._strips():
-            place = self.probes.start + top, self.references.start + first
+            place = self.rows.start + top, self.columns.start + first
             tile = ScoreTile(scores, *place, self.is_diagonal, self.origin, self._on_grid)
             yield tile
             report_rows(tile.size)
@@ -155,11 +171,11 @@ class _Block(NamedTuple):
         self, chosen: NDArray[Any], places: NDArray[np.intp], side: int, *, batch_rows: int
     ) -> Iterator[Strip]:
         """Compare some other vectors with the block's references."""
-        right = self.references.load(self.metric)
+        right = self._load(self.references)
         for top in range(0, len(places), _STRIP_VECTORS):
             rows = slice(top, top + _STRIP_VECTORS)
             scores = self._on_grid(compare(self.metric, chosen[rows], right))
-            yield Strip(scores, places[rows], self.references.start, is_of_references=side == 1)
+            yield Strip(scores, places[rows], self.columns.start, is_of_references=side == 1)
             report_rows(scores.size)
 
     def _on_grid(self, scores: Floats) -> Floats:
@@ -182,12 +198,14 @@ def plan_tiles(
         steps = _COSINE_STEPS
     rows = probes.blocks()
     columns = rows if gallery is None else gallery.blocks()
-    blocks = [
-        _Block(metric, steps, row, column, row is column)
-        for at, row in enumerate(rows)
-        for column in (columns[at:] if gallery is None else columns)
-    ]
-    partitions = [block.partition(block.read_rows) for block in blocks]
+    blocks, partitions = [], []
+    for at, row in enumerate(rows):
+        for column in columns[at:] if gallery is None else columns:
+            block = _Block(
+                metric, steps, row.staged, column.staged, row.places, column.places, row is column
+            )
+            blocks.append(block)
+            partitions.append(block.partition(partial(block.read_rows, row.axis, column.axis)))
     if steps is None:
         return partitions, None
     references = (gallery or probes).axis
@@ -198,6 +216,7 @@ def plan_tiles(
         {"probe_sample": probes.axis.samples, "reference_sample": references.samples},
         is_triangle=gallery is None,
         strips=partial(_plan_strips, metric, steps, (probes, gallery or probes)),
+        blocks=blocks,
     )
 
 
@@ -211,7 +230,8 @@ def _plan_strips(
         parts = (part for at in places.tolist() for part in sides[side].staged.rows(at, 1).parts)
         vectors = np.concatenate([np.array(part) for part in parts])
         for others in sides[1 - side].blocks():
-            block = _Block(metric, steps, others, others, is_diagonal=False)
+            staged, span = others.staged, others.places
+            block = _Block(metric, steps, staged, staged, span, span, is_diagonal=False)
             read = partial(block.read_strips, vectors, places, side)
             partitions.append(Partition(read, len(places) * others.axis.size))
     return partitions

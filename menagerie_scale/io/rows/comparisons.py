@@ -23,7 +23,7 @@ from menagerie_scale.io.columns import (
     polarity_named_by,
 )
 from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
-from menagerie_scale.io.model import Batch, Partition, Samples, Source
+from menagerie_scale.io.model import NOBODY, Batch, Partition, Samples, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.io.rows.where import Condition
 from menagerie_scale.io.table import (
@@ -97,6 +97,7 @@ class _Checker:
 
     def _checked(self, numbers: pa.Array, fields: _Arrays, extra: _Arrays) -> Batch:
         scores = floats_of(numbers, self.rules.score_type, self.rules.missing)
+        is_blank = _without_candidate(fields)
         marks = self._attack_marks(fields)
         claims = None
         if "label" in fields:
@@ -112,6 +113,14 @@ class _Checker:
             attacks = len(scores) - len(kept)
             scores, extra = scores[kept], _all_taken(extra, kept)
             claims = None if claims is None else claims[kept]
+        elif is_blank.any():
+            # The probe's id stands in for the missing one, which would not pass the checks.
+            probes = as_text(decoded(fields["probe"]), self.rules.titles["probe"])
+            for part in fields.keys() & {"reference", "reference_sample"}:
+                fields[part] = _replaced(fields[part], is_blank, probes)
+            ids = self._ids(fields)
+            ids["reference"] = _replaced(ids["reference"], is_blank, from_strings([NOBODY])[0])
+            scores = np.where(is_blank, np.nan, scores)
         else:
             ids = self._ids(fields)
         other_instances = 0
@@ -156,6 +165,24 @@ class _Checker:
             if samples and not are_listed and sample in ids:
                 samples.require_agreement(ids[sample], ids[side])
         return ids
+
+
+def _without_candidate(fields: _Arrays) -> NDArray[np.bool_]:
+    """Flag the rows that only fill up a candidate list, and those of a search that failed."""
+    is_blank = np.zeros(len(fields["probe"]), np.bool_)
+    if "assigned" in fields:
+        is_blank |= classify(fields.pop("assigned"), "isAssigned", label_meaning) != GENUINE
+    if "return_code" in fields:
+        is_blank |= classify(fields.pop("return_code"), "the return code", _is_failure) != 0
+    return is_blank
+
+
+def _is_failure(code: str) -> bool:
+    return code.lower() not in ("0", "success")
+
+
+def _replaced(ids: pa.Array, where: NDArray[np.bool_], others: Any) -> pa.Array:
+    return pc.if_else(from_numpy(where), others, as_text(decoded(ids), "the reference"))
 
 
 @contextmanager
@@ -306,6 +333,8 @@ def comparisons(
         id_types[side] = pa.string()
     if options.instance is not None:
         id_types |= dict.fromkeys(SIDES, pa.string())
+    if "assigned" in fields or "return_code" in fields:
+        id_types |= dict.fromkeys(id_types.keys() & {"reference", "reference_sample"}, pa.string())
     score_type = float_type(tables, [score])
     rules = _Rules(
         titles,

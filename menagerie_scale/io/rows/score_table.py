@@ -50,7 +50,7 @@ def given_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
 
 def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
     columns = given_columns(table, options)
-    for part in (*REQUIRED, *SAMPLES, "attack"):
+    for part in (*REQUIRED, *SAMPLES, "attack", "assigned", "return_code"):
         if part in columns:
             continue
         found = usual_columns(table, part, columns.values())

@@ -40,6 +40,7 @@ from menagerie_scale.io.text.lines import TextFile
 _WIDE = 256
 """Beyond this many columns, the cost of each to Arrow's CSV reader exceeds that of its cells."""
 _DOS_END_OF_FILE = "\x1a"
+_NO_TEMPLATE = re.compile(rb"(?m)^(\S+ \d+ \S+ 0)  (\S+)")
 _TAB_AS_BLANK = bytes.maketrans(b"\t", b" ")
 
 _Columns: TypeAlias = tuple[list[pa.Array], list[pa.Array]]
@@ -60,6 +61,9 @@ class Parser:
 
     def parse(self, offset: int, block: bytes) -> Chunk:
         block = block.removeprefix(codecs.BOM_UTF8)
+        if self.delimiter == BLANKS and self.header_start[3:5] == ["isAssigned", "templateId"]:
+            # NIST's 1:N driver may write no id at all in a row that holds no candidate.
+            block = _NO_TEMPLATE.sub(rb"\1 NA \2", block) if b" 0  " in block else block
         place = partial(self._place, offset, block)
         # A spreadsheet pads a note with empty cells, which Arrow would take for failures.
         empty_cell = 2 * self.delimiter.encode()

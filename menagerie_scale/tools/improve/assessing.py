@@ -143,7 +143,7 @@ class Assessor:
 
     def audit(self, trial: Trial, ranked: Ranked | None = None) -> Evidence:
         job, options = self.job, self._options
-        measured = measure(job, trial, ranked or self.rank(trial), options, search=False)
+        measured = measure(job, trial, ranked or self.rank(trial), options)
         return Evidence(measured, *compute_figures(measured, options, job.figure_threads))
 
     def allowing_for_ties(self, before: Evidence) -> "Assessor":

@@ -1,0 +1,206 @@
+"""Lambs, wolves and goats of a gallery, and the pairs of ids that are probably one person.
+
+By chance, a subject's errors are binomial: out of the other subjects, or out of their searches.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import scipy
+
+from menagerie_scale.analyses.identification.rates import Rates, miss_limit
+from menagerie_scale.analyses.identification.result import Animal, AnimalTest, Menagerie, SamePerson
+from menagerie_scale.analyses.identification.trial import SearchTrial, names_of
+from menagerie_scale.engine.candidates import changes
+from menagerie_scale.kernels.jit import Array
+from menagerie_scale.stats.arrays import Counts, Floats, in_units
+from menagerie_scale.stats.intervals import ENOUGH_ERRORS
+from menagerie_scale.stats.naming import benjamini_hochberg_cut
+
+_LISTED = 100
+_FEWEST_ERRORS = 10
+_NEGLIGIBLE = 0.05
+"""Of the variance of the subjects' own rates, over their mean squared. No gallery is quite even."""
+_FAR = 1.5
+"""A subject is named only with so many times the errors of chance."""
+_BANDS_A_DOUBLING = 4
+_LEAST_P = 1e-300
+
+
+class Census(NamedTuple):
+    """The errors of some subjects, in bands whose members had the same chance of one."""
+
+    subjects: Array
+    errors: Counts
+    bands: Counts
+    """These three are of the subjects who have errors."""
+    members: Counts
+    trials: Counts
+    rates: Floats
+    """These three are by band."""
+
+
+def menagerie(rates: Rates, given: float | None, loose: float | None, alpha: float) -> Menagerie:
+    """Errors are counted at the given threshold or, if it leaves too few, at the loose one."""
+    trial = rates.trial
+    threshold = given
+    if given is None or len(trial.candidates_from(given).score) < ENOUGH_ERRORS:
+        threshold = min((each for each in (given, loose) if each is not None), default=None)
+    lambs, wolves = _lambs_and_wolves(trial, threshold, alpha)
+    goats, never_found, by_chance = _goats(rates, loose if given is None else given, alpha)
+    pairs = _same_person(trial, alpha)
+    return Menagerie(lambs, wolves, goats, never_found, by_chance, *pairs)
+
+
+def loose_threshold(trial: SearchTrial) -> float | None:
+    """Return the score that the best rival reaches in a tenth of the searches, or in 30."""
+    best = trial.searches.best[trial.searches.best > -np.inf]
+    place = min(len(best), max(len(trial.codes) // 10, ENOUGH_ERRORS))
+    return float(np.partition(best, -place)[-place]) if place else None
+
+
+def _lambs_and_wolves(
+    trial: SearchTrial, threshold: float | None, alpha: float
+) -> tuple[AnimalTest, AnimalTest]:
+    if trial.kind == "partial" or threshold is None:
+        untestable = AnimalTest("untestable", "It takes false candidates from a whole gallery.")
+        return untestable, untestable
+    kept, gallery = trial.candidates_from(threshold), trial.gallery.subjects
+    if len(kept.score) and threshold <= trial.found.bar:
+        threshold = float(kept.score.min())
+    order = np.argsort(kept.reference)
+    pairs = gallery.searchsorted(kept.reference[order]) << 32 | trial.codes[kept.search[order]]
+    pairs.sort()
+    pairs = pairs[changes(pairs)]
+    searches = np.bincount(trial.codes[~trial.is_empty], minlength=len(trial.subjects))
+    # In a candidate list, a subject's rows follow their scores and not their references.
+    is_counted = trial.kind == "whole" or trial.gallery.is_listed
+    references = trial.gallery.references_by_subject() if is_counted else None
+    drawn = _census(gallery, pairs >> 32, references, int(np.count_nonzero(searches)))
+    made = _census(trial.subjects, pairs & 0xFFFFFFFF, searches, len(gallery))
+    at = in_units(threshold, trial.sign)
+    return (
+        judge(drawn, alpha, at, partial(names_of, parts=trial.gallery.parts)),
+        judge(made, alpha, at, partial(names_of, parts=trial.probe_ids)),
+    )
+
+
+def _census(subjects: Array, owners: Counts, exposure: Array | None, trials: int) -> Census:
+    """`exposure` is each subject's references or searches, since more of them meet more errors."""
+    places, errors = np.unique(owners, return_counts=True)
+    if exposure is None:
+        bands, members = np.zeros(len(places), int), np.array([len(subjects)])
+    else:
+        every = np.rint(_BANDS_A_DOUBLING * np.log2(np.maximum(exposure, 0.5) * 2)).astype(int)
+        bands, members = every[places], np.bincount(every)
+    rates = np.bincount(bands, errors, len(members)) / np.maximum(members * trials, 1)
+    return Census(subjects[places], errors, bands, members, np.full(len(members), trials), rates)
+
+
+def _goats(rates: Rates, threshold: float | None, alpha: float) -> tuple[AnimalTest, int, float]:
+    trial, misses = rates.trial, rates.misses
+    limit = math.inf if threshold is None else miss_limit(threshold)
+    searches = np.bincount(trial.codes[rates.mated], minlength=len(trial.subjects))
+    missed = np.bincount(trial.codes[rates.mated[misses.values >= limit]], minlength=len(searches))
+    # One search cannot tell a goat from bad luck.
+    is_tested = searches > 1
+    places, members = np.flatnonzero(is_tested & (missed > 0)), np.bincount(searches[is_tested])
+    trials = np.arange(len(members))
+    rate = missed[is_tested].sum() / max(1, searches[is_tested].sum())
+    never_found = int(np.count_nonzero(missed[places] == searches[places]))
+    by_chance = float(members @ rate**trials)
+    if trial.has_shared_samples:
+        reason = "A subject's searches share their scores. `menagerie audit` tests for goats."
+        return AnimalTest("untestable", reason), 0, 0.0
+    if not is_tested.any():
+        return AnimalTest("untestable", "No subject has two mated searches."), 0, 0.0
+    by_band = np.full(len(members), rate)
+    census = Census(
+        trial.subjects[places], missed[places], searches[places], members, trials, by_band
+    )
+    at = None if threshold is None else in_units(threshold, trial.sign)
+    test = judge(census, alpha, at, partial(names_of, parts=trial.probe_ids))
+    return test, never_found, by_chance
+
+
+def judge(
+    census: Census, alpha: float, threshold: float | None, names: Callable[[Array], pa.Array]
+) -> AnimalTest:
+    """Half of `alpha` is for the spread of all the subjects, and half for single ones."""
+    total = int(census.errors.sum())
+    if total < _FEWEST_ERRORS:
+        return AnimalTest("untestable", f"There are only {total} errors.", threshold, total)
+    # One error singles out nobody.
+    some = np.flatnonzero(census.errors > 1)
+    errors, bands = census.errors[some], census.bands[some]
+    trials, rates = census.trials[bands], census.rates[bands]
+    tails = np.maximum(scipy.special.bdtrc(errors - 1, trials, rates), _LEAST_P)
+    tested, expected = int(census.members.sum()), trials * rates
+    is_far = errors >= _FAR * expected
+    is_named = is_far & (tails <= benjamini_hochberg_cut(tails, tested, alpha / 2))
+    p = min(1, 2 * _p_of_spread(census), 2 * tested * tails[is_far].min(initial=1))
+    named = np.flatnonzero(is_named)
+    worst = named[np.lexsort((-errors[named], tails[named]))][:_LISTED]
+    ids = names(census.subjects[some[worst]]).to_pylist() if len(worst) else []
+    return AnimalTest(
+        "present" if p <= alpha or len(named) else "not found",
+        threshold=threshold,
+        errors=total,
+        log10_p=math.log10(max(p, _LEAST_P)),
+        named=len(named),
+        share=int(errors[named].sum()) / total,
+        worst=tuple(
+            Animal(name, int(errors[at]), float(expected[at]), math.log10(tails[at]))
+            for name, at in zip(ids, worst, strict=True)
+        ),
+    )
+
+
+def _p_of_spread(census: Census) -> float:
+    """Sum the products of the residuals of each two trials of one subject.
+
+    By chance that has a mean of 0. Its tail is that of a gamma distribution with the same second
+    and third cumulants.
+    """
+    n, p, members = census.trials.astype(float), census.rates, census.members
+    errors, bands, variance = census.errors.astype(float), census.bands, p * (1 - p)
+    twos, threes = members * n * (n - 1) / 2, members * n * (n - 1) * (n - 2) / 6
+    products = (errors * (errors - 1) / 2 - errors * ((n - 1) * p)[bands]).sum() + twos @ p**2
+    excess = products - 0.5 - _NEGLIGIBLE * (twos @ np.minimum(p, 1 - p) ** 2)
+    second = twos @ variance**2
+    third = twos @ (variance * (1 - 2 * p)) ** 2 + 6 * (threes @ variance**3)
+    if second == 0:
+        return 1.0
+    scale = max(third / (2 * second), 1e-3)
+    shape = second / scale**2
+    return float(scipy.special.gammaincc(shape, max(0, shape + excess / scale)))
+
+
+def _same_person(trial: SearchTrial, alpha: float) -> tuple[tuple[SamePerson, ...], int]:
+    """An exponential tail, fitted to the best rivals, says how far the best of all may reach."""
+    searches = trial.searches
+    best, mates = searches.best[searches.best > -np.inf], searches.mate[searches.mate > -np.inf]
+    if len(best) < ENOUGH_ERRORS or not len(mates):
+        return (), 0
+    upper, high = np.quantile(best, [0.75, 0.95])
+    beyond = high + (high - upper) / math.log(5) * math.log(0.05 * len(best) / alpha)
+    kept = trial.candidates_from(max(math.nextafter(beyond, math.inf), np.quantile(mates, 0.1)))
+    kept = kept.take(np.lexsort((kept.reference, searches.subject[kept.search], -kept.score)))
+    both = np.stack([searches.subject[kept.search], kept.reference])
+    _, firsts, counts = np.unique(np.sort(both, 0), axis=1, return_index=True, return_counts=True)
+    worst = np.argsort(firsts)[:_LISTED]
+    if not len(worst):
+        return (), 0
+    probes = names_of(both[0, firsts[worst]], trial.probe_ids).to_pylist()
+    references = names_of(both[1, firsts[worst]], trial.gallery.parts).to_pylist()
+    pairs = (
+        SamePerson(
+            tuple(sorted(ids)), in_units(float(kept.score[firsts[at]]), trial.sign), int(counts[at])
+        )
+        for at, *ids in zip(worst, probes, references, strict=True)
+    )
+    return tuple(pairs), len(firsts)

@@ -1,0 +1,217 @@
+"""The figures of identification, in words and tables."""
+
+from collections.abc import Sequence
+
+from menagerie_scale.analyses.identification.result import (
+    AnimalTest,
+    Identification,
+    Menagerie,
+    Projection,
+    SearchRates,
+)
+from menagerie_scale.report.wording.numbers import MISSING, interval, number, p_value, rate, share
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier
+from menagerie_scale.stats.intervals import ENOUGH_ERRORS, Interval
+from menagerie_scale.text import listing, plural
+
+_ANIMALS = {
+    "lambs": ("draw false candidates", "Returned for others"),
+    "wolves": ("make false candidates", "Others returned"),
+    "goats": ("are missed", "Misses"),
+}
+
+
+def score(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.7g}"
+
+
+def searches(count: int) -> str:
+    return f"{count:,} search{'' if count == 1 else 'es'}"
+
+
+def scope(found: Identification) -> str:
+    gallery = f"a gallery of {plural(found.gallery_size or 0, 'subject')}"
+    rows = {
+        "whole": f"Whole scores against {gallery}.",
+        "top-k": f"Each search's best {found.list_length} candidates from {gallery}.",
+        "floor": f"The candidates that reach some score, from {gallery}.",
+        "partial": "Each probe is searched only among the subjects that it was compared with.",
+    }
+    mated, unmated = found.mated_searches, found.unmated_searches
+    text = f"{rows[found.kind]} Of the searches, {mated:,} are mated and {unmated:,} unmated."
+    if found.failed_searches:
+        text += f" {found.failed_searches:,} returned nobody: the mated among them are misses."
+    if found.mates_withheld:
+        text += " The FPIR is that of every search with its mate withheld from the gallery."
+    return text
+
+
+def main_point(found: Identification) -> SearchRates | None:
+    """The given threshold's, or else the strictest that rests on enough false positives."""
+    solid = [each for each in found.operating_points if each.false_positives >= ENOUGH_ERRORS]
+    return found.at_threshold or next(iter(solid[::-1] or found.operating_points), None)
+
+
+def headline(found: Identification) -> str:
+    point = main_point(found)
+    if point and point.fnir is not None and point.fpir is not None:
+        return f"{rate(point.fnir)} of mates are missed at an FPIR of {rate(point.fpir)}."
+    if found.cmc:
+        return f"The mate comes first in {rate(found.cmc[0])} of mated searches."
+    if point and point.fpir is not None:
+        return f"{rate(point.fpir)} of unmated searches return someone."
+    if point and point.fnir is not None:
+        return f"{rate(point.fnir)} of mates are missed."
+    return "The searches are too few for an error rate."
+
+
+def ranks_text(found: Identification) -> str:
+    known = found.cmc_intervals or [(1, None)][: len(found.cmc)]
+    parts = [
+        f"{'first' if rank == 1 else f'within the top {rank}'} in {rate(found.cmc[rank - 1])}"
+        + (f" ({interval(ends)})" if ends else "")
+        for rank, ends in known
+    ]
+    return f"The mate comes {listing(parts)} of mated searches." if parts else ""
+
+
+def _range(ends: Interval | None) -> Cell:
+    return Cell(interval(ends) if ends else MISSING, "number")
+
+
+def _at_least(text: str, is_lower_bound: bool) -> Cell:
+    return Cell(f">={text}" if is_lower_bound else text, "number")
+
+
+def rate_cells(point: SearchRates) -> Row:
+    return {
+        "FPIR": figure(point.fpir, rate),
+        ("fpir", "95% interval"): _range(point.fpir_interval),
+        "FNIR": figure(point.fnir, rate),
+        ("fnir", "95% interval"): _range(point.fnir_interval),
+        "Selectivity": _at_least(number(point.selectivity), point.selectivity_is_lower_bound),
+    }
+
+
+def rates_table(found: Identification) -> Table:
+    rows: list[Row] = [
+        {
+            "Target": rate(point.target_fpir, 1) if point.target_fpir else "given",
+            "Threshold": figure(point.threshold, score),
+            **rate_cells(point),
+        }
+        for point in filter(None, [found.at_threshold, *found.operating_points])
+    ]
+    note = (
+        "FPIR: searches without a mate that return someone. Selectivity: their false candidates, "
+        f"a search. FNIR: mates below the threshold, or outside the top {found.top}."
+    )
+    return Table("Error rates", rows, [note], expendable=["Target", ("fpir", "95% interval")])
+
+
+def gallery_table(projections: Sequence[Projection]) -> Table:
+    rows: list[Row] = [
+        {
+            "Gallery": figure(each.gallery_size),
+            "FPIR": _at_least(rate(each.fpir), each.is_lower_bound and not each.is_exact),
+            ("fpir", "95% interval"): _range(each.fpir_interval),
+            "False candidates": _at_least(number(each.selectivity), each.is_lower_bound),
+            ("candidates", "95% interval"): Cell(
+                " to ".join(number(end, 2) for end in each.selectivity_interval), "number"
+            ),
+            "Basis": "exact" if each.is_exact else "projected",
+        }
+        for each in projections
+    ]
+    at = score(projections[0].threshold) if projections else ""
+    notes = ["False candidates are those that an operator would face in each search."]
+    notes += dict.fromkeys(each.reason for each in projections if each.reason)
+    title = f"Other sizes of gallery, at the threshold {at}"
+    return Table(title, rows, notes, expendable=["Basis", ("candidates", "95% interval")])
+
+
+def targets_table(projections: Sequence[Projection]) -> Table:
+    rows: list[Row] = [
+        {
+            "Gallery": figure(each.gallery_size),
+            "Target FPIR": figure(target.target_fpir, lambda value: rate(value, 1)),
+            "Threshold": Cell(
+                "not shown" if target.threshold is None else score(target.threshold), "number"
+            ),
+            "FNIR": figure(target.fnir, rate),
+            "Comparisons needed": figure(target.comparisons_needed, "{:.1e}".format),
+        }
+        for each in projections
+        for target in each.targets
+    ]
+    note = (
+        f"To show a threshold, a trial needs {ENOUGH_ERRORS} false candidates above it. That takes "
+        "so many comparisons: its searches without a mate, times the size of its gallery."
+    )
+    return Table("Thresholds for a larger gallery", rows, [note])
+
+
+def animal_tests(menagerie: Menagerie | None) -> dict[str, AnimalTest]:
+    return {name: getattr(menagerie, name) for name in _ANIMALS} if menagerie else {}
+
+
+def animals_table(menagerie: Menagerie | None) -> Table:
+    tests = animal_tests(menagerie)
+    rows: list[Row] = [
+        {
+            "Animal": Cell(name.title(), name),
+            "Subjects who": _ANIMALS[name][0],
+            "Verdict": Cell(test.verdict, "verdict"),
+            "p": figure(test.log10_p, p_value),
+            "Named": figure(test.named),
+            "Their errors": figure(test.share if test.named else None, share),
+            "Threshold": figure(test.threshold, score),
+        }
+        for name, test in tests.items()
+    ]
+    notes = [f"{name.title()}: {test.reason}" for name, test in tests.items() if test.reason]
+    if menagerie and menagerie.never_found:
+        notes.append(
+            f"Missed in all of their several searches: {plural(menagerie.never_found, 'subject')}, "
+            f"where chance would give {number(menagerie.never_found_by_chance, 2)}."
+        )
+    return Table("The menagerie of the gallery", rows, notes, expendable=["p", "Subjects who"])
+
+
+def named_table(name: str, test: AnimalTest) -> Table:
+    rows: list[Row] = [
+        {
+            "Subject": identifier(each.subject_id),
+            _ANIMALS[name][1]: figure(each.count),
+            "By chance": figure(each.expected, number),
+            "p": figure(each.log10_p, p_value),
+        }
+        for each in test.worst
+    ]
+    notes = [f"The worst {len(rows)} of {test.named:,}."] if test.named > len(rows) else []
+    return Table(name.title(), rows, notes, sortable=True)
+
+
+def pairs_table(menagerie: Menagerie | None, most: int | None = None) -> Table:
+    rows: list[Row] = [
+        {
+            "Subject": identifier(pair.subject_ids[0]),
+            "and": identifier(pair.subject_ids[1]),
+            "Best score": figure(pair.score, score),
+            "Searches": figure(pair.searches),
+        }
+        for pair in (menagerie.same_person[:most] if menagerie else ())
+    ]
+    note = (
+        f"{plural(menagerie.same_person_pairs if menagerie else 0, 'pair')} of ids scored like "
+        "mates, far beyond the other false candidates. Check them, and give --merge A=B."
+    )
+    return Table("Probably one person", rows, [note])
+
+
+def worst_text(menagerie: Menagerie | None) -> list[str]:
+    texts = []
+    for name, test in animal_tests(menagerie).items():
+        named = [f"{each.subject_id} ({each.count:,})" for each in test.worst[:3]]
+        texts += [f"The worst {name}: {listing(named)}."] if named else []
+    return texts

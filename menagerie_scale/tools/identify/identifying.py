@@ -1,0 +1,161 @@
+"""`identify`, from the sources to the result."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from menagerie_scale.analyses.by_options import ByOptions
+from menagerie_scale.analyses.identification.figures import Questions, identified
+from menagerie_scale.analyses.identification.searching import Searcher
+from menagerie_scale.analyses.identification.trial import (
+    Gallery,
+    SearchTrial,
+    judge_shape,
+    require_side_lists,
+)
+from menagerie_scale.analyses.identification.view import without_id_order
+from menagerie_scale.analyses.identification.wording import searches
+from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
+from menagerie_scale.checks.stages import check_sample
+from menagerie_scale.engine.job import open_job
+from menagerie_scale.errors import InputError
+from menagerie_scale.findings import Finding, settled
+from menagerie_scale.io.columns import FurtherOptions
+from menagerie_scale.io.listing import withholding
+from menagerie_scale.io.opening import refuse_unused_subject
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
+from menagerie_scale.results.keys import Namer, namer, read_key
+from menagerie_scale.results.pseudonyms import renamed, without_paths
+from menagerie_scale.sources.listed_ids import require_listed_ids
+from menagerie_scale.sources.opening import open_scores
+from menagerie_scale.tools.identify.breakdown import Breakdown
+from menagerie_scale.tools.identify.lists import SideList
+from menagerie_scale.tools.identify.options import IdentifyOptions
+from menagerie_scale.tools.identify.requirements import judge, rank_of
+from menagerie_scale.tools.identify.result import IdentificationResult
+
+
+@takes_options(ReadOptions, MeaningOptions, IdentifyOptions, ByOptions, RunOptions)
+def identify(
+    *sources: object, pseudonymize: str | os.PathLike[str] | None = None, **options: Any
+) -> IdentificationResult:
+    """Measure 1:N search: the CMC, FNIR and FPIR, larger galleries, and who causes the errors.
+
+    Parameters
+    ----------
+    *sources
+        As for `audit`: whole scores, embeddings, or each search's candidates.
+    pseudonymize : path, optional
+        A file with a secret. Ids are replaced by hashes under it, and paths are dropped.
+
+    Returns
+    -------
+    IdentificationResult
+        Nothing is written until `save`. `IdentificationResult.load` reads that back.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import menagerie_scale as ms
+    >>> scores = np.random.default_rng(0).normal(size=(300, 200)) + 9 * np.eye(300, 200)
+    >>> result = ms.identify(ms.matrix(scores, np.arange(300), np.arange(200)), project=1e4)
+    >>> result.gallery_size, result.mated_searches, result.unmated_searches, result.cmc
+    (200, 200, 100, (1.0,))
+    >>> result.operating_points[0].fpir, result.projections[0].gallery_size
+    (0.1, 10000)
+    """
+    if pseudonymize is None:
+        return _identify(sources, options, None)
+    key = read_key(pseudonymize)
+    with withholding(key):
+        real = _identify(sources, options, namer(key, "group"))
+    namers = {kind: namer(key, kind) for kind in ("subject", "sample")}
+    hidden = without_id_order(renamed(real, IdentificationResult, namers))
+    result: IdentificationResult = replace(hidden, provenance=without_paths(real.provenance))
+    return result
+
+
+def _identify(
+    sources: tuple[object, ...], options: dict[str, Any], pseudonym: Namer | None
+) -> IdentificationResult:
+    reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
+    settings = IdentifyOptions.pick(options)
+    required = [parse(expression, of_searches=True) for expression in settings.require]
+    asked = _questions(settings, [each for each in required if isinstance(each, RateLimit)])
+    grouping = ByOptions.pick(options)
+    breakdown = Breakdown(grouping, reading)
+
+    with open_job(RunOptions.pick(options)) as job:
+        with_columns = FurtherOptions(**vars(reading), further=breakdown.conditions)
+        source = open_scores(job, sources, with_columns, meaning)
+        if grouping.groups is None:
+            refuse_unused_subject(source, reading)
+        breakdown.check(job, source)
+        enrolled, listed = (
+            None if given is None else SideList(given, option, reading, job)
+            for given, option in (
+                (settings.enrolled, "--enrolled"),
+                (settings.searches, "--searches"),
+            )
+        )
+        findings = [*source.findings, *check_sample(job, source, reading.accept)]
+        require_listed_ids(job, source, reading.accept)
+        searcher = Searcher(job, source, settings.threshold, lists_gallery=enrolled is None)
+        gallery = (
+            enrolled.gallery(searcher)
+            if enrolled
+            else Gallery(searcher.found.references, is_listed=False)
+        )
+        shape, doubts = judge_shape(searcher, gallery)
+        findings += settled(doubts, reading.accept, source.name)
+        require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
+        unlogged = listed.unlogged(searcher) if listed else None
+        found = identified(searcher, lambda: SearchTrial(searcher, gallery, shape, unlogged), asked)
+        groups = breakdown.rates(job, source, found, unlogged, pseudonym)
+
+    if not found.figures.mated_searches and enrolled is None:
+        raise InputError(
+            f"{source.name}: no search is of a subject in the gallery. If the ids name samples, "
+            "give --subject-pattern or --samples. If no one who searches is enrolled, say so by "
+            f"giving --enrolled. It was read as: {source.description}"
+        )
+    given = [reading, meaning, settings, replace(grouping, by=tuple(groups))]
+    return IdentificationResult(
+        **vars(found.figures),
+        polarity="similarity" if found.trial.sign > 0 else "distance",
+        groups=groups,
+        requirements=tuple(judge(each, found.figures) for each in required),
+        findings=(*findings, *_remarks(found.trial)),
+        provenance=Provenance.of(source, searcher.found.rows_by_origin, given),
+    )
+
+
+def _questions(settings: IdentifyOptions, limits: list[RateLimit]) -> Questions:
+    for limit in limits:
+        if settings.threshold is None and not (limit.at_fmr or rank_of(limit)):
+            raise InputError(
+                f"--require {limit.expression!r}: that rate needs a threshold. Give --threshold, "
+                "or a condition at an FPIR, such as 'fnir@1e-3<2%'."
+            )
+    return Questions(
+        settings.top,
+        settings.alpha,
+        settings.withhold_mates,
+        sizes=settings.project,
+        targets=[limit.at_fmr for limit in limits if limit.at_fmr],
+        ranks=list(filter(None, map(rank_of, limits))),
+    )
+
+
+def _remarks(trial: SearchTrial) -> Iterator[Finding]:
+    if trial.unlogged:
+        message = f"With no row, and so counted as finding nobody: {searches(trial.unlogged)}."
+        yield Finding("searches_without_rows", message, changes_answer=False)
+    if trial.kind in ("top-k", "floor") and not trial.gallery.is_listed:
+        message = (
+            "The gallery is taken to be the subjects whom the lists name. If it has others, its "
+            "size, the projection and the lambs need --enrolled."
+        )
+        yield Finding("gallery_from_lists", message, changes_answer=False)

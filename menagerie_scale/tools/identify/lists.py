@@ -1,0 +1,147 @@
+"""--enrolled and --searches. Their columns are those that fit the rows of the scores."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from menagerie_scale.analyses.identification.searching import Searcher
+from menagerie_scale.analyses.identification.trial import Gallery, Unlogged, among
+from menagerie_scale.engine.candidates import Ids, changes, search_keys
+from menagerie_scale.engine.job import Job
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import decoded, from_numpy, one_array, text_buffers
+from menagerie_scale.io.columns import has_usual_name
+from menagerie_scale.io.formats.arrays import id_array
+from menagerie_scale.io.ids import as_text, subjects_in
+from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.table import BadCell, Chunk
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.sources.narrowing import narrowed
+from menagerie_scale.sources.side_tables import open_side_tables
+
+_MOST_COLUMNS = 6
+_BYTES_PER_ROW = 32
+"""Beside its cells, for its hashes."""
+
+
+class SideList:
+    """The rows of a file, a frame or a sequence of ids."""
+
+    def __init__(self, given: Any, option: str, reading: ReadOptions, job: Job) -> None:
+        self._option, self._reading, self._job = option, reading, job
+        if isinstance(given, list | tuple | set | range) or getattr(given, "ndim", 2) == 1:
+            given = {"id": id_array(list(given) if isinstance(given, set) else given, option)}
+        tables = open_side_tables(given, reading, job.runtime).tables
+        first, chunks, size = tables[0], [], 0
+        usable = [at for at, kind in enumerate(first.types) if not pa.types.is_nested(kind)]
+        # The columns with the names of ids are tried first.
+        parts = ("subject", "probe", "reference", "sample", "probe_sample", "reference_sample")
+        usable.sort(key=lambda at: not any(has_usual_name(first.names[at], p) for p in parts))
+        for table in tables:
+            for chunk in table.read_all(usable[:_MOST_COLUMNS], _cells):
+                chunks.append(chunk)
+                size += 2 * sum(c.nbytes for c in chunk) + _BYTES_PER_ROW * len(chunk[0])
+                job.runtime.budget.require(size, f"the list of {option}")
+        if not size:
+            raise InputError(f"{first.name}: has no rows. Give {option} one id a line.")
+        self.name = first.name
+        self._columns = [list(column) for column in zip(*chunks, strict=True)]
+
+    def gallery(self, searcher: Searcher) -> Gallery:
+        """The list must hold every subject who was returned."""
+        searches = searcher.searches
+        returned = [searcher.found.candidates[0].reference, searches.subject[searches.has_mate]]
+        named = np.sort(np.concatenate(returned))
+        named = named[changes(named)]
+        fewest = len(named)
+        for column in self._columns:
+            for subjects in self._as_subjects(column, searcher.source):
+                parts = [self._narrowed(ids, None, searcher.source)[0] for ids in subjects]
+                gallery = Gallery(list(map(Ids.of, parts)), is_listed=True)
+                fewest = min(fewest, int((~among(named, gallery.subjects)).sum()))
+                if not fewest:
+                    return gallery
+        raise InputError(
+            f"{self.name}: lacks {fewest:,} of {len(named):,} subjects whom the searches returned. "
+            "Give --enrolled every subject of the gallery, written as the scores write them."
+        )
+
+    def unlogged(self, searcher: Searcher) -> Unlogged:
+        """The list must hold every search of the rows."""
+        source, logged = searcher.source, np.sort(searcher.searches.key)
+        columns, fewest = self._columns, len(logged)
+        pairs: list[tuple[list[pa.Array], list[pa.Array] | None]] = [(c, None) for c in columns]
+        if source.has_probe_samples:
+            pairs = [*permutations(columns, 2), *zip(columns, columns, strict=True)]
+        for column, samples in pairs:
+            for subjects in self._as_subjects(column, source):
+                sample_ids = None if samples is None else _whole(samples)
+                ids = self._narrowed(_whole(subjects), sample_ids, source)
+                probes = Ids.of(ids[0])
+                keys, firsts = np.unique(search_keys(probes.hashes, ids[1]), return_index=True)
+                fewest = min(fewest, int((~among(logged, keys)).sum()))
+                if not fewest:
+                    is_new = ~among(keys, logged)
+                    new = from_numpy(firsts[is_new])
+                    sample_ids = None if ids[1] is None else ids[1].take(new)
+                    return Unlogged(keys[is_new], Ids.of(ids[0].take(new)), sample_ids)
+        form = "its id"
+        if source.has_probe_samples and not self._reading.finds_subjects:
+            form = "its subject and its sample id, in two columns"
+        raise InputError(
+            f"{self.name}: lacks {fewest:,} of the {len(logged):,} searches that the scores have. "
+            f"Give --searches a row for every search, with {form}, as the scores write them."
+        )
+
+    def _as_subjects(self, column: list[pa.Array], source: Source) -> Iterator[list[pa.Array]]:
+        """Yield the ids as they stand, and then the subjects of whom they may be samples."""
+        spelled = partial(_spelled, loose=self._reading.loose_ids)
+        yield list(map(spelled, column))
+        with suppress(BadCell):
+            if pattern := self._reading.subject_pattern:
+                yield [spelled(subjects_in(ids, pattern, self._option)) for ids in column]
+            elif source.samples and source.samples.subjects is not None:
+                yield [decoded(source.samples.subjects_of(ids, self._option)) for ids in column]
+
+    def _narrowed(
+        self, subjects: pa.Array, samples: pa.Array | None, source: Source
+    ) -> tuple[pa.Array, pa.Array | None]:
+        """Drop the empty rows, and apply --exclude and --merge as they were to the scores."""
+        batch = Batch(np.zeros(len(subjects), np.float32), subjects, subjects, samples, samples)
+        if not pa.types.is_integer(subjects.type):
+            batch = batch.filter(np.diff(text_buffers(subjects)[0]) > 0)
+        if source.listed_ids:
+            rows = [Partition(lambda batch_rows: (each for each in [batch]), len(subjects))]
+            listed = replace(source, partitions=rows, tables=(), id_types={})
+            (batch,) = narrowed(self._job, listed, self._reading).partitions[0].read(batch_rows=0)
+        return batch.probe, batch.probe_sample
+
+
+def _cells(chunk: Chunk) -> list[pa.Array]:
+    cells = []
+    for column in map(decoded, chunk.fields):
+        if column.null_count or not pa.types.is_integer(column.type):
+            column = as_text(column, "a column")
+            column = as_subjects(
+                pc.fill_null(column, "") if column.null_count else column, loose=False
+            )
+        cells.append(column)
+    return cells
+
+
+def _spelled(ids: pa.Array, loose: bool) -> pa.Array:
+    return as_subjects(ids.cast(pa.string()), loose=True) if loose else ids
+
+
+def _whole(chunks: list[pa.Array]) -> pa.Array:
+    if len({chunk.type for chunk in chunks}) > 1:
+        chunks = [chunk.cast(pa.string()) for chunk in chunks]
+    return one_array(pa.chunked_array(chunks))

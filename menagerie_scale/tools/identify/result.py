@@ -1,0 +1,159 @@
+"""What `identify` returns: the figures, with the ways to print, draw and save them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+from menagerie_scale.analyses.identification import view, wording
+from menagerie_scale.analyses.identification.result import Identification, SearchRates
+from menagerie_scale.analyses.requirements.result import Judgement
+from menagerie_scale.analyses.requirements.view import RequirementsView
+from menagerie_scale.findings import Finding
+from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.report.terminal import passage, tabulated
+from menagerie_scale.report.view import Overview, Section
+from menagerie_scale.report.wording.numbers import rate
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure
+from menagerie_scale.results.stored import StoredResult
+from menagerie_scale.text import Prose, listing, visible
+
+if TYPE_CHECKING:
+    from menagerie_scale.analyses.identification.plots import SearchPlots
+
+_MOST_GROUPS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class GroupSearches:
+    """The searches of one group of subjects, or under one condition, against the whole gallery.
+
+    Attributes
+    ----------
+    mated_searches, unmated_searches : int
+    rank_1 : float or None
+    rates : SearchRates or None
+        At the given threshold, or else at the strictest operating point with 30 false positives.
+    """
+
+    mated_searches: int
+    unmated_searches: int
+    rank_1: float | None
+    rates: SearchRates | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class IdentificationResult(Identification, StoredResult):
+    """The figures of identification.json as attributes. `print` gives the summary.
+
+    Attributes
+    ----------
+    gallery_size, mated_searches, unmated_searches, cmc, at_threshold, operating_points, ...
+        See `analyses.identification.result.Identification` for each.
+    polarity : {"similarity", "distance"}
+    groups : dict
+        By column of `by` and then by value, a `GroupSearches`.
+    requirements : tuple of Judgement
+        What became of each condition in `require`.
+    findings : tuple of Finding
+        What is odd about the data.
+    provenance : Provenance
+        What was read, and with which options.
+    """
+
+    file_name = "identification.json"
+
+    polarity: Literal["similarity", "distance"]
+    groups: dict[Prose, dict[Prose, GroupSearches]]
+    requirements: tuple[Judgement, ...]
+    findings: tuple[Finding, ...]
+    provenance: Provenance
+
+    @property
+    def plot(self) -> "SearchPlots":
+        """Matplotlib figures: `plot.cmc()`, `plot.open_set()` and `plot.projection()`."""
+        from menagerie_scale.analyses.identification.plots import SearchPlots  # It loads slowly.
+
+        return SearchPlots(self)
+
+    @property
+    def _outcomes(self) -> list[RequirementsView]:
+        no_audit: Any = None
+        return [RequirementsView(self.requirements, no_audit)] if self.requirements else []
+
+    def _noticed(self, *, changes_answer: bool) -> list[str]:
+        return [each.message for each in self.findings if each.changes_answer == changes_answer]
+
+    def _group_tables(self) -> Iterator[Table]:
+        for column, groups in self.groups.items():
+            rows: list[Row] = [
+                {
+                    "Value": Cell(visible(name), "name"),
+                    "Mated": figure(group.mated_searches),
+                    "Unmated": figure(group.unmated_searches),
+                    "Rank 1": figure(group.rank_1, rate),
+                    **(wording.rate_cells(group.rates) if group.rates else {}),
+                }
+                for name, group in groups.items()
+            ]
+            rates = next(iter(groups.values())).rates
+            at = f", at the threshold {wording.score(rates.threshold)}" if rates else ""
+            expendable = ["Selectivity", "Rank 1", "Mated", "Unmated"]
+            yield Table(f"Searches by {column}{at}", rows, sortable=True, expendable=expendable)
+
+    def failures(self) -> list[str]:
+        return [failure for outcome in self._outcomes for failure in outcome.failures()]
+
+    def summary_blocks(self) -> Iterator[str]:
+        title = f"Identification in {wording.searches(self.mated_searches + self.unmated_searches)}"
+        yield passage(title, [self.provenance.read_as, wording.scope(self)])
+        yield passage("Read this first", self._noticed(changes_answer=True))
+        yield passage(
+            wording.headline(self), [wording.ranks_text(self), *wording.worst_text(self.menagerie)]
+        ) or wording.headline(self)
+        yield tabulated(wording.rates_table(self))
+        for table in self._group_tables():
+            is_long = len(table.rows) > _MOST_GROUPS_SHOWN
+            notes = ["The report has the others."] if is_long else []
+            yield tabulated(replace(table, rows=table.rows[:_MOST_GROUPS_SHOWN], notes=notes))
+        yield tabulated(wording.gallery_table(self.projections))
+        yield tabulated(wording.targets_table(self.projections))
+        yield tabulated(wording.animals_table(self.menagerie))
+        yield tabulated(wording.pairs_table(self.menagerie, most=3))
+        yield passage("Left out", list(self.left_out))
+        yield passage("Also noticed", self._noticed(changes_answer=False))
+        for outcome in self._outcomes:
+            yield from outcome.summary()
+
+    def overview(self) -> Overview:
+        tiles = [(f"{self.mated_searches + self.unmated_searches:,}", "searches")]
+        if self.gallery_size:
+            tiles.append((f"{self.gallery_size:,}", "subjects in the gallery"))
+        if self.cmc:
+            tiles.append((rate(self.cmc[0]), "of mates at rank 1"))
+        texts = [wording.scope(self), *wording.worst_text(self.menagerie)]
+        return Overview(
+            title="Identification",
+            subtitle=listing([source.name for source in self.provenance.sources[:3]]),
+            headline=wording.headline(self),
+            conclusion=[*texts, *self._noticed(changes_answer=False)],
+            tiles=tiles,
+            tables=[wording.rates_table(self), wording.gallery_table(self.projections)],
+            caveats=self._noticed(changes_answer=True),
+            banners=[outcome.banner() for outcome in self._outcomes],
+        )
+
+    def sections(self) -> list[Section]:
+        outcomes = [section for each in self._outcomes for section in each.sections(None)]
+        lead = f"By menagerie-scale {self.provenance.version}. The figures are in {self.file_name}."
+        return [
+            *view.sections(self, self.plot),
+            Section(
+                "Groups", "By who searches, against the whole gallery.", [*self._group_tables()]
+            ),
+            *outcomes,
+            Section("Input", lead, [self.provenance.read_as]),
+        ]
+
+    def __repr__(self) -> str:
+        searches = wording.searches(self.mated_searches + self.unmated_searches)
+        return f"<IdentificationResult of {searches}: {wording.headline(self)}>"

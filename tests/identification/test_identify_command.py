@@ -1,0 +1,130 @@
+"""What `identify` asks for and refuses, NIST's log, and the folder that it writes."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import menagerie_scale as ms
+from menagerie_scale.cli import menagerie
+from tests.identification.searches import best_of, reference_of, searches_of, whole_scores
+from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE
+
+SCORES = whole_scores()
+ENROLLED = {"enrolled": range(60)}
+
+
+def chosen_pairs(impostors):
+    """A list for verification: each probe's mate, and some others at random."""
+    mated = SCORES[SCORES[PROBE] < 60]
+    is_mate = mated[PROBE] == mated[REFERENCE]
+    place = mated[~is_mate].sample(frac=1, random_state=0).groupby(PROBE_SAMPLE).cumcount()
+    return mated[is_mate | (place.reindex(mated.index) < impostors(mated[PROBE_SAMPLE]))]
+
+
+@pytest.mark.parametrize(
+    ("scores", "options", "message"),
+    [
+        (best_of(SCORES, 5), {}, "who is enrolled"),
+        (SCORES[SCORES.score > 2], ENROLLED, "the searches that found nothing"),
+        (best_of(SCORES, 5), {"enrolled": range(50)}, "lacks 10 of 60 subjects"),
+        (SCORES, {"searches": searches_of(SCORES)[1:]}, "lacks 1 of the 300 searches"),
+        (SCORES.drop(columns=PROBE_SAMPLE), {}, "merged_searches"),
+        (chosen_pairs(lambda sample: 8), ENROLLED, "not_searches"),
+        (chosen_pairs(lambda sample: 1 + sample % 5), {}, "not_searches"),
+        (SCORES[SCORES[PROBE] >= 60], {"polarity": "similarity"}, "no search is of a subject"),
+        (SCORES.rename(columns={"score": "distance"}), {}, "named as a distance"),
+        (SCORES, {"require": "fpir<1%"}, "needs a threshold"),
+        (SCORES, {"require": "eer<1%"}, "is for `menagerie audit`"),
+    ],
+)
+def test_what_the_rows_cannot_show_is_asked_for_or_refused(scores, options, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.identify(scores, **options)
+
+
+def test_an_audit_sends_lists_here_and_refuses_chosen_pairs():
+    with pytest.raises(ms.InputError, match="menagerie identify"):
+        ms.audit(best_of(SCORES, 5))
+    with pytest.raises(ms.InputError, match="not_searches"):
+        ms.audit(chosen_pairs(lambda sample: 8), identification=True)
+    audited, alone = ms.audit(SCORES, identification=True).identification, ms.identify(SCORES)
+    assert audited.at_threshold is None and audited.mated_probes == 180
+    assert (audited.operating_points, audited.menagerie) == (
+        alone.operating_points,
+        alone.menagerie,
+    )
+
+
+def test_the_lists_follow_exclude_and_merge():
+    sides = ENROLLED | {"searches": searches_of(SCORES), "merge": "70=3"}
+    sides["exclude"] = pd.DataFrame({"subject": [0]})
+    result = ms.identify(best_of(SCORES, 5), **sides)
+    assert (result.kind, result.gallery_size) == ("top-k", 59)
+    assert (result.mated_searches, result.unmated_searches) == (180, 117)
+
+
+def test_nists_log_goes_from_the_command_to_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scores = SCORES.assign(score=SCORES.score + 2 * (SCORES[REFERENCE] == 7))
+    lines = ["searchId candidateRank searchRetCode isAssigned templateId score"]
+    for at, (probe, sample, reference, score) in enumerate(best_of(scores, 5).itertuples(False)):
+        start = f"person{probe}-{sample} {at % 5}"
+        blank = {0: f"{start} 8 0 NA -1", 200: f"{start} 8 0  0"}.get(sample)
+        lines.append(blank or f"{start} 0 1 person{reference}-e {score!r}")
+    Path("secret.log").write_text("\n".join(lines) + "\n")
+    Path("enrolled.txt").write_text("".join(f"person{n}-e\n" for n in range(60)))
+    Path("key").write_text("a key that is long enough")
+    arguments = ["identify", "secret.log", "--subject-pattern", r"^person\d+", "-o", "out"]
+    arguments += ["--enrolled", "enrolled.txt", "--threshold", "3", "--project", "5e7", "--json"]
+    for condition in ("rank1>10%", "fnir@10%<99%", "fpir<1e-3", "fnir@1e-3<2%", "lambs==present"):
+        arguments += ["--require", condition]
+    done = CliRunner().invoke(menagerie, [*arguments, "--pseudonymize", "key"])
+
+    assert done.exit_code == 1 and done.stdout == Path("out/identification.json").read_text()
+    result = ms.IdentificationResult.load("out")
+    assert result.to_dict() == json.loads(done.stdout)
+    assert [each.passed for each in result.requirements] == [True, True, False, False, True]
+    failed = scores.assign(
+        score=np.where(scores[PROBE_SAMPLE].isin([0, 200]), np.nan, scores.score)
+    )
+    wanted = reference_of(failed).figures(3)
+    assert (result.gallery_size, result.failed_searches) == (60, 2)
+    assert list(result.cmc) == wanted["cmc"][:5]
+    assert result.at_threshold.fpir == wanted["at_threshold"]["fpir"]
+    assert result.at_threshold.fnir == wanted["at_threshold"]["fnir"]
+    page = Path("out/report.html").read_text()
+    assert page.count("<svg") == 3 and result.menagerie.lambs.worst[0].subject_id in page
+    for text in (page, done.output, str(result)):
+        assert "person7" not in text and "secret" not in text and "(withheld)" not in text
+    assert max(map(len, str(result).splitlines())) <= 80
+    with pytest.raises(ms.InputError, match=r"holds identification\.json"):
+        ms.audit(SCORES).save("out", report=False)
+
+
+def test_by_gives_the_rates_of_groups_and_conditions(tmp_path):
+    scores = SCORES.assign(probe_device=np.where(SCORES[PROBE_SAMPLE] % 3, "kiosk", "phone"))
+    sites = pd.DataFrame({"subject": range(100), "site": ["annex"] * 2 + ["north", "south"] * 49})
+    options = {"groups": sites, "by": ["site", "probe_device"], "threshold": 2.2}
+    found = ms.identify(scores.sample(frac=1, random_state=0), **options).groups
+    north = scores[PROBE].isin(range(2, 100, 2))
+    phone = scores.probe_device == "phone"
+    for group, rows in ((found["site"]["north"], north), (found["probe_device"]["phone"], phone)):
+        wanted = reference_of(scores[rows]).figures(2.2)
+        assert (group.mated_searches, group.rank_1) == (wanted["mated_searches"], wanted["cmc"][0])
+        assert wanted["at_threshold"].items() <= vars(group.rates).items()
+
+    (tmp_path / "key").write_text("a key that is long enough")
+    assert "annex" not in str(ms.identify(scores, **options, pseudonymize=tmp_path / "key"))
+    with pytest.raises(ms.InputError, match="differs among the rows of one search"):
+        ms.identify(scores.assign(bin=scores[REFERENCE] % 2), by="bin")
+    sides = ENROLLED | {"searches": searches_of(scores), "by": "probe_device", "threshold": 2.2}
+    with pytest.raises(ms.InputError, match="no row to give their value"):
+        ms.identify(scores[scores.score > 2], **sides)
+    samples = scores[[PROBE_SAMPLE, "probe_device"]].drop_duplicates()
+    samples = samples.rename(columns={PROBE_SAMPLE: "sample"})
+    listed = ms.identify(SCORES[SCORES.score > 2], **sides, samples=samples).groups
+    assert listed["probe_device"]["phone"].rates == found["probe_device"]["phone"].rates
