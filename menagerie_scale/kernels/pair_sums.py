@@ -14,7 +14,7 @@ PAIR_SUMS = np.dtype([("pair", "u8"), ("n", "i8"), ("sum", "f8"), ("squares", "f
 @kernel
 def _slot(table: Array, pair: np.uint64) -> np.uint64:
     mask = np.uint64(len(table) - 1)
-    slot = mix(pair) & mask
+    slot: np.uint64 = mix(pair) & mask
     while table[slot].n and table[slot].pair != pair:
         slot = slot + np.uint64(1) & mask
     return slot
