@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import pyarrow as pa
+
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import Advice, InputError, advised
 from menagerie_scale.io import layouts
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import open_source
+from menagerie_scale.io.rows import true_pairs
 from menagerie_scale.io.rows.score_table import UnknownColumns
 from menagerie_scale.io.self_scores import without_self_scores
 from menagerie_scale.io.table import Table
@@ -72,20 +75,28 @@ class _Planning:
 
     def plan(self, tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
         self.tables = tables
+        # A key of nothing but words would fail only once its rows are read.
+        if any(len(each.types) > 2 and {*each.types} == {pa.string()} for each in tables):
+            self._refuse_side_tables(options)
         try:
             if self.keys:
                 return plan_trials(self.job, self.keys, tables, options)
             return layouts.plan(tables, options, runtime)
         except InputError as error:
-            if len(tables) < 2 and not isinstance(error, UnknownColumns):
-                raise
-            advice = self.advise(options)
-            if mistaken := [t.name for t in tables if t.name in advice.options.values()]:
-                problem = f"{mistaken[0]}: seems to say who is who, and to hold no scores."
-                raise advised(problem, advice) from None
-            if advice.options and isinstance(error, UnknownColumns):
+            self._refuse_side_tables(options)
+            if isinstance(error, UnknownColumns) and (advice := self.advise(options)).options:
                 raise advised(error.problem, advice) from None
             raise
+
+    def _refuse_side_tables(self, options: ReadOptions) -> None:
+        """Stop if a key or a table of samples is among the files of scores."""
+        if len(self.tables) < 2 or true_pairs.recognises(self.tables):
+            return
+        advice = self.advise(options)
+        for table in self.tables:
+            if table.name in advice.options.values():
+                problem = f"{table.name}: seems to say who is who, and to hold no scores."
+                raise advised(problem, advice) from None
 
     def advise(self, options: ReadOptions) -> Advice:
         named = [each for each in self.inputs if isinstance(each, str)]

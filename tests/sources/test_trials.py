@@ -322,6 +322,7 @@ def _deepface():
     [
         (_kaldi, "data"),
         (_kaldi, "data/scores --probe 2 --reference 1 --score 3"),
+        (_kaldi, "data/scores data/trials --probe 2 --reference 1 --score 3"),
         (_ijb, "data"),
         (_ijb, "data/scores.npy"),
         (_paths("enrol test bit score"), "data"),
