@@ -23,7 +23,7 @@ from menagerie_scale.io.arrow import (
 )
 from menagerie_scale.io.categories import MAYBE_THOUSANDS, MOST_GROUPS, NO_NUMBER, matches
 from menagerie_scale.io.rows.where import cell_texts
-from menagerie_scale.kernels.jit import Array
+from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.kernels.keys import keys_of, scores_of
 
 NO_KEY, FIRST_TEXT, FIRST_DATE, FIRST_NUMBER = 0, 1, 1 << 30, 1 << 31
@@ -49,6 +49,8 @@ class Seen:
     keys: Array = field(default_factory=lambda: np.empty(0, np.uint32))
     counts: Array = field(default_factory=lambda: np.empty(0))
     """The dates and numbers with their numbers of rows: all, or those whose hashes are lowest."""
+    recent: dict[str, int] = field(default_factory=dict)
+    """The keys of some texts, which spares working them out for every batch."""
 
     def add_keys(self, keys: Array, counts: Array | None = None) -> None:
         is_wanted = keys >= FIRST_DATE
@@ -99,18 +101,40 @@ def cell_keys(cells: pa.Array, seen: Seen, title: str, decimal_comma: bool) -> A
         keys[np.isnan(numbers)] = NO_KEY
         seen.add_keys(keys)
         return keys
-    if pa.types.is_timestamp(cells.type):
-        cells = cells.cast(pa.date32(), safe=False)
-    if cells.null_count or not pa.types.is_dictionary(cells.type):
-        cells = decoded(cells).dictionary_encode(null_encoding="encode")
-    places = values_of(cells.indices).astype(np.intp)
-    counts = np.bincount(places, minlength=len(cells.dictionary))
+    places, distinct = _encoded(cells)
+    counts = np.zeros(len(distinct), np.int64)
+    _count(values_of(places), counts)
     # A dictionary may hold values that no row has.
     used, keys = np.flatnonzero(counts), np.zeros(len(counts), np.uint32)
-    texts = cell_texts(cells.dictionary.take(from_numpy(used)), title)
-    keys[used] = _spelled_keys(texts, seen, decimal_comma)
+    texts = cell_texts(distinct.take(from_numpy(used)), title)
+    few = texts.to_pylist() if len(texts) <= MOST_GROUPS else []
+    if few and all(text in seen.recent for text in few):
+        keys[used] = [seen.recent[text] for text in few]
+    else:
+        keys[used] = _spelled_keys(texts, seen, decimal_comma)
+        seen.recent = dict(zip(few, keys[used].tolist(), strict=False))
     seen.add_keys(keys[used], counts[used])
-    return keys.take(places)
+    return values_of(pc.take(from_numpy(keys), places, boundscheck=False))
+
+
+def _encoded(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Return each cell's place in a dictionary, as int32, and that dictionary."""
+    if pa.types.is_timestamp(cells.type):
+        cells = cells.cast(pa.date32(), safe=False)
+    if pa.types.is_integer(cells.type) and len(cells) and not cells.null_count:
+        numbers = values_of(cells)
+        if numbers.min() >= 0 and (most := int(numbers.max())) < len(cells):
+            # Small whole numbers are their own places, which spares hashing them.
+            return from_numpy(numbers.astype(np.int32)), from_numpy(np.arange(most + 1))
+    if cells.null_count or not pa.types.is_dictionary(cells.type):
+        cells = decoded(cells).dictionary_encode(null_encoding="encode")
+    return cells.indices.cast(pa.int32()), cells.dictionary
+
+
+@kernel
+def _count(places: Array, counts: Array) -> None:
+    for place in places:
+        counts[np.uint32(place)] += 1
 
 
 def _measurements(cells: pa.Array) -> Array | None:

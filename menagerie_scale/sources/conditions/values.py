@@ -27,6 +27,7 @@ Kind = Literal["each", "hidden", "ranges", "fractions", "time between", "any"]
 time between two dates; or only whether there is a value."""
 
 _MOST_IN_PAIRS = 16
+_BLOCK = 2048
 _TIMES_BETWEEN = {
     0: "same day",
     1: "1 to 6 days",
@@ -77,14 +78,18 @@ class Values(NamedTuple):
 
 @kernel
 def _look_up(keys: Array, starts: Array, codes: Array, found: Array) -> None:
-    """A binary search without branches, which is several times as fast as NumPy's."""
-    for i in range(len(keys)):
-        low, size = np.uint64(0), np.uint64(len(starts))
+    """A binary search of a block of keys at a time, which vectorises, unlike NumPy's."""
+    places = np.empty(_BLOCK, np.uint32)
+    for first in range(0, len(keys), _BLOCK):
+        block, size = keys[first : first + _BLOCK], len(starts)
+        places[:] = 0
         while size > 1:
-            half = size >> np.uint64(1)
-            low += half * np.uint64(starts[low + half] <= keys[i])
-            size -= half
-        found[i] = codes[low]
+            half = np.uint32(size // 2)
+            for i in range(len(block)):
+                places[i] += half * np.uint32(starts[np.uint32(places[i] + half)] <= block[i])
+            size -= size // 2
+        for i in range(len(block)):
+            found[np.uint64(first + i)] = codes[places[i]]
 
 
 def has_too_many(seen: Seen, quantiles: int) -> bool:
