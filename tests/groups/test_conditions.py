@@ -91,7 +91,7 @@ def test_only_the_planted_effect_is_named_and_it_survives_saving(result, tmp_pat
     assert result.conditions["Device"].rates["b"].fnmr_test.verdict == "higher"
     text = " ".join(str(result).split())
     assert "Errors depend on Device: false rejects are" in text
-    assert text.count("no more than chance explains") == 3
+    assert "with quality, mic and the time between the two sides (date) no more than" in text
     assert result.provenance.options["by"] == ["device", "sex", "quality", "mic", "take", "date"]
     result.save(tmp_path, report=False)
     assert ms.load(tmp_path).conditions == result.conditions

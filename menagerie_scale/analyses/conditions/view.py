@@ -61,8 +61,7 @@ def shown_rates(condition: Condition, most: int) -> dict[str, ConditionRates]:
 
     def importance(name: str) -> tuple[float, int]:
         rates = condition.rates[name]
-        tests = [test for test in (rates.fmr_test, rates.fnmr_test) if test]
-        least = min((t.log10_p or 0 for t in tests if t.verdict == "higher"), default=0)
+        least = min((t.log10_p or 0 for t in _tests(rates) if t.verdict == "higher"), default=0)
         return least, -rates.genuine - rates.impostor
 
     kept = sorted(condition.rates, key=importance)[:most]
@@ -72,23 +71,32 @@ def shown_rates(condition: Condition, most: int) -> dict[str, ConditionRates]:
     return shown
 
 
-def _sentence(column: str, condition: Condition) -> str:
-    clearest: dict[str, Effect] = {}
-    for effect in effects(condition):
-        clearest.setdefault(effect.errors, effect)
-    what = clipped(column, 48)
-    if condition.rates_by == "time between":
-        what = f"the time between the two sides' {what}"
-    if not clearest:
-        tests = [t for r in condition.rates.values() for t in (r.fmr_test, r.fnmr_test) if t]
-        if all(test.verdict == "untestable" for test in tests):
-            return f"These data allow no test of whether errors depend on {what}."
-        return f"Errors differ with {what} no more than chance explains."
-    parts = [
-        f"{each.errors} are {rate(each.rate)} {each.value}, and {rate(each.test.others)} elsewhere"
-        for each in clearest.values()
-    ]
-    return f"Errors depend on {what}: {'; '.join(parts)}."
+def _sentences(conditions: Conditions) -> list[str]:
+    sentences, alike, untested = [], [], []
+    for column, condition in conditions.items():
+        what = clipped(column, 48)
+        if condition.rates_by == "time between":
+            what = f"the time between the two sides ({what})"
+        clearest: dict[str, str] = {}
+        for each in effects(condition):
+            rates = f"{rate(each.rate)} {each.value}, and {rate(each.test.others)} elsewhere"
+            clearest.setdefault(each.errors, f"{each.errors} are {rates}")
+        values = [*condition.rates.values(), *condition.agreement.values()]
+        if clearest:
+            sentences.append(f"Errors depend on {what}: {'; '.join(clearest.values())}.")
+        elif any(test.verdict == "not found" for rates in values for test in _tests(rates)):
+            alike.append(what)
+        else:
+            untested.append(what)
+    if alike:
+        sentences.append(f"Errors vary with {listing(alike)} no more than chance explains.")
+    if untested:
+        sentences.append(f"The data allow no test for {listing(untested, 'or')}.")
+    return sentences
+
+
+def _tests(rates: ConditionRates) -> list[Contrast]:
+    return [test for test in (rates.fmr_test, rates.fnmr_test) if test]
 
 
 class ConditionsView(View[Conditions]):
@@ -101,7 +109,7 @@ class ConditionsView(View[Conditions]):
         return ""
 
     def conclusion(self) -> list[str]:
-        return [_sentence(column, condition) for column, condition in self.own.items()]
+        return _sentences(self.own)
 
     def summary(self) -> list[str]:
         return [tabulated(self._table(column, _MOST_IN_SUMMARY)) for column in self.own]
@@ -120,7 +128,7 @@ class ConditionsView(View[Conditions]):
             for reference, rates in by_reference.items()
         }
         blocks = [
-            _sentence(column, condition),
+            *_sentences({column: condition}),
             picture(
                 plots.condition_rates(column), f"Error rates by {name}. Further left is better."
             ),
