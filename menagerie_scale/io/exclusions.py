@@ -11,6 +11,7 @@ from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.columns import USUAL_NAMES, SideOptions, listed, simplified
 from menagerie_scale.io.containers import open_file, read_table
 from menagerie_scale.io.files import File
+from menagerie_scale.io.formats.parquet import ParquetTable
 from menagerie_scale.io.id_lists import PARQUET_OR_ZIP, text_rows
 from menagerie_scale.io.ids import as_text
 from menagerie_scale.io.listing import find_files
@@ -60,6 +61,8 @@ def _cells(columns: Sequence[pa.Array]) -> list[list[str]]:
 
 def _rows(file: File, options: ReadOptions, scratch: Location) -> list[list[str]]:
     """Return the cells of every row, with any header."""
+    if not file.size:
+        raise InputError(f"{file.name}: the file is empty. List the ids, or leave out --exclude.")
     if not file.start(4).startswith(PARQUET_OR_ZIP):
         return text_rows(file, options.encoding)
     table = open_file(file, SideOptions(), scratch)
@@ -68,7 +71,9 @@ def _rows(file: File, options: ReadOptions, scratch: Location) -> list[list[str]
         return _cells([as_text(column, "a column") for column in chunk.fields])
 
     rows = [row for some in table.read_all(range(len(table.names)), cells) for row in some]
-    return [list(table.names), *rows] if table.has_header else rows
+    # A workbook's first cell may be an id, but the name of a Parquet column is none.
+    is_only_a_name = isinstance(table, ParquetTable) and not _headed(list(table.names))
+    return [list(table.names), *rows] if table.has_header and not is_only_a_name else rows
 
 
 def _in_rows(rows: list[list[str]], name: str) -> list[Exclusion]:

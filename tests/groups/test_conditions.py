@@ -170,6 +170,8 @@ def test_refusals_say_what_there_is(tmp_path):
         ms.audit(SCORES, samples=SAMPLES, by="devise")
     with pytest.raises(ms.InputError, match="over 250 different values"):
         ms.audit(SCORES.assign(take=sides("take")[0]), by="take")
+    with pytest.raises(ms.InputError, match="holds list"):
+        ms.audit(SCORES.assign(box=[[1]] * len(SCORES)), by="box")
     assert ms.import_scores(SCORES, output=tmp_path).left_out == ("Device", "quality")
     with pytest.raises(ms.InputError, match="An import keeps only ids and scores"):
         ms.audit(tmp_path, by="Device")

@@ -70,6 +70,16 @@ def test_a_list_as_people_save_it(tmp_path, content):
     assert scores_of(NAMED, exclude=write(tmp_path / "out.csv", content)) == wanted
 
 
+def test_the_name_of_a_parquet_column_is_no_id(tmp_path):
+    pd.DataFrame({"who": ["s3"]}).to_parquet(tmp_path / "out.parquet")
+    assert scores_of(NAMED, exclude=tmp_path / "out.parquet") == scores_of(NAMED, exclude=["s3"])
+
+
+def test_an_empty_file_is_no_list(tmp_path):
+    with pytest.raises(ms.InputError, match="the file is empty"):
+        ms.audit(NAMED, exclude=write(tmp_path / "out.txt", ""))
+
+
 def test_numbers_that_name_a_subject_and_a_sample_need_a_header(tmp_path):
     with pytest.raises(ms.InputError, match="'3', which may mean a subject or a sample"):
         ms.audit(NUMBERED, exclude=[3])

@@ -134,7 +134,7 @@ class ConditionsView(View[Conditions]):
             ),
             self._table(column),
             _effects_table(condition),
-            self._rates("Probe against reference", name, pairs, []),
+            self._rates("Probe against reference", "Values", pairs, []),
         ]
         return Section(f"Conditions: {name}", "Do the errors go with the capture?", blocks)
 

@@ -89,6 +89,8 @@ def _not_found(source: Source, name: str) -> str:
     names = [name for table in source.tables[:1] for name in table.extra_columns]
     if names := [*names, *(source.samples.columns if source.samples else ())]:
         message += f" The further columns are {listed(names)}."
+    if not source.tables:
+        message += " Matrices, embeddings and normalized or fused scores have no further columns."
     if " to the key " in source.description:
         message += " With --trials, only the key keeps its columns, so add it there."
     if source.description.startswith("imported dataset"):

@@ -101,6 +101,8 @@ def cell_keys(cells: pa.Array, seen: Seen, title: str, decimal_comma: bool) -> A
         keys[np.isnan(numbers)] = NO_KEY
         seen.add_keys(keys)
         return keys
+    if pa.types.is_nested(cells.type):
+        cells = cell_texts(cells, title)  # It says that they have no text.
     places, distinct = _encoded(cells)
     counts = np.zeros(len(distinct), np.int64)
     _count(values_of(places), counts)
