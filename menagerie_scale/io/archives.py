@@ -11,7 +11,7 @@ from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 from typing import IO, Any
-from uuid import uuid4
+from uuid import NAMESPACE_URL, uuid5
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.files import File, reading, spool
@@ -39,7 +39,11 @@ def unpack(file: File, scratch: Location) -> Location | None:
         members = _zip_members(file, scratch)
     else:
         return None
-    folder = scratch / f"archive-{uuid4().hex}"
+    # An archive is unpacked once, so a side file within it is known not to be scores.
+    folder = scratch / f"archive-{uuid5(NAMESPACE_URL, file.identity).hex}"
+    mark_of_success = scratch / f"{folder.name}.whole"
+    if mark_of_success.exists():
+        return folder
     folder.fs.makedirs(folder.path, exist_ok=True)
     given_names: dict[str, str] = {}
     try:
@@ -57,6 +61,7 @@ def unpack(file: File, scratch: Location) -> Location | None:
         raise InputError(
             f"{file.name}: the archive is damaged or cut short ({error}). Copy or pack it again."
         ) from None
+    mark_of_success.fs.pipe_file(mark_of_success.path, b"")
     return folder
 
 

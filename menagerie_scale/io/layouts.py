@@ -89,6 +89,11 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     for layout, group in zip(layouts, groups.values(), strict=True):
         if layout == "embeddings":
             vectors += group
-        else:
+            continue
+        try:
             sources += _LAYOUTS[layout].plan(group, options, runtime)
+        except InputError as error:
+            if error.advice and len(groups) > 1:  # Its options may not suit the other files.
+                error.advice.sources = [table.name for table in group]
+            raise
     return sources + embeddings.plan(vectors, options, runtime) if vectors else sources

@@ -7,13 +7,17 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import compress
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
 
+from menagerie_scale.engine.ids import as_text, order_of
 from menagerie_scale.errors import Advice, InputError
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.columns import usual_columns
+from menagerie_scale.io.embeddings.staging import prepared
+from menagerie_scale.io.formats.arrays import ArrayTable, to_arrow
 from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
@@ -35,14 +39,18 @@ _LIKELY_TABLE = re.compile(r"(?i)[^.]+|[^.].*\.(txt|csv|tsv|lst|trl|parquet)(\.g
 _OTHER_KALDI_TABLE = re.compile(r"(spk|utt|reco)2(?!spk)")
 _STATUS = re.compile(r"(?i)status|code|err|fail|valid|success")
 _MOST_NEIGHBOURS = 32
+_SAMPLED_RUNS, _STEPS = 40, (0, 1, 2, 4, 8, 16, 32, 64)
 
 
 def advise(named: Sequence[Table], options: ReadOptions, runtime: Runtime) -> Advice:
     """`named` are the tables that the user gave as scores. The advice may be empty."""
-    scored = [each for each in named if _holds_scores(each)] or named
+    scored = [each for each in named if _holds_scores(each)]
+    vectors = [each for each in named if _has_only_named_vectors(each)]
     with suppress(InputError):  # The error that called for advice stands.
-        if scored:
-            return _advice(scored, named, options, runtime)
+        if vectors and not scored and not options.finds_subjects:
+            return _advice_for_vectors(vectors, named, options, runtime)
+        if named:
+            return _advice(scored or named, named, options, runtime)
     return Advice()
 
 
@@ -143,6 +151,42 @@ def _sources(
     return [] if all(each.name in used for each in named) else kept
 
 
+def _has_only_named_vectors(table: Table) -> TypeGuard[ArrayTable]:
+    """Whether it has vectors and their samples' ids, but no subjects, as Kaldi's files do."""
+    has_both = all(usual_columns(table, part) for part in ("sample", "vector"))
+    return isinstance(table, ArrayTable) and has_both and len(table.names) == 2
+
+
+def _advice_for_vectors(
+    tables: Sequence[ArrayTable], named: Sequence[Table], options: ReadOptions, runtime: Runtime
+) -> Advice:
+    # Kaldi leaves an scp file of all the vectors beside their ark files, and others of some.
+    table = max(tables, key=lambda each: (each.name.endswith(".scp"), len(_arrays_of(each)[0])))
+    tables = [table] if table.name.endswith(".scp") else tables
+    ids, vectors = _arrays_of(table)
+    ids = as_text(to_arrow(ids))
+    advice = Advice(sources=[each.name for each in tables] if len(tables) < len(named) else [])
+    others = [each for each in named if not isinstance(each, ArrayTable)]
+    neighbours = _neighbours(table, others, options, runtime)
+    if samples := _table_of_samples(neighbours, set(ids.to_pylist()), options):
+        advice.add(samples=samples.name)
+        return advice
+    # Ids that sort close together may share a recording, and those further apart only a subject.
+    starts = np.linspace(0, len(ids), _SAMPLED_RUNS, endpoint=False, dtype=int)
+    places = order_of(ids)[np.unique((starts[:, None] + _STEPS).clip(max=len(ids) - 1))]
+    some = prepared(np.vstack([vectors[at : at + 1] for at in places], dtype=float), "cosine")
+    one, other = np.triu_indices(len(places), 1)
+    scores = np.nan_to_num(some @ some.T)[one, other]
+    if pattern := pattern_by_scores(ids.take(places[one]), ids.take(places[other]), scores):
+        _add_pattern(advice, pattern, ids.take(places))
+    return advice
+
+
+def _arrays_of(table: ArrayTable) -> list[Any]:
+    columns = (usual_columns(table, part)[0] for part in ("sample", "vector"))
+    return [table.arrays[table.title(column)] for column in columns]
+
+
 def _neighbours(
     table: Table, named: Sequence[Table], options: ReadOptions, runtime: Runtime
 ) -> list[Table]:
@@ -230,13 +274,7 @@ def _find_subjects(advice: Advice, pairs: _Pairs, is_key: bool) -> None:
     if labels and not is_key and "label" not in pairs.found.given:
         advice.add(label=_typed(labels[0]))
     if pairs.pattern:
-        ids = from_strings(sorted(pairs.ids))
-        subjects = subjects_in(ids, pairs.pattern, "the ids")
-        advice.add(
-            f"By that pattern, the {len(ids):,} ids examined are {len(subjects.unique()):,} "
-            f"subjects: {ids[0].as_py()!r} is of {subjects[0].as_py()!r}.",
-            subject_pattern=pairs.pattern,
-        )
+        _add_pattern(advice, pairs.pattern, from_strings(sorted(pairs.ids)))
     elif labels:
         advice.add(
             "The genuine pairs will link the samples into subjects, so the labels must be the "
@@ -247,3 +285,12 @@ def _find_subjects(advice: Advice, pairs: _Pairs, is_key: bool) -> None:
             "No row examined has equal ids. If they name samples, say whose those are too, with "
             "--samples FILE, --trials FILE or --subject-pattern."
         )
+
+
+def _add_pattern(advice: Advice, pattern: str, ids: pa.Array) -> None:
+    subjects = subjects_in(ids, pattern, "the ids")
+    advice.add(
+        f"By that pattern, the {len(ids):,} ids examined are {len(subjects.unique()):,} "
+        f"subjects: {ids[0].as_py()!r} is of {subjects[0].as_py()!r}.",
+        subject_pattern=pattern,
+    )

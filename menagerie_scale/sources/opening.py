@@ -83,6 +83,9 @@ class _Planning:
                 return plan_trials(self.job, self.keys, tables, options)
             return layouts.plan(tables, options, runtime)
         except InputError as error:
+            if error.advice:
+                error.advice.named = self.named
+                raise
             self._refuse_side_tables(options)
             if isinstance(error, UnknownColumns) and (advice := self.advise(options)).options:
                 raise advised(error.problem, advice) from None
@@ -98,6 +101,9 @@ class _Planning:
                 problem = f"{table.name}: seems to say who is who, and to hold no scores."
                 raise advised(problem, advice) from None
 
+    @property
+    def named(self) -> list[str]:
+        return [each for each in self.inputs if isinstance(each, str)]
+
     def advise(self, options: ReadOptions) -> Advice:
-        named = [each for each in self.inputs if isinstance(each, str)]
-        return replace(advise(self.tables, options, self.job.runtime), named=named)
+        return replace(advise(self.tables, options, self.job.runtime), named=self.named)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import pickle
 import re
 import shlex
@@ -13,9 +14,11 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy.io import savemat
 
 import menagerie_scale as ms
+from menagerie_scale.cli import menagerie
 from menagerie_scale.io.formats import array_files
 from tests.sources.helpers import named_trials, refused, rows_in, rows_of, write
 
@@ -203,6 +206,63 @@ def test_kaldi_runs_no_command_and_unpickles_nothing(tmp_path):
         rows_of(write(tmp_path / "a.scp", "a b.ark:2"))
 
 
+def _square(folder):
+    np.savetxt(folder / "scores.txt", SQUARE)
+    save_kaldi(folder, "float", "xvector.ark")
+
+
+def _sidekit(folder):
+    segments = [f"{subject}_{number}" for subject in REFERENCES for number in range(8)]
+    scores = RNG.normal(size=(5, 40)) + 4 * np.eye(5).repeat(8, axis=1)
+    save_hdf5(folder / "a.h5", {"modelset": REFERENCES, "segset": segments, "scores": scores})
+
+
+def _x_vectors(folder):
+    """A speaker's utterances come from several recordings, which are alike within."""
+    rng, ark = np.random.default_rng(0), b""
+    for speaker, voice in enumerate(rng.normal(size=(6, 32))):
+        for recording, channel in enumerate(rng.normal(size=(3, 32)) / 2):
+            for number, noise in enumerate(rng.normal(size=(2, 32)) / 2):
+                ark += f"id{speaker}-r{recording}-{number} ".encode()
+                ark += entry(voice + channel + noise, "float")
+    write(folder / "xvector.ark", ark)
+
+
+def _kaldi_folder(folder):
+    save_kaldi(folder, "float", "xvector.ark")
+    write(folder / "utt2spk", "".join(f"{s}-{n} {s}\n" for n, s in enumerate(PROBES)))
+
+
+def _packed_key(folder):
+    pairs = [f"u{row} m{column}" for row in range(10) for column in range(10)]
+    scores = "".join(f"{pair} {score}\n" for pair, score in zip(pairs, SQUARE.flat, strict=True))
+    key = "".join(f"{pair} {'non' * (pair[1] != pair[-1])}target\n" for pair in pairs)
+    pack(folder / "a.zip", {"run/scores": scores.encode(), "run/trials": key.encode()})
+
+
+@pytest.mark.parametrize(
+    ("make", "subjects", "genuine"),
+    [
+        (_square, 10, 10),
+        (_sidekit, 5, 40),
+        (_x_vectors, 6, 90),
+        (_kaldi_folder, 5, 9),
+        (_packed_key, 10, 10),
+    ],
+)
+def test_the_advised_command_works(make, subjects, genuine, tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    make(folder)
+    arguments = ["audit", str(folder), "--no-report", "--json", "--polarity", "similarity"]
+    arguments += ["-o", str(tmp_path / "audit")]
+    stopped = CliRunner().invoke(menagerie, arguments).exception
+    _, *advised = shlex.split(stopped.advice.command(arguments))
+    counts = json.loads(CliRunner().invoke(menagerie, advised, catch_exceptions=False).stdout)[
+        "counts"
+    ]
+    assert (counts["subjects"], counts["genuine"]) == (subjects, genuine)
+
+
 def pack(path, members):
     """A member that is text is a link to it."""
     if path.suffix == ".zip":
@@ -321,7 +381,7 @@ def test_a_square_without_labels_needs_its_diagonal_named(tmp_path):
     savers = (save_matlab, save_matlab_73)
     saved = [save(tmp_path / save.__name__, {"S": SQUARE}) for save in savers]
     for file in (tmp_path / "a.txt", tmp_path / "a.npy", *saved):
-        with refused("10 subjects", 'diagonal="genuine"'):
+        with refused("diagonal='genuine'", "10 subjects"):
             rows_of(file)
         assert rows_of(file, diagonal="genuine") == cells(SQUARE, numbers, numbers)
     np.savetxt(tmp_path / "a.txt", whole := (SQUARE * 64), "%d")

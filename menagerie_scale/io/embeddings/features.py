@@ -17,6 +17,7 @@ from menagerie_scale.io.columns import (
     simplified,
     usual_columns,
 )
+from menagerie_scale.io.rows.score_table import UnknownColumns
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions
 
@@ -53,11 +54,14 @@ def vector_columns(table: Table, options: ReadOptions, has_id_list: bool) -> Col
     if subject is None and not table.has_header and table.types.count(pa.string()) == 1:
         subject = table.types.index(pa.string())
     if subject is None and not has_id_list:
-        raise InputError(
-            f"{table.name}: cannot tell whose each vector is. Name the column with --subject, or "
-            "give one id a line with --probe-ids FILE (--reference-ids for a gallery). "
-            + describe_table(table)
+        problem = f"{table.name}: cannot tell whose each vector is."
+        error = UnknownColumns(
+            f"{problem} Name the column with --subject, or give one id a line with --probe-ids "
+            "FILE (--reference-ids for a gallery). If samples are named, give --samples FILE or "
+            f"--subject-pattern. {describe_table(table)}"
         )
+        error.problem = problem
+        raise error
     sample = None if sample == subject else sample
     whole = [at for at, kind in enumerate(table.types) if holds_vectors(kind, options.metric)]
     mask = next((at for at in whole if has_usual_name(table.names[at], "mask")), None)

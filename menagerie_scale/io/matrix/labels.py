@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.errors import InputError
+from menagerie_scale.errors import Advice, InputError, advised
 from menagerie_scale.io.arrow import from_numpy, from_strings, is_list, is_number
 from menagerie_scale.io.columns import (
     describe_table,
@@ -143,17 +143,15 @@ def _labels_by_position(
         return from_strings(labels)
     if options.diagonal:
         return from_numpy(np.arange(rows) % width + 1)
-    lists = "--probe-ids FILE and --reference-ids FILE, with one id a line"
-    remedy = f"For a score matrix, give {lists}."
-    if rows == width * len(tables):
-        remedy = (
-            f"If they are {width:,} subjects, in the order of the columns, give --diagonal "
-            f"genuine. For any other score matrix, give {lists}."
-        )
-    raise InputError(
-        f"{tables[0].name}: the rows have no labels. {remedy} For vectors, give --format "
-        "embeddings --probe-ids FILE."
+    problem = f"{tables[0].name}: the rows have no labels."
+    lists = (
+        "score matrix, give --probe-ids FILE and --reference-ids FILE, with one id a line. For "
+        "vectors, give --format embeddings --probe-ids FILE."
     )
+    if rows != width * len(tables):
+        raise InputError(f"{problem} For a {lists}")
+    meaning = f"That takes them for {width:,} subjects, in the order of the columns."
+    raise advised(problem, Advice({"diagonal": "genuine"}, [meaning, f"For any other {lists}"]))
 
 
 def _width(tables: Sequence[Table], columns: Columns, runtime: Runtime) -> int:
