@@ -378,9 +378,10 @@ def test_a_square_without_labels_needs_its_diagonal_named(tmp_path):
     numbers = range(1, 11)
     np.savetxt(tmp_path / "a.txt", SQUARE)
     np.save(tmp_path / "a.npy", SQUARE)
+    np.savetxt(tmp_path / "b.txt", SQUARE, delimiter="\t", newline="\t\n")
     savers = (save_matlab, save_matlab_73)
     saved = [save(tmp_path / save.__name__, {"S": SQUARE}) for save in savers]
-    for file in (tmp_path / "a.txt", tmp_path / "a.npy", *saved):
+    for file in (tmp_path / "a.txt", tmp_path / "b.txt", tmp_path / "a.npy", *saved):
         with refused("diagonal='genuine'", "10 subjects"):
             rows_of(file)
         assert rows_of(file, diagonal="genuine") == cells(SQUARE, numbers, numbers)

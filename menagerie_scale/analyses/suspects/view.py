@@ -162,6 +162,6 @@ def _confusions_table(suspects: Suspects, figures: Figures) -> Table:
     ]
     note = (
         "Many false accepts with one person suggest a look-alike or a second enrolment; a few with "
-        "each of many, a lamb or a wolf. `menagerie errors` lists the comparisons themselves."
+        "each of many, a lamb or a wolf. The errors command lists the comparisons themselves."
     )
     return Table("Whom the subjects on the watch list are taken for", rows, [note], sortable=True)

@@ -119,9 +119,16 @@ def row_labels(
         ids, samples = read_ids(options.probe_ids, sum(counts), what, options, runtime)
         labels = [ids, *labels[1:]] if samples is None else [ids, samples]
     elif not fields:
-        width = _width(tables, columns, runtime)
+        width = _width(tables, squared(first, columns, sum(counts)), runtime)
         labels = [_labels_by_position(tables, counts, width, options)]
     return counts, labels[0], labels[1] if len(labels) > 1 else None
+
+
+def squared(table: Table, columns: Columns, rows: int) -> Columns:
+    """Without a header, only its shape shows that each line of a square ends in a delimiter."""
+    *others, last = columns.scores
+    has_extra = not table.has_header and table.types[last] == pa.null() and len(others) == rows
+    return columns._replace(scores=others) if has_extra else columns
 
 
 def index_labels(table: Table) -> list[str]:

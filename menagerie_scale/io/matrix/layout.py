@@ -175,6 +175,7 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
     columns = labels.matrix_columns(first, options)
     counts, row_ids, samples = labels.row_labels(tables, columns, options, runtime)
     if options.diagonal and options.reference_ids is None:
+        columns = labels.squared(first, columns, len(row_ids))
         column_ids = labels.diagonal_labels(tables, columns, row_ids, runtime)
         column_samples = None
     else:
