@@ -17,6 +17,7 @@ KEYWORDS: dict[str, set[str]] = {
     "key": {"KEYFILE"},
     "name": {"NAME"},
     "pseudonymize": {"KEYFILE"},
+    "subject_column": {"COLUMN"},
     "value": {"COLUMN"},
 }
 """Each option, with its choices or the placeholder for its value. A switch has neither.
