@@ -98,6 +98,8 @@ def test_a_matrix_is_read_either_way_up_among_other_arrays(save, tmp_path, monke
     with refused("several matrices", "score='S'"):
         rows_of(file)
     assert rows_of(file, score="T", probe="p", reference="g") == cells(-SCORES)
+    with refused("could each hold the subjects", "probe="):
+        rows_of(save(tmp_path / "a", {"S": SCORES, "probe_id": np.arange(12)} | ids))
     with refused("11 in", "one id for each row"):
         rows_of(save(tmp_path / "a", {"S": SCORES, "probes": PROBES[1:], "references": REFERENCES}))
 

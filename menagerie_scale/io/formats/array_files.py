@@ -51,10 +51,17 @@ def _table(
         )
     main = _main_array(name, arrays, options)
     shape = arrays[main].shape
-    ids = {part: key for part in _ID_PARTS if (key := _id_array(arrays, part, options))}
+    candidates = {part: _id_arrays(arrays, part, options) for part in _ID_PARTS}
+    ids = {part: keys[0] for part, keys in candidates.items() if keys}
     references, is_turned = None, False
     if len(shape) == 2:
         ids = _settled_roles(name, main, shape, ids, options)
+        for side in _SIDES:
+            if side in ids and len(keys := candidates[side]) > 1:
+                raise InputError(
+                    f"{name}: {listed(keys)} could each hold the subjects. Choose one, as in "
+                    f"--{side} {keys[0]!r}."
+                )
         is_turned = _is_turned(arrays, shape, ids)
         references = ids.pop("reference", None)
 
@@ -137,10 +144,10 @@ def _main_array(name: str, arrays: dict[str, Any], options: ReadOptions) -> str:
     return max(matrices or named or arrays, key=lambda key: arrays[key].shape)
 
 
-def _id_array(arrays: dict[str, Any], part: str, options: ReadOptions) -> str | None:
+def _id_arrays(arrays: dict[str, Any], part: str, options: ReadOptions) -> list[str]:
     given = getattr(options, part, None)
     flat = [key for key, array in arrays.items() if len(array.shape) == 1]
-    return next((key for key in flat if (key == given if given else _plays(key, part))), None)
+    return [key for key in flat if (key == given if given else _plays(key, part))]
 
 
 def _settled_roles(

@@ -12,7 +12,8 @@ from menagerie_scale.io.serial import to_json, to_plain
 from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
-from menagerie_scale.results.pseudonyms import namer, renamed, renamed_ids, without_paths
+from menagerie_scale.results.keys import namer
+from menagerie_scale.results.pseudonyms import renamed, renamed_ids, without_paths
 from menagerie_scale.results.saving import write_subjects
 from menagerie_scale.results.stored import StoredResult
 from menagerie_scale.tools.improve import wording

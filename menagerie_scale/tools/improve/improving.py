@@ -17,7 +17,7 @@ from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
-from menagerie_scale.results.pseudonyms import Namer, namer, read_key
+from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.differences import difference
 from menagerie_scale.tools.improve.assessing import Assessment, Assessor
