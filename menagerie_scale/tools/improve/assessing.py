@@ -1,12 +1,13 @@
 """The audit's own passes, run on the scores before a remedy and after it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from menagerie_scale.analyses.base import Outcome
 from menagerie_scale.analyses.groups.analysis import Groups
 from menagerie_scale.analyses.groups.result import Fairness, Grouping
 from menagerie_scale.checks.evidence import Evidence
@@ -19,6 +20,7 @@ from menagerie_scale.engine.measure import Ranked, measure, rank
 from menagerie_scale.engine.scan import scan
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
+from menagerie_scale.findings import Finding
 from menagerie_scale.io.model import Origin, Source
 from menagerie_scale.options import AnalysisOptions, target_fmr
 from menagerie_scale.stats.arrays import Flags
@@ -118,6 +120,8 @@ class Assessment(NamedTuple):
     estimate: Estimate
     """Of the FNMR."""
     lambs: Flags
+    findings: Sequence[Finding]
+    """About the table of groups."""
 
 
 @dataclass(frozen=True)
@@ -175,18 +179,18 @@ class Assessor:
             lambs = subjects.named["lamb"]
         test, system = figures.existence.lambs, figures.system_threshold
         share = error_share(subjects.roles["as_reference"].errors, lambs)
-        groupings: dict[str, Grouping] = {}
+        by_group = Outcome({})
         if groups:
             counting = groups.measure(self.job, trial, evidence.measurements)
-            groupings = groups.conclude(evidence, groupby(self.job, trial.scores, counting)).figures
+            by_group = groups.conclude(evidence, groupby(self.job, trial.scores, counting))
         performance = Performance(
             **vars(self.rates(evidence)),
             threshold=system.threshold,
             fmr=system.fmr,
             lambs=Lambs(test.verdict, test.rank_icc, test.named, share),
-            groups={column: _fairness(grouping) for column, grouping in groupings.items()},
+            groups={column: _fairness(each) for column, each in by_group.figures.items()},
         )
-        return Assessment(performance, self._estimate(evidence), lambs)
+        return Assessment(performance, self._estimate(evidence), lambs, by_group.findings)
 
     def _estimate(self, evidence: Evidence) -> Estimate:
         figures, tallies = evidence.figures, evidence.subjects.tallies

@@ -174,14 +174,16 @@ def _fused(
         yield rows.batch._replace(score=fused)
 
 
-def open_matcher(
-    job: Job, inputs: Sequence[object], reading: ReadOptions, meaning: MeaningOptions
-) -> Trial:
-    """Check one matcher's scores. The trial's rows are not kept, as the join reads the source."""
-    source = open_scores(job, inputs, reading, meaning)
-    trial = checked_trial(job, source, reading.accept, any_polarity=True)
-    discard(job, trial)
-    return trial
+def open_others(
+    job: Job, matchers: Sequence[Sequence[object]], reading: ReadOptions, meaning: MeaningOptions
+) -> list[Trial]:
+    """Check each further matcher's scores. The sign of its weight will say its polarity."""
+    trials = []
+    for inputs in matchers:
+        source = open_scores(job, inputs, reading, replace(meaning, polarity="auto"))
+        trials.append(checked_trial(job, source, reading.accept, any_polarity=True))
+        discard(job, trials[-1])  # The join reads the source itself.
+    return trials
 
 
 class Fused(NamedTuple):
@@ -235,7 +237,11 @@ class Matchers:
         ]
         joins = [self._join(own, other) for other in earlier + self._sources[lead + 1 :]]
         step = partial(_only_new, lead, joins[0].is_reversed)
-        return replace(own, partitions=[each.through(step) for each in self._stacked(lead, joins)])
+        return replace(
+            own,
+            partitions=[each.through(step) for each in self._stacked(lead, joins)],
+            further_columns={} if joins[0].is_reversed else own.further_columns,
+        )
 
     def fuse(self) -> Fused:
         first = self._sources[0]
@@ -257,7 +263,7 @@ class Matchers:
         names = tuple(redact(source.name) for source in self._sources)
         missing = (sum(n for p, n in counts.items() if not p >> at & 1) for at in range(len(names)))
         weights = tuple(_deployed(sample, pattern, counts[pattern]) for pattern in patterns)
-        whole = combine(sources, sources[0].origins)
+        whole = replace(combine(sources, sources[0].origins), samples=first.samples)
         return Fused(whole, sources[0], Fusion(names, weights, tuple(missing)))
 
     def _as_fused(self, stacked: Source, step: Callable[..., Iterator[Batch]]) -> Source:
@@ -282,9 +288,14 @@ def _only_new(lead: int, is_reversed: bool, stacked: Iterator[_Stacked]) -> Iter
     for batch, scores in stacked:
         is_new = np.isnan(scores[:lead]).sum(axis=0) == lead
         new = batch.filter(is_new)
-        sides = [(new.probe, new.probe_sample), (new.reference, new.reference_sample)]
-        subjects, samples = zip(*(sides[::-1] if is_reversed else sides), strict=True)
-        yield _Stacked(Batch(new.score, *subjects, *samples), scores[:, is_new])
+        if is_reversed:
+            new = new._replace(
+                probe=new.reference,
+                reference=new.probe,
+                probe_sample=new.reference_sample,
+                reference_sample=new.probe_sample,
+            )
+        yield _Stacked(new, scores[:, is_new])
 
 
 def _deployed(sample: _Sample, pattern: Pattern, comparisons: int) -> FusionWeights:

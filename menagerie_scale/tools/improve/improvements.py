@@ -122,7 +122,11 @@ def pseudonymized(real: Improvements, key: bytes) -> Improvements:
     ids = renamed_ids(real.offsets["subject_id"], namers["subject"])
     offsets: pa.Table = real.offsets.set_column(0, "subject_id", ids).sort_by("subject_id")
     what_if = tuple(
-        replace(each, pairs=tuple((min(pair), max(pair)) for pair in each.pairs))
+        replace(
+            each,
+            pairs=tuple((min(pair), max(pair)) for pair in each.pairs),
+            samples=tuple(sorted(each.samples)),
+        )
         for each in hidden.what_if
     )
     fusion = hidden.fusion

@@ -13,6 +13,7 @@ from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job, open_job
 from menagerie_scale.engine.scan import SIDES, scan
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.errors import InputError
 from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
@@ -27,7 +28,7 @@ from menagerie_scale.tools.improve.comparisons import (
     discard,
     rescored,
 )
-from menagerie_scale.tools.improve.fusion import Matchers, open_matcher
+from menagerie_scale.tools.improve.fusion import Matchers, open_others
 from menagerie_scale.tools.improve.improvements import Improvements, pseudonymized
 from menagerie_scale.tools.improve.normalization import Normalizations
 from menagerie_scale.tools.improve.options import ImproveOptions
@@ -88,6 +89,11 @@ def _improve(
     reading, meaning = ReadOptions.pick(options), MeaningOptions.pick(options)
     settings, grouping = ImproveOptions.pick(options), GroupOptions.pick(options)
     groups = Groups(grouping, reading) if grouping.is_on else None
+    if unknown := (groups.left_over()["by"] if groups else grouping.by):
+        raise InputError(
+            f"--by {unknown[0]!r}: remedies are compared only by the columns of a table of "
+            "subjects. Give one that has this column with --groups FILE."
+        )
 
     with open_job(RunOptions.pick(options)) as job:
         source = open_scores(job, sources, reading, meaning)
@@ -109,11 +115,10 @@ def _improve(
         ranked = assessor.rank(trial)
         checks.after_ranking(job, trial, ranked)
         evidence = assessor.audit(trial, ranked)
-        findings = checks.at_end(evidence, ())
-        unknown = replace(meaning, polarity="auto")
-        matchers = [open_matcher(job, as_inputs(each), reading, unknown) for each in others]
-
         before = assessor.assess(trial, evidence, groups)
+        findings = checks.at_end(evidence, before.findings)
+        matchers = open_others(job, [as_inputs(each) for each in others], reading, meaning)
+
         what_if = tuple(WhatIfs(job, trial, evidence, assessor).all())
         remedies = _Remedies(assessor.allowing_for_ties(evidence), before, groups)
         del ranked, evidence  # Their sums by subject make room for the remedies'.
@@ -155,13 +160,13 @@ class _Remedies:
                 normalizer = normalizations.normalizer(method)
                 self._assess(method, rescored(self._job, trial, normalizer, sample))
             except Unsupported as refusal:
-                self._lacks[method] = str(refusal)
+                self._lacks[method] = refusal.command_message
 
     def fuse(self, matchers: Matchers) -> Fusion | None:
         try:
             fused = matchers.fuse()
         except Unsupported as refusal:
-            self._lacks["fusion"] = str(refusal)
+            self._lacks["fusion"] = refusal.command_message
             return None
         source = fused.of_first
         self._assess("fusion", check_trial(self._job, source, scan(self._job, source)))

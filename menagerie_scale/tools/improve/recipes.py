@@ -18,7 +18,7 @@ from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.sources.recipes import Recipe
 from menagerie_scale.tools.improve.assessing import checked_trial, derived, settled_source
 from menagerie_scale.tools.improve.comparisons import Comparisons, Unsupported, discard
-from menagerie_scale.tools.improve.fusion import Matchers, open_matcher
+from menagerie_scale.tools.improve.fusion import Matchers, open_others
 from menagerie_scale.tools.improve.normalization import KeyIndex, Normalizations, Normalizer
 from menagerie_scale.tools.improve.result import Method
 
@@ -66,8 +66,8 @@ def fuse(*matchers: object, **options: Any) -> Recipe:
     Parameters
     ----------
     *matchers
-        Two or more. Each is anything that `audit` takes, or a list of such. `polarity` is the
-        first one's: the others' need not be known.
+        Two or more. Each is anything that `audit` takes, or a list of such. The options here
+        apply to each, and so do those of the command. No polarity need be known.
 
     Examples
     --------
@@ -87,7 +87,7 @@ def as_inputs(source: object) -> Sequence[object]:
     return source if isinstance(source, list | tuple) else [source]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class _Remedied(Recipe):
     options: dict[str, Any]
 
@@ -97,11 +97,14 @@ class _Remedied(Recipe):
     def _with_own(
         self, reading: ReadOptions, meaning: MeaningOptions
     ) -> tuple[ReadOptions, MeaningOptions]:
-        given = vars(reading) | vars(meaning) | self.options
-        return ReadOptions.pick(given), MeaningOptions.pick(given)
+        own = self.options.items()
+        return (
+            replace(reading, **{name: value for name, value in own if name in vars(reading)}),
+            replace(meaning, **{name: value for name, value in own if name in vars(meaning)}),
+        )
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class _Normalized(_Remedied):
     inputs: Sequence[object]
     method: Method
@@ -140,18 +143,17 @@ def _normalized(
         yield batch._replace(score=normalizer(rows))
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class _Fused(_Remedied):
     matchers: Sequence[Sequence[object]]
 
     def open(self, job: Job, reading: ReadOptions, meaning: MeaningOptions) -> Source:
         reading, meaning = self._with_own(reading, meaning)
-        first, *others = self.matchers
-        trials = [open_matcher(job, first, reading, meaning)]
-        trials += [
-            open_matcher(job, each, reading, replace(meaning, polarity="auto")) for each in others
-        ]
+        source = open_scores(job, self.matchers[0], reading, meaning)
+        first = checked_trial(job, source, reading.accept, any_polarity=True)
+        discard(job, first)
+        others = open_others(job, self.matchers[1:], reading, meaning)
         try:
-            return Matchers(job, trials).fuse().source
+            return Matchers(job, [first, *others]).fuse().source
         except Unsupported as refusal:
-            raise InputError(f"{trials[0].source.name}: cannot support fusion. {refusal}") from None
+            raise InputError(f"{source.name}: cannot support fusion. {refusal}") from None

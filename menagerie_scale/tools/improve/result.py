@@ -111,8 +111,8 @@ class WhatIf:
     pairs : tuple of tuple of str
         The subjects that are merged, likeliest first.
     samples : tuple of tuple of str
-        The subject and id of each sample that is left out, worst first. Without sample ids, the
-        id is None and the whole subject is left out.
+        The subject and id of each sample that is left out: worst first, except under pseudonyms.
+        Without sample ids, the id is None and the whole subject is left out.
     lacks : str or None
         Why there is nothing to change.
     """

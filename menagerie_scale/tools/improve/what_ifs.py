@@ -117,7 +117,7 @@ class WhatIfs:
             try:
                 yield complete(what_if, _Curve.of(self.evidence.figures))
             except Unsupported as refusal:
-                yield replace(what_if, lacks=str(refusal))
+                yield replace(what_if, lacks=refusal.command_message)
 
     def _merge(self, what_if: WhatIf, curve: _Curve) -> WhatIf:
         """Merge the best pairs of impostors, if they score as well as most genuine pairs."""

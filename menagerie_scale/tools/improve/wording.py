@@ -95,6 +95,9 @@ def _side_effects(before: Performance, after: Performance) -> Iterator[str]:
             f"{share(before.lambs.false_match_share)} of the false matches, and would draw "
             f"{share(after.lambs.false_match_share)}."
         )
+    elif before.lambs.verdict == "present":
+        iccs = (number(each.lambs.rank_icc, 2) for each in (before, after))
+        yield "The lambs' rank ICC goes from {} to {}.".format(*iccs)
     for column, old in before.groups.items():
         new = after.groups[column]
         yield (
@@ -142,7 +145,9 @@ def beyond_chance(found: ImprovementFigures, what_if: WhatIf) -> tuple[float, st
     if not found.is_target_given:
         for fmr in what_if.after.fnmr_by_fmr:
             figures[fnmr_at(float(fmr))] = [rates.fnmr_by_fmr[fmr] for rates in stages]
-    return max((rates[2] - rates[1], name, rates) for name, rates in figures.items())
+    gains = [(min(each[0], each[2]) - each[1], name, each) for name, each in figures.items()]
+    # The operating point comes first, and stays unless another gains a percentage point more.
+    return max(gains) if max(gains)[0] > gains[0][0] + 0.01 else gains[0]
 
 
 def what_if_sentences(found: ImprovementFigures) -> Iterator[str]:
@@ -181,13 +186,16 @@ def systems(found: ImprovementFigures) -> list[tuple[str, Performance]]:
 
 
 def lambs_table(found: ImprovementFigures) -> Table:
+    any_named = found.remedies[0].before.lambs.named > 0
     rows: list[Row] = [
         {
             "Scores": name,
             "Lambs": Cell(system.lambs.verdict, "verdict"),
             "Rank ICC": figure(system.lambs.rank_icc, lambda icc: number(icc, 2)),
             "Named": figure(system.lambs.named),
-            "False matches of those first named": figure(system.lambs.false_match_share, share),
+            "False matches of those first named": (
+                figure(system.lambs.false_match_share, share) if any_named else None
+            ),
         }
         for name, system in systems(found)
     ]
@@ -240,5 +248,5 @@ def what_if_tables(what_if: WhatIf) -> list[Table]:
         {"Subject": identifier(subject), "Sample": identifier(sample) if sample else None}
         for subject, sample in what_if.samples
     ]
-    chosen = Table("Merged, likeliest first", pairs), Table("Left out, worst first", samples)
+    chosen = Table("Merged, likeliest first", pairs), Table("Left out", samples)
     return [curve_table(TITLES[what_if.name], stages), *chosen]
