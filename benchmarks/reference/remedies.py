@@ -68,7 +68,9 @@ def fused(table: pd.DataFrame, matchers: list[str], halves: Mapping[str, int]) -
         if present := [
             matcher for matcher, is_there in zip(matchers, has, strict=True) if is_there
         ]:
-            others = table[(probes != half) & (references != half)].dropna(subset=present)
+            others = table[(probes != half) & (references != half)].dropna(
+                subset=[matchers[0], *present]
+            )
             intercept, *weights = logistic(others[present], others[PROBE] == others[REFERENCE])
             scores[rows.index] = intercept + rows[present] @ weights
     return scores

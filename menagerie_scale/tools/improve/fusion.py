@@ -82,8 +82,8 @@ class _Sampling(Aggregation[tuple[_Sample, Counter[Pattern]]]):
 
     phase = "Fitting the fusion"
     shares: Floats
-    """Of the impostor rows, and of the genuine."""
-    shares_samples: bool
+    """To choose of the first matcher's impostor scores, and of its genuine scores."""
+    has_self_comparisons: bool
 
     def empty(self) -> tuple[list[_Sample], Counter[Pattern]]:
         return [], Counter()
@@ -92,7 +92,7 @@ class _Sampling(Aggregation[tuple[_Sample, Counter[Pattern]]]):
         batch, scores = rows
         probes, references = hashes_of(batch.probe), hashes_of(batch.reference)
         is_genuine, is_kept = probes == references, np.ones(len(probes), np.bool_)
-        if self.shares_samples:
+        if self.has_self_comparisons:
             samples = (hashes_of(ids) for ids in (batch.probe_sample, batch.reference_sample))
             is_kept = ~(is_genuine & np.equal(*samples))
         patterns, counts = np.unique_counts(rows.patterns()[is_kept])
@@ -100,6 +100,7 @@ class _Sampling(Aggregation[tuple[_Sample, Counter[Pattern]]]):
         draws = probes + references
         mix_in(draws, np.nansum(scores, axis=0).view(np.uint64))
         is_kept &= draws / 2.0**64 <= self.shares[is_genuine.astype(np.intp)]
+        is_kept &= ~np.isnan(scores[0])
         one, other = (half_of(hashes[is_kept]) for hashes in (probes, references))
         halves = np.where(one == other, one, 2)
         table[0].append(_Sample(scores[:, is_kept], is_genuine[is_kept], halves))
@@ -166,10 +167,8 @@ def _fused(
         fused, patterns = np.full(len(halves), np.nan, np.float32), rows.patterns()
         for pattern, by_half in models.items():
             if (places := np.flatnonzero(patterns == pattern)).size:
-                weights = np.nan_to_num(by_half)
-                sums = weights[:, :1] + np.einsum(
-                    "hi,ij", weights[:, 1:], np.nan_to_num(rows.scores[:, places])
-                )
+                weights, scores = np.nan_to_num(by_half), np.nan_to_num(rows.scores[:, places])
+                sums = weights[:, :1] + np.einsum("hi,ij", weights[:, 1:], scores)
                 fused[places] = np.where(halves[places], sums[0], sums[1])
         yield rows.batch._replace(score=fused)
 
@@ -247,10 +246,10 @@ class Matchers:
         first = self._sources[0]
         parts = [replace(first, partitions=self._stacked(0, self._joins))]
         for lead, joined in enumerate(self._joins, 1):
-            if joined.unused and self._sources[lead].symmetric == first.symmetric:
+            if joined.unused and _layout(self._sources[lead]) == _layout(first):
                 parts.append(self._further_rows(lead))
         totals = np.array(self._first.scores.totals[::-1])
-        sampling = _Sampling(_FITTED_ROWS / totals, first.sample_ids == "shared")
+        sampling = _Sampling(_FITTED_ROWS / totals, self._first.design.sample_ids == "shared")
         stacked = _StackedRows([each for part in parts for each in part.partitions])
         sample, counts = groupby(self._job, stacked, sampling)
         patterns = [pattern for pattern in sorted(counts, key=lambda p: (-counts[p], p)) if pattern]
@@ -277,6 +276,11 @@ class Matchers:
             sample_ids=self._sources[0].sample_ids,
             subjects=None,
         )
+
+
+def _layout(source: Source) -> tuple[bool, ...]:
+    """Return what two sources must share for their rows to stand in one table."""
+    return source.symmetric, source.has_probe_samples, source.has_reference_samples
 
 
 def _zeroed(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -64,10 +64,10 @@ class _Curve(NamedTuple):
             counts.genuine + counts.missing_genuine,
         )
 
-    def read(self, targets: list[float]) -> Floats:
+    def read(self, fmrs: list[float]) -> Floats:
         """Return the EER, and then the FNMR at each FMR."""
         fmr, fnmr = self.false_matches / self.impostors, self.false_non_matches / self.genuines
-        return np.append(np.interp(0, fnmr - fmr, fnmr), np.interp(targets, fmr[::-1], fnmr[::-1]))
+        return np.append(np.interp(0, fnmr - fmr, fnmr), np.interp(fmrs, fmr[::-1], fnmr[::-1]))
 
     def merged(self, pairs: int, comparisons: int) -> "_Curve":
         """The pairs hold the best impostor scores, one each. Their other scores are ordinary."""
@@ -132,9 +132,8 @@ class WhatIfs:
         if not ids:
             raise Unsupported("No two subjects score as well as one person would.")
         after, genuines = self._measure(merging(self.job, settled_source(trial), ids))
-        by_chance = self._by_chance(
-            what_if.before, curve.merged(len(ids), genuines - curve.genuines)
-        )
+        lucky = curve.merged(len(ids), genuines - curve.genuines)
+        by_chance = self._by_chance(what_if.before, lucky)
         return replace(what_if, after=after, by_chance=by_chance, pairs=ids)
 
     def _re_enrol(self, what_if: WhatIf, curve: _Curve) -> WhatIf:
@@ -221,6 +220,4 @@ class _CountSizes(Aggregation[Counter[int]]):
             sizes[sum(part.rows() for part in groups.parts)] += 1
         else:
             rows = np.unique_counts(groups.load().keys).counts
-            sizes.update(
-                dict(zip(*(each.tolist() for each in np.unique_counts(rows)), strict=True))
-            )
+            sizes.update(rows.tolist())
