@@ -12,7 +12,7 @@ from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array, kernel
-from menagerie_scale.stats.arrays import Floats
+from menagerie_scale.stats.arrays import Flags, Floats
 from menagerie_scale.tools.improve.cohorts import (
     LEAST_PARTNERS,
     Cohorts,
@@ -22,8 +22,8 @@ from menagerie_scale.tools.improve.cohorts import (
 from menagerie_scale.tools.improve.comparisons import Comparisons, Unsupported, half_of
 from menagerie_scale.tools.improve.result import Method
 
-_LEAST_FITTED_FOR_Z = 0.5
-_LEAST_FITTED_FOR_T = 0.9
+_LEAST_FITTED_REFERENCES = 0.5
+_LEAST_FITTED_PROBES = 0.9
 """A deployed system normalizes every probe, so one class must not be spared in the trial."""
 
 
@@ -110,9 +110,7 @@ class Normalizations:
     def normalizer(self, method: Method) -> Normalizer:
         scalings: tuple[Scaling, ...]
         if method == "subject-thresholds":
-            halves = zip(*self._by_half, strict=True)
-            offsets = np.stack([shrunk_offsets(Cohorts(*half)) for half in halves])
-            scalings = (Scaling(offsets, np.ones_like(offsets)),)
+            scalings = (self._by_offset(),)
         elif method == "s-norm":
             scalings = self._by_reference(), self._by_probe()
         else:
@@ -139,13 +137,23 @@ class Normalizations:
             np.where(is_usable, np.sqrt(cohorts.variance), self._sd),
         )
 
-    def _by_reference(self) -> Scaling:
+    def _require_references(self, are_fitted: Flags, what: str) -> None:
         n = self._by_half.n
-        if (share := n[self._by_half.is_usable].sum() / n.sum()) < _LEAST_FITTED_FOR_Z:
+        if (share := n[are_fitted].sum() / n.sum()) < _LEAST_FITTED_REFERENCES:
             raise Unsupported(
-                f"This needs references that meet about {2 * LEAST_PARTNERS} other subjects or "
-                f"more, with scores that vary. Those have {share:.0%} of the impostor scores."
+                f"This needs references that meet {what}. "
+                f"Those have {share:.0%} of the impostor scores."
             )
+
+    def _by_offset(self) -> Scaling:
+        self._require_references(self._by_half.partners >= 2, "several other subjects")
+        halves = zip(*self._by_half, strict=True)
+        offsets = np.stack([shrunk_offsets(Cohorts(*half)) for half in halves])
+        return Scaling(offsets, np.ones_like(offsets))
+
+    def _by_reference(self) -> Scaling:
+        what = f"about {2 * LEAST_PARTNERS} other subjects or more, with scores that vary"
+        self._require_references(self._by_half.is_usable, what)
         return self._standardizing(self._by_half)
 
     def _by_probe(self) -> Scaling:
@@ -177,7 +185,7 @@ class Normalizations:
         if not has_ids and (genuine > 1).any():
             raise no_ids
         shares = np.array([genuine.sum(), cohorts.n.sum()]) / totals
-        if shares.min() < _LEAST_FITTED_FOR_T:
+        if shares.min() < _LEAST_FITTED_PROBES:
             raise Unsupported(
                 f"This needs probe samples that each meet about {2 * LEAST_PARTNERS} other "
                 f"subjects or more. Those have {shares[0]:.0%} of the genuine scores and "

@@ -116,7 +116,9 @@ class _Normalized(_Remedied):
         try:
             normalizer = Normalizations(job, trial).normalizer(self.method)
         except Unsupported as refusal:
-            raise InputError(f"{source.name}: cannot support {self.method}. {refusal}") from None
+            raise InputError(
+                f"{source.name}: cannot support {self.method}. {refusal.command_message}"
+            ) from None
         discard(job, trial)
         hashes = hashes_of(trial.subject_ids)
         codes = np.argsort(hashes).astype(np.uint32)
@@ -156,4 +158,6 @@ class _Fused(_Remedied):
         try:
             return Matchers(job, [first, *others]).fuse().source
         except Unsupported as refusal:
-            raise InputError(f"{source.name}: cannot support fusion. {refusal}") from None
+            raise InputError(
+                f"{source.name}: cannot support fusion. {refusal.command_message}"
+            ) from None

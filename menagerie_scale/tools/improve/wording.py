@@ -65,11 +65,9 @@ def headline(found: ImprovementFigures) -> str:
     if not measured(found):
         return "These scores cannot support any remedy"
     best = found.remedies[0]
-    return (
-        f"First try: {TITLES[best.name]}"
-        if best.verdict == "helps"
-        else "No remedy is shown to help"
-    )
+    if best.verdict != "helps":
+        return "No remedy is shown to help"
+    return f"First try: {TITLES[best.name]}"
 
 
 def conclusion(found: ImprovementFigures) -> Iterator[str]:
@@ -96,8 +94,10 @@ def _side_effects(before: Performance, after: Performance) -> Iterator[str]:
             f"{share(after.lambs.false_match_share)}."
         )
     elif before.lambs.verdict == "present":
-        iccs = (number(each.lambs.rank_icc, 2) for each in (before, after))
-        yield "The lambs' rank ICC goes from {} to {}.".format(*iccs)
+        yield (
+            f"The lambs' rank ICC goes from {number(before.lambs.rank_icc, 2)} to "
+            f"{number(after.lambs.rank_icc, 2)}."
+        )
     for column, old in before.groups.items():
         new = after.groups[column]
         yield (
