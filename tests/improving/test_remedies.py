@@ -47,7 +47,7 @@ def test_normalized_scores_equal_the_reference(seed, method, shrink_plan):
     table = cross_match(seed).sample(frac=0.9, random_state=seed).reset_index(drop=True)
     table = table.assign(score=(1e6 - table.score).mask(table.index % 97 == 0))
     table = table.drop(table.index[table[REFERENCE] == IDS[-1]][12:]).reset_index(drop=True)
-    shrink_plan(8000, batch_rows=3000)
+    shrink_plan(15_000, batch_rows=6000)
     expected = reference.normalized(table, method, HALVES)
     assert scores_of(ms.normalize(table, method), table) == pytest.approx(
         expected.to_numpy(), abs=1e-7, nan_ok=True
