@@ -85,7 +85,11 @@ FEATURES = {
         name: Feature(f"`--statistic {name}`", inputs.with_samples, {"statistic": name})
         for name in ("errors", "extreme", "rank")
     },
-    "identification": Feature("`--identification`", inputs.with_samples, {"identification": True}),
+    "identification": Feature(
+        "`--identification`",
+        inputs.with_samples,
+        {"identification": True, "accept": "not_searches"},
+    ),
     "groups": Feature("`--groups`, 3 columns", inputs.with_groups, _GROUPS),
     "sample-effects": Feature("`--sample-effects`", inputs.with_samples, {"sample_effects": True}),
     "report": Feature("With the report", inputs.parquet, job="report"),

@@ -12,6 +12,7 @@ from benchmarks.calibration import (
     differences,
     goats,
     groups,
+    identification,
     lambs,
     remedies,
     samples,
@@ -41,6 +42,9 @@ def main(arguments: list[str] | None = None) -> int:
         "Coverage of 95% intervals": coverage.DESIGNS,
         "Groups": groups.DESIGNS,
         "Conditions": conditions.DESIGNS,
+        "Identification: coverage of 95% intervals": identification.INTERVALS,
+        "Identification: coverage of a projection from a tenth": identification.PROJECTIONS,
+        "Identification: animals found": identification.ANIMALS,
         "Remedies": remedies.DESIGNS,
         "Differences between systems": differences.DESIGNS,
     }

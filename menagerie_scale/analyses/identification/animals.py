@@ -37,7 +37,7 @@ class Census(NamedTuple):
     subjects: Array
     errors: Counts
     bands: Counts
-    """These three are of the subjects who have errors."""
+    """These three are by subject. Those without errors may be left out."""
     members: Counts
     trials: Counts
     rates: Floats
@@ -77,10 +77,7 @@ def _lambs_and_wolves(
     pairs.sort()
     pairs = pairs[changes(pairs)]
     searches = np.bincount(trial.codes[~trial.is_empty], minlength=len(trial.subjects))
-    # In a candidate list, a subject's rows follow their scores and not their references.
-    is_counted = trial.kind == "whole" or trial.gallery.is_listed
-    references = trial.gallery.references_by_subject() if is_counted else None
-    drawn = _census(gallery, pairs >> 32, references, int(np.count_nonzero(searches)))
+    drawn = _census(gallery, pairs >> 32, trial.references, int(np.count_nonzero(searches)))
     made = _census(trial.subjects, pairs & 0xFFFFFFFF, searches, len(gallery))
     at = in_units(threshold, trial.sign)
     return (
@@ -95,36 +92,41 @@ def _census(subjects: Array, owners: Counts, exposure: Array | None, trials: int
     if exposure is None:
         bands, members = np.zeros(len(places), int), np.array([len(subjects)])
     else:
-        every = np.rint(_BANDS_A_DOUBLING * np.log2(np.maximum(exposure, 0.5) * 2)).astype(int)
+        every = _bands(exposure)
         bands, members = every[places], np.bincount(every)
     rates = np.bincount(bands, errors, len(members)) / np.maximum(members * trials, 1)
     return Census(subjects[places], errors, bands, members, np.full(len(members), trials), rates)
 
 
+def _bands(counts: Array) -> Counts:
+    bands: Counts = np.rint(_BANDS_A_DOUBLING * np.log2(np.maximum(2 * counts, 1))).astype(int)
+    return bands
+
+
 def _goats(rates: Rates, threshold: float | None, alpha: float) -> tuple[AnimalTest, int, float]:
-    trial, misses = rates.trial, rates.misses
-    limit = math.inf if threshold is None else miss_limit(threshold)
-    searches = np.bincount(trial.codes[rates.mated], minlength=len(trial.subjects))
-    missed = np.bincount(trial.codes[rates.mated[misses.values >= limit]], minlength=len(searches))
-    # One search cannot tell a goat from bad luck.
-    is_tested = searches > 1
-    places, members = np.flatnonzero(is_tested & (missed > 0)), np.bincount(searches[is_tested])
-    trials = np.arange(len(members))
-    rate = missed[is_tested].sum() / max(1, searches[is_tested].sum())
-    never_found = int(np.count_nonzero(missed[places] == searches[places]))
-    by_chance = float(members @ rate**trials)
+    """Also return the subjects who are never found, and as many as chance would give."""
+    trial = rates.trial
     if trial.has_shared_samples:
         reason = "A subject's searches share their scores. `menagerie audit` tests for goats."
         return AnimalTest("untestable", reason), 0, 0.0
-    if not is_tested.any():
+    is_missed = rates.misses.values >= (math.inf if threshold is None else miss_limit(threshold))
+    searches = np.bincount(trial.codes[rates.mated], minlength=len(trial.subjects))
+    missed = np.bincount(trial.codes[rates.mated[is_missed]], minlength=len(searches))
+    # One search cannot tell a goat from bad luck.
+    if not len(tested := np.flatnonzero(searches > 1)):
         return AnimalTest("untestable", "No subject has two mated searches."), 0, 0.0
-    by_band = np.full(len(members), rate)
+    subjects, searches, missed = trial.subjects[tested], searches[tested], missed[tested]
+    # A subject with more references is found more often.
+    kinds = np.zeros(len(tested), int)
+    if trial.references is not None:
+        kinds = _bands(trial.references[trial.gallery.subjects.searchsorted(subjects)])
+    chances = np.bincount(kinds, missed)[kinds] / np.bincount(kinds, searches)[kinds]
     census = Census(
-        trial.subjects[places], missed[places], searches[places], members, trials, by_band
+        subjects, missed, np.arange(len(tested)), np.ones_like(kinds), searches, chances
     )
     at = None if threshold is None else in_units(threshold, trial.sign)
     test = judge(census, alpha, at, partial(names_of, parts=trial.probe_ids))
-    return test, never_found, by_chance
+    return test, int(np.count_nonzero(missed == searches)), float((chances**searches).sum())
 
 
 def judge(

@@ -128,6 +128,12 @@ class SearchTrial:
         return None if self.kind == "partial" else len(self.gallery.subjects)
 
     @cached_property
+    def references(self) -> Array | None:
+        """In a candidate list, a subject's rows follow their scores and not their references."""
+        is_counted = self.kind == "whole" or self.gallery.is_listed
+        return self.gallery.references_by_subject() if is_counted else None
+
+    @cached_property
     def ends(self) -> Floats:
         """The lowest score in each list, or infinity if it is empty."""
         searches = self.searches
