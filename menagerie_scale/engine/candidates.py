@@ -38,7 +38,7 @@ from menagerie_scale.kernels.candidates import OWN_SAMPLE, Searches
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import keys_of, scores_of
 from menagerie_scale.kernels.sort import sorting_order
-from menagerie_scale.runtime.budget import Budget
+from menagerie_scale.runtime.budget import Budget, keep_freed_memory
 
 KEPT_CANDIDATES = 1 << 16
 """A task keeps at least so many of its best false candidates, or one for each of its searches."""
@@ -131,6 +131,8 @@ class Found:
     bar: float = -math.inf
     """`candidates` has every false candidate above this score."""
     count: int = 0
+    held: int = 0
+    """These two count the searches and the candidates."""
     probes: list[Ids] = field(default_factory=list)
     references: list[Ids] = field(default_factory=list)
     rows_by_origin: Counter[int] = field(default_factory=Counter)
@@ -149,7 +151,8 @@ class Found:
         """They are those of the searches that are added next."""
         self.candidates.append(more._replace(search=more.search + self.count))
         kept = max(kept, self.count)
-        if sum(len(each.score) for each in self.candidates) > 2 * kept:
+        self.held += len(more.score)
+        if self.held > 2 * kept:
             self.trim(kept, may_repeat=may_repeat)
 
     def add_searches(self, more: Searches) -> None:
@@ -166,6 +169,7 @@ class Found:
             place = -int(kept) - 1
             self.bar = max(self.bar, float(np.partition(best.score, place)[place]))
         self.candidates = [best.take(np.flatnonzero(best.score > self.bar))]
+        self.held = len(self.candidates[0].score)
 
 
 def changes(values: Array) -> Array:
@@ -277,6 +281,7 @@ class _SearchRows(Searching):
     is_in_order: bool
 
     def empty(self) -> _Task:
+        keep_freed_memory(self.budget.task_bytes // 32)
         return _Task(Found.empty(self.reading), self.shuffle.empty())
 
     def is_complete(self, task: _Task) -> bool:

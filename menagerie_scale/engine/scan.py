@@ -40,6 +40,7 @@ from menagerie_scale.io.model import Batch, Source, add_met_ids
 from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.subject_sums import MOST_SCORES
+from menagerie_scale.runtime.budget import keep_freed_memory
 from menagerie_scale.runtime.scratch import require_space
 from menagerie_scale.stats.repeats import SampledRows
 
@@ -48,7 +49,6 @@ SIDES = ("probe", "reference")
 _SUBJECT_COST_IN_ROWS = 8
 """Each worker of a cluster must learn each subject's code."""
 _WORD = 8
-_KEPT_BLOCK_BYTES = 24 << 20
 
 
 class SourceCounts(NamedTuple):
@@ -251,9 +251,7 @@ class Scan(Aggregation[_Scan]):
     others: Together
 
     def empty(self) -> _Scanning:
-        # Once glibc has freed a block this large, it keeps twice as much for the next batch,
-        # instead of handing each batch's memory back and faulting it in again.
-        np.empty(min(_KEPT_BLOCK_BYTES, self.dictionary_memory // self.threads // 8), np.uint8)
+        keep_freed_memory(self.dictionary_memory // self.threads // 8)
         numbering = self.numberings.current()
         return _Scanning(
             numbering, numbering.coder.fork(), self.shuffles.empty(), self.others.empty()

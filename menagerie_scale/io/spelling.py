@@ -77,7 +77,7 @@ def whole_numbers(ids: pa.Array) -> pa.Array:
 def _has_one_decimal(ids: pa.Array) -> bool:
     """Whether any id may have a decimal mark before its last character."""
     ends, content = text_buffers(ids)
-    if ends[0] == ends[-1]:
+    if text_bytes(ids).min(initial=255) > ord("."):
         return False
     marks = content.take(ends[1:] - 2, mode="clip")
     return bool(((marks == ord(".")) | (marks == ord(","))).any())

@@ -5,6 +5,7 @@ import runpy
 from dataclasses import dataclass
 from importlib.metadata import distribution
 
+import numpy as np
 import psutil
 import pyarrow as pa
 
@@ -15,6 +16,7 @@ PROCESS_BYTES = 352 * MIB
 """Python, the libraries and the compiler, before any data."""
 LEAST_TASK_BYTES = 96 * MIB
 _DEFAULT_SHARE = 0.75
+_KEPT_BLOCK_BYTES = 24 * MIB
 _LEAST_DEFAULT = 512 * MIB
 _MOST_UNRECLAIMED_BYTES = 212 * MIB
 
@@ -65,6 +67,14 @@ class Budget:
 
 WORKER_SHARE = 0.7
 """Of a Dask worker's own limit: above it, the worker spills and then pauses."""
+
+
+def keep_freed_memory(most_bytes: int) -> None:
+    """Once glibc has freed a block this large, it keeps twice as much for the next batch.
+
+    Otherwise it hands each batch's memory back, and faults it in again.
+    """
+    np.empty(min(_KEPT_BLOCK_BYTES, most_bytes), np.uint8)
 
 
 def default_memory_limit() -> int:

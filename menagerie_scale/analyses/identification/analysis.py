@@ -37,7 +37,7 @@ class IdentificationRates(Analysis):
         sample_ids = "shared" if design.sample_ids == "shared" else "separate"
         source = replace(trial.source, polarity=design.polarity, sample_ids=sample_ids)
         searcher = Searcher(job, source, threshold, lists_gallery=True)
-        gallery = Gallery(searcher.found.references, is_listed=False)
+        gallery = Gallery.of(searcher.found.references, is_listed=False)
         shape, findings = judge_shape(searcher, gallery)
         if shape.kind in ("top-k", "floor"):
             shape = Shape("partial")

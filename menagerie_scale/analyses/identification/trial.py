@@ -55,14 +55,15 @@ class Gallery:
     parts: Sequence[Ids]
     is_listed: bool
     """Whether --enrolled gave it. Otherwise it is the references that the rows name."""
+    subjects: Array
+    """Their hashes, ascending."""
 
-    @cached_property
-    def subjects(self) -> Array:
-        """Their hashes, ascending."""
-        hashes = np.concatenate([part.hashes for part in self.parts])
+    @classmethod
+    def of(cls, parts: Sequence[Ids], *, is_listed: bool) -> "Gallery":
+        hashes = np.concatenate([part.hashes for part in parts])
         hashes.sort()
         is_wanted = changes(hashes) & (hashes != nobody())
-        return hashes if is_wanted.all() else hashes[is_wanted]
+        return cls(parts, is_listed, hashes if is_wanted.all() else hashes[is_wanted])
 
     def references_by_subject(self) -> Array | None:
         """Return numbers that grow with each subject's references, unless all have one."""

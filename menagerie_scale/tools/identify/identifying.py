@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
+from itertools import chain
 from typing import Any
 
 from menagerie_scale.analyses.by_options import ByOptions
@@ -18,11 +21,12 @@ from menagerie_scale.analyses.identification.view import without_id_order
 from menagerie_scale.analyses.identification.wording import searches
 from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
 from menagerie_scale.checks.stages import check_sample
-from menagerie_scale.engine.job import open_job
+from menagerie_scale.engine.job import Job, open_job
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding, settled
 from menagerie_scale.io.columns import FurtherOptions
 from menagerie_scale.io.listing import withholding
+from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.provenance import Provenance
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
@@ -93,21 +97,12 @@ def _identify(
         if grouping.groups is None:
             refuse_unused_subject(source, reading)
         breakdown.check(job, source)
-        enrolled, listed = (
-            None if given is None else SideList(given, option, reading, job)
-            for given, option in (
-                (settings.enrolled, "--enrolled"),
-                (settings.searches, "--searches"),
-            )
-        )
+        listed = None
+        if settings.searches is not None:
+            listed = SideList(settings.searches, "--searches", reading, job)
         findings = [*source.findings, *check_sample(job, source, reading.accept)]
         require_listed_ids(job, source, reading.accept)
-        searcher = Searcher(job, source, settings.threshold, lists_gallery=enrolled is None)
-        gallery = (
-            enrolled.gallery(searcher)
-            if enrolled
-            else Gallery(searcher.found.references, is_listed=False)
-        )
+        searcher, gallery = _search(job, source, reading, settings)
         shape, doubts = judge_shape(searcher, gallery)
         findings += settled(doubts, reading.accept, source.name)
         require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
@@ -115,7 +110,7 @@ def _identify(
         found = identified(searcher, lambda: SearchTrial(searcher, gallery, shape, unlogged), asked)
         groups = breakdown.rates(job, source, found, unlogged, pseudonym)
 
-    if not found.figures.mated_searches and enrolled is None:
+    if not found.figures.mated_searches and settings.enrolled is None:
         raise InputError(
             f"{source.name}: no search is of a subject in the gallery. If the ids name samples, "
             "give --subject-pattern or --samples. If no one who searches is enrolled, say so by "
@@ -130,6 +125,22 @@ def _identify(
         findings=(*findings, *_remarks(found.trial)),
         provenance=Provenance.of(source, searcher.found.rows_by_origin, given),
     )
+
+
+def _search(
+    job: Job, source: Source, reading: ReadOptions, settings: IdentifyOptions
+) -> tuple[Searcher, Gallery]:
+    """A spare thread reads --enrolled meanwhile, and loads what the figures will need."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(import_module, "scipy.special")
+        if settings.enrolled is None:
+            searcher = Searcher(job, source, settings.threshold, lists_gallery=True)
+            return searcher, Gallery.of(searcher.found.references, is_listed=False)
+        enrolled = SideList(settings.enrolled, "--enrolled", reading, job)
+        galleries = enrolled.galleries(source)
+        likeliest = pool.submit(next, galleries)
+        searcher = Searcher(job, source, settings.threshold, lists_gallery=False)
+        return searcher, enrolled.fitting(chain([likeliest.result()], galleries), searcher)
 
 
 def _questions(settings: IdentifyOptions, limits: list[RateLimit]) -> Questions:

@@ -1,9 +1,9 @@
 """--enrolled and --searches. Their columns are those that fit the rows of the scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import permutations
 from typing import Any
 
@@ -27,6 +27,7 @@ from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.narrowing import narrowed
 from menagerie_scale.sources.side_tables import open_side_tables
 
+_ID_PARTS = ("subject", "probe", "reference", "sample", "probe_sample", "reference_sample")
 _MOST_COLUMNS = 6
 _BYTES_PER_ROW = 32
 """Beside its cells, for its hashes."""
@@ -39,36 +40,42 @@ class SideList:
         self._option, self._reading, self._job = option, reading, job
         if isinstance(given, list | tuple | set | range) or getattr(given, "ndim", 2) == 1:
             given = {"id": id_array(list(given) if isinstance(given, set) else given, option)}
-        tables = open_side_tables(given, reading, job.runtime).tables
-        first, chunks, size = tables[0], [], 0
+        self._tables = open_side_tables(given, reading, job.runtime).tables
+        self.name = self._tables[0].name
+
+    @cached_property
+    def _columns(self) -> list[list[pa.Array]]:
+        """In chunks. Those with the names of ids come first."""
+        first, chunks, size = self._tables[0], [], 0
         usable = [at for at, kind in enumerate(first.types) if not pa.types.is_nested(kind)]
-        # The columns with the names of ids are tried first.
-        parts = ("subject", "probe", "reference", "sample", "probe_sample", "reference_sample")
-        usable.sort(key=lambda at: not any(has_usual_name(first.names[at], p) for p in parts))
-        for table in tables:
+        usable.sort(key=lambda at: not any(has_usual_name(first.names[at], p) for p in _ID_PARTS))
+        for table in self._tables:
             for chunk in table.read_all(usable[:_MOST_COLUMNS], _cells):
                 chunks.append(chunk)
                 size += 2 * sum(c.nbytes for c in chunk) + _BYTES_PER_ROW * len(chunk[0])
-                job.runtime.budget.require(size, f"the list of {option}")
+                self._job.runtime.budget.require(size, f"the list of {self._option}")
         if not size:
-            raise InputError(f"{first.name}: has no rows. Give {option} one id a line.")
-        self.name = first.name
-        self._columns = [list(column) for column in zip(*chunks, strict=True)]
+            raise InputError(f"{self.name}: has no rows. Give {self._option} one id a line.")
+        return [list(column) for column in zip(*chunks, strict=True)]
 
-    def gallery(self, searcher: Searcher) -> Gallery:
-        """The list must hold every subject who was returned."""
+    def galleries(self, source: Source) -> Iterator[Gallery]:
+        """Yield each way to read the list as a gallery, the likeliest first."""
+        for column in self._columns:
+            for subjects in self._as_subjects(column, source):
+                parts = [self._narrowed(ids, None, source)[0] for ids in subjects]
+                yield Gallery.of(list(map(Ids.of, parts)), is_listed=True)
+
+    def fitting(self, galleries: Iterable[Gallery], searcher: Searcher) -> Gallery:
+        """Return the first that holds every subject who was returned."""
         searches = searcher.searches
         returned = [searcher.found.candidates[0].reference, searches.subject[searches.has_mate]]
         named = np.sort(np.concatenate(returned))
         named = named[changes(named)]
         fewest = len(named)
-        for column in self._columns:
-            for subjects in self._as_subjects(column, searcher.source):
-                parts = [self._narrowed(ids, None, searcher.source)[0] for ids in subjects]
-                gallery = Gallery(list(map(Ids.of, parts)), is_listed=True)
-                fewest = min(fewest, int((~among(named, gallery.subjects)).sum()))
-                if not fewest:
-                    return gallery
+        for gallery in galleries:
+            fewest = min(fewest, int((~among(named, gallery.subjects)).sum()))
+            if not fewest:
+                return gallery
         raise InputError(
             f"{self.name}: lacks {fewest:,} of {len(named):,} subjects whom the searches returned. "
             "Give --enrolled every subject of the gallery, written as the scores write them."
