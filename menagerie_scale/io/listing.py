@@ -28,7 +28,7 @@ _NEVER_SCORES = re.compile(
     r"|^_(common_)?metadata$|\.(md|rst|ya?ml|toml|ini|html?|pdf|png|jpe?g|svg|crc|py|ipynb|sh)$"
 )
 _RARELY_SCORES = re.compile(r"(?i)\.(json|log)$")
-_LOG = re.compile(r"(?i)[^._].*\.log")
+LOG = re.compile(r"(?i)[^._].*\.log")
 _TOOL_FOLDER = re.compile(
     r"\.(git|hg|svn|dvc|venv|cache|snapshots?|ipynb_checkpoints|hoodie|Trash.*|menagerie-.*)"
     r"|__MACOSX|__pycache__|_delta_log|_change_data|_temporary"
@@ -139,7 +139,7 @@ class Listing:
             if not files:
                 # With nothing else there, the logs must be what is meant.
                 others = self.passed_over[passed_before:]
-                files = [file for file in others if _LOG.fullmatch(file.location.name)]
+                files = [file for file in others if LOG.fullmatch(file.location.name)]
                 self.passed_over[passed_before:] = [file for file in others if file not in files]
             if not files:
                 raise InputError(

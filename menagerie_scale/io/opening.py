@@ -12,6 +12,7 @@ from menagerie_scale.io.combining import combine
 from menagerie_scale.io.containers import Gathered, open_files
 from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.files import File
+from menagerie_scale.io.listing import LOG
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.io.rows.where import in_matching_folders
@@ -44,10 +45,13 @@ def _without(side_files: Sequence[File], gathered: Gathered) -> Gathered:
     apart = {file.identity for file in side_files}
     if not apart:
         return gathered
-    return gathered._replace(
-        files=[(origin, file) for origin, file in gathered.files if file.identity not in apart],
-        passed_over=[file for file in gathered.passed_over if file.identity not in apart],
-    )
+    files = [(origin, file) for origin, file in gathered.files if file.identity not in apart]
+    others = [file for file in gathered.passed_over if file.identity not in apart]
+    if not files and len(gathered.origins) == 1:
+        # With nothing else there, the logs must be what is meant.
+        files = [(0, file) for file in others if LOG.fullmatch(file.location.name)]
+        others = [file for file in others if (0, file) not in files]
+    return gathered._replace(files=files, passed_over=others)
 
 
 @retried

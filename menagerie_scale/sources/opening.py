@@ -9,6 +9,7 @@ import pyarrow as pa
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import Advice, InputError, advised
 from menagerie_scale.io import layouts
+from menagerie_scale.io.files import File
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import open_source
 from menagerie_scale.io.rows import true_pairs
@@ -32,9 +33,16 @@ from menagerie_scale.sources.trials import plan_trials
 
 
 def open_scores(
-    job: Job, inputs: Sequence[object], reading: ReadOptions, meaning: MeaningOptions | None = None
+    job: Job,
+    inputs: Sequence[object],
+    reading: ReadOptions,
+    meaning: MeaningOptions | None = None,
+    side_files: Sequence[File] = (),
 ) -> Source:
-    """Plan to read the inputs, with all that the reading options do to their rows."""
+    """Plan to read the inputs, with all that the reading options do to their rows.
+
+    `side_files` are the command's own, which may lie among the scores.
+    """
     if recipes := [each for each in inputs if isinstance(each, Recipe)]:
         if len(inputs) > 1:
             raise InputError(
@@ -50,7 +58,8 @@ def open_scores(
     instances = listed_instances(reading)
     planning = _Planning(job, key.tables, inputs)
     options = reading if instances is None else replace(reading, instance=None)
-    source = open_source(inputs, options, runtime, meaning, planning.plan, key.files + listed.files)
+    side_files = [*side_files, *key.files, *listed.files]
+    source = open_source(inputs, options, runtime, meaning, planning.plan, side_files)
     if source.tables and not key.tables:
         source = replace(source, advise=partial(planning.advise, options))
     if key.tables or reading.label is not None:

@@ -14,6 +14,7 @@ from tests.identification.searches import best_of, reference_of, searches_of, wh
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE
 
 SCORES = whole_scores()
+IS_MATE = SCORES[PROBE] == SCORES[REFERENCE]
 ENROLLED = {"enrolled": range(60)}
 
 
@@ -37,6 +38,8 @@ def chosen_pairs(impostors):
         (chosen_pairs(lambda sample: 1 + sample % 5), {}, "not_searches"),
         (SCORES[SCORES[PROBE] >= 60], {"polarity": "similarity"}, "no search is of a subject"),
         (SCORES.rename(columns={"score": "distance"}), {}, "named as a distance"),
+        (SCORES.assign(score=SCORES.score.mask(SCORES.index % 601 == 5, 99)), {}, "outlying_score"),
+        (SCORES.assign(score=SCORES.score.mask(IS_MATE, 9)), {}, "genuine_at_best"),
         (SCORES, {"require": "fpir<1%"}, "needs a threshold"),
         (SCORES, {"require": "eer<1%"}, "is for `menagerie audit`"),
     ],
@@ -75,11 +78,20 @@ def test_nists_log_goes_from_the_command_to_a_folder(tmp_path, monkeypatch):
         start = f"person{probe}-{sample} {at % 5}"
         blank = {0: f"{start} 8 0 NA -1", 200: f"{start} 8 0  0"}.get(sample)
         lines.append(blank or f"{start} 0 1 person{reference}-e {score!r}")
-    Path("secret.log").write_text("\n".join(lines) + "\n")
-    Path("enrolled.txt").write_text("".join(f"person{n}-e\n" for n in range(60)))
+    Path("secret").mkdir()
+    Path("secret/candidates.log").write_text("\n".join(lines) + "\n")
+    Path("secret/enrolled.txt").write_text("".join(f"person{n}-e\n" for n in range(60)))
     Path("key").write_text("a key that is long enough")
-    arguments = ["identify", "secret.log", "--subject-pattern", r"^person\d+", "-o", "out"]
-    arguments += ["--enrolled", "enrolled.txt", "--threshold", "3", "--project", "5e7", "--json"]
+    arguments = ["identify", "secret", "--subject-pattern", r"^person\d+", "-o", "out"]
+    arguments += [
+        "--enrolled",
+        "secret/enrolled.txt",
+        "--threshold",
+        "3",
+        "--project",
+        "5e7",
+        "--json",
+    ]
     for condition in ("rank1>10%", "fnir@10%<99%", "fpir<1e-3", "fnir@1e-3<2%", "lambs==present"):
         arguments += ["--require", condition]
     done = CliRunner().invoke(menagerie, [*arguments, "--pseudonymize", "key"])

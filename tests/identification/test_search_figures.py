@@ -1,7 +1,5 @@
 """The figures equal the reference's, whatever the rows' order and however they were cut."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -116,7 +114,7 @@ def test_a_cross_match_stores_nothing_and_depends_on_no_tile(metric, has_gallery
     assert_identifies(result, wanted.figures(wanted.sign * 0.3))
     use_tiles(monkeypatch, 2048, 512)
     other = ms.identify(source, threshold=0.3, workers=1)
-    assert replace(other, open_set=(), provenance=result.provenance).cmc == result.cmc
+    assert (other.cmc, other.menagerie.lambs.errors) == (result.cmc, result.menagerie.lambs.errors)
 
 
 def test_mates_that_round_otherwise_beforehand_change_no_rank(monkeypatch):

@@ -185,11 +185,18 @@ def _p_of_spread(census: Census) -> float:
 def _same_person(trial: SearchTrial, alpha: float) -> tuple[tuple[SamePerson, ...], int]:
     """An exponential tail, fitted to the best rivals, says how far the best of all may reach."""
     searches = trial.searches
-    best, mates = searches.best[searches.best > -np.inf], searches.mate[searches.mate > -np.inf]
+    # A subject counts once, or the many searches of one double enrolment would set the tail.
+    best = np.full(len(trial.subjects), -np.inf)
+    np.maximum.at(best, trial.codes, searches.best)
+    best, mates = best[best > -np.inf], searches.mate[searches.mate > -np.inf]
     if len(best) < ENOUGH_ERRORS or not len(mates):
         return (), 0
-    upper, high = np.quantile(best, [0.75, 0.95])
-    beyond = high + (high - upper) / math.log(5) * math.log(0.05 * len(best) / alpha)
+    # Many double enrolments would stretch the outer of these two fits.
+    median, upper, high = np.quantile(best, [0.5, 0.75, 0.95])
+    beyond = min(
+        upper + (upper - median) * math.log(0.25 * len(best) / alpha, 2),
+        high + (high - upper) * math.log(0.05 * len(best) / alpha, 5),
+    )
     kept = trial.candidates_from(max(math.nextafter(beyond, math.inf), np.quantile(mates, 0.1)))
     kept = kept.take(np.lexsort((kept.reference, searches.subject[kept.search], -kept.score)))
     both = np.stack([searches.subject[kept.search], kept.reference])

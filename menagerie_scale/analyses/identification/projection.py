@@ -12,6 +12,7 @@ from menagerie_scale.stats.intervals import ENOUGH_ERRORS
 from menagerie_scale.text import plural
 
 _TARGETS = (0.1, 0.01, 0.001, 0.0001)
+_NEARLY_CERTAIN = 0.9999
 _BISECTIONS = 60
 
 
@@ -61,6 +62,8 @@ class Projector:
             fpir = max(self._fpir, _fpir(selectivity, self._spread))
             least = max(self._fpir_interval[0], _fpir(scale * low, self._most_spread))
             ends = least, max(self._fpir_interval[1], _fpir(scale * high, 0))
+        if ends[1] > _NEARLY_CERTAIN:
+            ends = min(ends[0], _NEARLY_CERTAIN), 1.0
         is_known = is_smaller or self._total > 0
         is_lower_bound = self._rates.hides_candidates(self._threshold)
         return Projection(

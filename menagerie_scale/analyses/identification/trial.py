@@ -18,11 +18,12 @@ from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.stats.arrays import Counts, Flags, Floats
+from menagerie_scale.stats.arrays import Counts, Flags, Floats, in_units
 
 _NEARLY_ALL = 0.9
 _MOST_FAILURES = 0.25
 _FEWEST_LISTS = 50
+_LEAST_PILE = 10
 _MOST_CROWDED = 0.4
 _STANDARD_ERRORS = 4
 _FILTER_BITS = 22
@@ -258,6 +259,36 @@ def _doubts_of_rows(searcher: Searcher) -> Iterator[Finding]:
     if conflicts:
         message = f"The labels of {conflicts:,} rows contradict the subject ids, which decide."
         yield Finding("label_conflicts", message, changes_answer=True)
+
+
+def pile_at_the_best(searcher: Searcher) -> Iterator[Finding]:
+    """Doubt a best score that many searches share, and that stands apart from all the others."""
+    mates, rivals = searcher.searches.mate, searcher.searches.best
+    best = max(mates.max(), rivals.max())
+    of_mates, of_rivals = np.count_nonzero(mates == best), np.count_nonzero(rivals == best)
+    if of_rivals < _LEAST_PILE and of_mates < max(_LEAST_PILE, np.isfinite(mates).sum() / 5):
+        return
+    # A marker hides the best rival of a search, but not the worst.
+    others = np.concatenate([mates, rivals, searcher.searches.lowest])
+    others = np.unique(others[(others > -np.inf) & (others < best)])
+    if len(others) < _LEAST_PILE:
+        return
+    if best - others[-1] <= max((others[-1] - others[0]) / 10, 3 * np.median(np.diff(others))):
+        return
+    score = repr(in_units(float(best), searcher.reading.sign)).removesuffix(".0")
+    if of_rivals >= _LEAST_PILE:
+        message = (
+            f"In {of_rivals:,} searches the best false candidate scores {score}, apart from all "
+            f"other scores. If that marks a failure, give --missing-score {score}."
+        )
+        yield Finding("outlying_score", message, changes_answer=True)
+    else:
+        side = ">=" if searcher.reading.sign > 0 else "<="
+        message = (
+            f"In {of_mates:,} searches the mate scores {score}, apart from all other scores. If "
+            f"those compare a sample with itself, give --self-scores '{side}{score}'."
+        )
+        yield Finding("genuine_at_best", message, changes_answer=True)
 
 
 def _is_crowded(scores: Floats) -> bool:

@@ -109,11 +109,17 @@ def rates_table(found: Identification) -> Table:
     return Table("Error rates", rows, [note], expendable=["Target", ("fpir", "95% interval")])
 
 
+def _projected_fpir(projection: Projection) -> Cell:
+    if not projection.is_exact and (projection.fpir or 0) > 0.999:
+        return Cell(">99.9%", "number")
+    return _at_least(rate(projection.fpir), projection.is_lower_bound and not projection.is_exact)
+
+
 def gallery_table(projections: Sequence[Projection]) -> Table:
     rows: list[Row] = [
         {
             "Gallery": figure(each.gallery_size),
-            "FPIR": _at_least(rate(each.fpir), each.is_lower_bound and not each.is_exact),
+            "FPIR": _projected_fpir(each),
             ("fpir", "95% interval"): _range(each.fpir_interval),
             "False candidates": _at_least(number(each.selectivity), each.is_lower_bound),
             ("candidates", "95% interval"): Cell(
@@ -130,7 +136,8 @@ def gallery_table(projections: Sequence[Projection]) -> Table:
     return Table(title, rows, notes, expendable=["Basis", ("candidates", "95% interval")])
 
 
-def targets_table(projections: Sequence[Projection]) -> Table:
+def targets_table(projections: Sequence[Projection], *, is_short: bool = False) -> Table:
+    """A short table ends, for each size, at the first target that the trial cannot show."""
     rows: list[Row] = [
         {
             "Gallery": figure(each.gallery_size),
@@ -142,7 +149,8 @@ def targets_table(projections: Sequence[Projection]) -> Table:
             "Comparisons needed": figure(target.comparisons_needed, "{:.1e}".format),
         }
         for each in projections
-        for target in each.targets
+        for at, target in enumerate(each.targets)
+        if not (is_short and at and each.targets[at - 1].threshold is None)
     ]
     note = (
         f"To show a threshold, a trial needs {ENOUGH_ERRORS} false candidates above it. That takes "

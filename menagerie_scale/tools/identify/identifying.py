@@ -15,6 +15,7 @@ from menagerie_scale.analyses.identification.trial import (
     Gallery,
     SearchTrial,
     judge_shape,
+    pile_at_the_best,
     require_side_lists,
 )
 from menagerie_scale.analyses.identification.view import without_id_order
@@ -93,18 +94,18 @@ def _identify(
 
     with open_job(RunOptions.pick(options)) as job:
         with_columns = FurtherOptions(**vars(reading), further=breakdown.conditions)
-        source = open_scores(job, sources, with_columns, meaning)
+        enrolled = _side_list(settings.enrolled, "--enrolled", reading, job)
+        listed = _side_list(settings.searches, "--searches", reading, job)
+        side_files = [file for each in (enrolled, listed) if each for file in each.files]
+        source = open_scores(job, sources, with_columns, meaning, side_files)
         if grouping.groups is None:
             refuse_unused_subject(source, reading)
         breakdown.check(job, source)
-        listed = None
-        if settings.searches is not None:
-            listed = SideList(settings.searches, "--searches", reading, job)
         findings = [*source.findings, *check_sample(job, source, reading.accept)]
         require_listed_ids(job, source, reading.accept)
-        searcher, gallery = _search(job, source, reading, settings)
+        searcher, gallery = _search(job, source, settings.threshold, enrolled)
         shape, doubts = judge_shape(searcher, gallery)
-        findings += settled(doubts, reading.accept, source.name)
+        findings += settled([*doubts, *pile_at_the_best(searcher)], reading.accept, source.name)
         require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
         unlogged = listed.unlogged(searcher) if listed else None
         found = identified(searcher, lambda: SearchTrial(searcher, gallery, shape, unlogged), asked)
@@ -127,19 +128,22 @@ def _identify(
     )
 
 
+def _side_list(given: object, option: str, reading: ReadOptions, job: Job) -> SideList | None:
+    return None if given is None else SideList(given, option, reading, job)
+
+
 def _search(
-    job: Job, source: Source, reading: ReadOptions, settings: IdentifyOptions
+    job: Job, source: Source, threshold: float | None, enrolled: SideList | None
 ) -> tuple[Searcher, Gallery]:
     """A spare thread reads --enrolled meanwhile, and loads what the figures will need."""
     with ThreadPoolExecutor(1) as pool:
         pool.submit(import_module, "scipy.special")
-        if settings.enrolled is None:
-            searcher = Searcher(job, source, settings.threshold, lists_gallery=True)
+        if enrolled is None:
+            searcher = Searcher(job, source, threshold, lists_gallery=True)
             return searcher, Gallery.of(searcher.found.references, is_listed=False)
-        enrolled = SideList(settings.enrolled, "--enrolled", reading, job)
         galleries = enrolled.galleries(source)
         likeliest = pool.submit(next, galleries)
-        searcher = Searcher(job, source, settings.threshold, lists_gallery=False)
+        searcher = Searcher(job, source, threshold, lists_gallery=False)
         return searcher, enrolled.fitting(chain([likeliest.result()], galleries), searcher)
 
 

@@ -40,7 +40,7 @@ class SideList:
         self._option, self._reading, self._job = option, reading, job
         if isinstance(given, list | tuple | set | range) or getattr(given, "ndim", 2) == 1:
             given = {"id": id_array(list(given) if isinstance(given, set) else given, option)}
-        self._tables = open_side_tables(given, reading, job.runtime).tables
+        self._tables, self.files = open_side_tables(given, reading, job.runtime)
         self.name = self._tables[0].name
 
     @cached_property

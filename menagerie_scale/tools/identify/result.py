@@ -116,7 +116,7 @@ class IdentificationResult(Identification, StoredResult):
             notes = ["The report has the others."] if is_long else []
             yield tabulated(replace(table, rows=table.rows[:_MOST_GROUPS_SHOWN], notes=notes))
         yield tabulated(wording.gallery_table(self.projections))
-        yield tabulated(wording.targets_table(self.projections))
+        yield tabulated(wording.targets_table(self.projections, is_short=True))
         yield tabulated(wording.animals_table(self.menagerie))
         yield tabulated(wording.pairs_table(self.menagerie, most=3))
         yield passage("Left out", list(self.left_out))
