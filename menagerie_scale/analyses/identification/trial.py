@@ -266,6 +266,8 @@ def pile_at_the_best(searcher: Searcher) -> Iterator[Finding]:
     mates, rivals = searcher.searches.mate, searcher.searches.best
     best = max(mates.max(), rivals.max())
     of_mates, of_rivals = np.count_nonzero(mates == best), np.count_nonzero(rivals == best)
+    if of_rivals >= _LEAST_PILE and searcher.source.cross_match:
+        return  # No score that was computed here is a marker.
     if of_rivals < _LEAST_PILE and of_mates < max(_LEAST_PILE, np.isfinite(mates).sum() / 5):
         return
     # A marker hides the best rival of a search, but not the worst.
