@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import flags_of, from_strings, values_of
+from menagerie_scale.stats.arrays import Counts
 
 SMALLEST_GROUP = 10
 POOL = "(pooled)"
@@ -14,6 +18,19 @@ POOL = "(pooled)"
 _SHORTEST_INSIDE = 4
 """A shorter id is in a name by chance, unless it is a word of its own and no number."""
 _IDS_AT_ONCE = 1 << 13
+
+
+def people_of(instance_ids: pa.Array) -> pa.DictionaryArray:
+    """Return the person of each finger or eye: 17 for 17:L."""
+    return pc.replace_substring_regex(instance_ids, ":[^:]*$", "").dictionary_encode()
+
+
+def people_by_group(groups: NDArray[Any], people: Counts | None) -> Counts:
+    """Count the people in each group. Without `people`, each member is another person."""
+    if people is None:
+        return np.bincount(groups)
+    count = int(groups.max(initial=0)) + 1
+    return np.bincount(np.unique(people.astype(np.int64) * count + groups) % count)
 
 
 def holds_id(names: Iterable[str], ids: pa.Array) -> bool:

@@ -12,18 +12,20 @@ from menagerie_scale.analyses.base import Analysis, Outcome
 from menagerie_scale.analyses.conditions.breakdown import Breakdown, conditions_of
 from menagerie_scale.analyses.conditions.counting import CountByCondition, Counted
 from menagerie_scale.analyses.conditions.options import ConditionOptions
-from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP, holds_id
+from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP, holds_id, people_of
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.engine.groupby import Together, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.io.arrow import values_of
 from menagerie_scale.io.categories import unused_name
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.conditions.columns import CarryKeys, ConditionColumn, carried_names
 from menagerie_scale.sources.conditions.keys import Seen
 from menagerie_scale.sources.conditions.values import Values, values_for
+from menagerie_scale.stats.arrays import Counts
 from menagerie_scale.stats.measurements import Measurements
 
 
@@ -31,6 +33,7 @@ class Conditions(Analysis):
     def __init__(self, options: ConditionOptions, reading: ReadOptions) -> None:
         super().__init__(options, reading)
         self.further_columns = options.by
+        self._has_instances = reading.instance is not None
         self._find = partial(
             ConditionColumn.find, quantiles=options.quantiles, decimal=reading.decimal
         )
@@ -57,11 +60,15 @@ class Conditions(Analysis):
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
         ids, breakdowns = evidence.measurements.subject_ids, {}
+        people = np.arange(len(ids))
+        if self._has_instances:
+            coded = people_of(ids)
+            ids, people = coded.dictionary, values_of(coded.indices)
         for column, values, counted in zip(self._columns, self._values, self._counted, strict=True):
             title = column.title
             if self.pseudonym is not None:
                 title = self.pseudonym(title) if holds_id([title], ids) else title
-                values = _concealed(values, counted, ids, self.pseudonym)
+                values = _concealed(values, counted, ids, people, self.pseudonym)
             breakdowns[title] = Breakdown(values, counted, evidence)
         if self.pseudonym is not None and holds_id(self.options.by, ids):
             self.options = replace(self.options, by=list(breakdowns))
@@ -69,9 +76,9 @@ class Conditions(Analysis):
 
 
 def _concealed(
-    values: Values, counted: Counted, ids: pa.Array, pseudonym: Callable[[str], str]
+    values: Values, counted: Counted, ids: pa.Array, people: Counts, pseudonym: Callable[[str], str]
 ) -> Values:
-    """Pool the values that few subjects have, such as one person's phone, and hide any ids."""
+    """Pool the values that few people have, such as one person's phone, and hide any ids."""
     if values.kind in ("any", "time between"):
         return values
     genuine = (counted.rejected_genuine + counted.accepted_genuine).sum(axis=2)
@@ -79,8 +86,9 @@ def _concealed(
     if genuine.shape[1] == len(values.names):
         by_value += genuine.sum(axis=0)
     *names, missing = values.names
-    subjects, pool = np.count_nonzero(by_value, axis=1), unused_name(POOL, names)
-    kept = {name: name for at, name in enumerate(names) if subjects[at] >= SMALLEST_GROUP}
+    sizes = [np.count_nonzero(np.bincount(people[counts > 0])) for counts in by_value]
+    pool = unused_name(POOL, names)
+    kept = {name: name for at, name in enumerate(names) if sizes[at] >= SMALLEST_GROUP}
     if holds_id(kept, ids):
         kept, values = {name: pseudonym(name) for name in kept}, values._replace(kind="hidden")
     return values._replace(names=[*(kept.get(name, pool) for name in names), missing])

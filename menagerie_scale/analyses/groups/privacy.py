@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.analyses.groups.values import Membership
-from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP
+from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP, people_by_group
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.categories import unused_name
 from menagerie_scale.text import listing, plural
@@ -41,14 +41,15 @@ def with_small_groups_pooled(real: Membership) -> Membership:
     The next smallest join until the pool itself is large enough. If it were only hidden, the
     totals less the other groups would give it away.
     """
-    sizes = np.bincount(real.codes)
+    sizes = people_by_group(real.codes, real.people)
     is_pooled = sizes < SMALLEST_GROUP
     if not is_pooled.any():
         return real
     is_pooled[-1] |= real.has_missing
     for group in np.argsort(sizes, kind="stable"):
-        if sizes[is_pooled].sum() < SMALLEST_GROUP:
-            is_pooled[group] = True
+        if people_by_group(is_pooled[real.codes], real.people)[-1] >= SMALLEST_GROUP:
+            break
+        is_pooled[group] = True
     names = [name for name, pooled in zip(real.names, is_pooled, strict=True) if not pooled]
     pool = unused_name(POOL, names)
     codes = np.where(is_pooled, len(names), np.cumsum(~is_pooled) - 1).astype(np.uint8)
@@ -63,8 +64,8 @@ def safe_together(columns: Sequence[Membership]) -> list[Membership]:
     combined = columns[0].codes.astype(np.int64)
     for column in columns[1:]:
         pairs = combined * len(column.names) + column.codes
-        _, finer, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
-        if sizes.min() >= SMALLEST_GROUP:
+        _, finer = np.unique(pairs, return_inverse=True)
+        if people_by_group(finer, column.people).min() >= SMALLEST_GROUP:
             safe.append(column)
             combined = finer
     return safe
@@ -87,7 +88,7 @@ def concealed(
         if pooled.is_pooled:
             subjects = plural(int(np.bincount(pooled.codes)[-1]), "subject")
             message = (
-                f"A group of under {SMALLEST_GROUP} subjects would single people out, so by "
+                f"A group of under {SMALLEST_GROUP} people would single them out, so by "
                 f'{column.column}, "{pooled.names[-1]}" holds {subjects}: those of the smallest '
                 "groups, and any who have none. It takes no part in the fairness summaries. An "
                 "audit without pseudonyms shows every group."
@@ -98,7 +99,7 @@ def concealed(
     if left_out := [each.column for each in columns if each.column not in kept]:
         message = (
             f"The subject table and the zoo plot leave out the groups by {listing(left_out)}: "
-            f"with the other columns, they would single out fewer than {SMALLEST_GROUP} subjects."
+            f"with the other columns, they would single out fewer than {SMALLEST_GROUP} people."
         )
         findings.append(Finding("withheld_groups", message, changes_answer=False))
     return columns, safe, findings

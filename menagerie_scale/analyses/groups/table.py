@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from menagerie_scale.analyses.groups.options import GroupOptions
 from menagerie_scale.analyses.groups.privacy import is_named_after_members
 from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
-from menagerie_scale.analyses.privacy import holds_id
+from menagerie_scale.analyses.privacy import holds_id, people_of
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
 from menagerie_scale.io.columns import (
@@ -123,6 +123,7 @@ class GroupTable:
                 f"{listed(index.ids[:_EXAMPLES].to_pylist())}. Ids are text, so 007 is not 7. "
                 "Write them alike, give --loose-ids, or name the column of ids with --subject."
             )
+        people = values_of(people_of(subject_ids).indices) if self._has_instances else None
         rows, found = index.rows[values_of(places)[is_listed]], []
         for column, values in self._values.items():
             by_subject = np.full(len(subject_ids), NO_VALUE, np.int32)
@@ -135,6 +136,7 @@ class GroupTable:
                     title_holds_id=any(holds_id([groups.column], ids) for ids in known),
                     names_hold_ids=any(holds_id(groups.names, ids) for ids in known)
                     or is_named_after_members(self._column(column), self._column(at)),
+                    people=people,
                 )
             found.append(groups)
         return found
@@ -144,7 +146,7 @@ class GroupTable:
         places = pc.index_in(subject_ids, value_set=listed_ids)
         if not self._has_instances:
             return places
-        people = pc.replace_substring_regex(subject_ids, ":[^:]*$", "")
+        people = decoded(people_of(subject_ids))
         return pc.coalesce(places, pc.index_in(people, value_set=listed_ids))
 
     def _column(self, at: int) -> pa.Array:

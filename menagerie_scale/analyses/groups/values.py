@@ -20,7 +20,7 @@ from menagerie_scale.io.categories import (
     unused_name,
 )
 from menagerie_scale.io.columns import listed
-from menagerie_scale.stats.arrays import Floats
+from menagerie_scale.stats.arrays import Counts, Floats
 
 NO_VALUE = -1
 
@@ -43,6 +43,8 @@ class Membership(NamedTuple):
     title_holds_id: bool = False
     names_hold_ids: bool = False
     """These two are looked into only under pseudonyms."""
+    people: Counts | None = None
+    """With --instance, a code for each subject's person."""
 
 
 class Values(NamedTuple):

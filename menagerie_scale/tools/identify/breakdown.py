@@ -15,12 +15,13 @@ from menagerie_scale.analyses.groups.values import Membership
 from menagerie_scale.analyses.identification.figures import Identified
 from menagerie_scale.analyses.identification.rates import Rates
 from menagerie_scale.analyses.identification.trial import SearchTrial, Unlogged, names_of
-from menagerie_scale.analyses.privacy import holds_id
+from menagerie_scale.analyses.privacy import holds_id, people_of
 from menagerie_scale.engine.candidates import changes, id_hashes, search_keys
 from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import values_of
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import ReadOptions
@@ -35,6 +36,7 @@ _LOOSE_ROWS = 1 << 20
 class Breakdown:
     def __init__(self, options: ByOptions, reading: ReadOptions) -> None:
         self._quantiles, self._decimal = options.quantiles, reading.decimal
+        self._has_instances = reading.instance is not None
         self._table = None
         if options.groups is not None:
             self._table = GroupTable(GroupOptions(**vars(options)), reading)
@@ -65,7 +67,11 @@ class Breakdown:
         by_search = [each._replace(codes=each.codes[trial.codes]) for each in groups]
         by_search += [_of_condition(job, source, trial, unlogged, each) for each in self._columns]
         if pseudonym:
-            by_search = [_concealed(each, trial, ids, pseudonym) for each in by_search]
+            people = trial.codes
+            if self._has_instances:
+                coded = people_of(ids)
+                ids, people = coded.dictionary, values_of(coded.indices)[people]
+            by_search = [_concealed(each, people, ids, pseudonym) for each in by_search]
         return {each.column: dict(_rates(found, each)) for each in by_search}
 
 
@@ -80,17 +86,16 @@ def _rates(found: Identified, groups: Membership) -> Iterator[tuple[str, GroupSe
 
 
 def _concealed(
-    groups: Membership, trial: SearchTrial, ids: pa.Array, pseudonym: Callable[[str], str]
+    groups: Membership, people: Array, ids: pa.Array, pseudonym: Callable[[str], str]
 ) -> Membership:
-    """A group's size is that of its subjects, however often each of them searches."""
-    members, places = np.unique(trial.codes << 8 | groups.codes, return_inverse=True)
-    by_member = groups._replace(
-        codes=members.astype(np.uint8),
+    """A group's size is that of its people, however often each of them searches."""
+    by_search = groups._replace(
+        people=people,
         title_holds_id=groups.title_holds_id or holds_id([groups.column], ids),
         names_hold_ids=groups.names_hold_ids or holds_id(groups.names, ids),
     )
-    (hidden,), _, _ = concealed([by_member], pseudonym)
-    return hidden._replace(codes=hidden.codes[places])
+    (hidden,), _, _ = concealed([by_search], pseudonym)
+    return hidden
 
 
 def _of_condition(
