@@ -1,5 +1,6 @@
 """The options that would let an audit go on, as a sample of the rows and the files nearby show."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -22,7 +23,6 @@ from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
-    IMPOSTOR,
     label_meaning,
     names_samples_apart,
 )
@@ -30,14 +30,18 @@ from menagerie_scale.io.rows.score_table import MOST_SCORE_COLUMNS
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
-from menagerie_scale.sources.pair_columns import PairColumns, plain_scores, sampled_cells
+from menagerie_scale.sources.pair_columns import (
+    PairColumns,
+    plain_scores,
+    sampled_cells,
+    sampled_score,
+)
 from menagerie_scale.sources.patterns import pattern_by_labels, pattern_by_scores
 from menagerie_scale.sources.samples import sample_columns
 from menagerie_scale.sources.side_tables import open_side_tables
 
 _LIKELY_TABLE = re.compile(r"(?i)[^.]+|[^.].*\.(txt|csv|tsv|lst|trl|parquet)(\.gz)?")
 _OTHER_KALDI_TABLE = re.compile(r"(spk|utt|reco)2(?!spk)")
-_STATUS = re.compile(r"(?i)status|code|err|fail|valid|success")
 _MOST_NEIGHBOURS = 32
 _SAMPLED_RUNS, _STEPS = 40, (0, 1, 2, 4, 8, 16, 32, 64)
 
@@ -66,28 +70,23 @@ class _Pairs:
         self.table, self.found = table, PairColumns(table, options, prefers_subjects=has_scores)
         self.sides = self.found.sides(has_scores=has_scores)
         self.scores = self.found.scores if has_scores else []
-        self.labels = labels = self.found.labels[:1]
-        if has_scores:
-            self.labels = labels = [at for at in labels if self._may_label_scores(at)]
+        labels = self.found.labels[:1]
+        if has_scores and self.found.labels_beside_scores is None:
+            labels = []
+        self.labels = labels
         columns = [*self.sides.pair, *labels, *self.scores[:1]]
         rows = [*zip(*(self.found.cells.get(at, []) for at in columns), strict=False)]
         self.rows = [row for row in rows if not labels or label_meaning(row[2]) != ATTACK]
         self.pairs = {frozenset(row[:2]) for row in self.rows}
         self.ids = {each for pair in self.pairs for each in pair}
 
-    def _may_label_scores(self, column: Column) -> bool:
-        """Beside scores, zeros and ones may also be a matcher's return codes."""
-        meanings = {*map(label_meaning, {*self.found.cells.get(column, [])})}
-        is_other = column in self.scores or _STATUS.search(self.table.title(column))
-        return meanings >= {GENUINE, IMPOSTOR} and not is_other
-
     @cached_property
     def pattern(self) -> str | None:
         if self.labels:
             labels = np.array([label_meaning(row[2]) == GENUINE for row in self.rows])
             return pattern_by_labels(*_sides_of(self.rows), labels)
-        rows = [row for row in self.rows if re.fullmatch(r"[-+]?\d+([.,]\d*)?(e.?\d+)?", row[-1])]
-        scores = np.array([float(row[-1].replace(",", ".")) for row in rows])
+        rows = [row for row in self.rows if not math.isnan(sampled_score(row[-1]))]
+        scores = np.array([sampled_score(row[-1]) for row in rows])
         differ = np.array([row[0] != row[1] for row in rows], np.bool_)
         # Equal ids are subjects, unless they outscore all others as a sample does with itself.
         equal, others = scores[~differ], scores[differ]
@@ -112,9 +111,9 @@ def _advice(
     scored: Sequence[Table], named: Sequence[Table], options: ReadOptions, runtime: Runtime
 ) -> Advice:
     table, advice, own, key = scored[0], Advice(), None, None
-    if plain_scores(table) is None:
+    if not PairColumns(table, options).lacks_ids:
         own = _Pairs(table, options, has_scores=True)
-        if not 0 < len(own.scores) <= MOST_SCORE_COLUMNS:
+        if not own.scores or (len(own.scores) > MOST_SCORE_COLUMNS and not own.labels):
             return advice
     neighbours = []
     if own is None or not own.has_subjects:
@@ -258,6 +257,9 @@ def _name_columns(advice: Advice, own: _Pairs, has_key: bool, has_samples: bool)
             advice.add(f"If {reference} is not the enrolment, exchange the first two options.")
     if others or not (has_key or usual_columns(table, "score")):
         columns["score"] = score
+    # The labels check the subjects, and mark the attacks.
+    if not has_key and (label := own.found.true_labels) is not None:
+        columns["label"] = label
     if others:
         advice.add(f"The score may also be {table.describe_column(others[0])}.")
     elif not table.has_header and len(table.names) in (4, 5) and not own.found.labels:

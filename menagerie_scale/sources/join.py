@@ -4,9 +4,10 @@ Only hashes are shuffled. The scores end up in scratch in the order of the wante
 then read again, in the same order, with their scores beside them. So they keep all their columns.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
@@ -51,6 +52,22 @@ class StoredScores:
     name: str
     first: int
     rows: int
+    sides: "_Sides | None"
+    digest: int
+    """Of the partition's pairs in their order, if it has `sides`."""
+
+    def in_same_order(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Pass the partition's batches on, and stop if they came in another order for the join."""
+        digest = 0
+        for rows in _numbered(0, batches):
+            if self.sides:
+                digest += self.sides.digest(rows)[1]
+            yield rows.batch
+        if digest % _WORDS != self.digest:
+            raise InputError(
+                f"{self.name}: its rows come in another order each time that it is computed, so "
+                "they cannot be joined. Call its `persist` first, or write it to Parquet."
+            )
 
     def beside(
         self, items: Iterator[Item], rows_of: Callable[[Item], int]
@@ -77,6 +94,10 @@ class StoredScores:
             reads.append((self.files[at], [(offset, target)]))
         read_scratch(self.folder, reads)
         return scores
+
+
+class TwoScores(InputError):
+    pair: str
 
 
 class Joined(NamedTuple):
@@ -141,6 +162,13 @@ class _Sides(NamedTuple):
                 mix_in(by_side[-1], hashes_of(getattr(batch, name)))
         return by_side[0] + by_side[1], by_side[0]
 
+    def digest(self, rows: "_Rows") -> tuple[int, int]:
+        """Return the sum of the pairs' hashes, and that sum weighted by their rows from 1."""
+        words, checks = self.hashes(rows.batch)
+        mix_in(words, checks)
+        weights = np.arange(rows.first + 1, rows.first + 1 + len(words), dtype=np.uint64)
+        return int(words.sum()), int(words @ weights)
+
 
 class _Rows(NamedTuple):
     """A batch that knows where it stands."""
@@ -173,39 +201,40 @@ def _numbered(part: int, batches: Iterator[Batch]) -> Iterator[_Rows]:
 
 
 class _Counts(NamedTuple):
-    rows_by_part: Array
+    rows_by_part: Counter[int]
+    digests_by_part: Counter[int]
     digest: int
     """Equal for two sources that have the same pairs in the same order, however partitioned."""
+    sides: _Sides | None
 
     @property
     def rows(self) -> int:
-        return int(self.rows_by_part.sum())
+        return self.rows_by_part.total()
 
 
 @dataclass
 class _Tally(Aggregation[_Counts]):
     phase = "Joining"
     sides: _Sides | None
-    """Without them there is no digest."""
+    """Without them the digests are 0."""
 
     def empty(self) -> list[tuple[int, int, int, int]]:
         return []
 
     def chunk(self, batches: list[tuple[int, int, int, int]], rows: _Rows) -> None:
-        total = weighted = 0
-        if self.sides:
-            words = np.add(*self.sides.hashes(rows.batch))
-            total, weighted = int(words.sum()), int(words @ np.arange(len(words), dtype=np.uint64))
+        total, weighted = self.sides.digest(rows) if self.sides else (0, 0)
         batches.append((rows.part, len(rows.score), total, weighted))
 
     def finalize(self, batches: list[tuple[int, int, int, int]]) -> _Counts:
-        rows_by_part = np.zeros(batches[-1][0] + 1 if batches else 0, np.int64)
+        sizes: Counter[int] = Counter()
+        digests: Counter[int] = Counter()
         digest = before = 0
         for part, rows, total, weighted in batches:
-            rows_by_part[part] += rows
-            digest += weighted + (before + 1) * total
+            digest += weighted + (before - sizes[part]) * total
+            digests[part] = (digests[part] + weighted) % _WORDS
+            sizes[part] += rows
             before += rows
-        return _Counts(rows_by_part, digest % _WORDS)
+        return _Counts(sizes, digests, digest % _WORDS, self.sides)
 
 
 _Files = list[tuple[str, int]]
@@ -254,19 +283,17 @@ def _stored(
     job: Job, wanted: Source, offered: Source, counts: _Counts, files: _Files
 ) -> list[StoredScores]:
     starts = np.array([0, *accumulate(rows for _, rows in files)])
-    names = [name for name, _ in files]
-    whole = StoredScores(
-        job.scratch, np.dtype(offered.score_type), names, starts, wanted.name, 0, 0
-    )
-    sizes = _sizes(counts, wanted)
-    firsts = np.cumsum(sizes) - sizes
-    return [replace(whole, first=int(f), rows=int(n)) for f, n in zip(firsts, sizes, strict=True)]
-
-
-def _sizes(counts: _Counts, wanted: Source) -> Array:
-    """Return the rows of each wanted partition. Those come first among any that were counted."""
-    parts = len(wanted.partitions)
-    return np.pad(counts.rows_by_part, (0, parts))[:parts]
+    names, dtype = [name for name, _ in files], np.dtype(offered.score_type)
+    stored, first = [], 0
+    for at, part in enumerate(wanted.partitions):
+        rows = counts.rows_by_part[at]
+        # A file keeps its order, but a Dask DataFrame that was shuffled or merged need not.
+        check = (counts.sides, counts.digests_by_part[at]) if part.inputs else (None, 0)
+        stored.append(
+            StoredScores(job.scratch, dtype, names, starts, wanted.name, first, rows, *check)
+        )
+        first += rows
+    return stored
 
 
 def _join_in_order(job: Job, wanted: Source, offered: Source, sides: _Sides) -> Joined | None:
@@ -304,8 +331,10 @@ def _join_by_shuffle(
     parts = [*wanted.partitions, *offered.partitions]
     keying = partial(_by_pair, sides, len(wanted.partitions))
     writing = Shuffle.planned(job, keying, sum(part.rows for part in parts), width=24)
-    counts, runs = groupby(job, _Numbered(parts), Together(_Tally(None), writing))
-    by_pair, sizes = writing.shuffled(job, runs), _sizes(counts, wanted)
+    tally = _Tally(sides if any(part.inputs for part in wanted.partitions) else None)
+    counts, runs = groupby(job, _Numbered(parts), Together(tally, writing))
+    by_pair = writing.shuffled(job, runs)
+    sizes = np.array([counts.rows_by_part[at] for at in range(len(wanted.partitions))], np.int64)
     rows, firsts = int(sizes.sum()), np.cumsum(sizes) - sizes
     matching = _Matching(firsts, offered.name, offered.score_type, either_way, offered.symmetric)
     found, by_place = _match(job, by_pair, matching, rows)
@@ -469,11 +498,13 @@ def _contradiction(
     row = place % (1 << _ROW_BITS)
     naming = task(_name_pair, *part.inputs, read=part.read, row=row, sides=sides)
     (pair,) = job.runtime.compute("Finding the pair", [naming])
-    return InputError(
+    error = TwoScores(
         f"{offered.name}: the pair {pair} has two scores, {one!r} and {other!r}, so it is unclear "
         f"which belongs to its row in {wanted.name}. Keep one of them or, if a column tells "
         "several matchers apart, choose one with --where."
     )
+    error.pair = pair
+    return error
 
 
 def _name_pair(*inputs: Any, read: Callable[..., Any], row: int, sides: _Sides) -> str:

@@ -1,5 +1,6 @@
 """The columns of a list of pairs, such as a key: by the options, by name, or by what they hold."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -7,6 +8,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
@@ -17,6 +19,7 @@ from menagerie_scale.io.columns import (
     has_usual_name,
     names_subjects,
     only_column,
+    simplified,
     usual_columns,
 )
 from menagerie_scale.io.rows.comparisons import (
@@ -39,7 +42,13 @@ SAMPLED_ROWS = 1 << 14
 _MOST_COLUMNS = 32
 _MOST_LABELS = 32
 _MOST_DEVICES = 8
+_MOST_UNNAMED = 4
+"""The columns of scores without ids: an index, a kind of trial, a label and the score."""
 _WHOLE_NUMBER = re.compile(r"\d+(\.0)?")
+_NO_TRUTH = re.compile(r"(?i)status|code|err|fail|valid|success|verified|predict|accept")
+_SURE_LABEL = re.compile(r"(?i)target|genuine|impost|spoof|attack")
+_LIKELY_LABEL = re.compile(r"(is)?(actuals?|decision|genuine|mated?|same|target|ytrue)")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?")
 _ROLE_WORDS = {
     "probe": re.compile(r"(?i)test|probe|query|verif|segment"),
     "reference": re.compile(r"(?i)enrol|gallery|ref|model|train"),
@@ -59,6 +68,10 @@ def sampled_cells(table: Table) -> dict[Column, list[str]]:
                 for column, array in zip(cells.values(), chunk.fields, strict=True):
                     column += cell_texts(array, "a column").to_pylist()
     return cells
+
+
+def sampled_score(cell: str) -> float:
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
 
 
 def plain_scores(table: Table) -> int | None:
@@ -117,10 +130,12 @@ class PairColumns:
         if "label" in self.given:
             return [self.given["label"]]
         table, likelihoods = self.table, {}
+        if len(table.names) < 3 and not any(map(pa.types.is_floating, table.types)):
+            return []
         for at, cells in self.cells.items():
             counts, title = Counter(cells), table.title(at)
             is_taken = at in self.given.values() or has_usual_name(title, "score")
-            if is_taken or len(counts) > _MOST_LABELS or len(table.names) < 3:
+            if is_taken or len(counts) > _MOST_LABELS:
                 continue
             meanings = {label_meaning(cell) for cell in counts}
             unknown = sum(n for cell, n in counts.items() if label_meaning(cell) == UNKNOWN)
@@ -144,6 +159,54 @@ class PairColumns:
             return [at for at in found if len(found) == 1 or at not in self.labels] or found
         integers: list[Column] = [at for at, kind in free if pa.types.is_integer(kind)]
         return [at for at in integers if at not in self.labels][-1:]
+
+    @cached_property
+    def labels_beside_scores(self) -> Column | None:
+        """Here, zeros and ones may also be a matcher's return codes."""
+        for at in self.labels[:1]:
+            meanings = {*map(label_meaning, {*self.cells.get(at, [])})}
+            is_other = at in self.scores or _NO_TRUTH.search(self.table.title(at))
+            if len(meanings - {UNKNOWN}) > 1 and not is_other:
+                return at
+        return None
+
+    @cached_property
+    def true_labels(self) -> Column | None:
+        """The same, unless they may be a flag of some other kind, or the matcher's decisions."""
+        table = self.table
+        if table.is_computed:
+            return next(iter(usual_columns(table, "label")), None)
+        label = self.labels_beside_scores
+        if label is None or not self.scores:
+            return None
+        cells, title = self.cells[label], table.title(label)
+        if has_usual_name(title, "label") or any(map(_SURE_LABEL.search, cells)):
+            return label
+        if table.has_header and not _LIKELY_LABEL.fullmatch(simplified(title)):
+            return None
+        scores = np.array([sampled_score(cell) for cell in self.cells[self.scores[0]]])
+        is_genuine = np.array([label_meaning(cell) == GENUINE for cell in cells])
+        genuine, impostor = (scores[rows & ~np.isnan(scores)] for rows in (is_genuine, ~is_genuine))
+        if not len(genuine) or not len(impostor):
+            return None
+        # Labels go with the scores, but only decisions follow from a threshold.
+        lower, upper = sorted((genuine, impostor), key=np.median)
+        is_related = np.median(upper) > np.quantile(lower, 0.75)
+        return label if is_related and lower.max() >= upper.min() else None
+
+    @cached_property
+    def lacks_ids(self) -> bool:
+        """Whether it has only scores, perhaps with labels and a kind of trial, as ASVspoof's."""
+        if plain_scores(self.table) is not None:
+            return True
+        if (
+            len(self.table.names) > _MOST_UNNAMED
+            or self.table.is_computed
+            or self.true_labels is None
+        ):
+            return False
+        others = self._ids([*self.labels, *self.scores])
+        return len(others) < 2 and all(len({*self.cells[at]}) <= _MOST_LABELS for at in others)
 
     def sides(self, *, has_scores: bool, reference_first: bool = True) -> Sides:
         """Keys and the scores that go with them usually name the enrolment first."""
@@ -227,7 +290,15 @@ class PairColumns:
     def _named(self, part: str, usual: str, found: dict[str, Column]) -> dict[str, Column]:
         columns = usual_columns(self.table, usual, [*found.values(), *self.given.values()])
         column = only_column(self.table, columns, part)
-        return {} if column is None else {part: column}
+        return {} if column is None or self._names_the_matcher(column) else {part: column}
+
+    def _names_the_matcher(self, column: Column) -> bool:
+        """DeepFace's `model` holds VGG-Face, and other toolkits' the enrolment."""
+        if simplified(self.table.title(column)) != "model":
+            return False
+        varied = [at for at in self._ids([]) if len({*self.cells[at]}) > _MOST_DEVICES]
+        texts = [at for at in varied if not all(map(str.isdecimal, self.cells[at]))]
+        return column not in varied and len(texts) >= 2
 
     def _ids(self, taken: list[Column]) -> list[Column]:
         """Leave out pandas' index, and the one or two words of a sex or a channel."""

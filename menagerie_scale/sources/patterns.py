@@ -29,7 +29,10 @@ _GENUINE_LIKE = 0.4
 
 
 def groupings(ids: pa.Array) -> dict[str, Array]:
-    """For each usual pattern that gathers distinct ids into subjects, each id's subject code."""
+    """For each usual pattern that gathers distinct ids into subjects, each id's subject code.
+
+    The finest come first, to win ties: a list of pairs may never compare Ann_Lee with Ann_Roe.
+    """
     patterns = list(_PATTERNS)
     if "\\" in ids[0].as_py():
         patterns = [p.replace("[^/", r"[^/\\").replace(")/", r")[/\\]") for p in patterns]
@@ -39,7 +42,7 @@ def groupings(ids: pa.Array) -> dict[str, Array]:
             coded = subjects_in(ids, pattern, "the ids").dictionary_encode()
             if 1 < len(coded.dictionary) < len(ids):
                 found[pattern] = values_of(coded.indices)
-    return found
+    return dict(sorted(found.items(), key=lambda item: -item[1].max()))
 
 
 def best_by_ranks(patterns: Sequence[str], rows: Array, rank_sums: Array, total: int) -> str | None:

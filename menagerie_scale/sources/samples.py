@@ -22,6 +22,7 @@ from menagerie_scale.io.columns import (
 )
 from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.model import Batch, Samples, Source
+from menagerie_scale.io.rows.channels import channel_column, with_channel
 from menagerie_scale.io.rows.comparisons import SIDES, make_instances_subjects
 from menagerie_scale.io.rows.where import cell_texts
 from menagerie_scale.io.spelling import loosened, whole_numbers
@@ -168,6 +169,8 @@ def read_samples(tables: Sequence[Table], options: ReadOptions, budget: Budget) 
     if not size:
         raise InputError(f"{first.name}: has no rows. Give a table with a row for each sample.")
     cells = dict(zip(fields, map(pa.concat_arrays, zip(*chunks, strict=True)), strict=True))
+    for channel in channel_column(first, sample).values():
+        cells[sample] = as_text(with_channel(cells[sample], cells[channel]))
     distinct = cells[sample].dictionary_encode()
     codes = values_of(distinct.indices)
     _, first_rows = np.unique(codes, return_index=True)
@@ -185,7 +188,8 @@ def read_samples(tables: Sequence[Table], options: ReadOptions, budget: Budget) 
         columns[name] = cell_texts(
             pc.if_else(from_numpy(has_value), values, pa.nulls(len(values), values.type)), name
         )
-    samples = SampleTable(first.name, distinct.dictionary, None, columns)
+    name = first.name if len(tables) == 1 else f"{first.name} (and {len(tables) - 1} more)"
+    samples = SampleTable(name, distinct.dictionary, None, columns)
     if subject is None:
         return samples
     subjects = loosened(cells[subject]) if options.loose_ids else cells[subject]

@@ -1,80 +1,110 @@
 """--trials: the rows of a key, each with the score that belongs to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
-from menagerie_scale.io import layouts
-from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.io.columns import (
-    describe_table,
+    FurtherOptions,
+    further_columns,
     has_column,
     listed,
     only_column,
-    polarity_named_by,
 )
-from menagerie_scale.io.combining import combine
 from menagerie_scale.io.ids import Speller, id_cleaner
-from menagerie_scale.io.model import Batch, Origin, Partition, Source
-from menagerie_scale.io.numbers import FloatType, Marker, float_rows, float_type
-from menagerie_scale.io.rows.comparisons import SAMPLES, SIDES, comparisons, uniform_runs
-from menagerie_scale.io.table import Chunk, Table, converted
-from menagerie_scale.options import CONDITION, ReadOptions
-from menagerie_scale.sources.join import (
-    Joined,
-    StoredScores,
-    first_batch,
-    join_by_position,
-    join_scores,
+from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.rows.channels import channel_column, with_channel
+from menagerie_scale.io.rows.comparisons import (
+    SAMPLES,
+    SIDES,
+    column_names,
+    comparisons,
+    uniform_runs,
 )
-from menagerie_scale.sources.pair_columns import PairColumns, Sides, plain_scores
+from menagerie_scale.io.table import Chunk, Column, Table, converted
+from menagerie_scale.options import CONDITION, ReadOptions
+from menagerie_scale.sources.join import Joined, first_batch, join_by_position, join_scores
+from menagerie_scale.sources.joined_key import JoinedColumn, join_texts, with_columns
+from menagerie_scale.sources.offered_scores import (
+    is_score_table,
+    lacks_ids,
+    offer_of_arrays,
+    offer_of_tables,
+    offer_without_ids,
+    origins_of,
+)
+from menagerie_scale.sources.pair_columns import PairColumns
 from menagerie_scale.text import plural
 
-_WHOLE_LABEL = "^.+$"
 _OF_THE_SCORES = ("score", "metric", "features", "gallery", "probe_ids", "reference_ids")
 
 
 def plan_trials(
-    job: Job, keys: Sequence[Table], tables: Sequence[Table], options: ReadOptions
+    job: Job,
+    keys: Sequence[Table],
+    tables: Sequence[Table],
+    options: ReadOptions,
+    filters_first: bool = True,
 ) -> list[Source]:
-    """Join the scores in `tables` to the key's files, and plan to read those as score tables."""
+    """Join the scores in `tables` to the key's files, and plan to read those as score tables.
+
+    With `filters_first`, --where applies to a column of the scores before the join.
+    """
     key = keys[0]
     if not tables:
         raise InputError(f"{key.name}: is the key, and there are no scores. Name their file too.")
-    by_position = all(plain_scores(table) is not None for table in tables)
-    of_key, of_scores = _shared_out(options, key, tables[0], by_position)
+    by_position = lacks_ids(tables, options)
+    of_key, of_scores = _shared_out(options, key, tables[0], by_position, filters_first)
     found = PairColumns(key, of_key)
     label = only_column(key, found.labels, "label")
     sides = found.sides(has_scores=False)
+    channel = channel_column(key, sides.pair[0])
     if by_position:
-        offered = _plain_scores(keys, tables, options.missing_score)
-        joined = join_by_position(job, _pairs_of(keys, sides), offered)
+        _refuse_several_files(keys, tables)
+        offer = offer_without_ids(tables[0], options)
+    elif is_score_table(tables, of_scores):
+        offer = offer_of_tables(tables, of_scores, sides, bool(channel))
     else:
-        offered, own = _scores_with_ids(job, tables, of_scores, sides)
-        sides = sides.following(own)
-        wanted = _pairs_of(keys, sides)
-        joined = join_scores(job, wanted, offered, either_way=options.sample_ids != "separate")
-        if joined.unscored == joined.rows:
-            raise _nothing_joined(wanted, offered)
-        if joined.is_reversed and own.are_stated and not sides.are_stated:
-            sides = sides.exchanged()
-    columns = {**sides.columns, "score": len(key.names)}
+        offer = offer_of_arrays(tables, of_scores, job.runtime)
+    sides, offered = sides.following(offer.sides or sides), offer.scores
+
+    wanted = _pairs_of(keys, [*sides.pair, *channel.values()] if offer.has_channel else sides.pair)
+    join = partial(join_scores, job, wanted, either_way=options.sample_ids != "separate")
+    if by_position:
+        join = partial(join_by_position, job, wanted)
+    joined = join(offered)
+    if joined.unscored == joined.rows:
+        raise _nothing_joined(wanted, offered)
+    if joined.unscored and of_scores.where:
+        # A trial that --where leaves out has not failed. But if the column tells matchers apart,
+        # all the scores cannot be joined, and one that the chosen matcher lacks is a failure.
+        with suppress(InputError):
+            return plan_trials(job, keys, tables, options, filters_first=False)
+    if joined.is_reversed and offer.sides and offer.sides.are_stated and not sides.are_stated:
+        sides = sides.exchanged()
+
+    added = {"score": JoinedColumn(joined.scores)}
+    columns = {**sides.columns, **channel, "score": len(key.names)}
     if label is not None:
         columns["label"] = label
-    stored = iter(joined.scores)
-    scored = [_ScoredKey.of(each, stored) for each in keys]
+    # The scores' labels check the key's or, if every trial has one, stand in for them.
+    is_checked = label is not None and "label_conflicts" not in options.accept
+    if offer.label and (is_checked or (label is None and not joined.unscored)):
+        columns["second_label" if is_checked else "label"] = len(key.names) + 1
+        added[f"that in {offered.name}"] = join_texts(job, offered, offer.label, join)
+    further = {n for given in of_scores.further for n in offered.further_columns.get(given, ())}
+    added |= {name: join_texts(job, offered, name, join) for name in sorted(further)}
+
     how = "by position" if by_position else "by their ids"
     findings = (*offered.findings, *_findings(joined))
-    sources = (comparisons(run, columns, of_key) for run in uniform_runs(scored))
+    sources = (comparisons(run, columns, of_key) for run in uniform_runs(with_columns(keys, added)))
     return [
         replace(
             source,
@@ -91,9 +121,9 @@ def plan_trials(
 
 
 def _shared_out(
-    options: ReadOptions, key: Table, scores: Table, by_position: bool
-) -> tuple[ReadOptions, ReadOptions]:
-    """Return the options for the key, and those for the scores, of which only ids are wanted."""
+    options: ReadOptions, key: Table, scores: Table, by_position: bool, filters_first: bool
+) -> tuple[ReadOptions, FurtherOptions]:
+    """Return the options for the key, and those for the scores."""
     of_key: dict[str, Any] = dict.fromkeys(_OF_THE_SCORES)
     of_scores: dict[str, Any] = dict.fromkeys(["label", "instance", "subject_pattern", "samples"])
     for part in (*SIDES, *SAMPLES):
@@ -105,95 +135,60 @@ def _shared_out(
         elif not has_column(scores, given):
             of_scores[part] = None
 
-    def is_of_scores(condition: str) -> bool:
-        match = CONDITION.fullmatch(condition)
-        name = match["column"].strip("'\"") if match else ""
-        return not (name == "score" or has_column(key, name)) and has_column(scores, name)
-
-    of_scores["where"] = [each for each in options.where if is_of_scores(each)]
-    of_key["where"] = [each for each in options.where if not is_of_scores(each)]
-    return replace(options, **of_key), replace(options, **of_scores, loose_ids=False)
-
-
-def _origins(tables: Sequence[Table]) -> list[Origin]:
-    """Name the tables for the messages of a join, at the places that their partitions state."""
-    return [Origin(tables[0].name, None)] * (1 + max(table.origin for table in tables))
-
-
-def _pairs_of(keys: Sequence[Table], sides: Sides) -> Source:
-    titles = [keys[0].describe_column(column) for column in sides.pair]
-    parts = [
-        part.through(partial(_pairs, titles)) for key in keys for part in key.slices(sides.pair)
-    ]
-    if not parts:
-        raise InputError(f"{keys[0].name}: holds no trials. Check that it is the right key.")
-    return Source(parts, np.float32, " and ".join(reversed(titles)), _origins(keys))
+    tested = {each: _tested_column(each) for each in options.where}
+    in_scores = {
+        condition: name
+        for condition, name in tested.items()
+        if name != "score" and not has_column(key, name) and has_column(scores, name)
+    }
+    of_scores["where"] = list(in_scores) if filters_first else []
+    of_key["where"] = [each for each in tested if each not in of_scores["where"]]
+    further = list(options.further) if isinstance(options, FurtherOptions) else []
+    if not filters_first:
+        further += in_scores.values()
+    names = column_names(key).values()
+    of_scores["further"] = tuple(
+        name for name in further if not name.isdecimal() and not further_columns(names, name)
+    )
+    of_scores["loose_ids"] = False
+    return replace(options, **of_key), FurtherOptions(**vars(options) | of_scores)
 
 
-def _pairs(titles: Sequence[str], chunks: Iterator[Chunk]) -> Iterator[Batch]:
-    cleaners, speller = list(map(id_cleaner, titles)), Speller(loose=False)
-
-    def batch(chunk: Chunk) -> Batch:
-        cells = zip(SIDES, cleaners, chunk.fields, strict=True)
-        probes, references = (speller(side, clean(ids)) for side, clean, ids in cells)
-        return Batch(np.zeros(chunk.rows, np.float32), probes, references)
-
-    return converted(batch, chunks)
+def _tested_column(condition: str) -> str:
+    match = CONDITION.fullmatch(condition)
+    return match["column"].strip("'\"") if match else ""
 
 
-def _plain_scores(keys: Sequence[Table], tables: Sequence[Table], missing: Marker) -> Source:
+def _refuse_several_files(keys: Sequence[Table], tables: Sequence[Table]) -> None:
     for files in (tables, keys):
         if len(files) > 1:
             raise InputError(
                 f"{files[0].name} and {files[1].name}: scores without ids are joined by position, "
                 "and several files have no sure order. Name one file of scores and one key."
             )
-    table, column = tables[0], plain_scores(tables[0]) or 0
-    score_type = float_type(tables, [column])
-    as_batches = partial(converted, partial(_without_ids, score_type, missing))
-    parts = [part.through(as_batches) for part in table.slices([], [column])]
-    named = polarity_named_by(table.title(column))
-    return Source(parts, score_type, table.kind, _origins(tables), named_polarity=named)
 
 
-def _without_ids(score_type: FloatType, missing: Marker, chunk: Chunk) -> Batch:
-    return Batch(float_rows(chunk.numbers, score_type, missing, 1).ravel(), None, None)
+def _pairs_of(keys: Sequence[Table], columns: Sequence[Column]) -> Source:
+    """The columns are the probe's, the reference's, and perhaps the probe's channel."""
+    titles = [keys[0].describe_column(column) for column in columns]
+    parts = [part.through(partial(_pairs, titles)) for key in keys for part in key.slices(columns)]
+    if not parts:
+        raise InputError(f"{keys[0].name}: holds no trials. Check that it is the right key.")
+    return Source(parts, np.float32, f"{titles[1]} and {titles[0]}", origins_of(keys))
 
 
-def _scores_with_ids(
-    job: Job, tables: Sequence[Table], options: ReadOptions, of_key: Sides
-) -> tuple[Source, Sides]:
-    """Return scores whose "subjects" are the ids of the key, and the columns of those."""
-    if layouts.layout_of(tables, options) not in ("table", "bob"):
-        # With a pattern, the labels of a matrix or of vectors become sample ids.
-        labelled = replace(options, subject_pattern=_WHOLE_LABEL)
-        source = combine(layouts.plan(tables, labelled, job.runtime), _origins(tables))
-        return replace(
-            source,
-            partitions=[part.through(_by_samples) for part in source.partitions],
-            description=source.description.replace(f", subjects by '{_WHOLE_LABEL}'", ""),
-        ), of_key
-    sources = []
-    for _, alike in groupby(tables, attrgetter("names", "types")):
-        first, *others = alike
-        found = PairColumns(first, options)
-        if (score := only_column(first, found.scores, "score")) is None:
-            raise InputError(
-                f"{first.name}: has no scores to join to the key. Name just the file of scores, "
-                f"or their column with --score. {describe_table(first)}"
-            )
-        sides = found.sides(has_scores=True).following(of_key)
-        columns = {**dict(zip(SIDES, sides.pair, strict=True)), "score": score}
-        description = f"{first.kind}: score = {first.title(score)}"
-        description += "".join(f", where {condition}" for condition in options.where)
-        runs = (comparisons(run, columns, options) for run in uniform_runs([first, *others]))
-        sources += [replace(source, description=description) for source in runs]
-    return combine(sources, _origins(tables)), sides
+def _pairs(titles: Sequence[str], chunks: Iterator[Chunk]) -> Iterator[Batch]:
+    cleaners, speller = list(map(id_cleaner, titles)), Speller(loose=False)
 
+    def batch(chunk: Chunk) -> Batch:
+        cells = zip(cleaners, chunk.fields, strict=True)
+        probes, references, *channels = (clean(ids) for clean, ids in cells)
+        if channels:
+            probes = with_channel(probes, *channels)
+        scores = np.zeros(chunk.rows, np.float32)
+        return Batch(scores, speller("probe", probes), speller("reference", references))
 
-def _by_samples(batches: Iterator[Batch]) -> Iterator[Batch]:
-    for batch in batches:
-        yield batch._replace(probe=batch.probe_sample, reference=batch.reference_sample)
+    return converted(batch, chunks)
 
 
 def _nothing_joined(wanted: Source, offered: Source) -> InputError:
@@ -215,51 +210,9 @@ def _findings(joined: Joined) -> Iterator[Finding]:
     if joined.unscored:
         message = (
             f"{joined.unscored:,} of the key's {joined.rows:,} trials found no score. Such a "
-            "trial counts as a failed comparison."
+            "trial counts as a failed comparison, unless it is left out for another reason."
         )
         yield Finding("trials_without_score", message, changes_answer=False)
     if joined.unused:
         message = f"The audit leaves out {plural(joined.unused, 'score')} that no trial asks for."
         yield Finding("scores_without_trial", message, changes_answer=False)
-
-
-@dataclass(kw_only=True)
-class _ScoredKey(Table):
-    """A file of the key, with the scores as a last column."""
-
-    key: Table
-    scores: list[StoredScores]
-    """For each of its slices."""
-
-    @classmethod
-    def of(cls, key: Table, stored: Iterator[StoredScores]) -> "_ScoredKey":
-        scores = list(islice(stored, len(key.slices([0]))))
-        names = key.names if key.has_header else [""] * len(key.names)
-        kind = pa.from_numpy_dtype(scores[0].dtype) if scores else pa.float32()
-        return cls(
-            name=key.name,
-            kind=key.kind,
-            names=(*names, "score"),
-            types=[*key.types, kind],
-            first_row=key.first_row,
-            keys=key.keys,
-            key=key,
-            scores=scores,
-        )
-
-    def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
-        stored = [at for at in fields if at < len(self.key.names)] or [0]
-        places = [stored.index(at) if at in stored else len(stored) for at in fields]
-        parts = zip(self.key.stored_slices(stored, []), self.scores, strict=True)
-        return [
-            replace(part.through(partial(_with_scores, scores, places)), rows=scores.rows)
-            for part, scores in parts
-        ]
-
-
-def _with_scores(
-    stored: StoredScores, places: Sequence[int], chunks: Iterator[Chunk]
-) -> Iterator[Chunk]:
-    for chunk, scores in stored.beside(chunks, attrgetter("rows")):
-        columns = [*chunk.fields, from_numpy(scores)]
-        yield Chunk([columns[at] for at in places], columns[-1:], chunk.place)

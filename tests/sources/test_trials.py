@@ -1,11 +1,14 @@
 """Keys, tables of samples, labels without subjects, and the advice that leads to them."""
 
+import itertools
+import re
 import shlex
 from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
@@ -14,6 +17,7 @@ from menagerie_scale.cli import menagerie
 from menagerie_scale.engine.job import open_job
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions
 from menagerie_scale.sources.opening import open_scores
+from menagerie_scale.sources.patterns import pattern_by_labels
 from tests.sources.helpers import assert_same_audit, refused
 
 SAMPLES = pd.DataFrame(
@@ -93,6 +97,7 @@ def rows_in(frame):
         ("enrol test bit", False, "test enrol bit score", SHUFFLED),
         ("enrol test", False, "enrol test score", SHUFFLED),
         ("enrol side test label", False, "score", TRIALS),
+        ("enrol test side label", False, "side label score", TRIALS),
         ("enrol test side label yes", "modelid segmentid side targettype phone", "score", TRIALS),
         ("test enrol label", "segmentid modelid targettype", "enrol test score", SHUFFLED),
     ],
@@ -100,7 +105,7 @@ def rows_in(frame):
 def test_keys_as_toolkits_write_them(key, header, scores, order):
     frame = TRIALS.assign(side="a", yes=np.where(TRIALS.score > 1, "Y", "N"))
     save("key", frame, key, header and header.split(), sep="\t")
-    found = read(save("scores", order, scores), trials="key", samples="utt2spk")
+    found = read(save("scores", order.assign(side="a"), scores), trials="key", samples="utt2spk")
     assert found == (rows_in(TRIALS), {})
 
 
@@ -186,6 +191,86 @@ def test_the_options_reach_the_key_or_the_scores():
     save("key", TRIALS, "test enrol label")
     scores = save("scores", SHUFFLED, "test enrol score")
     assert read(scores, probe=1, reference=2, trials="key", samples="utt2spk")[0] == rows_in(TRIALS)
+
+
+def test_the_scores_own_columns_serve_where_and_by():
+    frame = TRIALS.assign(mic=np.where(np.arange(len(TRIALS)) % 3, "far", "near"))
+    scores = frame[:0:-1][["enrol", "test", "mic", "score"]]
+    options = {"trials": TRIALS[["enrol", "test", "label"]], "samples": "utt2spk"}
+    scores["same_phone"] = (frame.bit == 1) & (frame.mic == "far")
+    assert read(scores, where="mic == far", **options)[0] == rows_in(frame[frame.mic == "far"])
+    rates = ms.audit(scores, by="mic", **options).conditions["mic"].rates
+    for mic, bits in frame[1:].groupby("mic").bit:
+        assert (rates[mic].genuine, rates[mic].impostor) == (sum(bits == 1), sum(bits == 0))
+
+
+def test_the_scores_own_labels_must_agree_with_the_key():
+    options = {"trials": save("key", TRIALS, "enrol test label"), "samples": "utt2spk"}
+    wrong = TRIALS.assign(bit=TRIALS.bit ^ (TRIALS.index == 77), decision=TRIALS.score > 1)
+    for order, columns in [(wrong[::-1], "enrol test score bit"), (wrong, "bit score")]:
+        with refused("key, line 78", "the scores' own label"):
+            read(save("scores", order, columns), **options)
+        assert read("scores", accept="label_conflicts", **options)[0] == rows_in(TRIALS)
+    with refused("key, line 78"):
+        frame = wrong[["enrol", "test", "score"]].assign(label=wrong.bit)
+        ms.audit(dd.from_pandas(frame, 2), **options)
+    for other in (wrong.decision, wrong.index % 2):
+        scores = save("scores", wrong.assign(other=other), "enrol test other score")
+        assert read(scores, **options)[0] == rows_in(TRIALS)
+    with refused("two rows that differ in column 4"):
+        read(save("scores", pd.concat([TRIALS, wrong]), "enrol test score bit"), **options)
+
+
+def test_the_two_sides_of_a_segment_are_two_samples():
+    places = {name: at for at, name in enumerate(np.sort(SAMPLES["sample"]))}
+    frame = TRIALS.assign(
+        modelid=TRIALS.enrol_subject,
+        segmentid=[f"s{places[name] // 2}" for name in TRIALS.test],
+        side=["ab"[places[name] % 2] for name in TRIALS.test],
+    ).drop_duplicates(["modelid", "test"])
+    named = frame.assign(
+        enrol=frame.modelid, test=frame.segmentid + frame.side.map({"a": "", "b": ":b"})
+    )
+    owners = frame[["segmentid", "side", "test_subject"]].rename(columns={"test_subject": "spk"})
+    key = frame[["modelid", "segmentid", "side", "label"]]
+    scores = frame[["modelid", "segmentid", "side", "score"]]
+    assert read(scores[::-1], trials=key, samples=owners) == (rows_in(named), {})
+    assert read(scores, probe="segmentid", samples=owners) == (rows_in(named), {})
+
+
+def test_a_frame_whose_rows_move_is_not_fused():
+    frame = TRIALS.rename(columns={"enrol": "enrol_sample", "test": "test_sample"})
+    seeds = itertools.count()
+    steady = dd.from_pandas(frame, 2)
+    moving = steady.map_partitions(
+        lambda part: part.sample(frac=1, random_state=next(seeds)), meta=steady._meta
+    )
+    other = frame.assign(score=frame.score + np.cos(frame.index))
+    assert ms.audit(ms.fuse(steady, other)).counts.genuine == 120
+    with refused("come in another order"):
+        ms.audit(ms.fuse(moving, other))
+
+
+def test_the_smallest_group_under_pseudonyms_counts_people_and_not_fingers():
+    person, finger, other, shot = np.indices((24, 2, 24, 2)).reshape(4, -1)
+    scores = np.random.default_rng(0).normal(3 * (person == other))
+    frame = pd.DataFrame({"probe": person, "reference": other, "finger": finger, "score": scores})
+    sites = np.repeat(["north", "south", "isle"], [10, 8, 6])
+    frame = frame.assign(probe_sample=shot, desk=sites[person])
+    Path("key").write_text("0123456789abcdef" * 4)
+    options = {"instance": "finger", "by": ["site", "desk"], "pseudonymize": "key"}
+    options["groups"] = {"subject": range(24), "site": sites}
+    found = ms.audit(frame, **options)
+    assert list(found.groups["site"].rates) == ["north", "(pooled)"]
+    assert list(found.conditions["desk"].rates) == ["(pooled)", "north"]
+    searched = ms.identify(frame, accept="not_searches", **options)
+    assert list(searched.groups["site"]) == ["north", "(pooled)"]
+
+
+def test_the_finest_pattern_that_fits_is_advised():
+    probes, references = ["Ann_Lee_1", "Ann_Roe_1", "Bo_Ek_1"], ["Ann_Lee_2", "Bo_Ek_2", "Bo_Ek_2"]
+    pattern = pattern_by_labels(pa.array(probes), pa.array(references), np.array([1, 0, 1], bool))
+    assert [re.search(pattern, name)[1] for name in probes] == ["Ann_Lee", "Ann_Roe", "Bo_Ek"]
 
 
 def test_what_cannot_be_joined_is_refused():
@@ -317,6 +402,13 @@ def _deepface():
     save("data/pairs.csv", frame, "enrol test label score", header, ",")
 
 
+def _deepface_results():
+    frame = TRIALS.assign(distance=-TRIALS.score, verified=TRIALS.score > 1, model="VGG-Face")
+    frame = frame.rename(columns={"enrol": "file_x", "test": "file_y", "bit": "decision"})
+    save("data/master.csv", frame, "file_x file_y decision", True, ",")
+    save("data/results.csv", frame, "file_x file_y distance verified model", True, ",")
+
+
 @pytest.mark.parametrize(
     ("write", "arguments"),
     [
@@ -330,6 +422,7 @@ def _deepface():
         (_roles, "data"),
         (_return_codes, "data"),
         (_deepface, "data"),
+        (_deepface_results, "data/results.csv"),
     ],
 )
 def test_the_advised_command_gives_the_right_audit(write, arguments):

@@ -25,6 +25,7 @@ from menagerie_scale.io.columns import (
 from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
 from menagerie_scale.io.model import NOBODY, Batch, Partition, Samples, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
+from menagerie_scale.io.rows.channels import with_channel
 from menagerie_scale.io.rows.where import Condition
 from menagerie_scale.io.table import (
     WINDOW_ROWS,
@@ -102,6 +103,8 @@ class _Checker:
         claims = None
         if "label" in fields:
             kinds = read_labels(fields.pop("label"), self.rules.titles["label"])
+            if "second_label" in fields:
+                _require_same_labels(kinds, fields.pop("second_label"))
             claims = kinds == GENUINE
             marks.append(kinds == ATTACK)
         attacks = 0
@@ -152,6 +155,9 @@ class _Checker:
 
     def _ids(self, fields: dict[str, pa.Array]) -> dict[str, Any]:
         ids = {part: self._cleaners[part](array) for part, array in fields.items()}
+        if "channel" in ids:
+            segment = "probe_sample" if "probe_sample" in ids else "probe"
+            ids[segment] = with_channel(ids[segment], ids.pop("channel"))
         for side, find in self._subjects.items():
             ids.setdefault(f"{side}_sample", ids[side])
             ids[side] = find(ids[side].dictionary_encode())
@@ -253,7 +259,7 @@ class _ScoreTable:
     @property
     def subject_columns(self) -> list[str]:
         columns = dict(zip(self.rules.titles, self.fields, strict=False))
-        names = {column: name for name, column in _extras(self.table, ()).items()}
+        names = column_names(self.table)
         return [names.get(columns[side], side) for side in SIDES]
 
     @property
@@ -287,6 +293,10 @@ def _extras(table: Table, used: Collection[Column]) -> dict[str, Column]:
         is_usable = table.has_header and name and names[name] == 1 and not name.isdecimal()
         extras[name if is_usable else str(at + 1)] = at
     return {name: column for name, column in extras.items() if column not in used}
+
+
+def column_names(table: Table) -> dict[Column, str]:
+    return {column: name for name, column in _extras(table, ()).items()}
 
 
 def uniform_runs(tables: Sequence[Table]) -> list[list[Table]]:
@@ -331,6 +341,8 @@ def comparisons(
     for side in SIDES if are_listed else subjects:
         id_types.setdefault(f"{side}_sample", id_types[side])
         id_types[side] = pa.string()
+    if "channel" in fields:
+        id_types["probe_sample" if "probe_sample" in id_types else "probe"] = pa.string()
     if options.instance is not None:
         id_types |= dict.fromkeys(SIDES, pa.string())
     if "assigned" in fields or "return_code" in fields:
@@ -354,6 +366,7 @@ def comparisons(
         for one in tables
         for column in (fields["probe"], fields["reference"])
     )
+    are_renamed = subjects or are_listed or options.instance or "channel" in fields
     read = [*fields.values(), *(each.column for each in where if each.column != score)]
     extras, others = _extras(table, columns.values()), _extras(table, [score])
     wanted = options.further if isinstance(options, FurtherOptions) else ()
@@ -374,7 +387,7 @@ def comparisons(
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
-        id_bounds=None if subjects or are_listed or options.instance else spanning(id_ranges),
+        id_bounds=None if are_renamed else spanning(id_ranges),
         conditions=options.where,
         further_columns=further,
         tables=[_ScoreTable(one, read, rules, extras) for one in tables],
@@ -422,6 +435,21 @@ def read_labels(array: pa.Array, title: str) -> NDArray[np.int8]:
             "those words, 1 and 0, true and false, or target and nontarget; or leave out --label.",
         )
     return labels
+
+
+def _require_same_labels(labels: NDArray[np.int8], cells: pa.Array) -> None:
+    """`labels` are a key's, and `cells` those that came with the scores."""
+    others = classify(cells, "the label", label_meaning)
+    differs = (others != labels) & (others != UNKNOWN)
+    if differs.any():
+        row = int(differs.argmax())
+        meaning = ("impostor", "genuine", "an attack")[labels[row]]
+        raise BadCell(
+            row,
+            f"this trial is {meaning}, but the scores' own label for it is "
+            f"{cells[row].as_py()!r}. Check that the key belongs to these scores, in their order "
+            "if they have no ids. To go by the key, give --accept label_conflicts.",
+        )
 
 
 def names_an_attack(attack_type: str) -> bool:

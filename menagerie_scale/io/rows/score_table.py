@@ -8,6 +8,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.columns import describe_table, named_column, only_column, usual_columns
 from menagerie_scale.io.model import Source
+from menagerie_scale.io.rows.channels import channel_column
 from menagerie_scale.io.rows.comparisons import SAMPLES, SIDES, comparisons, uniform_runs
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions, flag_name
@@ -64,6 +65,7 @@ def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
             columns[part] = column
     if absent := [part for part in REQUIRED if part not in columns]:
         raise _unknown_columns(table, absent)
+    columns |= channel_column(table, columns.get("probe_sample", columns["probe"]))
     return {part: columns[part] for part in REQUIRED} | columns
 
 

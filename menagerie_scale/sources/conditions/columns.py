@@ -92,7 +92,7 @@ def _not_found(source: Source, name: str) -> str:
     if not source.tables:
         message += " Matrices, embeddings and normalized or fused scores have no further columns."
     if " to the key " in source.description:
-        message += " With --trials, only the key keeps its columns, so add it there."
+        message += " With --trials, it may also be the scores' own, if they have ids and a header."
     if source.description.startswith("imported dataset"):
         message += " An import keeps only ids and scores, so audit the original files."
     return (

@@ -60,6 +60,7 @@ def _stack(
     stored: Sequence[StoredScores], lead: int, batches: Iterator[Batch]
 ) -> Iterator[_Stacked]:
     """`stored` has the scores of all matchers but the one, `lead`, whose batches these are."""
+    batches = stored[0].in_same_order(batches)
     rows = (_Stacked(batch, batch.score[None].astype(np.float64)) for batch in batches)
     for other in stored:
         beside = other.beside(rows, lambda each: len(each.batch.score))
