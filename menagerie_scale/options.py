@@ -416,6 +416,11 @@ class ReadOptions(Options):
     )
     encoding: str = option("utf-8", "Encoding of text files.", parse=_encoding, metavar="NAME")
     decimal: str = option("auto", "Decimal mark of text files.", choices=("auto", "point", "comma"))
+    date_format: str = option(
+        "auto",
+        "How --by and --where read dates such as 01/02/2024, or large numbers as times.",
+        choices=("auto", "day-first", "month-first", "unix"),
+    )
     sheet: str | None = option(
         None,
         "Sheet of a workbook: its name, or its number from 1.",

@@ -32,6 +32,8 @@ class Design:
     """Whether each probe's subject has one value, as with sites."""
     spread: float = 0.5
     """Of the logarithm of a subject's number of scores."""
+    bundles: int | None = None
+    """The units into which subjects are merged, as where they are too many for the counts."""
 
     def __call__(self, name: str, runs: int) -> Row:
         def null(rng: Generator) -> list[float]:
@@ -59,6 +61,7 @@ class Design:
     def simulate(self, rng: Generator, shift: float) -> tuple[list[Tally], list[Tally]]:
         """Return each value's genuine tally, and each one's impostor tally."""
         k, count = self.subjects, len(self.shares)
+        units = self.bundles or k
         sizes = np.ceil(self.scores * rng.lognormal(0, self.spread, k)).astype(np.int64)
         own_value = np.searchsorted(np.cumsum(self.shares), (np.arange(k) + 0.5) / k)
 
@@ -73,7 +76,7 @@ class Design:
             wrong = scores / spread + shift * (values == 0) > -special.ndtri(self.rate)
 
             def by_subject(rows: Flags) -> Counts:
-                return np.bincount(sides[:, rows].ravel(), minlength=k)
+                return np.bincount(sides[:, rows].ravel() % units, minlength=units)
 
             chosen = [values == value for value in range(count)]
             return [Tally(by_subject(rows & wrong), by_subject(rows)) for rows in chosen]
@@ -116,4 +119,7 @@ DESIGNS = {
     ),
     "Two sites of 5 subjects": Design((0.5, 0.5), 10, scores=200, effects=0.7, by_subject=True),
     "Twenty values, and rare errors": Design((0.05,) * 20, rate=0.002, effects=0.4, sessions=0.4),
+    "2,000 subjects in 512 bundles": Design(
+        (0.3, 0.3, 0.4), subjects=2000, scores=6, effects=0.5, sessions=0.6, bundles=512
+    ),
 }

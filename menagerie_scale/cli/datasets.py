@@ -23,6 +23,9 @@ def show_dataset(summary: str, *audit_arguments: str) -> None:
 @click.command("import", cls=HeadedCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @declared_options(ReadOptions, MeaningOptions, RunOptions)
+@click.option(
+    "--keep", metavar="COLUMN", multiple=True, help="A further column to store. Repeatable."
+)
 @dataset_output
 def import_command(sources: tuple[str, ...], output: str, **options: Any) -> None:
     """Rewrite scores as Parquet that is quick to audit."""
@@ -37,7 +40,7 @@ def import_command(sources: tuple[str, ...], output: str, **options: Any) -> Non
         summary += f" Noted in its manifest: {'; '.join(counts)}."
     if imported.left_out:
         names = clipped(", ".join(imported.left_out), 80)
-        summary += f" It lacks the other columns ({names}), so --by and --where need the sources."
+        summary += f" It lacks the other columns ({names}). For --by or --where, give --keep."
     show_dataset(summary, imported.folder)
 
 

@@ -65,7 +65,7 @@ def _plan_reading(
         dataset.refuse_orphans(opened)
     else:
         imported, opened = [], _open_as_plain(gathered, options, runtime)
-    opened = in_matching_folders(opened, options.where)
+    opened = in_matching_folders(opened, options)
     about_files = check_files(gathered, opened, options, runtime)
     sources = imported + plan(gathered.tables + opened, options, runtime)
     source = combine(sources, gathered.origins)

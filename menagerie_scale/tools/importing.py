@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -16,6 +16,7 @@ from menagerie_scale.engine.job import open_job
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
 from menagerie_scale.io.bundles import bundled, reading_task
+from menagerie_scale.io.columns import FurtherOptions
 from menagerie_scale.io.dataset import (
     BATCH_ROWS,
     ID_COLUMNS,
@@ -31,7 +32,7 @@ from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import refuse_unused_subject
-from menagerie_scale.io.rows.where import nothing_kept
+from menagerie_scale.io.rows.where import cell_texts, nothing_kept
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
@@ -60,7 +61,7 @@ class Imported:
     read_as : str
         The layout in which the sources were read, in words.
     left_out : tuple of str
-        The sources' further columns, which a dataset does not keep.
+        The sources' further columns that `keep` did not name.
     """
 
     folder: str
@@ -72,7 +73,9 @@ class Imported:
 
 
 @takes_options(ReadOptions, MeaningOptions, RunOptions)
-def import_scores(*sources: object, output: str | os.PathLike[str], **options: Any) -> Imported:
+def import_scores(
+    *sources: object, output: str | os.PathLike[str], keep: str | Sequence[str] = (), **options: Any
+) -> Imported:
     """Rewrite scores as a Parquet dataset that is quick to audit. Its audit equals theirs.
 
     `polarity`, `symmetric` and `sample_ids` are recorded, so that they need not be given again.
@@ -83,6 +86,8 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
         Anything that `audit` reads.
     output : str or path
         A new or empty folder or URL, or an earlier dataset, which is replaced.
+    keep : str or list of str
+        Further columns to store, as text, for `by` and `where`. They are named as for `by`.
 
     Returns
     -------
@@ -97,11 +102,13 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
     >>> ms.import_scores(scores, output="imported", probe="a", reference="b").rows
     2
     """
-    reading = ReadOptions.pick(options)
+    keep = (keep,) if isinstance(keep, str) else tuple(keep)
+    reading = FurtherOptions(**vars(ReadOptions.pick(options)), further=keep)
     with open_job(RunOptions.pick(options)) as job:
         runtime = job.runtime
         source = open_scores(job, sources, reading, MeaningOptions.pick(options))
         refuse_unused_subject(source, reading)
+        schema = _schema(source, keep)
         _refuse_foreign_manifest(Location.of(output))
         require_listed_ids(job, source, reading.accept)
         # The dataset will lack the columns that show its parts, so they are checked now.
@@ -109,7 +116,7 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
             inspection.beside.receive(*runtime.compute("Sampling", [inspection.beside.task]))
         with writing_dataset(output, side_files=[MANIFEST]) as folder:
             runtime.require_visible([folder.marker])
-            parts = _write_parts(source, folder, runtime)
+            parts = _write_parts(source, schema, folder, runtime)
             rows = sum(part.rows for part in parts)
             if rows == 0 and source.conditions:
                 raise nothing_kept(source, runtime)
@@ -118,10 +125,26 @@ def import_scores(*sources: object, output: str | os.PathLike[str], **options: A
             manifest = _manifest(source, parts)
             folder.side_files[MANIFEST] = lambda stream: stream.write(manifest.to_json())
     set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
-    left_out = tuple(dict.fromkeys(name for table in source.tables for name in table.extra_columns))
+    further = dict.fromkeys(name for table in source.tables for name in table.extra_columns)
+    left_out = tuple(name for name in further if name not in schema.names)
     return Imported(
         redact(os.fspath(output)), rows, len(parts), dict(set_aside), manifest.read_as, left_out
     )
+
+
+def _schema(source: Source, keep: Sequence[str]) -> pa.Schema:
+    """Further columns are text, which holds the cells of any file."""
+    schema = table_schema(source)
+    kept: dict[str, pa.DataType] = {}
+    for given in keep:
+        names = source.further_columns.get(given, ())
+        if not names or set(names) & {*schema.names, *ID_COLUMNS}:
+            raise InputError(
+                f"{source.name}: --keep {given!r} must name a further column of every file, under "
+                "a name that the dataset's own columns do not have."
+            )
+        kept |= dict.fromkeys(names, pa.string())
+    return pa.schema([*schema, *kept.items()])
 
 
 def _refuse_foreign_manifest(folder: Location) -> None:
@@ -147,9 +170,10 @@ def _manifest(source: Source, parts: list[Part]) -> Manifest:
     )
 
 
-def _write_parts(source: Source, folder: FolderWriter, runtime: Runtime) -> list[Part]:
+def _write_parts(
+    source: Source, schema: pa.Schema, folder: FolderWriter, runtime: Runtime
+) -> list[Part]:
     rows = sum(partition.rows for partition in source.partitions)
-    schema = table_schema(source)
     # Four parts for each worker keep them all busy to the end.
     part_rows = min(_PART_ROWS, max(_GROUP_ROWS, rows // (4 * runtime.budget.slots)))
     tasks = [
@@ -173,7 +197,7 @@ def _with_dictionary_ids(schema: pa.Schema, batch: Batch) -> pa.Schema:
     That spares the writer hashing each row, and the file is the same.
     """
     for index, field in enumerate(schema):
-        if field.type == pa.string():
+        if field.type == pa.string() and field.name in ID_COLUMNS:
             ids = getattr(batch, ID_COLUMNS[field.name])
             if isinstance(ids, pa.DictionaryArray) and 4 * len(ids.dictionary) < len(ids):
                 schema = schema.set(index, field.with_type(pa.dictionary(pa.int32(), field.type)))
@@ -182,7 +206,12 @@ def _with_dictionary_ids(schema: pa.Schema, batch: Batch) -> pa.Schema:
 
 def _records(batch: Batch, schema: pa.Schema, set_aside: Counter[str]) -> pa.RecordBatch:
     """Convert a batch to rows of the table, and count in `set_aside` what those cannot show."""
-    records = as_records(batch, schema)
+    further = [name for name in schema.names if name in (batch.extra or {})]
+    records = as_records(batch, pa.schema(field for field in schema if field.name not in further))
+    for name in further:
+        records = records.append_column(
+            name, cell_texts((batch.extra or {})[name], f"column {name!r}")
+        )
     set_aside.update(batch.set_aside)
     if batch.labelled_genuine is not None:
         conflicts = flags_of(pc.equal(records[0], records[1])) != batch.labelled_genuine

@@ -13,9 +13,11 @@ from benchmarks.calibration.conditions import DESIGNS
 from benchmarks.reference import conditions as reference
 from benchmarks.reference.comparisons import classify
 from menagerie_scale.analyses.conditions import counting
-from menagerie_scale.sources.conditions.keys import Seen, cell_keys
+from menagerie_scale.sources.conditions.cells import Notation, cell_keys
+from menagerie_scale.sources.conditions.keys import Seen
 from menagerie_scale.sources.conditions.values import values_for
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials, write_parts
+from tests.sources.helpers import rows_of
 
 MISSING = "(missing)"
 RNG = np.random.default_rng(0)
@@ -149,6 +151,10 @@ def test_paired_columns_of_pooled_roles_with_bundled_subjects_and_narrowing(monk
         ),
         (["e\u0301", "\u00e9 ", "NA"], ["NA", "\u00e9"]),
         ([True, False, None], ["false", "true"]),
+        (["PHONE", "Phone ", "Zürich", "ZÜRICH", "kiosk"], ["Phone", "Zürich", "kiosk"]),
+        ([-1] * 50 + list(range(101)), ["under 0", "0 to under 50", "50 or more"]),
+        ([1711843200, 1711843201], ["1711843200", "1711843201"]),
+        (["1.2.10", "12/03/24"], ["1.2.10", "12/03/24"]),
         (list(range(1990, 2030)), ["under 2010", "2010 or more"]),
         ([*np.linspace(-1, 0, 999), 9999.0], ["under -0.5", "-0.5 or more"]),
         (
@@ -159,7 +165,7 @@ def test_paired_columns_of_pooled_roles_with_bundled_subjects_and_narrowing(monk
 )
 def test_the_values_of_a_column(cells, names):
     seen = Seen()
-    keys = cell_keys(pa.array(cells), seen, "the column", decimal_comma=False)
+    keys = cell_keys(pa.array(cells), seen, Notation("x"))
     values = values_for(seen, quantiles=2)
     assert values.names == [*names, MISSING]
     assert set(values.codes_of(keys)) >= set(range(len(names)))
@@ -175,6 +181,71 @@ def test_refusals_say_what_there_is(tmp_path):
     assert ms.import_scores(SCORES, output=tmp_path).left_out == ("Device", "quality")
     with pytest.raises(ms.InputError, match="An import keeps only ids and scores"):
         ms.audit(tmp_path, by="Device")
+    with pytest.raises(ms.InputError, match="'devise' must name a further column"):
+        ms.import_scores(SCORES, output=tmp_path, keep="devise")
+    for written, option in (("31/03/2024", "day-first"), ("03/31/2024", "month-first")):
+        with pytest.raises(ms.InputError, match=f'with date_format="{option}"'):
+            ms.audit(SCORES.assign(day=written), by="day")
+
+
+def test_a_dataset_keeps_the_columns_that_are_asked_for(result, tmp_path):
+    assert ms.import_scores(SCORES, output=tmp_path, keep=["device", "quality"]).left_out == ()
+    found = ms.audit(tmp_path, by=["Device", "quality"], threshold=1).conditions
+    for column, condition in found.items():
+        wanted = result.conditions[column].rates
+        assert [(n, r.fmr, r.fnmr) for n, r in condition.rates.items()] == [
+            (n, r.fmr, r.fnmr) for n, r in wanted.items()
+        ]
+
+
+TIMES = pd.Series(pd.to_datetime(["2024-03-01 23:59", "2024-03-31 00:00", "2024-03-31 08:30"]))
+SECONDS = (TIMES - pd.Timestamp(0)) // pd.Timedelta("1s")
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format"),
+    [
+        (TIMES.dt.strftime("%Y-%m-%dT%H:%M:%S+02:00"), "auto"),
+        (TIMES.dt.strftime("%d.%m.%Y %H:%M"), "auto"),
+        (TIMES.dt.strftime("%d-%b-%Y"), "auto"),
+        (TIMES.dt.strftime("%d/%m/%y %H:%M"), "day-first"),
+        (TIMES.dt.strftime("%m/%d/%Y %I:%M %p"), "month-first"),
+        (TIMES.dt.strftime("%Y%m%d").astype(int), "auto"),
+        (TIMES.dt.strftime("%Y%m%d.0"), "auto"),
+        (TIMES.dt.strftime("%Y%m%d%H%M%S"), "auto"),
+        (SECONDS, "auto"),
+        (SECONDS + 0.5, "auto"),
+        ((SECONDS * 1000).astype(str), "auto"),
+    ],
+)
+def test_by_and_where_read_dates_as_logs_write_them(cells, date_format):
+    cells, seen = pa.array([*cells.tolist(), None]), Seen()
+    keys = cell_keys(cells, seen, Notation("capturedAt", date_format=date_format))
+    values = values_for(seen, quantiles=4)
+    assert values.names == ["2024-03-01", "2024-03-31", MISSING]
+    assert values.codes_of(keys).tolist() == [0, 1, 1, 2]
+
+    frame = pa.table({"probe": [*"abcd"], "reference": [*"aaaa"], "score": [1.0] * 4, "t": cells})
+    kept = rows_of(frame, where="t >= 2024-03-02", date_format=date_format)
+    assert [row[0] for row in kept] == ["b", "c"]
+
+
+def test_the_time_between_unix_times_of_which_some_are_zero():
+    probe, other = (
+        (pd.to_datetime(s) - pd.Timestamp(0)) // pd.Timedelta("1s") for s in sides("date")
+    )
+    frame = SCORES.assign(probe_t=probe + 60, reference_t=other.mask(other.index % 9 == 0, 0))
+    found = ms.audit(frame, by="t", date_format="unix", threshold=1).conditions["t"]
+    days = {0: "same day", 3: "1 to 6 days", 397: "1 to 2 years", 400: "1 to 2 years"}
+    between = ((probe - frame.reference_t).abs() // 86_400).map(days)
+    assert_rates(found.rates, between.fillna(MISSING))
+
+
+def test_where_ignores_letter_case_without_quotes_and_orders_no_day_first_text():
+    assert len(rows_of(SCORES, where="device = B")) == (SCORES.Device == "b").sum()
+    assert len(rows_of(SCORES, where='device != "B"')) == len(SCORES)
+    with pytest.raises(ms.InputError, match="a date written as 2024-03-31"):
+        rows_of(SCORES, where="device >= 01/06/2024")
 
 
 def test_a_condition_is_no_second_matcher_unless_its_polarity_differs(tmp_path):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from menagerie_scale.engine.groupby import Together, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import values_of
 from menagerie_scale.io.categories import unused_name
 from menagerie_scale.io.model import Source
@@ -33,13 +33,13 @@ class Conditions(Analysis):
     def __init__(self, options: ConditionOptions, reading: ReadOptions) -> None:
         super().__init__(options, reading)
         self.further_columns = options.by
-        self._has_instances = reading.instance is not None
-        self._find = partial(
-            ConditionColumn.find, quantiles=options.quantiles, decimal=reading.decimal
-        )
+        self._reading = reading
 
     def before_scan(self, job: Job, source: Source) -> CarryKeys:
-        found = [self._find(source, name) for name in self.options.by]
+        found = [
+            ConditionColumn.find(source, name, self.options.quantiles, self._reading)
+            for name in self.options.by
+        ]
         self._columns = list({column.title: column for column in found}.values())
         return CarryKeys(self._columns)
 
@@ -59,9 +59,9 @@ class Conditions(Analysis):
         return Together()
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
-        ids, breakdowns = evidence.measurements.subject_ids, {}
+        ids, breakdowns, findings = evidence.measurements.subject_ids, {}, []
         people = np.arange(len(ids))
-        if self._has_instances:
+        if self._reading.instance is not None:
             coded = people_of(ids)
             ids, people = coded.dictionary, values_of(coded.indices)
         for column, values, counted in zip(self._columns, self._values, self._counted, strict=True):
@@ -70,9 +70,12 @@ class Conditions(Analysis):
                 title = self.pseudonym(title) if holds_id([title], ids) else title
                 values = _concealed(values, counted, ids, people, self.pseudonym)
             breakdowns[title] = Breakdown(values, counted, evidence)
+            if values.is_respelled:
+                message = f"By {title}, spellings that differ only in letter case are one value."
+                findings.append(Finding("respelled_values", message, changes_answer=False))
         if self.pseudonym is not None and holds_id(self.options.by, ids):
             self.options = replace(self.options, by=list(breakdowns))
-        return Outcome(conditions_of(breakdowns, evidence.figures.alpha))
+        return Outcome(conditions_of(breakdowns, evidence.figures.alpha), findings=findings)
 
 
 def _concealed(

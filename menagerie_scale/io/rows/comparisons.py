@@ -329,7 +329,7 @@ def comparisons(
     if options.instance is not None:
         instances = instance_columns(table, options.instance)
         columns = {**columns, **dict(zip(_INSTANCES, instances, strict=True))}
-    where = [Condition.of(text, table) for text in options.where]
+    where = [Condition.of(text, table, options.date_format) for text in options.where]
     fields = dict(columns)
     score = fields.pop("score")
     if isinstance(score, str):

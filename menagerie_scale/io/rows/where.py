@@ -14,14 +14,22 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import decoded, flags_of, from_strings, is_number, values_of
+from menagerie_scale.io.arrow import (
+    decoded,
+    flags_of,
+    from_numpy,
+    from_strings,
+    is_number,
+    values_of,
+)
 from menagerie_scale.io.bundles import evenly
 from menagerie_scale.io.columns import listed, named_column
+from menagerie_scale.io.dates import days_of_numbers, days_of_texts
 from menagerie_scale.io.ids import as_text
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.numbers import NO_NUMBER
 from menagerie_scale.io.table import WINDOW_ROWS, BadCell, Chunk, Column, Table
-from menagerie_scale.options import CONDITION
+from menagerie_scale.options import CONDITION, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.tasks import task
 
@@ -55,18 +63,18 @@ class Condition:
     compare: Callable[[Any, Any], Any]
     value: str
     is_quoted: bool
-    """A value in quotes is text, whatever it looks like."""
+    """A value in quotes is text, whatever it looks like, and its letter case counts."""
+    date_format: str
 
     @classmethod
-    def of(cls, text: str, table: Table) -> "Condition":
+    def of(cls, text: str, table: Table, date_format: str) -> "Condition":
         match = CONDITION.fullmatch(text)
         assert match is not None  # The option has been checked.
         column = named_column(table, "where", _unquoted(match["column"]))
         value = _unquoted(match["value"])
         compare = _OPERATORS[match["operator"]]
-        return cls(
-            text, column, table.describe_column(column), compare, value, value != match["value"]
-        )
+        title = table.describe_column(column)
+        return cls(text, column, title, compare, value, value != match["value"], date_format)
 
     def holds(self, cells: pa.Array) -> Flags:
         if pa.types.is_dictionary(cells.type) and not cells.null_count:
@@ -78,8 +86,15 @@ class Condition:
             return self._as_text(cells)
         if re.match(_NUMBER, self.value):
             return self._as_numbers(cells)
-        if re.fullmatch(f"{_DAY}({_TIME}{_ZONE}?)?", self.value):
-            return self._as_dates(cells)
+        if re.fullmatch(_DAY, self.value):
+            return self._as_days(cells)
+        if re.fullmatch(f"{_DAY}{_TIME}{_ZONE}?", self.value):
+            return self._as_times(cells)
+        if self._is_ordering and self.value[:1].isdecimal():
+            raise InputError(
+                f"--where {self.text!r}: give a plain number, or a date written as 2024-03-31. "
+                "To compare text, put the value in quotes."
+            )
         if is_number(cells.type) and self._is_ordering:
             raise BadCell(0, f"{self.title} holds numbers. Give --where {self.text!r} a number.")
         return self._as_text(cells)
@@ -89,9 +104,9 @@ class Condition:
         return self.compare not in (operator.eq, operator.ne)
 
     def _as_text(self, cells: pa.Array) -> Flags:
-        value = self.value.lower() if pa.types.is_boolean(cells.type) else self.value
-        text = cell_texts(cells, self.title)
-        scalar = from_strings([value])[0]
+        text, scalar = cell_texts(cells, self.title), from_strings([self.value])[0]
+        if not self.is_quoted or pa.types.is_boolean(cells.type):
+            text, scalar = pc.utf8_lower(text), pc.utf8_lower(scalar)
         order = flags_of(pc.greater(text, scalar)).astype(np.int8) - flags_of(pc.less(text, scalar))
         holds: Flags = self.compare(order, 0)
         return holds & (values_of(pc.binary_length(text)) > 0) if self._is_ordering else holds
@@ -117,11 +132,23 @@ class Condition:
             return numbers.cast(pa.int64())
         return pc.replace_substring(numbers, ",", ".").cast(pa.float64())
 
-    def _as_dates(self, cells: pa.Array) -> Flags:
-        """A day stands for all its times. A time without a zone is that of the cell's clock."""
-        if re.fullmatch(_DAY, self.value):
-            kind, ignored = pa.timestamp("s"), f"{_TIME}{_ZONE}?$"
-        elif re.fullmatch(_DAY + _TIME, self.value):
+    def _as_days(self, cells: pa.Array) -> Flags:
+        """A day stands for all its times."""
+        text = cell_texts(cells, self.title)
+        days = days_of_texts(text, self.date_format, self.title)
+        is_numeric = flags_of(pc.match_substring_regex(text, r"^\d+(\.\d*)?(e\+\d+)?$"))
+        numbers = values_of(text.filter(from_numpy(is_numeric)).cast(pa.float64()))
+        days[is_numeric] = days_of_numbers(numbers, are_times=True)
+        self._require_kind(text, ~np.isnan(days), "a date such as 2024-03-31")
+        (day,) = days_of_texts(from_strings([self.value]), "auto", "--where")
+        if np.isnan(day):
+            raise InputError(f"--where {self.text!r}: there is no such day. Check the dates.")
+        holds: Flags = self.compare(days, day)
+        return holds
+
+    def _as_times(self, cells: pa.Array) -> Flags:
+        """A time without a zone is that of the cell's clock."""
+        if re.fullmatch(_DAY + _TIME, self.value):
             kind, ignored = pa.timestamp("ns"), r"(Z|[+-]\d\d:?\d\d)$"
         else:
             kind, ignored = pa.timestamp("ns", "UTC"), "^$"
@@ -138,9 +165,13 @@ class Condition:
     def _matching(self, text: pa.Array, pattern: str, kind: str) -> pa.Array:
         """Make null the cells of another kind. They can be unequal, but cannot be put in order."""
         matches = pc.match_substring_regex(text, pattern)
+        self._require_kind(text, flags_of(matches), kind)
+        return pc.if_else(matches, text, pa.nulls(len(text), pa.string()))
+
+    def _require_kind(self, text: pa.Array, is_of_kind: Flags, kind: str) -> None:
         if self._is_ordering:
             absent = from_strings([word.lower() for word in NO_NUMBER])
-            is_sound = flags_of(matches) | flags_of(pc.is_in(pc.utf8_lower(text), absent))
+            is_sound = is_of_kind | flags_of(pc.is_in(pc.utf8_lower(text), absent))
             if not is_sound.all():
                 row = int(is_sound.argmin())
                 raise BadCell(
@@ -148,7 +179,6 @@ class Condition:
                     f"{text[row].as_py()[:80]!r} in {self.title} is not {kind}, which --where "
                     f"{self.text!r} needs. Correct it, or put the value in quotes to compare text.",
                 )
-        return pc.if_else(matches, text, pa.nulls(len(text), pa.string()))
 
     def _where_known(self, cells: pa.Array, holds: Flags) -> Flags:
         if not cells.null_count:
@@ -175,7 +205,7 @@ def where_option(column: str, sign: str, value: str) -> str:
     return f"--where {shlex.quote(condition)}"
 
 
-def in_matching_folders(tables: Sequence[Table], conditions: Sequence[str]) -> list[Table]:
+def in_matching_folders(tables: Sequence[Table], options: ReadOptions) -> list[Table]:
     """Leave unread the files whose hive keys fail a condition."""
 
     def may_match(table: Table) -> bool:
@@ -183,7 +213,9 @@ def in_matching_folders(tables: Sequence[Table], conditions: Sequence[str]) -> l
         with suppress(BadCell, InputError):
             return all(
                 each.holds(from_strings([table.keys[each.column] or ""]))[0]
-                for each in (Condition.of(text, table) for text in conditions)
+                for each in (
+                    Condition.of(text, table, options.date_format) for text in options.where
+                )
                 if isinstance(each.column, str)
             )
         return True

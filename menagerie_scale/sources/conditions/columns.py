@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from menagerie_scale.engine.coding import CodedBatch
 from menagerie_scale.engine.groupby import Aggregation
@@ -13,7 +14,9 @@ from menagerie_scale.io.columns import further_columns, listed
 from menagerie_scale.io.model import Batch, Samples, Source
 from menagerie_scale.io.table import BadCell
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.sources.conditions.keys import NO_KEY, Seen, cell_keys
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.sources.conditions.cells import Notation, cell_keys
+from menagerie_scale.sources.conditions.keys import NO_KEY, Seen
 from menagerie_scale.sources.conditions.values import has_too_many
 
 
@@ -21,17 +24,18 @@ from menagerie_scale.sources.conditions.values import has_too_many
 class ConditionColumn:
     """`keys` codes a batch's cells. Once all are seen, `values_for` names those keys."""
 
-    title: str
     fields: Sequence[str]
     """Of `Batch.extra`, or of `Batch` for sample ids: one, or the probe's and the reference's."""
     quantiles: int
-    decimal_comma: bool
+    notation: Notation
     samples: Samples | None = None
     keys_by_sample: Array | None = None
     seen_in_samples: Seen | None = None
 
     @classmethod
-    def find(cls, source: Source, name: str, quantiles: int, decimal: str) -> "ConditionColumn":
+    def find(
+        cls, source: Source, name: str, quantiles: int, reading: ReadOptions
+    ) -> "ConditionColumn":
         in_scores, samples = source.further_columns.get(name), source.samples
         in_samples = further_columns(samples.columns, name)[:1] if samples else ()
         if in_scores and in_samples:
@@ -41,19 +45,24 @@ class ConditionColumn:
             )
         if in_scores:
             title = in_scores[0] if len(in_scores) == 1 else name
-            return cls(title, in_scores, quantiles, decimal == "comma")
+            return cls(in_scores, quantiles, Notation(title, reading.decimal, reading.date_format))
         if samples is None or not in_samples:
             raise InputError(_not_found(source, name))
-        (title,), seen = in_samples, Seen()
         sides = ["probe_sample"] if source.has_probe_samples else []
         if source.has_reference_samples:
             sides.append("reference_sample")
-        keys = cell_keys(samples.columns[title], seen, title, decimal == "comma")
+        column = cls(
+            sides, quantiles, Notation(in_samples[0], reading.decimal, reading.date_format), samples
+        )
+        column.seen_in_samples = Seen()
+        keys = column._keys_of(samples.columns[column.title], column.seen_in_samples)
         # The last key is that of a sample which the table lacks.
-        keys = np.append(keys, np.uint32(NO_KEY))
-        column = cls(title, sides, quantiles, decimal == "comma", samples, keys, seen)
-        column.refuse_too_many(seen)
+        column.keys_by_sample = np.append(keys, np.uint32(NO_KEY))
         return column
+
+    @property
+    def title(self) -> str:
+        return self.notation.title
 
     @property
     def is_paired(self) -> bool:
@@ -64,11 +73,13 @@ class ConditionColumn:
         if self.samples is not None and self.keys_by_sample is not None:
             rows = (self.samples.rows_of(getattr(batch, side)) for side in self.fields)
             return [self.keys_by_sample[own] for own in rows]
-        cells, title = batch.extra or {}, f"the column {self.title!r} of --by"
+        return [self._keys_of((batch.extra or {})[name], seen) for name in self.fields]
+
+    def _keys_of(self, cells: pa.Array, seen: Seen) -> Array:
         try:
-            keys = [cell_keys(cells[name], seen, title, self.decimal_comma) for name in self.fields]
+            keys = cell_keys(cells, seen, self.notation)
         except BadCell as bad:
-            raise InputError(bad.problem) from None
+            raise InputError(bad.problem[0].upper() + bad.problem[1:]) from None
         self.refuse_too_many(seen)
         return keys
 
@@ -77,8 +88,8 @@ class ConditionColumn:
         if not self.is_paired and has_too_many(seen, self.quantiles):
             raise InputError(
                 f"--by {self.title!r}: the column has over {MOST_GROUPS} different values. Merge "
-                "some, or name another. Only numbers under 4 million (with --decimal comma, if "
-                "they have one) and dates written as 2024-03-31 are cut into ranges."
+                "some, or name another. Only dates, and numbers under 4 million, are cut into "
+                "ranges. Some need --decimal comma, --date-format unix or --date-format day-first."
             )
 
 
@@ -94,7 +105,7 @@ def _not_found(source: Source, name: str) -> str:
     if " to the key " in source.description:
         message += " With --trials, it may also be the scores' own, if they have ids and a header."
     if source.description.startswith("imported dataset"):
-        message += " An import keeps only ids and scores, so audit the original files."
+        message += " An import keeps only ids and scores, and the columns that --keep names."
     return (
         f"{message} Give a table of subjects with --groups FILE, or of samples with --samples FILE."
     )

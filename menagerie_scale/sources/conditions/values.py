@@ -27,6 +27,7 @@ Kind = Literal["each", "hidden", "ranges", "fractions", "time between", "any"]
 time between two dates; or only whether there is a value."""
 
 _MOST_IN_PAIRS = 16
+_MOST_STRAYS = 3
 _BLOCK = 2048
 _TIMES_BETWEEN = {
     0: "same day",
@@ -50,6 +51,8 @@ class Values(NamedTuple):
     codes: Array
     """The keys from each of the ascending `starts`, up to the next, have that code."""
     kind: Kind
+    is_respelled: bool = False
+    """Whether some value is written in more than one letter case."""
 
     @classmethod
     def of(cls, names: Mapping[int, str | None], kind: Kind) -> "Values":
@@ -99,7 +102,10 @@ def has_too_many(seen: Seen, quantiles: int) -> bool:
 
 def values_for(seen: Seen, quantiles: int, is_paired: bool = False) -> Values:
     """Choose how to show a column, or a probe's and a reference's that `is_paired`."""
-    if is_paired and len(seen.keys) and seen.keys.max() < FIRST_NUMBER and not seen.texts:
+    dates = int(np.count_nonzero(seen.keys < FIRST_NUMBER))
+    # Among dates, a few other cells, such as 0 or "pending", stand for no date.
+    strays = len(seen.keys) - dates + len(seen.texts)
+    if is_paired and strays < min(dates, _MOST_STRAYS + 1):
         return Values.of({days + 1: name for days, name in _TIMES_BETWEEN.items()}, "time between")
     gaps = text_keys(from_strings(list(seen.gaps))).tolist()
     if has_too_many(seen, quantiles):
@@ -113,16 +119,20 @@ def values_for(seen: Seen, quantiles: int, is_paired: bool = False) -> Values:
     for first, is_own in ((FIRST_NUMBER, keys >= FIRST_NUMBER), (FIRST_DATE, keys < FIRST_NUMBER)):
         written = {key: _written(key) for key in keys[is_own][: MOST_GROUPS + 1].tolist()}
         if quantiles and len(written) > MOST_CODES:
-            names |= _ranges(first, _edges(keys[is_own], counts[is_own], quantiles))
+            names |= _ranges(first, keys[is_own], counts[is_own], quantiles)
             kind = "fractions" if any("." in text for text in written.values()) else "ranges"
         else:
             names |= written
-    # Among words, NA is a name.
-    texts = sorted(seen.texts if len(keys) else seen.texts | seen.gaps)
+    spellings = set[str]().union(*seen.texts.values())
+    if not len(keys):
+        spellings |= seen.gaps  # Among words, NA is a name.
+    # Of a text's spellings the last is shown, which has the fewest capitals.
+    texts = sorted({text.lower(): text for text in sorted(spellings)}.values())
     for key, text in zip(text_keys(from_strings(texts)).tolist(), texts, strict=True):
         # Two texts with one hash are very rare, and are then shown as what they have become.
         names[key] = f"{names[key]} or {text}" if key in names else text
-    return Values.of(names | {key: None for key in gaps if key not in names}, kind)
+    values = Values.of(names | {key: None for key in gaps if key not in names}, kind)
+    return values._replace(is_respelled=len(texts) < len(spellings))
 
 
 def days_apart(probes: Array, references: Array) -> Array:
@@ -157,9 +167,17 @@ def _roundest(low: int, high: int) -> int:
     return next((key for key in candidates.tolist() if low < key <= high), high)
 
 
-def _ranges(first: int, edges: list[int]) -> dict[int, str | None]:
+def _ranges(first: int, keys: Array, counts: Array, quantiles: int) -> dict[int, str | None]:
     under, more = ("under", "or more") if first == FIRST_NUMBER else ("before", "or later")
-    names: dict[int, str | None] = {first: f"{under} {_written(edges[0])}"}
+    names: dict[int, str | None] = {}
+    zero = int(number_keys(np.zeros(1))[0])
+    if first == FIRST_NUMBER and keys[0] < zero <= keys[1]:
+        # A lone negative number marks a failure to measure, and is no low measurement.
+        names = {first: "under 0"}
+        first, keys, counts = zero, keys[1:], counts[1:]
+    edges = _edges(keys, counts, quantiles)
+    lowest = f"{under} {_written(edges[0])}"
+    names[first] = f"0 to {lowest}" if names else lowest
     for low, high in pairwise(edges):
         names[low] = f"{_written(low)} to {under} {_written(high)}"
     return names | {edges[-1]: f"{_written(edges[-1])} {more}"}

@@ -35,7 +35,7 @@ _LOOSE_ROWS = 1 << 20
 
 class Breakdown:
     def __init__(self, options: ByOptions, reading: ReadOptions) -> None:
-        self._quantiles, self._decimal = options.quantiles, reading.decimal
+        self._quantiles, self._reading = options.quantiles, reading
         self._has_instances = reading.instance is not None
         self._table = None
         if options.groups is not None:
@@ -47,7 +47,7 @@ class Breakdown:
         if self._table:
             self._table.check(source.subjects, job.runtime.budget, source.uses_subject_option)
         self._columns = [
-            ConditionColumn.find(source, name, self._quantiles, self._decimal)
+            ConditionColumn.find(source, name, self._quantiles, self._reading)
             for name in self.conditions
         ]
 
