@@ -8,6 +8,7 @@ import click
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from benchmarks import known_ranks, trials
@@ -31,7 +32,13 @@ def write_groups(file: Path, subjects: int, seed: int) -> None:
     pd.DataFrame(columns).to_csv(file, index=False)
 
 
-def add_conditions(folder: Path, seed: int) -> None:
+def write_samples(file: Path, subjects: int, seed: int) -> None:
+    samples = np.arange(2 * subjects * known_ranks.SAMPLES_IN_A_ROLE)
+    sensors = np.random.default_rng(seed).choice(["optical", "capacitive"], len(samples))
+    pd.DataFrame({"sample": samples, "sensor": sensors}).to_csv(file, index=False)
+
+
+def add_conditions(folder: Path, seed: int, as_csv: bool) -> None:
     """Give each row one of five devices, and a quality from 0 to 100."""
     rng, devices = np.random.default_rng(seed), pa.array([f"device {n}" for n in range(5)])
     for file in sorted(folder.iterdir()):
@@ -40,7 +47,11 @@ def add_conditions(folder: Path, seed: int) -> None:
         table = table.append_column("device", devices.take(rng.integers(0, 5, len(table))))
         table = table.append_column("quality", pa.array(rng.integers(0, 101, len(table), np.int16)))
         coded = [name for name in table.column_names if name != "score"]
-        pq.write_table(table, file, row_group_size=group_rows, use_dictionary=coded)
+        if as_csv:
+            pyarrow.csv.write_csv(table, file.with_suffix(".csv"))
+            file.unlink()
+        else:
+            pq.write_table(table, file, row_group_size=group_rows, use_dictionary=coded)
 
 
 @click.command()
@@ -49,28 +60,43 @@ def add_conditions(folder: Path, seed: int) -> None:
     "--subjects", type=COUNT, metavar="N", help="Default: 20,000, or fewer in small runs."
 )
 @click.option("--memory-limit", default="2GiB", metavar="SIZE", show_default=True)
+@click.option("--csv", "as_csv", is_flag=True, help="Store the scores as text.")
+@click.option("--samples", is_flag=True, help="Give rows sample ids, and time --samples alone.")
 @trials.seed_option
 @trials.repeats_option
 @trials.folder_option
 def main(
-    rows: int, subjects: int | None, memory_limit: str, seed: int, repeats: int, folder: Path | None
+    rows: int,
+    subjects: int | None,
+    memory_limit: str,
+    as_csv: bool,
+    samples: bool,
+    seed: int,
+    repeats: int,
+    folder: Path | None,
 ) -> None:
     """Audit the same scores plainly, by a condition, and by 2 sexes, 100 countries and age.
 
     From 1e8 rows and the usual number of subjects, exit with 1 if --by adds over 25% to the time.
     """
-    recipe = known_ranks.Recipe(rows, subjects or trials.usual_subjects(rows), seed)
+    recipe = known_ranks.Recipe(
+        rows, subjects or trials.usual_subjects(rows), seed, sample_ids="few" if samples else None
+    )
     print_machine()
     title = f"Groups: {rows:,} rows of {recipe.subjects:,} subjects"
     print_heading(title, "--by", "Time", "Added", "CPU time", "Added", "Peak memory")
     with trials.temporary_folder(folder) as work:
         trials.apart(known_ranks.write, recipe, work / "scores")
-        trials.apart(add_conditions, work / "scores", seed)
+        trials.apart(add_conditions, work / "scores", seed, as_csv)
         trials.apart(write_groups, work / "groups.csv", recipe.subjects, seed)
+        if samples:
+            trials.apart(write_samples, work / "samples.csv", recipe.subjects, seed)
         runs = []
-        for by in CHOICES:
+        for by in ((), ("sensor",)) if samples else CHOICES:
             options = [f"--memory-limit={memory_limit}", *(f"--by={column}" for column in by)]
-            if set(by) - set(CONDITIONS):
+            if by and samples:
+                options.append(f"--samples={work / 'samples.csv'}")
+            elif set(by) - set(CONDITIONS):
                 options.append(f"--groups={work / 'groups.csv'}")
             audit = partial(trials.audit_trial, work / "scores", work, options)
             runs.append(run := trials.best_of(repeats, audit).measured.checked())

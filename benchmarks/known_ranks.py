@@ -21,7 +21,7 @@ Integers = NDArray[np.int64]
 
 _ROW_GROUP_ROWS = 1_000_000
 _BLOCK_ROWS = 62_500
-_SAMPLES_IN_A_ROLE = 50
+SAMPLES_IN_A_ROLE = 50
 
 
 @dataclass(frozen=True)
@@ -139,8 +139,8 @@ def _block(recipe: Recipe, rows: range, tallies: dict[str, _Tally]) -> pa.Record
         if recipe.sample_ids == "unique":
             columns[f"{role}_sample_id"] = _ids(2 * numbers + side, recipe.id_width)
         elif recipe.sample_ids == "few":
-            own = random.integers(_SAMPLES_IN_A_ROLE, size=count)
-            samples = (2 * subjects + side) * _SAMPLES_IN_A_ROLE + own
+            own = random.integers(SAMPLES_IN_A_ROLE, size=count)
+            samples = (2 * subjects + side) * SAMPLES_IN_A_ROLE + own
             columns[f"{role}_sample_id"] = _ids(samples, recipe.id_width)
     return pa.record_batch(columns)
 

@@ -64,10 +64,13 @@ def days_of_numbers(numbers: NDArray[np.float64], *, are_times: bool) -> Days:
     """Read 20240331. With `are_times`, also 20240331235959, and Unix time in any usual unit."""
     days = np.full(len(numbers), np.nan)
     if are_times:
+        most = np.fmax.reduce(numbers, initial=0)
         for unit in (1, 1e3, 1e6, 1e9):
-            if (fits := (numbers >= 5e8 * unit) & (numbers < 4.2e9 * unit)).any():
-                days = np.where(fits, np.floor(numbers / (86_400 * unit)), days)
-        numbers = np.where(numbers > 1e13, np.floor(numbers / 1e6), numbers)
+            if most >= 5e8 * unit:
+                fits = (numbers >= 5e8 * unit) & (numbers < 4.2e9 * unit)
+                np.copyto(days, np.floor(numbers / (86_400 * unit)), where=fits)
+        if most > 1e13:
+            numbers = np.where(numbers > 1e13, np.floor(numbers / 1e6), numbers)
     rows = np.flatnonzero((numbers > 1900_00_00) & (numbers < 2100_00_00))
     rows = rows[(numbers[rows] % 1_00_00 < 13_00) & (numbers[rows] % 100 < 32)]
     distinct, places = np.unique(numbers[rows], return_inverse=True)

@@ -260,7 +260,9 @@ def test_a_condition_is_no_second_matcher_unless_its_polarity_differs(tmp_path):
         ms.audit(frame.assign(score=frame.score.where(is_other, -frame.score)), by="kit")
 
 
-def test_pseudonyms_pool_rare_values_and_hide_ids(tmp_path):
+@pytest.mark.parametrize("most_counts", [4 * 64, 4 * 32], ids=["subjects", "bundles"])
+def test_pseudonyms_pool_rare_values_and_hide_ids(most_counts, tmp_path, monkeypatch):
+    monkeypatch.setattr(counting, "_MOST_COUNTS", most_counts)
     (tmp_path / "key").write_text("0123456789abcdef")
     frame = SCORES.assign(
         **{side: "user" + SCORES[side].astype(str) for side in (PROBE, REFERENCE)}

@@ -89,7 +89,11 @@ def _concealed(
     if genuine.shape[1] == len(values.names):
         by_value += genuine.sum(axis=0)
     *names, missing = values.names
-    sizes = [np.count_nonzero(np.bincount(people[counts > 0])) for counts in by_value]
+    if by_value.shape[1] == len(people):
+        sizes = np.array([np.count_nonzero(np.bincount(people[counts > 0])) for counts in by_value])
+    else:
+        # Subjects are bundled, and each of one person's fingers may be in another bundle.
+        sizes = np.count_nonzero(by_value, axis=1) // np.bincount(people).max()
     pool = unused_name(POOL, names)
     kept = {name: name for at, name in enumerate(names) if sizes[at] >= SMALLEST_GROUP}
     if holds_id(kept, ids):

@@ -25,6 +25,7 @@ _HEADINGS = {
     "agreement": "Sides",
     "time between": "Time between",
 }
+_WHOSE = {"probe": "the probe's", "either side": "a side's"}
 
 
 class Effect(NamedTuple):
@@ -41,9 +42,9 @@ def effects(condition: Condition) -> list[Effect]:
     """List the higher rates first, and the clearest first among them."""
     by_words = {}
     if condition.rates_by != "agreement":
-        subject = {"probe": "the probe's is", "either side": "a side's is"}.get(condition.rates_by)
+        whose = _WHOSE.get(condition.rates_by, "it")
         for name, rates in condition.rates.items():
-            by_words[f"where {subject or 'it is'} {quoted(name)}"] = rates
+            by_words[f"where {whose} is {quoted(name)}"] = rates
     for name, verb in (("same", "agree"), ("different", "differ")):
         if name in condition.agreement:
             by_words[f"where the two sides {verb}"] = condition.agreement[name]

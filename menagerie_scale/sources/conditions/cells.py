@@ -52,11 +52,10 @@ class Notation(NamedTuple):
 
 def cell_keys(cells: pa.Array, seen: Seen, notation: Notation) -> Array:
     """Return the key of each cell, of any type, and note the values in `seen`."""
-    if (numbers := _measurements(cells, notation)) is not None:
-        keys = _numeric_keys(numbers, notation)
-        if not (keys == FIRST_TEXT).any():
-            seen.add_keys(keys)
-            return keys
+    keys = _direct_keys(cells, notation)
+    if keys is not None and not (keys == FIRST_TEXT).any():
+        seen.add_keys(keys)
+        return keys
     if pa.types.is_nested(cells.type):
         cells = cell_texts(cells, str(notation))  # It says that they have no text.
     places, distinct = _encoded(_without_time_of_day(cells))
@@ -101,8 +100,6 @@ def _bytes_at(texts: pa.Array, place: int) -> Array:
 
 def _without_time_of_day(cells: pa.Array) -> pa.Array:
     """Times are too varied for a dictionary. Those that are left here are only slower to read."""
-    if pa.types.is_timestamp(cells.type):
-        return cells.cast(pa.date32(), safe=False)
     if cells.type == pa.string() and matches(cells[:8], r"^.{10}[T ]\d\d:").any():
         is_cut = np.diff(text_buffers(cells)[0]) > 10
         if (_bytes_at(cells, 13) == ord(":"))[is_cut].all():
@@ -113,9 +110,12 @@ def _without_time_of_day(cells: pa.Array) -> pa.Array:
     return cells
 
 
-def _measurements(cells: pa.Array, notation: Notation) -> Array | None:
-    """Return fractions and Unix times as floats, since they are too varied for a dictionary."""
-    varied = r"^\d{9}|\." if notation.has_times else r"\."
+def _direct_keys(cells: pa.Array, notation: Notation) -> Array | None:
+    """Return the keys of fractions and times, which are too varied for a dictionary, or None."""
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        days = values_of(cells.cast(pa.date32(), safe=False).view(pa.int32()))
+        return np.where(flags_of(cells.is_valid()), days + EPOCH, NO_KEY).astype(np.uint32)
+    varied = r"^(-?\d*\.\d+|\d{9,})$" if notation.has_times else r"^-?\d*\.\d+$"
     if cells.type == pa.string() and matches(cells[:8], varied).any():
         first, second = _bytes_at(cells, 0), _bytes_at(cells, 1)
         # A leading zero marks a code.
@@ -128,7 +128,9 @@ def _measurements(cells: pa.Array, notation: Notation) -> Array | None:
     if not pa.types.is_floating(cells.type):
         return None
     numbers = values_of(cells)
-    return np.where(flags_of(cells.is_valid()), numbers, np.nan) if cells.null_count else numbers
+    if cells.null_count:
+        numbers = np.where(flags_of(cells.is_valid()), numbers, np.nan)
+    return _numeric_keys(numbers, notation)
 
 
 def _numeric_keys(numbers: Array, notation: Notation) -> Array:
@@ -137,8 +139,9 @@ def _numeric_keys(numbers: Array, notation: Notation) -> Array:
         keys = number_keys(numbers)
     keys[np.isnan(numbers)] = NO_KEY
     if (is_large := np.abs(numbers) >= _LARGEST_NUMBER).any():
-        days = days_of_numbers(numbers[is_large].astype(np.float64), are_times=notation.has_times)
-        keys[is_large] = np.where(np.isnan(days), FIRST_TEXT, days + EPOCH)
+        days = days_of_numbers(np.asarray(numbers, np.float64), are_times=notation.has_times)
+        # `fmax` takes the second where the first is NaN.
+        np.copyto(keys, np.fmax(days + EPOCH, FIRST_TEXT), casting="unsafe", where=is_large)
     return keys
 
 

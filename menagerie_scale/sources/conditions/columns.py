@@ -9,6 +9,7 @@ import pyarrow as pa
 from menagerie_scale.engine.coding import CodedBatch
 from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import from_numpy, values_of
 from menagerie_scale.io.categories import MOST_GROUPS
 from menagerie_scale.io.columns import further_columns, listed
 from menagerie_scale.io.model import Batch, Samples, Source
@@ -19,6 +20,26 @@ from menagerie_scale.sources.conditions.cells import Notation, cell_keys
 from menagerie_scale.sources.conditions.keys import NO_KEY, Seen
 from menagerie_scale.sources.conditions.values import has_too_many
 
+_NUMBERS_PER_SAMPLE = 4
+
+
+class _SampleKeys:
+    """A column of --samples, as the key of each sample."""
+
+    def __init__(self, samples: Samples, keys: Array, has_integer_ids: bool) -> None:
+        # The last key is that of a sample which the table lacks.
+        self._samples, self._by_row = samples, np.append(keys, np.uint32(NO_KEY))
+        # Small whole numbers can be their own places, which spares spelling and hashing them.
+        numbers = np.arange(_NUMBERS_PER_SAMPLE * len(keys) if has_integer_ids else 0)
+        self._by_number = self._by_row[samples.rows_of(from_numpy(numbers))]
+
+    def of(self, ids: pa.Array) -> Array:
+        if pa.types.is_integer(ids.type) and len(ids):
+            numbers = values_of(ids)
+            if numbers.min() >= 0 and numbers.max() < len(self._by_number):
+                return self._by_number.take(numbers)
+        return self._by_row.take(self._samples.rows_of(ids))
+
 
 @dataclass
 class ConditionColumn:
@@ -28,8 +49,7 @@ class ConditionColumn:
     """Of `Batch.extra`, or of `Batch` for sample ids: one, or the probe's and the reference's."""
     quantiles: int
     notation: Notation
-    samples: Samples | None = None
-    keys_by_sample: Array | None = None
+    samples: _SampleKeys | None = None
     seen_in_samples: Seen | None = None
 
     @classmethod
@@ -52,12 +72,12 @@ class ConditionColumn:
         if source.has_reference_samples:
             sides.append("reference_sample")
         column = cls(
-            sides, quantiles, Notation(in_samples[0], reading.decimal, reading.date_format), samples
+            sides, quantiles, Notation(in_samples[0], reading.decimal, reading.date_format)
         )
         column.seen_in_samples = Seen()
         keys = column._keys_of(samples.columns[column.title], column.seen_in_samples)
-        # The last key is that of a sample which the table lacks.
-        column.keys_by_sample = np.append(keys, np.uint32(NO_KEY))
+        has_integer_ids = pa.types.is_integer(source.id_types.get(sides[0], pa.string()))
+        column.samples = _SampleKeys(samples, keys, has_integer_ids)
         return column
 
     @property
@@ -70,9 +90,8 @@ class ConditionColumn:
 
     def keys(self, batch: Batch, seen: Seen) -> list[Array]:
         """Return the keys of each of its fields, and note their values in `seen`."""
-        if self.samples is not None and self.keys_by_sample is not None:
-            rows = (self.samples.rows_of(getattr(batch, side)) for side in self.fields)
-            return [self.keys_by_sample[own] for own in rows]
+        if self.samples is not None:
+            return [self.samples.of(getattr(batch, side)) for side in self.fields]
         return [self._keys_of((batch.extra or {})[name], seen) for name in self.fields]
 
     def _keys_of(self, cells: pa.Array, seen: Seen) -> Array:
