@@ -99,7 +99,7 @@ class _SearchTiles(Searching):
 
     def _least_steps(self, scores: Sequence[float]) -> Array:
         """Return the least steps that reach some scores."""
-        steps = np.ceil(np.clip(scores, -2, 2) * self.steps) - 1
+        steps: Array = np.ceil(np.clip(scores, -2, 2) * self.steps) - 1
         for _ in range(2):
             steps += self._scores_of(steps) < scores
         return steps

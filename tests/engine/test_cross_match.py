@@ -108,6 +108,8 @@ def test_a_plain_audit_stores_no_impostor_score_and_makes_two_products(
     assert not kinds
     # The pilot makes one more of the first strip, which is all that there is here.
     assert products == 3 * [250 * 250 if has_gallery else 500 * 500]
+    ms.audit(source_of(vectors_of(2, "cosine"), "cosine", has_gallery), identification=True)
+    assert not kinds
 
 
 def test_scores_that_round_differently_the_second_time_end_the_run(products, monkeypatch):

@@ -219,8 +219,9 @@ def test_a_cross_match_outlasts_its_workers(tmp_path):
     subjects = np.arange(2100) % 700
     vectors = rng.normal(size=(700, 16))[subjects] + rng.normal(size=(2100, 16))
     source = ms.embeddings(vectors.astype("f4"), subjects)
-    deaths = {"comparing_vectors": "memory", "ranking": "executing"}
-    assert_same_audit(audit_with_deaths(source, deaths, tmp_path), ms.audit(source))
+    deaths = {"comparing_vectors": "memory", "ranking": "executing", "searching": "executing"}
+    result = audit_with_deaths(source, deaths, tmp_path, identification=True)
+    assert_same_audit(result, ms.audit(source, identification=True))
 
 
 def test_a_local_audit_loads_no_cluster_code_and_opens_no_socket(folder):
