@@ -73,6 +73,9 @@ def test_a_list_cut_at_a_score_agrees_from_that_score_up(scores, whole):
     assert [p.fpir for p in listed.projections] == [p.fpir for p in whole.projections]
     below = ms.identify(scores[scores.score >= 2.6], **sides, threshold=2)
     assert below.at_threshold is None and "lists lack" in below.left_out[0]
+    rounded = scores.assign(score=(10 * scores.score).round())
+    between = ms.identify(rounded[rounded.score > 20.5], **sides, threshold=20.5).at_threshold
+    assert between.fpir == reference_of(rounded).rates(20.5)["fpir"]
 
 
 def test_a_projection_is_in_proportion_and_says_what_it_cannot_show(whole):

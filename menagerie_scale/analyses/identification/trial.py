@@ -156,9 +156,10 @@ class SearchTrial:
         """The lowest at which the rows are complete. The floor lies a little below their end."""
         if self.kind != "floor":
             return -np.inf
-        ends = self.ends[~self.is_empty]
-        lowest = np.sort(ends)[:11]
-        return float(2 * lowest[0] - lowest[-1])
+        ends = np.sort(self.ends[~self.is_empty])
+        # Among whole numbers, any threshold above 30 means the same as 31.
+        step = ends[min(ends.searchsorted(ends[0], "right"), len(ends) - 1)] - ends[0]
+        return float(ends[0] - max(ends[:11][-1] - ends[0], 0.999 * step))
 
     @cached_property
     def known_ranks(self) -> int | None:
