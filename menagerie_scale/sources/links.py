@@ -191,7 +191,7 @@ def _finding(samples: SampleTable, batches: list[Batch]) -> Finding:
     probes, references = (joined_ids([getattr(b, side) for b in batches]) for side in SIDES)
     labels = np.concatenate([np.asarray(batch.labelled_genuine) for batch in batches])
     pattern = pattern_by_labels(probes, references, labels)
-    remedy = "--samples a table with a column of subjects"
+    remedy = "--samples a table with a column of subjects, which --subject can name"
     if pattern:
         remedy = f"--subject-pattern '{pattern}', which fits the labels"
     return Finding(

@@ -22,7 +22,7 @@ from menagerie_scale.io.model import Batch, Origin, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_rows, float_type
 from menagerie_scale.io.rows.channels import channel_column
 from menagerie_scale.io.rows.comparisons import SIDES, column_names, comparisons, uniform_runs
-from menagerie_scale.io.table import Chunk, Table, converted
+from menagerie_scale.io.table import Chunk, Column, Table, converted
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.sources.pair_columns import PairColumns, Sides, plain_scores
@@ -114,7 +114,7 @@ def offer_of_tables(
     return Offer(source, label if label in source.further_columns else None, sides, bool(channel))
 
 
-def _score_column(found: PairColumns) -> int | str:
+def _score_column(found: PairColumns) -> Column:
     table = found.table
     if (score := only_column(table, found.scores, "score")) is None:
         raise InputError(

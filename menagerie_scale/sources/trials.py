@@ -76,9 +76,10 @@ def plan_trials(
     sides, offered = sides.following(offer.sides or sides), offer.scores
 
     wanted = _pairs_of(keys, [*sides.pair, *channel.values()] if offer.has_channel else sides.pair)
-    join = partial(join_scores, job, wanted, either_way=options.sample_ids != "separate")
     if by_position:
         join = partial(join_by_position, job, wanted)
+    else:
+        join = partial(join_scores, job, wanted, either_way=options.sample_ids != "separate")
     joined = join(offered)
     if joined.unscored == joined.rows:
         raise _nothing_joined(wanted, offered)
@@ -90,14 +91,14 @@ def plan_trials(
     if joined.is_reversed and offer.sides and offer.sides.are_stated and not sides.are_stated:
         sides = sides.exchanged()
 
-    added = {"score": JoinedColumn(joined.scores)}
     columns = {**sides.columns, **channel, "score": len(key.names)}
     if label is not None:
         columns["label"] = label
+    added = {"score": JoinedColumn(joined.scores)}
     # The scores' labels check the key's or, if every trial has one, stand in for them.
     is_checked = label is not None and "label_conflicts" not in options.accept
     if offer.label and (is_checked or (label is None and not joined.unscored)):
-        columns["second_label" if is_checked else "label"] = len(key.names) + 1
+        columns["second_label" if is_checked else "label"] = len(key.names) + len(added)
         added[f"that in {offered.name}"] = join_texts(job, offered, offer.label, join)
     further = {n for given in of_scores.further for n in offered.further_columns.get(given, ())}
     added |= {name: join_texts(job, offered, name, join) for name in sorted(further)}
