@@ -108,6 +108,8 @@ class Joined(NamedTuple):
     """The wanted rows that found no score."""
     unused: int = 0
     """The offered rows that no row wanted."""
+    shared: int = 0
+    """The wanted rows that got the same offered row as another."""
     is_reversed: bool = False
     """Whether the offered rows have their two sides the other way round."""
 
@@ -348,7 +350,7 @@ def _join_by_shuffle(
     files = groupby(job, _Converted(by_place, _placed), _storing(job, offered))
     by_place.discard(job)
     stored = _stored(job, wanted, offered, counts, files)
-    return Joined(stored, rows, found.unscored, found.unused, is_reversed)
+    return Joined(stored, rows, found.unscored, found.unused, found.shared, is_reversed)
 
 
 def _by_pair(sides: _Sides, wanted_parts: int, rows: _Rows) -> Iterator[Columns]:
@@ -365,6 +367,7 @@ def _by_pair(sides: _Sides, wanted_parts: int, rows: _Rows) -> Iterator[Columns]
 class _Found(NamedTuple):
     unscored: int
     unused: int
+    shared: int
     only_as_is: int
     only_reversed: int
     """These two count the wanted rows that are offered in just one order."""
@@ -425,6 +428,7 @@ class _Matching(NamedTuple):
             rows[borrowing] = others[borrowing]
             is_used[others[borrowing]] = True
 
+        shared = int(np.count_nonzero(rows >= 0) - np.count_nonzero(is_used[:-1]))
         is_used = is_used[first_rows]
         one, other = scores[first_rows], scores[:-1]
         differs = is_used & (one != other) & ~(np.isnan(one) & np.isnan(other))
@@ -434,7 +438,7 @@ class _Matching(NamedTuple):
             for at in np.flatnonzero(differs)[:1]
         ]
         unscored, unused = int(np.count_nonzero(rows < 0)), int(np.count_nonzero(~is_used))
-        found = _Found(unscored, unused, only_as_is, len(lacking), contradicted)
+        found = _Found(unscored, unused, shared, only_as_is, len(lacking), contradicted)
         places = self.firsts[places >> _ROW_BITS] + (places & (1 << _ROW_BITS) - 1)
         return _Matched(scores[rows].astype(self.score_type), places.view(np.uint64), found)
 
@@ -471,7 +475,7 @@ def _match(job: Job, by_pair: Shuffled, matching: _Matching, rows: int) -> tuple
     writing = Shuffle.planned(job, _by_place, rows, width, cuts, at_once=2)
     matched = _Converted(by_pair, matching.match)
     found, runs = groupby(job, matched, Together(_ListFound(), writing))
-    nothing = _Found(0, 0, 0, 0, [])
+    nothing = _Found(0, 0, 0, 0, 0, [])
     return added(nothing, nothing, *found), writing.shuffled(job, runs)
 
 

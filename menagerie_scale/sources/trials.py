@@ -30,7 +30,13 @@ from menagerie_scale.io.rows.comparisons import (
 )
 from menagerie_scale.io.table import Chunk, Column, Table, converted
 from menagerie_scale.options import CONDITION, ReadOptions
-from menagerie_scale.sources.join import Joined, first_batch, join_by_position, join_scores
+from menagerie_scale.sources.join import (
+    Joined,
+    TwoScores,
+    first_batch,
+    join_by_position,
+    join_scores,
+)
 from menagerie_scale.sources.joined_key import JoinedColumn, join_texts, with_columns
 from menagerie_scale.sources.offered_scores import (
     is_score_table,
@@ -83,10 +89,15 @@ def plan_trials(
     joined = join(offered)
     if joined.unscored == joined.rows:
         raise _nothing_joined(wanted, offered)
+    if joined.shared and channel and not offer.has_channel:
+        raise InputError(
+            f"{offered.name}: has one score for trials of {key.name} that may differ in their "
+            "side. Add the column `side` to the scores."
+        )
     if joined.unscored and of_scores.where:
         # A trial that --where leaves out has not failed. But if the column tells matchers apart,
         # all the scores cannot be joined, and one that the chosen matcher lacks is a failure.
-        with suppress(InputError):
+        with suppress(TwoScores):
             return plan_trials(job, keys, tables, options, filters_first=False)
     if joined.is_reversed and offer.sides and offer.sides.are_stated and not sides.are_stated:
         sides = sides.exchanged()

@@ -442,3 +442,17 @@ def test_voxsrc_gives_its_published_eer(shared_data):
     folder = shared_data / "voxsrc"
     result = ms.audit(folder, trials=folder / "VoxSRC2023_val.txt")
     assert round(100 * result.eer.value, 3) == 4.095
+
+
+def test_one_score_does_not_serve_both_sides_of_a_segment():
+    scores = TRIALS[["enrol", "test", "score"]].set_axis(["modelid", "segmentid", "score"], axis=1)
+    key = scores.drop(columns="score").assign(side="a", label=TRIALS.label)
+    with refused("may differ in their side"):
+        read(scores, trials=pd.concat([key, key[:1].assign(side="b")]))
+
+
+def test_a_trial_that_where_leaves_out_never_passes_for_a_failure(monkeypatch):
+    monkeypatch.setattr("menagerie_scale.sources.joined_key._MOST_TEXTS", 10)
+    scores = TRIALS[["enrol", "test", "score"]].assign(snr=TRIALS.index + 0.5)
+    with refused("column snr has over 10 different values"):
+        read(scores, trials=TRIALS[["enrol", "test", "label"]], where="snr > 50")
