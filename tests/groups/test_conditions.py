@@ -154,6 +154,7 @@ def test_paired_columns_of_pooled_roles_with_bundled_subjects_and_narrowing(monk
         (["PHONE", "Phone ", "Zürich", "ZÜRICH", "kiosk"], ["Phone", "Zürich", "kiosk"]),
         ([-1] * 50 + list(range(101)), ["under 0", "0 to under 50", "50 or more"]),
         ([1711843200, 1711843201], ["1711843200", "1711843201"]),
+        (pd.to_timedelta([12, 48, None], "h"), ["0.5", "2"]),
         (["1.2.10", "12/03/24"], ["1.2.10", "12/03/24"]),
         (list(range(1990, 2030)), ["under 2010", "2010 or more"]),
         ([*np.linspace(-1, 0, 999), 9999.0], ["under -0.5", "-0.5 or more"]),

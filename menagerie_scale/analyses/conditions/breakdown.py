@@ -49,12 +49,15 @@ class Breakdown:
     """One column's figures, before its tests are corrected together with the other columns'."""
 
     def __init__(self, values: Values, counted: Counted, evidence: Evidence) -> None:
-        self._counted, self._missing = counted, values.names[-1]
+        self._counted = counted
+        self._missing = values.names[-1]
         probes, references, are_equal = np.indices(counted.failed_genuine.shape[:3])
-        is_paired, is_pooled = are_equal.any(), evidence.measurements.symmetric
+        is_paired = are_equal.any()
+        is_pooled = evidence.measurements.symmetric
         has_pairs = is_paired and values.has_pairs
         # Subjects may be counted in bundles, so the system is measured in the same way.
-        whole, system = self._tallies(np.ones(probes.shape, np.bool_)), evidence.subjects.tallies
+        whole = self._tallies(np.ones(probes.shape, np.bool_))
+        system = evidence.subjects.tallies
         self._system = (
             genuine_rate(replace(whole.fnmr, clustering=system.rejects.clustering)),
             impostor_rate(replace(whole.fmr, clustering=system.accepts.clustering)),
@@ -109,7 +112,7 @@ class Breakdown:
         return rate_fields(*tallies, self._system, missing)
 
     def _parts(self, cells_by_name: Mapping[str, Array]) -> dict[str, _Part]:
-        """Those that have comparisons, each tested against the rest; and what has no value."""
+        """Test each value that has comparisons against the rest, and add the missing value."""
         found = {name: own for name, cells in cells_by_name.items() if (own := self._if_any(cells))}
         is_known = np.zeros(self._counted.failed_genuine.shape[:3], np.bool_)
         for cells in cells_by_name.values():

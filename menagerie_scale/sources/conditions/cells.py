@@ -115,6 +115,11 @@ def _direct_keys(cells: pa.Array, notation: Notation) -> Array | None:
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         days = values_of(cells.cast(pa.date32(), safe=False).view(pa.int32()))
         return np.where(flags_of(cells.is_valid()), days + EPOCH, NO_KEY).astype(np.uint32)
+    if pa.types.is_duration(cells.type):
+        seconds = cells.cast(pa.duration("s"), safe=False).cast(pa.int64())
+        cells = pc.divide(
+            seconds.cast(pa.float64(), safe=False), from_numpy(np.array([86_400.0]))[0]
+        )
     varied = r"^(-?\d*\.\d+|\d{9,})$" if notation.has_times else r"^-?\d*\.\d+$"
     if cells.type == pa.string() and matches(cells[:8], varied).any():
         first, second = _bytes_at(cells, 0), _bytes_at(cells, 1)
