@@ -1,8 +1,8 @@
 """`compare` and `subject`: `python -m benchmarks.comparing calibration|speed [SIZE...]`.
 
-`calibration` audits SIZE systems that are equally good, and compares every two: whatever a
-comparison then finds is a false alarm. `speed` times both commands on the
-demo's subject table, resampled and jittered to each SIZE.
+`calibration` audits SIZE systems that are equally good, and compares every two in each set of 40:
+whatever a comparison then finds is a false alarm. `speed` times both commands on the demo's subject
+table, resampled and jittered to each SIZE.
 """
 
 import sys
@@ -23,6 +23,7 @@ from benchmarks.trials import COUNT
 from menagerie_scale.tools.compare.result import Pair
 from menagerie_scale.tools.demo import run_demo
 
+SET_SIZE = 40
 DESIGNS = {
     "Equal counts": {},
     "Subject effects": {"effects": 0.7},
@@ -99,10 +100,14 @@ def main() -> None:
 
 @main.command()
 @click.argument("systems", type=COUNT, default="40")
-def calibration(systems: int) -> None:
-    for place, (name, design) in enumerate(DESIGNS.items()):
+@click.option("--only", default="", help="Run the designs whose names start so.")
+def calibration(systems: int, only: str) -> None:
+    chosen = {name: design for name, design in DESIGNS.items() if name.startswith(only)}
+    for place, (name, design) in enumerate(chosen.items()):
         audits = [ms.audit(null_system(seed, **design), quiet=True) for seed in range(systems)]
-        found = pd.DataFrame(alarms(ms.compare(*two).pairs[0]) for two in combinations(audits, 2))
+        sets = (audits[start : start + SET_SIZE] for start in range(0, systems, SET_SIZE))
+        pairs = (ms.compare(*two).pairs[0] for each in sets for two in combinations(each, 2))
+        found = pd.DataFrame(map(alarms, pairs))
         if place == 0:
             print_heading(f"False alarms in {len(found):,} pairs", "Design", *found.columns)
         cells = [f"{share:.1%}" for share in found.mean()]

@@ -215,7 +215,11 @@ class Options:
                     value = declared.default
                 elif declared.default == ():
                     is_one = isinstance(value, str) or not isinstance(value, Iterable)
-                    value = tuple(map(parse, [value] if is_one else value))
+                    items, parsed = [value] if is_one else value, []
+                    for item in items:
+                        value = item  # An error then quotes only the item at fault.
+                        parsed.append(parse(item))
+                    value = tuple(parsed)
                 elif declared.default is False:
                     value = bool(value)
                 elif choices and (value := str(value).lower()) not in choices:

@@ -43,7 +43,7 @@ class Design:
         row = {t: Cell(hits, runs, "false alarms") for t, hits in zip(titles, alarms, strict=True)}
         return row | {"Power, EER": Cell(power, runs)}
 
-    def _simulate(self, rng: Generator) -> list[Rows]:
+    def simulate(self, rng: Generator) -> list[Rows]:
         """One trial of everyone. The first system has the first subjects, the second the last."""
         k = sum(self.subjects) - self.shared
         counts = np.full(k, self.scores)
@@ -70,7 +70,7 @@ class Design:
         return systems
 
     def trial(self, rng: Generator) -> list[float]:
-        first, second = self._simulate(rng)
+        first, second = self.simulate(rng)
         shared = slice(self.subjects[0] - self.shared, None), slice(self.shared)
         threshold, before = estimates(first, self.subjects[0])
         _, after = estimates(second, self.subjects[1], threshold)
@@ -107,7 +107,9 @@ DESIGNS = {
     "Shared subjects, the same samples": Design(),
     "Shared, nearly the same scores": Design(alike_noise=0.999),
     "Shared, new samples": Design(alike_noise=0),
-    "Shared, unrelated matchers": Design(alike_effects=0, alike_noise=0),
+    "Unrelated matchers, or other people under the same ids": Design(
+        alike_effects=0, alike_noise=0
+    ),
     "Shared, only the subjects' effects differ": Design(
         cross_match=True, effects=0.1, separation=3, alike_effects=0, alike_noise=1
     ),

@@ -48,6 +48,9 @@ def influence(audit: Audit, figure: str | float) -> Influence:
 
 
 def pairing_factor(a: Influence, b: Influence) -> float:
+    r, s = a.residual.align(b.residual, "inner")
+    if len(r) * (r @ s) * abs(r @ s) <= 3**2 * (r @ r) * (s @ s):
+        return 1
     x, y = a.false_matches.align(b.false_matches, fill_value=0)
     own = ((x * a.step**2).sum() + (y * b.step**2).sum()) / 2
     own_of_differences = own - np.minimum(x, y).sum() * a.step * b.step

@@ -25,6 +25,7 @@ ALL_SHARED: Shared = slice(None), slice(None)
 
 _CHORD = 1.5
 """The DET curve's slope is measured between an FMR this many times lower and higher."""
+_STANDARD_ERRORS_OF_CHANCE = 3
 
 
 class Residuals(NamedTuple):
@@ -131,8 +132,13 @@ def difference(
 def pairing_factor(first: Residuals, second: Residuals, shared: Shared) -> float:
     """The standard error of the difference, over what it would be on different subjects."""
     a, b = first.by_subject[shared[0]], second.by_subject[shared[1]]
+    products = sum_of_products(a, b)
+    # Ids can be equal by accident, so only more agreement than a shuffle would give is paired.
+    by_chance = math.sqrt(sum_of_products(a, a) * sum_of_products(b, b) / max(len(a), 1))
+    if products <= _STANDARD_ERRORS_OF_CHANCE * by_chance:
+        return 1.0
     squares = sum(sum_of_products(each.by_subject, each.by_subject) for each in (first, second))
-    squared_differences = squares - 2 * sum_of_products(a, b)
+    squared_differences = squares - 2 * products
     # A false match's own variance is in two subjects' squares, so one is taken away. Counts do not
     # say which false matches both systems make. The safe guess is as many as can be.
     own = sum(r.false_match_variance.sum() * r.one_false_match**2 for r in (first, second)) / 2
@@ -143,5 +149,5 @@ def pairing_factor(first: Residuals, second: Residuals, shared: Shared) -> float
     apart = max(squares - own, squares / 2)
     paired = max(squared_differences - (own - in_both), squared_differences / 2)
     # A few subjects who change show little of the spread, so the most changed counts twice.
-    one_more = max(np.abs(a - b).max(initial=0), first.one_error, second.one_error) ** 2
+    one_more = max(np.abs(a - b).max(), first.one_error, second.one_error) ** 2
     return math.sqrt(min(1, (paired + one_more) / (apart + one_more)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,13 +69,16 @@ class Estimates:
                 interval = clopper_pearson(value, point.effective_attempts)
         return Estimate(value, interval, Residuals.of_fnmr(rejects))
 
-    def read_at(self, threshold: float) -> tuple[Estimate, Estimate] | None:
-        """Interpolate the FMR and FNMR on the DET curve, if that reaches the threshold."""
+    def read_at(self, other: Figures) -> tuple[Estimate, Estimate] | None:
+        """Interpolate the FMR and FNMR at another audit's threshold, if the curve reaches it."""
         det, counts = self.figures.det, self.figures.counts
         sign = 1 if self.figures.polarity == "similarity" else -1
-        thresholds, wanted = sign * np.array(det.thresholds), sign * threshold
+        thresholds, wanted = (
+            sign * np.array(det.thresholds),
+            sign * other.system_threshold.threshold,
+        )
         # The first point is the lowest score, far from the next.
-        if not thresholds[1] <= wanted <= thresholds[-1]:
+        if other.polarity != self.figures.polarity or not thresholds[1] <= wanted <= thresholds[-1]:
             return None
         around = [thresholds.searchsorted(wanted, "right") - 1, thresholds.searchsorted(wanted)]
 
@@ -111,27 +113,39 @@ def rate_differences(
     before: Estimates, after: Estimates, shared: Shared, alpha: float
 ) -> dict[str, Difference]:
     """Judge together the FMR and FNMR at each one's system threshold, and the EER."""
-    judge = partial(difference, shared=shared, alpha=alpha / 3)
-    return {
-        "fmr": judge(before.fmr(), after.fmr()),
-        "fnmr": judge(before.fnmr(after.figures), after.fnmr(before.figures)),
-        "eer": judge(before.eer(), after.eer()),
-    }
+    return _judge_together(_own_rates(before, after), shared, alpha)
 
 
 def system_differences(
     first: Estimates, second: Estimates, shared: Shared, alpha: float
 ) -> dict[str, Difference]:
-    """The EER's threshold follows the scores and would hide their drift, so the first's applies."""
+    """An EER's or a target's threshold follows the scores, so their drift shows at the first's."""
     a, b = first.figures.system_threshold, second.figures.system_threshold
-    if a.threshold == b.threshold or a.source == b.source == "given":
-        return rate_differences(first, second, shared, alpha)
-    judge = partial(difference, shared=shared, alpha=alpha / 3)
-    differences = {"eer": judge(first.eer(), second.eer())}
-    if first.figures.polarity == second.figures.polarity and (read := second.read_at(a.threshold)):
-        differences["fmr_at_first_threshold"] = judge(first.fmr(), read[0])
-        differences["fnmr_at_first_threshold"] = judge(first.fnmr(first.figures), read[1])
-    return differences
+    rates = _own_rates(first, second)
+    if a.threshold != b.threshold:
+        both_given = a.source == b.source == "given"
+        if not both_given:
+            del rates["fmr"], rates["fnmr"]
+        if (b.target_fmr or not both_given) and (read := second.read_at(first.figures)):
+            rates["fmr_at_first_threshold"] = first.fmr(), read[0]
+            rates["fnmr_at_first_threshold"] = first.fnmr(first.figures), read[1]
+    return _judge_together(rates, shared, alpha)
+
+
+def _own_rates(before: Estimates, after: Estimates) -> dict[str, tuple[Estimate, Estimate]]:
+    return {
+        "fmr": (before.fmr(), after.fmr()),
+        "fnmr": (before.fnmr(after.figures), after.fnmr(before.figures)),
+        "eer": (before.eer(), after.eer()),
+    }
+
+
+def _judge_together(
+    rates: Mapping[str, tuple[Estimate, Estimate]], shared: Shared, alpha: float
+) -> dict[str, Difference]:
+    # The EER keeps its third when it stands alone, since a comparison also judges the curves.
+    share = alpha / max(len(rates), 3)
+    return {name: difference(*estimates, shared, share) for name, estimates in rates.items()}
 
 
 def pairing_factors(

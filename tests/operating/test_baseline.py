@@ -12,6 +12,7 @@ from benchmarks.calibration import differences as calibration
 from benchmarks.reference import differences
 from menagerie_scale.cli import menagerie
 from menagerie_scale.results.pseudonyms import pseudonymize
+from menagerie_scale.stats.differences import difference
 from tests.comparison.test_figures import assert_within
 from tests.presentation.conftest import keyfile as keyfile
 from tests.presentation.format_fixture import FORMATS
@@ -76,12 +77,32 @@ def test_the_same_scores_pass_and_a_shift_fails_the_gate(scores, old, tmp_path, 
     assert "new has a higher FMR and a lower FNMR" in repr(comparison)
 
 
-def test_compare_sees_a_shift_that_the_equal_error_threshold_follows(scores):
-    before, after = (ms.audit(scores.assign(score=scores.score + by)) for by in (0, 0.4))
+@pytest.mark.parametrize("threshold", [None, "fmr=2%"])
+def test_compare_sees_a_shift_that_the_threshold_follows(scores, threshold):
+    shifted = (scores.assign(score=scores.score + by) for by in (0, 0.4))
+    before, after = (ms.audit(each, threshold=threshold) for each in shifted)
     found = ms.compare(before, after).pairs[0].differences["fmr_at_first_threshold"]
     impostor = scores.score[scores[PROBE] != scores[REFERENCE]]
     assert found.verdict == "worse"
-    assert found.after == pytest.approx((impostor + 0.4 >= before.eer.threshold).mean(), rel=0.02)
+    is_accepted = impostor + 0.4 >= before.system_threshold.threshold
+    assert found.after == pytest.approx(is_accepted.mean(), rel=0.02)
+
+
+def test_scores_on_another_scale(scores, old):
+    scaled = scores.assign(score=1e4 * scores.score - 1e6)
+    new = ms.audit(scaled, baseline=old, threshold="fmr=2%")
+    assert f"threshold ({old.system_threshold.threshold:.5g})" in " ".join(str(new).split())
+    comparison = ms.compare(old, ms.audit(scaled))
+    assert list(comparison.pairs[0].differences) == ["eer"]
+    assert "does not reach the first's threshold" in " ".join(str(comparison).split())
+
+
+def test_other_people_under_the_same_ids_are_not_paired():
+    design, rng = calibration.Design(alike_effects=0, alike_noise=0), np.random.default_rng(0)
+    for _ in range(3):
+        before, after = (calibration.estimates(rows, 200)[1] for rows in design.simulate(rng))
+        for first, second in zip(before, after, strict=True):
+            assert difference(first, second) == difference(first, second, (slice(0), slice(0)))
 
 
 def test_pairing_shows_what_the_intervals_hide(scores, old):
@@ -140,6 +161,7 @@ def test_a_released_audit_and_a_threshold_of_ones_own(scores):
 def test_refusals_come_before_any_score_is_read(old):
     for options, message in [
         ({"require": "no-worse"}, "needs an earlier audit"),
+        ({"dcf": [0.01, 0]}, "dcf.? ?=?0: no number"),
         ({"baseline": "absent"}, r"no audit\.json"),
         ({"baseline": old, "polarity": "distance"}, "threshold cannot apply"),
     ]:

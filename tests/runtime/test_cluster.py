@@ -64,6 +64,14 @@ def test_each_way_of_naming_the_cluster(way, cluster, client, frame, folder):
     assert_agrees(result, frame)
 
 
+def test_costs_a_baseline_and_the_errors(client, folder, tmp_path):
+    options = {"baseline": ms.audit(folder, threshold="fmr=5%"), "dcf": 0.1}
+    local, remote = ms.audit(folder, **options), ms.audit(folder, client=client, **options)
+    assert (remote.detection_cost, remote.baseline) == (local.detection_cost, local.baseline)
+    errors = remote.errors(client=client, scratch=tmp_path).compute(scheduler=client)
+    assert len(errors) and errors.equals(local.errors().compute())
+
+
 def test_two_audits_at_once(client, frame, folder, shrink_plan):
     shrink_plan(rows=1000)
     other = trials(1, rows=3000, kind="float32")

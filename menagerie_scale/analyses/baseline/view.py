@@ -55,9 +55,11 @@ class BaselineView(View[Changes]):
 
     def _rates(self, differences: Mapping[str, Difference]) -> Table:
         own, now = self.own, self.figures.system_threshold.threshold
-        note = f"At the baseline's threshold ({threshold(own.threshold, self.figures)})"
+        shown = threshold(now, self.figures)
+        note = f"At the baseline's threshold ({shown})"
         if now != own.threshold:
-            note += f" before, and at {threshold(now, self.figures)} now"
+            # The baseline's may be on another scale, which these scores' digits would round away.
+            note = f"At the baseline's threshold ({own.threshold:.5g}) before, and at {shown} now"
         note += f". The audits share {plural(own.shared_subjects, 'subject')}."
         if not own.shared_subjects:
             note += " To pair the same people, use the same ids and any key of the baseline."

@@ -64,10 +64,10 @@ def judge_changes(asked: NoWorse, rates: dict[str, Difference]) -> Judgement:
         rises[_MOST_RISES_TOLD:] = [f"{len(rises) - _MOST_RISES_TOLD} more rates of groups rose"]
     if rises:
         return Judgement(asked.expression, False, f"Since the baseline, {listing(rises)}.")
+    fmr, fnmr = (points(rates[name].interval[1]) for name in ("FMR", "FNMR"))
     reason = (
-        "No error rate is shown to have risen since the baseline. In percentage points, the FMR "
-        f"changed by at most {points(rates['FMR'].interval[1])}, and the FNMR by at most "
-        f"{points(rates['FNMR'].interval[1])}."
+        "No error rate is shown to have risen since the baseline. The data allow a change of up to "
+        f"{fmr} percentage points in the FMR, and {fnmr} in the FNMR."
     )
     return Judgement(asked.expression, True, reason)
 

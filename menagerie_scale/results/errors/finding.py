@@ -139,10 +139,10 @@ def find_errors(
         kinds = [[IMPOSTOR], [kind for kind in (GENUINE, SAME_SAMPLE) if kind not in ignored]]
         if difference := _difference(found, kinds, figures, subject_columns):
             name = "The source" if key else source.name
-            also = " and the key" if provenance.pseudonymized else ""
+            also = ", the key" if provenance.pseudonymized else ""
             raise InputError(
                 f"{name} has changed, or is not what was audited: {difference}. Check the "
-                f"sources, the reading options{also}, or audit them again."
+                f"sources{also} and the reading options, or audit them again."
             )
         staged = StagedFiles(cleanup.pop_all())
     if subject_id is not None and key is not None and own_key is None:

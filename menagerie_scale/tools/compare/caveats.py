@@ -70,5 +70,6 @@ def pair_caveats(pair: Pair, first: Figures, second: Figures) -> Iterator[Caveat
         yield Caveat(
             "trials",
             f"{both} have the same subjects but not the same numbers of comparisons, so a "
-            "difference may come from the samples.",
+            "difference may come from the samples. If these are other people under the same ids, "
+            "read only the error rates.",
         )

@@ -31,12 +31,20 @@ def _wins(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
 
 def _differences(pair: Pair) -> str:
     """Say which rates are shown to differ, if any."""
-    keys = [key for key, each in pair.differences.items() if each.verdict != "not shown"]
     words = {"worse": "a higher", "better": "a lower"}
-    rates = [f"{words[pair.differences[key].verdict]} {key.split('_')[0].upper()}" for key in keys]
-    if any(key.endswith("_at_first_threshold") for key in keys):
-        return f"At the threshold of {pair.first}, {pair.second} has {listing(rates)}."
-    return f"{pair.second} has {listing(rates)} than {pair.first}." if keys else ""
+    own, at_first = [], []
+    for key, each in pair.differences.items():
+        if each.verdict in words:
+            name, _, where = key.partition("_")
+            (at_first if where else own).append(f"{words[each.verdict]} {name.upper()}")
+    sentences = []
+    if own:
+        sentences.append(f"{pair.second} has {listing(own)} than {pair.first}.")
+    if at_first:
+        sentences.append(
+            f"At the threshold of {pair.first}, {pair.second} has {listing(at_first)}."
+        )
+    return " ".join(sentences)
 
 
 def headline(comparison: ComparisonFigures) -> str:

@@ -196,8 +196,8 @@ class Pair:
     first, second, shared_subjects, only_first, only_second
         The systems' names, and how many subjects are in both audits or in one alone.
     differences
-        Of "eer", and of "fmr" and "fnmr" at their thresholds. If those differ and one was the
-        EER's, the last two end in "_at_first_threshold", or are left out.
+        Of "eer"; of "fmr" and "fnmr" at thresholds that are equal or were both given; and of those
+        two with "_at_first_threshold", where a threshold followed the scores.
     ranges, crossings
         Which is better, from the highest FMR down, and the FMRs between which that changes.
     measured_curves_cross

@@ -100,6 +100,13 @@ def fnmr_table(comparison: ComparisonFigures) -> Table:
 def rates_table(pair: Pair, short: dict[str, str]) -> Table:
     rates = {_RATE_NAMES.get(key, key.upper()): each for key, each in pair.differences.items()}
     note = "The verdict is on the second. The 95% intervals hold together."
+    if "FMR" in rates:
+        note += " The FMR and FNMR are at each audit's own threshold, unless the row says."
+    elif len(rates) == 1:
+        note += (
+            " The second's curve does not reach the first's threshold. If their scores are on one "
+            "scale, audit the second with --baseline to see its rates there."
+        )
     return differences_table("Differences", rates, (short[pair.first], short[pair.second]), note)
 
 
