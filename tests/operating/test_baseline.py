@@ -126,6 +126,11 @@ def test_one_group_fails_the_gate_under_pseudonyms_too(scores, old, keyfile, tmp
     assert hidden.baseline.animals == real.baseline.animals
     assert_within(real.baseline.eer.interval, hidden.baseline.eer.interval)
     assert hidden.baseline.groups["site"]["north"]["fnmr"].verdict == "worse"
+    real_counts, hidden_counts = (
+        sorted(each.to_pandas().filter(regex="_count|_errors_at_").to_numpy().tolist())
+        for each in (real, hidden)
+    )
+    assert hidden_counts == real_counts and "genuine_errors_at_1_in_100" in hidden.to_pandas()
     assert "confidential" not in str(hidden.to_dict())
     without_key = ms.audit(moved, baseline=folder)
     assert without_key.baseline.shared_subjects == 0

@@ -80,7 +80,10 @@ class BaselineView(View[Changes]):
                 row["Still"], row["Newly"] = figure(change.still), figure(change.newly)
                 row["No longer"] = figure(change.no_longer)
             rows.append(row)
-        note = "Some subjects change by chance. To test that, and see who stays, use compare."
+        note = (
+            "Goats, lambs and wolves count only those whom a test named. Some subjects change by "
+            "chance. To test that, and see who stays, use compare."
+        )
         return Table("Changes in the animals", rows, [note])
 
 

@@ -32,7 +32,8 @@ def _wins(ranges: Sequence[FmrRange]) -> list[tuple[str | None, str]]:
 def _differences(pair: Pair) -> str:
     """Say which rates are shown to differ, if any."""
     words = {"worse": "a higher", "better": "a lower"}
-    own, at_first = [], []
+    own: list[str] = []
+    at_first: list[str] = []
     for key, each in pair.differences.items():
         if each.verdict in words:
             name, _, where = key.partition("_")
