@@ -120,6 +120,8 @@ def open_files(
     files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
 ) -> list[Table]:
     found = [file for _, file in files]
+    if options.finds_subjects:  # Or the stop for want of subjects will advise the scp file.
+        kaldi.refuse_ark_beside_scp(found)
     # Local footers take less time than handing them out; remote ones are mostly waiting.
     if len(found) <= _FILES_A_TASK or all(file.location.is_local for file in found):
         tables = _open_some(files=found, options=options, scratch=runtime.scratch)

@@ -184,6 +184,8 @@ def test_kaldi_vectors(form, tmp_path):
     for file in (ark, scp, moved):
         assert rows_of(file, subject_pattern="^[^-]+") == wanted
     write(ark, ark.read_bytes()[:-5])
+    with refused("xvector.ark", "Name just", "xvector.scp"):
+        rows_of(ark.parent, subject_pattern="^[^-]+")
     for file in (ark, scp):
         with refused("xvector.ark, byte", "cut short"):
             rows_of(file, subject_pattern="^[^-]+")
