@@ -37,8 +37,16 @@ _CALLS = {
     "report": "ms.audit(*sources, **options).save('output')",
     "import": "ms.import_scores(*sources, output='output', **options)",
     "compare": "ms.compare(*sources).save('output')",
+    "errors": "ms.load(*sources).errors().compute()",
+    "identify": "ms.identify(*sources, **options).save('output', report=False)",
+    "improve": "ms.improve(*sources, **options).save('output', report=False)",
 }
-_COMMANDS = {"audit": ["audit", "--no-report"], "report": ["audit"]}
+_COMMANDS = {
+    "report": ["audit", "-o", "output"],
+    "errors": ["errors", "-o", "errors.csv"],
+    **{job: [job, "-o", "output"] for job in ("import", "compare")},
+    **{job: [job, "-o", "output", "--no-report"] for job in ("audit", "identify", "improve")},
+}
 
 
 class Feature(NamedTuple):
@@ -53,13 +61,17 @@ class Feature(NamedTuple):
 
 _GROUPS = {"groups": inputs.GROUPS_FILE, "by": ["sex", "country", "age"]}
 _ID_LISTS = {"probe_ids": inputs.IDS_FILE, "reference_ids": inputs.IDS_FILE}
+_KEY = {"trials": inputs.KEY_FILE, "samples": inputs.SAMPLES_FILE}
 FEATURES = {
     "parquet": Feature("Parquet", inputs.parquet),
     "csv": Feature("CSV", inputs.csv),
     "csv-gz": Feature("CSV, gzipped", inputs.gzipped_csv),
+    "zip": Feature("CSV in a zip", inputs.zipped_csv),
     "bob": Feature("Bob, 4 columns", inputs.bob),
     "matrix-csv": Feature("Matrix, CSV", inputs.csv_matrix),
     "matrix-npy": Feature("Matrix, `.npy`", inputs.npy_matrix, _ID_LISTS),
+    "hdf5": Feature("Matrix, HDF5", inputs.hdf5_matrix, {"diagonal": "genuine"}),
+    "trials": Feature("`--trials` in another order, and `--samples`", inputs.kaldi, _KEY),
     "embeddings": Feature("Embeddings, 128 floats", inputs.embeddings, {"format": "embeddings"}),
     **{
         name: Feature(
@@ -91,9 +103,22 @@ FEATURES = {
         {"identification": True, "accept": "not_searches"},
     ),
     "groups": Feature("`--groups`, 3 columns", inputs.with_groups, _GROUPS),
+    "conditions": Feature("`--by device`", inputs.with_device, {"by": "device"}),
+    "where": Feature("`--where`", inputs.with_device, {"where": "device != gate"}),
+    "dcf": Feature("`--dcf`", inputs.parquet, {"dcf": 0.01, "threshold": "fmr=1e-3"}),
+    "baseline": Feature("`--baseline`", inputs.with_baseline, {"baseline": inputs.BASELINE}),
     "sample-effects": Feature("`--sample-effects`", inputs.with_samples, {"sample_effects": True}),
     "report": Feature("With the report", inputs.parquet, job="report"),
     "compare": Feature("`compare`", inputs.two_audits, job="compare"),
+    "errors": Feature("`errors`", inputs.audited, job="errors"),
+    "identify": Feature("`identify`, a matrix", inputs.npy_matrix, _ID_LISTS, job="identify"),
+    "improve": Feature("`improve`", inputs.parquet, job="improve"),
+    "fuse": Feature(
+        "`improve --fuse`, two matrices",
+        inputs.two_matchers,
+        _ID_LISTS | {"fuse": inputs.OTHER_MATCHER},
+        job="improve",
+    ),
     "cluster": Feature("On 2 workers", inputs.parquet, on_cluster=True),
 }
 
@@ -120,8 +145,7 @@ def _run(
         seconds = float(measure(python, folder=work).checked().stdout)
         if feature.load:
             return None, seconds
-        verb = _COMMANDS.get(feature.job, [feature.job])
-        command = [*MENAGERIE, *verb, *sources, "-o", "output", *_flags(options)]
+        command = [*MENAGERIE, *_COMMANDS[feature.job], *sources, *_flags(options)]
         runs = [measure(command, folder=work).checked() for _ in range(repeats)]
     return min(runs, key=lambda run: run.seconds), seconds
 
