@@ -28,6 +28,8 @@ class Design:
     """So many references' impostor scores are 2 higher."""
     step: float = 0
     """Scores are rounded to a multiple of this."""
+    failures: float = 0
+    """The share of the first matcher's impostor comparisons that fail."""
     second_separation: float = 0
     """Of the second matcher's classes. The first's is 4."""
     threshold: str | None = None
@@ -48,6 +50,8 @@ class Design:
         effects = self.pairs * rng.standard_normal((k, k)) + 2 * (np.arange(k) < self.lambs)
         np.fill_diagonal(effects, 4 + self.goats * rng.standard_normal(k))
         scores = effects.repeat(self.probes, axis=0) + rng.standard_normal(is_genuine.shape)
+        if self.failures:
+            scores[(is_genuine == 0) & (rng.random(scores.shape) < self.failures)] = np.nan
         return np.round(scores / self.step) * self.step if self.step else scores
 
     def trial(self, rng: Generator) -> list[float]:
@@ -69,6 +73,8 @@ DESIGNS = {
     "1 genuine score a subject, at an FMR of 1%": Design(250, 1, threshold="fmr=1%"),
     "Goats, and effects of pairs": Design(goats=1, pairs=0.7),
     "Scores in whole standard deviations": Design(step=1),
+    "6 false matches": Design(threshold="fmr=1e-4"),
+    "A third of the impostor comparisons fail": Design(failures=1 / 3),
     "8 lambs among 150 subjects": Design(lambs=8),
     "A second matcher that is half as good": Design(second_separation=2),
 }

@@ -11,28 +11,46 @@ LEAST_PARTNERS = 10
 RIDGE = 1e-5
 
 
-def normalized(table: pd.DataFrame, method: str, halves: Mapping[str, int]) -> pd.Series:
+def normalized(
+    table: pd.DataFrame,
+    method: str,
+    halves: Mapping[str, int],
+    bins: Mapping[str, int] | None = None,
+) -> pd.Series:
+    """`bins` give each sample's, if samples serve on both sides."""
     if method == "s-norm":
-        return (normalized(table, "z-norm", halves) + normalized(table, "t-norm", halves)) / 2
+        return sum(normalized(table, each, halves, bins) for each in ("z-norm", "t-norm")) / 2
     owner, partner = [REFERENCE], PROBE
     if method == "t-norm":
-        owner, partner = [PROBE, "probe_sample_id"], REFERENCE
+        owner, partner, bins = [PROBE, "probe_sample_id"], REFERENCE, None
     impostors = table[table[PROBE] != table[REFERENCE]].dropna()
     scores = pd.Series(np.nan, table.index)
     for half in (0, 1):
-        cohorts = _cohorts(
-            impostors[impostors[partner].map(halves) != half], owner, partner, halves
-        )
+        others = impostors[impostors[partner].map(halves) != half]
+        cohorts = _cohorts(others, owner, partner, halves)
         rows = table[table[partner].map(halves) == half]
+        moves = _moves(rows, others, bins) if bins else 0
         if method == "subject-thresholds":
-            scores[rows.index] = rows.score - rows.join(offsets(cohorts), owner).offset.fillna(0)
+            fitted = rows.join(offsets(cohorts), owner)
+            scores[rows.index] = rows.score - (fitted.offset + fitted.share * moves).fillna(0)
             continue
         usable = cohorts[(cohorts.partners >= LEAST_PARTNERS) & (cohorts["var"] > 0)]
         fitted = rows.join(usable, owner)
         mean, variance = _population(impostors, halves)
-        deviations = rows.score - fitted["mean"].fillna(mean)
+        deviations = rows.score - (fitted["mean"] + moves).fillna(mean)
         scores[rows.index] = deviations / np.sqrt(fitted["var"].fillna(variance))
     return scores
+
+
+def _moves(rows: pd.DataFrame, impostors: pd.DataFrame, bins: Mapping[str, int]) -> pd.Series:
+    """How far a genuine row's reference's mean moves without the samples in its probe's bin."""
+    moves, by_reference = pd.Series(0.0, rows.index), impostors.groupby(REFERENCE)
+    for place, row in rows[rows[PROBE] == rows[REFERENCE]].iterrows():
+        own = by_reference.get_group(row[REFERENCE])
+        rest = own[own.reference_sample_id.map(bins) != bins[row.probe_sample_id]]
+        if len(rest) >= 0.1 * len(own):
+            moves[place] = rest.score.mean() - own.score.mean()
+    return moves
 
 
 def _cohorts(
@@ -53,11 +71,12 @@ def _population(impostors: pd.DataFrame, halves: Mapping[str, int]) -> tuple[flo
     return mean, np.average(squares, weights=references["count"])
 
 
-def offsets(cohorts: pd.DataFrame) -> pd.Series:
+def offsets(cohorts: pd.DataFrame) -> pd.DataFrame:
     deviations = cohorts["mean"] - np.average(cohorts["mean"], weights=cohorts.partners)
     noise = np.average(cohorts["var"], weights=cohorts["count"] - 1) / cohorts.partners
     real = max(0, np.average(deviations**2 - noise, weights=cohorts.partners))
-    return (deviations * real / (real + noise)).rename("offset")
+    share = real / (real + noise)
+    return pd.DataFrame({"offset": deviations * share, "share": share})
 
 
 def fused(table: pd.DataFrame, matchers: list[str], halves: Mapping[str, int]) -> pd.Series:

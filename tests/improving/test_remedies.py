@@ -1,6 +1,8 @@
 """Normalized and fused scores equal the reference's, and `improve` measures those very scores."""
 
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ import menagerie_scale as ms
 from benchmarks.reference import remedies as reference
 from menagerie_scale.cli import menagerie
 from menagerie_scale.engine.ids import hashes_of
+from menagerie_scale.tools.improve.cohorts import SAMPLE_BINS
 from menagerie_scale.tools.improve.comparisons import half_of
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials
 
@@ -52,6 +55,27 @@ def test_normalized_scores_equal_the_reference(seed, method, shrink_plan):
     assert scores_of(ms.normalize(table, method), table) == pytest.approx(
         expected.to_numpy(), abs=1e-7, nan_ok=True
     )
+
+
+@pytest.mark.parametrize("method", ["z-norm", "subject-thresholds"])
+def test_a_genuine_probe_is_left_out_of_its_references_mean(method):
+    rng, names = np.random.default_rng(0), [f"image-{at}" for at in range(2 * SUBJECTS)]
+    one, other = np.nonzero(1 - np.eye(len(names)))
+    effects, samples = rng.normal(size=len(names)), np.array(names)
+    noise = rng.normal(size=len(one))
+    table = pd.DataFrame(
+        {
+            PROBE: IDS[one // 2],
+            PROBE_SAMPLE: samples[one],
+            REFERENCE: IDS[other // 2],
+            REFERENCE_SAMPLE: samples[other],
+            "score": effects[one] + effects[other] + 5 * (one // 2 == other // 2) + noise,
+        }
+    )
+    bins = dict(zip(names, hashes_of(pa.array(names)) % SAMPLE_BINS, strict=True))
+    expected = reference.normalized(table, method, HALVES, bins)
+    frame = ms.read_scores(ms.normalize(table, method)).compute()
+    assert frame.score.tolist() == pytest.approx(expected.tolist())
 
 
 def test_fusion_keeps_what_a_matcher_failed_or_lacks():
@@ -161,8 +185,39 @@ def test_with_nothing_wrong_no_remedy_helps_and_chance_explains_the_what_ifs():
     assert "helps" not in [remedy.verdict for remedy in found.remedies]
     assert [remedy.name for remedy in found.remedies if remedy.lacks] == ["t-norm", "s-norm"]
     assert "ids of the probe samples" in found.remedies[-1].lacks
-    for what_if in found.what_if:
+    re_enrol, merge = found.what_if
+    assert merge.lacks  # One lucky score among eight makes no double enrolment. One of two may.
+    once = ms.improve(cross_match(2, lambs=0, separation=2.5, probes=1), threshold="fmr=5%")
+    for what_if in (re_enrol, by_name(once.what_if)["merge"]):
         assert what_if.after.fnmr == pytest.approx(what_if.by_chance.fnmr, abs=0.005)
+
+
+def test_a_random_matcher_gains_nothing_by_scoring_the_failed_impostors():
+    table = cross_match(0, lambs=0, separation=3)
+    is_failed = (table[PROBE] != table[REFERENCE]) & (table.index % 5 > 0)
+    first = table.assign(score=table.score.mask(is_failed))
+    found = ms.improve(first, fuse=cross_match(1, lambs=0, separation=0), threshold="fmr=2%")
+    fusion = by_name(found.remedies)["fusion"]
+    assert fusion.verdict == "not shown"
+    assert fusion.after.fmr * (len(table) - 4 * SUBJECTS) <= found.allowed_false_matches + 1e-6
+
+
+def test_the_advice_works_on_fresh_whole_distances_far_from_zero():
+    old, fresh = (cross_match(seed, probes=probes) for seed, probes in [(3, 4), (4, 20)])
+    for table in (old, fresh):
+        table["score"] = (1e7 - 2 * table.score).round().astype(int)
+    found = ms.improve(old.drop(columns=PROBE_SAMPLE), threshold=9_999_992)
+    best, what_if = by_name(found.remedies)["subject-thresholds"], by_name(found.what_if)
+    advice = " ".join(str(replace(found, remedies=(best,))).split())
+    assert best.after.fmr == pytest.approx(best.before.fmr, rel=0.02)
+    threshold = float(re.search(r"accept scores of (\S+) or less", advice)[1])
+    fresh = fresh.merge(found.offsets.to_pandas(), left_on=REFERENCE, right_on="subject_id")
+    is_accepted = fresh.score - fresh.offset <= threshold
+    fmr, accepted = is_accepted.groupby(fresh[PROBE] == fresh[REFERENCE]).mean()
+    assert fmr < 1.2 * best.before.fmr
+    assert 1 - accepted == pytest.approx(best.after.fnmr, abs=0.03)
+    assert what_if["re-enrol"].after.fnmr <= best.before.fnmr
+    assert what_if["merge"].pairs == ()
 
 
 def test_symmetric_pairs_are_normalized_alike_however_they_are_stored():
@@ -183,6 +238,7 @@ def test_symmetric_pairs_are_normalized_alike_however_they_are_stored():
     [
         (lambda: ms.audit(ms.normalize(trials(0, subjects=12))), "meet about 20 other subjects"),
         (lambda: ms.improve(trials(0), threshold=50), "it accepts 0 of the"),
+        (lambda: ms.improve(cross_match(0).assign(score=lambda t: t.score.clip(0, 3))), "tie for"),
         (lambda: ms.normalize(trials(0), "zt"), "choose from z-norm"),
         (lambda: ms.audit(ms.normalize(trials(0)), trials(1)), "together with others"),
         (lambda: ms.audit(ms.fuse(trials(0), cross_match(0))), "has none of the comparisons"),

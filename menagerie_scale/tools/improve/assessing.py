@@ -1,7 +1,7 @@
 """The audit's own passes, run on the scores before a remedy and after it."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,17 +11,14 @@ from menagerie_scale.analyses.base import Outcome
 from menagerie_scale.analyses.groups.analysis import Groups
 from menagerie_scale.analyses.groups.result import Fairness, Grouping
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.checks.stages import Checks
-from menagerie_scale.checks.trial import check_trial
+from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.distribution import Histograms
 from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.measure import Ranked, measure, rank
-from menagerie_scale.engine.scan import scan
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.model import Origin, Source
 from menagerie_scale.options import AnalysisOptions, target_fmr
 from menagerie_scale.stats.arrays import Flags
 from menagerie_scale.stats.concentration import error_share
@@ -36,78 +33,38 @@ _LEAST_FALSE_MATCHES = 3
 """The engine finds no operating point with fewer."""
 
 
-def checked_trial(
-    job: Job,
-    source: Source,
-    accepted: Collection[str],
-    sample_sides: Collection[str] = (),
-    any_polarity: bool = False,
-) -> Trial:
-    """Scan a source, and raise the audit's doubts now, since new scores would hide their causes.
-
-    With `any_polarity`, scores that are no better than chance are taken for similarities.
-    """
-    checks, held = Checks(source, accepted), job.held_bytes
-    scanned = scan(job, source, sample_sides, inspection=checks.before_scan())
-    checks.after_scan(scanned)
-    try:
-        trial = check_trial(job, source, scanned)
-    except InputError:
-        if not (any_polarity and source.polarity == "auto"):
-            raise
-        trial = check_trial(job, replace(source, polarity="similarity"), scanned)
-    checks.after_ranking(job, trial, rank(job, trial))
-    job.held_bytes = held
-    return trial
-
-
-def settled_source(trial: Trial) -> Source:
-    """Return the trial's source, with what its scores showed about it."""
-    source, design = trial.source, trial.design
-    sample_ids = source.sample_ids if design.sample_ids == "absent" else design.sample_ids
-    return replace(
-        source, polarity=design.polarity, sample_ids=sample_ids, symmetry_is_claimed=False
-    )
-
-
-def derived(source: Source, name: str) -> Source:
-    """Return the source without what holds only for the scores in its files."""
-    return replace(
-        source,
-        description=f"{name}, from {source.description}",
-        origins=[Origin(name, None)],
-        tables=(),
-        cross_match=None,
-    )
-
-
-def operating_fmr(job: Job, trial: Trial, threshold: float | str | None) -> float:
+def _operating_fmr(job: Job, trial: Trial, threshold: float | str | None) -> float:
     """Return the FMR at which to compare. A remedy changes the units, so no score can be kept."""
     impostors = trial.scores.totals.impostor
+    decades = _decades(impostors)
     if isinstance(threshold, str):
         return target_fmr(threshold)
     if threshold is None:
-        decades = _decades(impostors)
         if not decades:
             raise InputError(
                 f"{trial.source.name}: {impostors:,} impostor scores are too few to measure a "
                 f"remedy. It takes {10 * ENOUGH_ERRORS}."
             )
         return max(_USUAL_FMR, decades[-1])
-    counting = Histograms([np.array([trial.design.sign * threshold])], trial.scores.totals)
-    false_matches = int(groupby(job, trial.scores, counting)[0].impostor[1])
+    false_matches = count_accepted(job, trial, threshold).impostor
     if not _LEAST_FALSE_MATCHES <= false_matches < impostors:
         raise InputError(
             f"--threshold {threshold!r}: it accepts {false_matches:,} of the {impostors:,} "
             "impostor scores, which gives no FMR at which to compare remedies. Check it, or give "
-            f"a target such as --threshold fmr={min(_decades(impostors), default=0.1)!r}."
+            f"a target such as --threshold fmr={min(decades, default=0.1)!r}."
         )
     return _fmr_allowing(false_matches, impostors)
 
 
+def count_accepted(job: Job, trial: Trial, threshold: float) -> ByClass[int]:
+    counting = Histograms([np.array([trial.design.sign * threshold])], trial.scores.totals)
+    (counts,) = groupby(job, trial.scores, counting)
+    return ByClass(int(counts.genuine[1]), int(counts.impostor[1]))
+
+
 def _decades(impostors: int) -> list[float]:
     """Return the powers of ten that are FMRs with enough false matches, from 0.1 down."""
-    return [1 / 10**power for power in range(1, len(str(impostors // ENOUGH_ERRORS)))]
+    return [1 / 10**power for power in range(1, 20) if impostors >= ENOUGH_ERRORS * 10**power]
 
 
 def _fmr_allowing(false_matches: int, impostors: int) -> float:
@@ -122,6 +79,8 @@ class Assessment(NamedTuple):
     lambs: Flags
     findings: Sequence[Finding]
     """About the table of groups."""
+    allowed_false_matches: int
+    """To a remedy for this system."""
 
 
 @dataclass(frozen=True)
@@ -135,8 +94,8 @@ class Assessor:
 
     @classmethod
     def of(cls, job: Job, trial: Trial, threshold: float | str | None, alpha: float) -> "Assessor":
-        target, decades = operating_fmr(job, trial, threshold), _decades(trial.scores.totals[1])
-        return cls(job, target, alpha, decades)
+        decades = _decades(trial.scores.totals.impostor)
+        return cls(job, _operating_fmr(job, trial, threshold), alpha, decades)
 
     @property
     def _options(self) -> AnalysisOptions:
@@ -150,13 +109,16 @@ class Assessor:
         measured = measure(job, trial, ranked or self.rank(trial), options)
         return Evidence(measured, *compute_figures(measured, options, job.figure_threads))
 
-    def allowing_for_ties(self, before: Evidence) -> "Assessor":
-        """Ties can hold the FMR below its target. A remedy must gain nothing by using the slack."""
-        impostors, reached = before.figures.counts.impostor, self._point(before).false_matches
-        if reached + 1 > self.target_fmr * impostors:
+    def held_to(self, false_matches: int, trial: Trial) -> "Assessor":
+        """Return one that allows the trial no more false matches than these.
+
+        Ties can hold the FMR below its target, and a fusion gives scores to impostors who had
+        failed. Either would let a useless remedy gain, by accepting more impostors.
+        """
+        impostors = trial.scores.totals.impostor
+        if false_matches + 1 > self.target_fmr * impostors:
             return self
-        target = _fmr_allowing(max(reached, _LEAST_FALSE_MATCHES), impostors)
-        return replace(self, target_fmr=target)
+        return replace(self, target_fmr=_fmr_allowing(false_matches, impostors))
 
     def _point(self, evidence: Evidence) -> OperatingPoint:
         points = evidence.figures.operating_points
@@ -185,12 +147,14 @@ class Assessor:
             by_group = groups.conclude(evidence, groupby(self.job, trial.scores, counting))
         performance = Performance(
             **vars(self.rates(evidence)),
+            polarity=trial.design.polarity,
             threshold=system.threshold,
             fmr=system.fmr,
             lambs=Lambs(test.verdict, test.rank_icc, test.named, share),
             groups={column: _fairness(each) for column, each in by_group.figures.items()},
         )
-        return Assessment(performance, self._estimate(evidence), lambs, by_group.findings)
+        allowed = max(system.false_matches, _LEAST_FALSE_MATCHES)
+        return Assessment(performance, self._estimate(evidence), lambs, by_group.findings, allowed)
 
     def _estimate(self, evidence: Evidence) -> Estimate:
         figures, tallies = evidence.figures, evidence.subjects.tallies

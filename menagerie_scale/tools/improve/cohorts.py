@@ -20,10 +20,13 @@ from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.subject_sums import SUBJECT_SUMS, add_scores, merge_sums
 from menagerie_scale.stats.arrays import Flags, Floats
 from menagerie_scale.stats.measurements import Design
-from menagerie_scale.tools.improve.comparisons import COLUMNS, Unsupported, both_ways
+from menagerie_scale.tools.improve.comparisons import COLUMNS, both_ways
+from menagerie_scale.tools.improve.trials import Unsupported
 
 LEAST_PARTNERS = 10
 """Fewer give no useful standard deviation."""
+SAMPLE_BINS = 16
+"""A hash shares each subject's samples among so many bins, so memory follows the subjects."""
 _MASK_BITS = 64
 _BYTES_PER_SAMPLE = 256
 """Its sums, and all that is made from them."""
@@ -91,6 +94,48 @@ class ReferenceCohorts(Aggregation[tuple[Cohorts, Cohorts]]):
 
     def finalize(self, sums: Array) -> tuple[Cohorts, Cohorts]:
         return Cohorts.of(sums), Cohorts.of(self.combine(*sums))
+
+
+@dataclass
+class MeansWithoutSample(Aggregation[Floats]):
+    """By subject and bin, how far their mean impostor score moves without those reference samples.
+
+    Where samples serve on both sides, a genuine comparison's probe is among its reference's
+    samples. Their mean would then correct for a probe that no deployed system has seen. The mean
+    is that against the other half, which is the one that genuine comparisons get.
+    """
+
+    phase = "Fitting references"
+    halves: Array
+    design: Design
+
+    def selection(self) -> Selection:
+        return Selection(("impostor",), COLUMNS)
+
+    def nbytes(self) -> int:
+        return 16 * SAMPLE_BINS * len(self.halves)
+
+    def empty(self) -> Floats:
+        return np.zeros((2, SAMPLE_BINS * len(self.halves)))
+
+    def chunk(self, table: Floats, batch: RankedBatch) -> None:
+        for rows in both_ways(batch.impostor, self.design.sign, self.design.symmetric):
+            assert rows.reference_samples is not None
+            bins = (rows.reference_samples % SAMPLE_BINS).view(np.int64)
+            places = rows.references.astype(np.int64) * SAMPLE_BINS + bins
+            is_across = self.halves.take(rows.probes) != self.halves.take(rows.references)
+            weights = is_across.astype(np.float64)
+            np.add.at(table[0], places, weights)
+            np.add.at(table[1], places, weights * rows.scores)
+
+    def finalize(self, table: Floats) -> Floats:
+        n, sums = table.reshape(2, -1, SAMPLE_BINS)
+        whole = n.sum(axis=1, keepdims=True)
+        mean = sums.sum(axis=1, keepdims=True) / np.maximum(whole, 1)
+        moves: Floats = (n * mean - sums) / np.maximum(whole - n, 1)
+        # Such a bin holds the subject's enrolment, which a probe has met only by its hash.
+        moves[n > 0.9 * whole] = 0
+        return moves
 
 
 class ProbeCohorts(NamedTuple):

@@ -9,23 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from menagerie_scale.engine.batches import ByClass, RankedBatch, Rows
-from menagerie_scale.engine.groupby import CLASSES, Aggregation, Selection
+from menagerie_scale.engine.groupby import CLASSES, Aggregation, Selection, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.engine.runs import GENUINE, IMPOSTOR, Columns
-from menagerie_scale.engine.shuffle import Shuffled, cuts_from, shuffle
+from menagerie_scale.engine.shuffle import cuts_from, shuffle
 from menagerie_scale.engine.trial import Trial
-from menagerie_scale.errors import InputError
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
 
 COLUMNS = ("score", "pair", "probe_sample", "reference_sample")
 _SAMPLED_ROWS = 1 << 16
-
-
-class Unsupported(InputError):
-    """The trial cannot support a remedy. The message says what it lacks, and names nobody."""
 
 
 def half_of(id_hashes: Array) -> Array:
@@ -88,11 +83,9 @@ def both_ways(rows: Rows, sign: int, symmetric: bool) -> Iterator[Comparisons]:
 
 
 @dataclass
-class SampleComparisons(Aggregation[list[Comparisons]]):
-    """Some rows from all over the scores, from which to guess how new scores will be spread."""
-
+class _Sampling(Aggregation[list[Comparisons]]):
     phase = "Sampling"
-    rows: int
+    step: int
     sign: int
 
     def selection(self) -> Selection:
@@ -102,17 +95,22 @@ class SampleComparisons(Aggregation[list[Comparisons]]):
         return []
 
     def chunk(self, sample: list[Comparisons], batch: RankedBatch) -> None:
-        step = math.ceil(self.rows / _SAMPLED_ROWS)
         for rows in (batch.genuine, batch.impostor):
-            columns = {name: column[::step].copy() for name, column in rows.columns.items()}
+            columns = {name: column[:: self.step].copy() for name, column in rows.columns.items()}
             sample.append(Comparisons.of(replace(rows, columns=columns), self.sign))
+
+
+def sample_comparisons(job: Job, trial: Trial) -> list[Comparisons]:
+    """Return some rows from all over the scores, to guess how new scores will be spread."""
+    step = math.ceil(sum(trial.scores.totals) / _SAMPLED_ROWS)
+    return groupby(job, trial.scores, _Sampling(step, trial.design.sign))
 
 
 def rescored(job: Job, trial: Trial, rescoring: Rescoring, sample: list[Comparisons]) -> Trial:
     """Shuffle the rows by their new scores. The subjects keep their codes."""
     scores, sign = trial.scores, trial.design.sign
-    count, width = scores.count(*CLASSES), scores.key_type.itemsize + scores.pair_type.itemsize
     keys = np.concatenate([keys_of(rescoring(some)) for some in sample])
+    count, width = scores.count(*CLASSES), keys.itemsize + scores.pair_type.itemsize
     lowest, highest = FAILED_KEY + 1, np.iinfo(keys.dtype).max
     cuts = cuts_from(keys, job.plan.fan_out(count, width), lowest, highest)
     shuffled = shuffle(
@@ -136,9 +134,3 @@ def _by_new_score(batch: RankedBatch, rescoring: Rescoring, sign: int) -> Iterat
         for rows in getattr(batch, name).slices():
             keys = keys_of(rescoring(Comparisons.of(rows, sign)))
             yield {"key": keys, "pair": rows.pairs, "kind": np.full(rows.n, kind, np.uint8)}
-
-
-def discard(job: Job, trial: Trial) -> None:
-    """Free the scratch that holds a trial's scores."""
-    ranges = [each.keys for each in trial.scores.ranges + trial.scores.failures]
-    Shuffled(ranges + trial.sample_pairs.ranges, 0).discard(job)

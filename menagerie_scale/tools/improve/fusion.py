@@ -23,9 +23,15 @@ from menagerie_scale.sources.join import Joined, StoredScores, join_scores
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.arrays import Flags, Floats, sum_of_products
 from menagerie_scale.text import listing
-from menagerie_scale.tools.improve.assessing import checked_trial, derived, settled_source
-from menagerie_scale.tools.improve.comparisons import Unsupported, discard, half_of
+from menagerie_scale.tools.improve.comparisons import half_of
 from menagerie_scale.tools.improve.result import Fusion, FusionWeights
+from menagerie_scale.tools.improve.trials import (
+    Unsupported,
+    checked_trial,
+    derived,
+    discard,
+    settled_source,
+)
 
 _FITTED_ROWS = 1 << 17
 """Of each class. More would not move a few weights."""
@@ -174,10 +180,10 @@ def _fused(
         yield rows.batch._replace(score=fused)
 
 
-def open_others(
+def open_matchers(
     job: Job, matchers: Sequence[Sequence[object]], reading: ReadOptions, meaning: MeaningOptions
 ) -> list[Trial]:
-    """Check each further matcher's scores. The sign of its weight will say its polarity."""
+    """Check each matcher's scores. The sign of its weight will say its polarity."""
     trials = []
     for inputs in matchers:
         source = open_scores(job, inputs, reading, replace(meaning, polarity="auto"))
@@ -253,7 +259,7 @@ class Matchers:
         sampling = _Sampling(_FITTED_ROWS / totals, self._first.design.sample_ids == "shared")
         stacked = _StackedRows([each for part in parts for each in part.partitions])
         sample, counts = groupby(self._job, stacked, sampling)
-        patterns = [pattern for pattern in sorted(counts, key=lambda p: (-counts[p], p)) if pattern]
+        patterns = sorted(counts.keys() - {0}, key=lambda p: (-p.bit_count(), -counts[p], p))
         models = {
             pattern: np.stack([_fit(sample, sample.halves == half, pattern) for half in (0, 1)])
             for pattern in patterns

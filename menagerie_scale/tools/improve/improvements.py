@@ -29,6 +29,8 @@ class Improvements(ImprovementFigures, StoredResult):
     ----------
     target_fmr, is_target_given
         The operating point, at which each `fnmr` is read, and whether `threshold` set it.
+    allowed_false_matches
+        What each remedy may make there: as many as the scores do now, or else 3.
     alpha
         The chance that any verdict is wrong.
     remedies

@@ -9,7 +9,6 @@ from menagerie_scale.analyses.groups.analysis import Groups
 from menagerie_scale.analyses.groups.options import GroupOptions
 from menagerie_scale.checks.stages import Checks
 from menagerie_scale.checks.trial import check_trial
-from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job, open_job
 from menagerie_scale.engine.scan import SIDES, scan
 from menagerie_scale.engine.trial import Trial
@@ -22,18 +21,14 @@ from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.differences import difference
 from menagerie_scale.tools.improve.assessing import Assessment, Assessor
-from menagerie_scale.tools.improve.comparisons import (
-    SampleComparisons,
-    Unsupported,
-    discard,
-    rescored,
-)
-from menagerie_scale.tools.improve.fusion import Matchers, open_others
+from menagerie_scale.tools.improve.comparisons import rescored, sample_comparisons
+from menagerie_scale.tools.improve.fusion import Matchers, open_matchers
 from menagerie_scale.tools.improve.improvements import Improvements, pseudonymized
 from menagerie_scale.tools.improve.normalization import Normalizations
 from menagerie_scale.tools.improve.options import ImproveOptions
 from menagerie_scale.tools.improve.recipes import as_inputs
 from menagerie_scale.tools.improve.result import Fusion, Method, Remedy, RemedyName
+from menagerie_scale.tools.improve.trials import Unsupported, discard
 from menagerie_scale.tools.improve.what_ifs import WhatIfs
 from menagerie_scale.tools.improve.wording import beyond_chance
 
@@ -116,11 +111,16 @@ def _improve(
         checks.after_ranking(job, trial, ranked)
         evidence = assessor.audit(trial, ranked)
         before = assessor.assess(trial, evidence, groups)
+        if before.performance.fnmr == 1 and before.performance.fmr == 0:
+            raise InputError(
+                f"{source.name}: so many impostors tie for the best score that an FMR of "
+                f"{assessor.target_fmr:g} rejects everyone. Give the system's own --threshold."
+            )
         findings = checks.at_end(evidence, before.findings)
-        matchers = open_others(job, [as_inputs(each) for each in others], reading, meaning)
+        matchers = open_matchers(job, [as_inputs(each) for each in others], reading, meaning)
 
-        what_if = tuple(WhatIfs(job, trial, evidence, assessor).all())
-        remedies = _Remedies(assessor.allowing_for_ties(evidence), before, groups)
+        what_if = tuple(WhatIfs(job, trial, evidence, assessor, settings.threshold).all())
+        remedies = _Remedies(assessor, before, groups)
         del ranked, evidence  # Their sums by subject make room for the remedies'.
 
         normalizations = Normalizations(job, trial)
@@ -132,6 +132,7 @@ def _improve(
     found = Improvements(
         target_fmr=assessor.target_fmr,
         is_target_given=settings.threshold is not None,
+        allowed_false_matches=before.allowed_false_matches,
         alpha=settings.alpha,
         remedies=remedies.ranked(),
         what_if=what_if,
@@ -153,8 +154,7 @@ class _Remedies:
         self._lacks: dict[RemedyName, str] = {}
 
     def normalize(self, trial: Trial, normalizations: Normalizations) -> None:
-        sampling = SampleComparisons(sum(trial.scores.totals), trial.design.sign)
-        sample = groupby(self._job, trial.scores, sampling)
+        sample = sample_comparisons(self._job, trial)
         for method in get_args(Method):
             try:
                 normalizer = normalizations.normalizer(method)
@@ -174,8 +174,9 @@ class _Remedies:
 
     def _assess(self, name: RemedyName, trial: Trial) -> None:
         held = self._job.held_bytes
-        evidence = self._assessor.audit(trial)
-        self._after[name] = self._assessor.assess(trial, evidence, self._groups, self._before.lambs)
+        assessor = self._assessor.held_to(self._before.allowed_false_matches, trial)
+        evidence = assessor.audit(trial)
+        self._after[name] = assessor.assess(trial, evidence, self._groups, self._before.lambs)
         discard(self._job, trial)
         self._job.held_bytes = held
 

@@ -11,16 +11,20 @@ from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
+from menagerie_scale.io.numbers import FloatType
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.stats.arrays import Flags, Floats
 from menagerie_scale.tools.improve.cohorts import (
     LEAST_PARTNERS,
+    SAMPLE_BINS,
     Cohorts,
+    MeansWithoutSample,
     ReferenceCohorts,
     probe_cohorts,
 )
-from menagerie_scale.tools.improve.comparisons import Comparisons, Unsupported, half_of
+from menagerie_scale.tools.improve.comparisons import Comparisons, half_of
 from menagerie_scale.tools.improve.result import Method
+from menagerie_scale.tools.improve.trials import Unsupported
 
 _LEAST_FITTED_REFERENCES = 0.5
 _LEAST_FITTED_PROBES = 0.9
@@ -59,12 +63,19 @@ class Scaling(NamedTuple):
     sd: Floats
     samples: KeyIndex | None = None
     """If given, the columns are probe samples, and the last stands for any other."""
+    moves: Floats | None = None
+    """What a genuine comparison adds to its reference's mean, by the bin of its probe sample."""
 
     def apply(self, rows: Comparisons, halves: Array) -> Floats:
         owners, partners = rows.references, rows.probes
         if self.samples is not None:
             owners, partners = self.samples.places(rows.probe_keys()), rows.references
-        return _scaled(rows.scores.astype(np.float64), owners, partners, halves, self.mean, self.sd)
+        scores = rows.scores.astype(np.float64)
+        if self.moves is not None and rows.probe_samples is not None:
+            genuine = np.flatnonzero(owners == partners)
+            bins = rows.probe_samples[genuine] % SAMPLE_BINS
+            scores[genuine] -= self.moves[owners[genuine], bins]
+        return _scaled(scores, owners, partners, halves, self.mean, self.sd)
 
 
 @kernel
@@ -84,6 +95,7 @@ class Normalizer:
     scalings: tuple[Scaling, ...]
     halves: Array
     symmetric: bool
+    score_type: FloatType
 
     def __call__(self, rows: Comparisons) -> Array:
         if self.symmetric:
@@ -91,7 +103,7 @@ class Normalizer:
         scores = self.scalings[0].apply(rows, self.halves)
         if len(self.scalings) > 1:
             scores = (scores + self.scalings[1].apply(rows, self.halves)) / 2
-        return scores.astype(rows.scores.dtype)
+        return scores.astype(self.score_type)
 
 
 class Normalizations:
@@ -109,23 +121,26 @@ class Normalizations:
 
     def normalizer(self, method: Method) -> Normalizer:
         scalings: tuple[Scaling, ...]
+        score_type = self._trial.source.score_type
         if method == "subject-thresholds":
             scalings = (self._by_offset(),)
+            if abs(self._mean) > 100 * self._sd:
+                score_type = np.float64  # So far from 0, single precision would round offsets away.
         elif method == "s-norm":
             scalings = self._by_reference(), self._by_probe()
         else:
             scalings = (self._by_reference() if method == "z-norm" else self._by_probe(),)
-        return Normalizer(scalings, self._halves, self._trial.design.symmetric)
+        return Normalizer(scalings, self._halves, self._trial.design.symmetric, score_type)
 
     def deployment(self) -> pa.Table:
         """Return each reference's figures against all the probes, which nothing is measured on."""
-        mean, sd, _ = self._standardizing(self._pooled)
+        scaling = self._standardizing(self._pooled)
         columns = {
             "subject_id": self._trial.subject_ids,
             "impostor_scores": self._pooled.n,
-            "offset": shrunk_offsets(self._pooled),
-            "z_mean": mean,
-            "z_sd": sd,
+            "offset": shrunk_offsets(self._pooled)[0],
+            "z_mean": scaling.mean,
+            "z_sd": scaling.sd,
         }
         return pa.table(columns)
 
@@ -147,14 +162,28 @@ class Normalizations:
 
     def _by_offset(self) -> Scaling:
         self._require_references(self._by_half.partners >= 2, "several other subjects")
-        halves = zip(*self._by_half, strict=True)
-        offsets = np.stack([shrunk_offsets(Cohorts(*half)) for half in halves])
-        return Scaling(offsets, np.ones_like(offsets))
+        halves = [Cohorts(*half) for half in zip(*self._by_half, strict=True)]
+        offsets, shares = np.stack([shrunk_offsets(half) for half in halves], axis=1)
+        return Scaling(offsets, np.ones_like(offsets), moves=self._moves(shares))
 
     def _by_reference(self) -> Scaling:
         what = f"about {2 * LEAST_PARTNERS} other subjects or more, with scores that vary"
         self._require_references(self._by_half.is_usable, what)
-        return self._standardizing(self._by_half)
+        moves = self._moves(self._by_half.is_usable)
+        return self._standardizing(self._by_half)._replace(moves=moves)
+
+    def _moves(self, shares: Array) -> Floats | None:
+        """`shares` say, by half and reference, how much of their own mean is subtracted."""
+        if self._trial.design.sample_ids != "shared":
+            return None
+        of_other_half = np.where(self._halves == 0, shares[1], shares[0])
+        moves: Floats = self._without_sample * of_other_half[:, None]
+        return moves
+
+    @cached_property
+    def _without_sample(self) -> Floats:
+        fitting = MeansWithoutSample(self._halves, self._trial.design)
+        return groupby(self._job, self._trial.scores, fitting)
 
     def _by_probe(self) -> Scaling:
         if isinstance(self._probe_scaling, Unsupported):
@@ -195,18 +224,20 @@ class Normalizations:
         return self._standardizing(with_others)._replace(samples=KeyIndex(keys))
 
 
-def shrunk_offsets(cohorts: Cohorts) -> Floats:
-    """Return how far each mean is from the population's, times the share of that which is real.
+def shrunk_offsets(cohorts: Cohorts) -> tuple[Floats, Floats]:
+    """Return the real part of each mean's distance from the population's, and that part's share.
 
     The noise in a mean is the variance within references over its number of partners. What that
     leaves of the variance of the means is real.
     """
-    offsets, met = np.zeros(len(cohorts.n)), cohorts.n > 0
+    offsets, shares = np.zeros((2, len(cohorts.n)))
+    met = cohorts.n > 0
     if (cohorts.n > 1).any():
         n, means, variances, partners = (column[met] for column in cohorts)
         deviations = means - np.average(means, weights=partners)
         noise = np.average(variances, weights=n - 1) / partners
         real = np.average(deviations**2 - noise, weights=partners)
         if real > 0:
-            offsets[met] = deviations * real / (real + noise)
-    return offsets
+            shares[met] = real / (real + noise)
+            offsets[met] = deviations * shares[met]
+    return offsets, shares

@@ -1,6 +1,6 @@
 """`normalize` and `fuse`: a remedy's scores, as a source that any command takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, get_args
@@ -16,11 +16,17 @@ from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import MeaningOptions, ReadOptions, takes_options
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.sources.recipes import Recipe
-from menagerie_scale.tools.improve.assessing import checked_trial, derived, settled_source
-from menagerie_scale.tools.improve.comparisons import Comparisons, Unsupported, discard
-from menagerie_scale.tools.improve.fusion import Matchers, open_others
+from menagerie_scale.tools.improve.comparisons import Comparisons
+from menagerie_scale.tools.improve.fusion import Matchers, open_matchers
 from menagerie_scale.tools.improve.normalization import KeyIndex, Normalizations, Normalizer
 from menagerie_scale.tools.improve.result import Method
+from menagerie_scale.tools.improve.trials import (
+    Unsupported,
+    checked_trial,
+    derived,
+    discard,
+    settled_source,
+)
 
 _METHODS = {
     name: method for method in get_args(Method) for name in (method, method.removesuffix("-norm"))
@@ -52,7 +58,7 @@ def normalize(source: object, method: str = "z-norm", **options: Any) -> Recipe:
     """
     if (known := _METHODS.get(str(method).lower().replace("_", "-"))) is None:
         raise InputError(f"method={method!r}: choose from {', '.join(get_args(Method))}.")
-    return _Normalized(options, as_inputs(source), known)
+    return _Remedied(known, partial(_normalize, as_inputs(source), known), options)
 
 
 @takes_options(ReadOptions, MeaningOptions)
@@ -80,7 +86,7 @@ def fuse(*matchers: object, **options: Any) -> Recipe:
     """
     if len(matchers) < 2:
         raise InputError("Fusion needs two matchers or more. Give each as its own argument.")
-    return _Fused(options, [as_inputs(each) for each in matchers])
+    return _Remedied("fusion", partial(_fuse, [as_inputs(each) for each in matchers]), options)
 
 
 def as_inputs(source: object) -> Sequence[object]:
@@ -89,6 +95,8 @@ def as_inputs(source: object) -> Sequence[object]:
 
 @dataclass(frozen=True)
 class _Remedied(Recipe):
+    name: str
+    make: Callable[[Job, ReadOptions, MeaningOptions], Source]
     options: dict[str, Any]
 
     def __post_init__(self) -> None:
@@ -103,30 +111,33 @@ class _Remedied(Recipe):
             replace(meaning, **{name: value for name, value in own if name in vars(meaning)}),
         )
 
-
-@dataclass(frozen=True)
-class _Normalized(_Remedied):
-    inputs: Sequence[object]
-    method: Method
-
     def open(self, job: Job, reading: ReadOptions, meaning: MeaningOptions) -> Source:
-        reading, meaning = self._with_own(reading, meaning)
-        source = open_scores(job, self.inputs, reading, meaning)
-        trial = checked_trial(job, source, reading.accept, SIDES)
         try:
-            normalizer = Normalizations(job, trial).normalizer(self.method)
+            return self.make(job, *self._with_own(reading, meaning))
         except Unsupported as refusal:
-            raise InputError(
-                f"{source.name}: cannot support {self.method}. {refusal.command_message}"
-            ) from None
-        discard(job, trial)
-        hashes = hashes_of(trial.subject_ids)
-        codes = np.argsort(hashes).astype(np.uint32)
-        step = partial(_normalized, normalizer, KeyIndex(hashes[codes]), codes)
-        return replace(
-            derived(settled_source(trial), f"the {self.method} of {source.name}"),
-            partitions=[replace(each.through(step), origin=0) for each in source.partitions],
-        )
+            reason = refusal.command_message
+            raise InputError(f"These scores cannot support {self.name}. {reason}") from None
+
+
+def _normalize(
+    inputs: Sequence[object],
+    method: Method,
+    job: Job,
+    reading: ReadOptions,
+    meaning: MeaningOptions,
+) -> Source:
+    source = open_scores(job, inputs, reading, meaning)
+    trial = checked_trial(job, source, reading.accept, SIDES)
+    normalizer = Normalizations(job, trial).normalizer(method)
+    discard(job, trial)
+    hashes = hashes_of(trial.subject_ids)
+    codes = np.argsort(hashes).astype(np.uint32)
+    step = partial(_normalized, normalizer, KeyIndex(hashes[codes]), codes)
+    return replace(
+        derived(settled_source(trial), f"the {method} of {source.name}"),
+        partitions=[replace(each.through(step), origin=0) for each in source.partitions],
+        score_type=normalizer.score_type,
+    )
 
 
 def _normalized(
@@ -145,19 +156,7 @@ def _normalized(
         yield batch._replace(score=normalizer(rows))
 
 
-@dataclass(frozen=True)
-class _Fused(_Remedied):
-    matchers: Sequence[Sequence[object]]
-
-    def open(self, job: Job, reading: ReadOptions, meaning: MeaningOptions) -> Source:
-        reading, meaning = self._with_own(reading, meaning)
-        source = open_scores(job, self.matchers[0], reading, meaning)
-        first = checked_trial(job, source, reading.accept, any_polarity=True)
-        discard(job, first)
-        others = open_others(job, self.matchers[1:], reading, meaning)
-        try:
-            return Matchers(job, [first, *others]).fuse().source
-        except Unsupported as refusal:
-            raise InputError(
-                f"{source.name}: cannot support fusion. {refusal.command_message}"
-            ) from None
+def _fuse(
+    matchers: Sequence[Sequence[object]], job: Job, reading: ReadOptions, meaning: MeaningOptions
+) -> Source:
+    return Matchers(job, open_matchers(job, matchers, reading, meaning)).fuse().source

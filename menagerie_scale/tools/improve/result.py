@@ -59,14 +59,15 @@ class Performance(Rates):
     ----------
     eer, fnmr, fnmr_by_fmr
         As in `Rates`.
-    threshold, fmr : float
-        At the operating point. After a remedy, the threshold applies to the new scores.
+    polarity, threshold, fmr
+        At the operating point. After a remedy, they are those of the new scores.
     lambs : Lambs
     groups : dict of Fairness
         By `by` column, how far its groups' rates differ at the operating point. Groups of 30
         subjects or fewer are left out, if two others remain.
     """
 
+    polarity: Literal["similarity", "distance"]
     threshold: float
     fmr: float
     lambs: Lambs
@@ -152,7 +153,7 @@ class Fusion:
     matchers : tuple of str
         The sources, then each of `fuse`.
     weights : tuple of FusionWeights
-        For each set of matchers that some comparison has, the commonest first.
+        For each set of matchers that some comparison has, the fullest first.
     missing : tuple of int
         By matcher, the comparisons that it failed or lacks.
     """
@@ -168,6 +169,7 @@ class ImprovementFigures:
 
     target_fmr: float
     is_target_given: bool
+    allowed_false_matches: int
     alpha: float
     remedies: tuple[Remedy, ...]
     what_if: tuple[WhatIf, ...]

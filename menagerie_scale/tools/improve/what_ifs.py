@@ -15,7 +15,7 @@ import numpy as np
 
 from menagerie_scale.analyses.sample_effects import shuffles
 from menagerie_scale.analyses.sample_effects.passes import Survey
-from menagerie_scale.analyses.suspects.best_pairs import find_best_pairs
+from menagerie_scale.analyses.suspects.best_pairs import CountListed, find_best_pairs
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.trial import check_trial
 from menagerie_scale.engine.batches import ByClass
@@ -36,9 +36,9 @@ from menagerie_scale.stats.concentration import chance_errors
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.measurements import QUANTILE_LEVELS
 from menagerie_scale.stats.rates import interpolated_eer
-from menagerie_scale.tools.improve.assessing import Assessor, settled_source
-from menagerie_scale.tools.improve.comparisons import Unsupported, discard
+from menagerie_scale.tools.improve.assessing import Assessor, count_accepted
 from menagerie_scale.tools.improve.result import Rates, WhatIf
+from menagerie_scale.tools.improve.trials import Unsupported, discard, settled_source
 
 _MOST_PAIRS = 10
 _SUBJECTS_FOR_A_PAIR = 20
@@ -107,6 +107,7 @@ class WhatIfs:
     trial: Trial
     evidence: Evidence
     assessor: Assessor
+    threshold: float | str | None
 
     def all(self) -> Iterator[WhatIf]:
         before = self.assessor.rates(self.evidence)
@@ -120,14 +121,18 @@ class WhatIfs:
                 yield replace(what_if, lacks=refusal.command_message)
 
     def _merge(self, what_if: WhatIf, curve: _Curve) -> WhatIf:
-        """Merge the best pairs of impostors, if they score as well as most genuine pairs."""
+        """Merge the best pairs of impostors, if they score as one person would."""
         trial = self.trial
         scores, pairs = find_best_pairs(self.job, trial)
-        median = self.evidence.measurements.genuine_shape.quantiles[QUANTILE_LEVELS.index(0.5)]
+        quantiles = self.evidence.measurements.genuine_shape.quantiles
+        quartile, median = (float(quantiles[QUANTILE_LEVELS.index(level)]) for level in (0.25, 0.5))
+        # One lucky score among many is no sign, and merging such pairs hides a true one's gain.
+        counting = Together(CountListed(pairs, -math.inf), CountListed(pairs, quartile))
+        compared, alike = groupby(self.job, trial.scores, counting)
+        pairs = pairs[(scores >= median) & (2 * alike >= compared)]
         most = min(_MOST_PAIRS, math.ceil(trial.subjects / _SUBJECTS_FOR_A_PAIR))
         ids = tuple(
-            (self._id(pair >> 32), self._id(pair & 0xFFFFFFFF))
-            for pair in pairs[scores >= median][:most].tolist()
+            (self._id(pair >> 32), self._id(pair & 0xFFFFFFFF)) for pair in pairs[:most].tolist()
         )
         if not ids:
             raise Unsupported("No two subjects score as well as one person would.")
@@ -190,7 +195,6 @@ class WhatIfs:
             raise Unsupported("It would leave too few scores to measure.") from None
         ranges = groupby(job, trial.scores, describe_ranges(ByClass((), targets.positions)))
         thresholds = find_thresholds(job, trial.scores, Distribution.joined(ranges), targets)
-        discard(job, trial)
         genuine, failed = trial.scores.totals.genuine, trial.scores.count("failed_genuine")
         fnmr = {
             fmr: (int(point.false_non_matches) + failed) / (genuine + failed)
@@ -198,6 +202,11 @@ class WhatIfs:
         }
         eer = interpolated_eer(thresholds.permissive, thresholds.strict, *trial.scores.totals)
         by_fmr = {repr(fmr): fnmr[fmr] for fmr in self.assessor.decades if fmr in fnmr}
+        if isinstance(self.threshold, float | int):
+            # The user can keep their threshold, which with ties may be a whole step more lenient.
+            accepted = count_accepted(job, trial, self.threshold).genuine
+            fnmr[target] = min(fnmr[target], (genuine + failed - accepted) / (genuine + failed))
+        discard(job, trial)
         return Rates(eer, fnmr[target], by_fmr), genuine + failed
 
     def _by_chance(self, before: Rates, curve: _Curve) -> Rates:

@@ -30,14 +30,15 @@ _HOW_TO_DEPLOY = {
     "by their mean and SD.",
     "s-norm": "Average two scores: (score - z_mean) / z_sd, from offsets.parquet, and the score "
     "standardized by the probe's mean and SD against a cohort of other references.",
-    "subject-thresholds": "Take each reference's offset, in offsets.parquet, from their scores.",
-    "fusion": "Add up the matchers' scores with the weights in fusion.json.",
+    "subject-thresholds": "Use score - offset, with each reference's offset in offsets.parquet.",
+    "fusion": "Add the intercept in fusion.json to the matchers' scores times their weights.",
 }
 METHOD = [
     "The subjects are split in two by a hash of their ids. Z-norm standardizes a score by its "
     "reference's impostor scores against the half that its probe is not in. T-norm does the same "
     "by the probe sample's, and S-norm is the mean of the two. A subject threshold is the "
     "reference's mean impostor score less the population's, shrunk if they met few partners. "
+    "A genuine probe that also serves as a reference is left out of that mean. "
     "Fusion is a logistic regression with balanced classes, fitted within one half and applied to "
     "the other half's references. So no score is measured by what was fitted to it.",
     "A gain is a paired difference, with the subject as the unit. The intervals are widened for "
@@ -75,15 +76,17 @@ def conclusion(found: ImprovementFigures) -> Iterator[str]:
     before = rate(best.before.fnmr)
     if best.verdict == "helps" and best.after:
         after = best.after
+        beyond = "or more" if after.polarity == "similarity" else "or less"
         yield (
             f"It takes the {name} from {before} to {rate(after.fnmr)}, on scores that "
             f"it was not fitted to. {_HOW_TO_DEPLOY[best.name]} "
-            f"The threshold is then {after.threshold:.6g}."
+            f"Then accept scores of {after.threshold:.9g} {beyond}."
         )
         yield " ".join(_side_effects(best.before, after))
     else:
-        advice = "" if found.fusion else " A second matcher may do more: try one with --fuse."
-        yield f"The {name} is {before}.{advice}"
+        yield f"The {name} is {before}."
+        if "fusion" not in [remedy.name for remedy in found.remedies]:
+            yield "A second matcher may do more: try one with --fuse."
 
 
 def _side_effects(before: Performance, after: Performance) -> Iterator[str]:
@@ -125,6 +128,7 @@ def remedies_table(found: ImprovementFigures) -> Table:
     rows = [row(TITLES[remedy.name], after, remedy) for remedy, after in measured(found)]
     notes = [
         f"The gain is the fall in the {fnmr_at(found.target_fmr)}, in percentage points. "
+        f"Each remedy may make {found.allowed_false_matches:,} false matches. "
         f"All the intervals hold at {share(1 - found.alpha)}."
     ]
     for lacks in dict.fromkeys(remedy.lacks for remedy in found.remedies if remedy.lacks):
