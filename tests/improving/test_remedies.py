@@ -35,6 +35,9 @@ def cross_match(seed, lambs=LAMBS, separation=4.5, probes=4):
     )
 
 
+UNNAMED = cross_match(0).drop(columns=PROBE_SAMPLE)
+
+
 def scores_of(recipe, like, **options):
     frame = ms.read_scores(recipe, **options).compute()
     assert len(frame) == len(like)
@@ -242,6 +245,7 @@ def test_symmetric_pairs_are_normalized_alike_however_they_are_stored():
         (lambda: ms.normalize(trials(0), "zt"), "choose from z-norm"),
         (lambda: ms.audit(ms.normalize(trials(0)), trials(1)), "together with others"),
         (lambda: ms.audit(ms.fuse(trials(0), cross_match(0))), "has none of the comparisons"),
+        (lambda: ms.audit(ms.fuse(UNNAMED, UNNAMED[::-1])), "ids of their samples"),
         (lambda: ms.audit(ms.normalize(trials(0, kind="failure marker"))), "-9999"),
     ],
 )

@@ -29,7 +29,7 @@ SAMPLE_BINS = 16
 """A hash shares each subject's samples among so many bins, so memory follows the subjects."""
 _MASK_BITS = 64
 _BYTES_PER_SAMPLE = 256
-"""Its sums, and all that is made from them."""
+"""Its sums, and all that is made from them. About half stays in memory afterwards."""
 
 
 class Cohorts(NamedTuple):
@@ -142,7 +142,6 @@ class ProbeCohorts(NamedTuple):
     """The probe samples that have a usable cohort in both halves."""
 
     keys: Array
-    """Ascending."""
     cohorts: Cohorts
     genuine: Array
     """Each one's number of genuine scores."""
@@ -161,9 +160,11 @@ def probe_cohorts(job: Job, trial: Trial, halves: Array) -> ProbeCohorts:
         selection=Selection(columns=COLUMNS),
     )
     try:
-        return groupby(job, by_sample, _SumBySample(halves, job.free_bytes // _BYTES_PER_SAMPLE))
+        found = groupby(job, by_sample, _SumBySample(halves, job.free_bytes // _BYTES_PER_SAMPLE))
     finally:
         by_sample.discard(job)
+    job.held_bytes += len(found.keys) * _BYTES_PER_SAMPLE // 2
+    return found
 
 
 def _by_probe_sample(batch: RankedBatch, design: Design) -> Iterator[Columns]:

@@ -19,7 +19,7 @@ from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import MeaningOptions, ReadOptions
-from menagerie_scale.sources.join import Joined, StoredScores, join_scores
+from menagerie_scale.sources.join import Joined, StoredScores, TwoScores, join_scores
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.arrays import Flags, Floats, sum_of_products
 from menagerie_scale.text import listing
@@ -223,9 +223,16 @@ class Matchers:
 
     def _join(self, wanted: Source, offered: Source) -> Joined:
         either_way = wanted.symmetric or offered.symmetric
-        return join_scores(
-            self._job, wanted, offered, by_samples=self._by_samples, either_way=either_way
-        )
+        try:
+            return join_scores(
+                self._job, wanted, offered, by_samples=self._by_samples, either_way=either_way
+            )
+        except TwoScores:
+            raise InputError(
+                f"{offered.name}: some ids have several scores, so it is unclear which go with "
+                f"those of {wanted.name}. Give both the ids of their samples, as --probe-sample "
+                "does, or save both as files with the same comparisons in the same order."
+            ) from None
 
     def _stacked(self, lead: int, joins: Sequence[Joined]) -> list[Partition]:
         return [
@@ -275,8 +282,7 @@ class Matchers:
     def _as_fused(self, stacked: Source, step: Callable[..., Iterator[Batch]]) -> Source:
         names = listing([source.name for source in self._sources])
         return replace(
-            derived(stacked, f"the fusion of {names}"),
-            partitions=[replace(each.through(step), origin=0) for each in stacked.partitions],
+            derived(stacked, f"the fusion of {names}", step),
             score_type=np.float32,
             polarity="similarity",
             named_polarity="auto",

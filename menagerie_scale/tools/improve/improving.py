@@ -32,7 +32,7 @@ from menagerie_scale.tools.improve.trials import Unsupported, discard
 from menagerie_scale.tools.improve.what_ifs import WhatIfs
 from menagerie_scale.tools.improve.wording import beyond_chance
 
-_BYTES_PER_SUBJECT = 800
+_BYTES_PER_SUBJECT = 1000
 """For an audit, beside what is kept of the others and of the cohorts."""
 _VERDICTS: dict[str, Any] = {"better": "helps", "not shown": "not shown", "worse": "hurts"}
 

@@ -13,12 +13,14 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.numbers import FloatType
 from menagerie_scale.kernels.jit import Array, kernel
+from menagerie_scale.kernels.join import find_pairs
 from menagerie_scale.stats.arrays import Flags, Floats
 from menagerie_scale.tools.improve.cohorts import (
     LEAST_PARTNERS,
     SAMPLE_BINS,
     Cohorts,
     MeansWithoutSample,
+    ProbeCohorts,
     ReferenceCohorts,
     probe_cohorts,
 )
@@ -32,28 +34,17 @@ _LEAST_FITTED_PROBES = 0.9
 
 
 class KeyIndex:
-    """Finds 64-bit hashes among some ascending ones, several times as fast as a binary search."""
+    """A hash table of distinct 64-bit hashes."""
 
     def __init__(self, keys: Array) -> None:
-        bits = len(keys).bit_length() + 1
-        self._shift = 64 - bits
-        self._starts = keys.searchsorted(np.arange(1 << bits, dtype=np.uint64) << self._shift)
-        self._keys = np.append(keys, ~np.uint64(0))
+        self._keys, self._slots = keys, np.full(2 << len(keys).bit_length(), -1, np.int32)
+        self.places(keys, is_adding=True)
 
-    def places(self, wanted: Array) -> Array:
-        """A hash that is not there gets the place after the last."""
-        return _find(wanted, self._keys, self._starts, np.uint64(self._shift))
-
-
-@kernel
-def _find(wanted: Array, keys: Array, starts: Array, shift: np.uint64) -> Array:
-    places = np.empty(len(wanted), np.uint32)
-    for i in range(len(wanted)):
-        place = starts[wanted[i] >> shift]
-        while keys[place] < wanted[i]:
-            place += 1
-        places[i] = place if keys[place] == wanted[i] else len(keys) - 1
-    return places
+    def places(self, wanted: Array, is_adding: bool = False) -> Array:
+        """A hash that is not there gets -1."""
+        places = np.empty(len(wanted), np.int32)
+        find_pairs(wanted, wanted, self._slots, self._keys, self._keys, places, is_adding)
+        return places
 
 
 class Scaling(NamedTuple):
@@ -185,19 +176,11 @@ class Normalizations:
         fitting = MeansWithoutSample(self._halves, self._trial.design)
         return groupby(self._job, self._trial.scores, fitting)
 
-    def _by_probe(self) -> Scaling:
-        if isinstance(self._probe_scaling, Unsupported):
-            raise self._probe_scaling
-        return self._probe_scaling
-
     @cached_property
-    def _probe_scaling(self) -> Scaling | Unsupported:
-        try:
-            return self._fit_probes()
-        except Unsupported as refusal:
-            return refusal
+    def _probe_cohorts(self) -> ProbeCohorts:
+        return probe_cohorts(self._job, self._trial, self._halves)
 
-    def _fit_probes(self) -> Scaling:
+    def _by_probe(self) -> Scaling:
         trial = self._trial
         totals = np.array(trial.scores.totals) * (2 if trial.design.symmetric else 1)
         has_ids = "probe" in trial.sample_sides
@@ -209,7 +192,7 @@ class Normalizations:
         )
         if not has_ids and totals[0] > trial.subjects:
             raise no_ids
-        keys, cohorts, genuine = probe_cohorts(self._job, trial, self._halves)
+        keys, cohorts, genuine = self._probe_cohorts
         # Without ids, only a subject with one genuine score can be taken to have one probe.
         if not has_ids and (genuine > 1).any():
             raise no_ids

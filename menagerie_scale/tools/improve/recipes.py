@@ -5,14 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, get_args
 
-import numpy as np
-
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import SIDES
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Batch, Source
-from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import MeaningOptions, ReadOptions, takes_options
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.sources.recipes import Recipe
@@ -130,23 +127,17 @@ def _normalize(
     trial = checked_trial(job, source, reading.accept, SIDES)
     normalizer = Normalizations(job, trial).normalizer(method)
     discard(job, trial)
-    hashes = hashes_of(trial.subject_ids)
-    codes = np.argsort(hashes).astype(np.uint32)
-    step = partial(_normalized, normalizer, KeyIndex(hashes[codes]), codes)
-    return replace(
-        derived(settled_source(trial), f"the {method} of {source.name}"),
-        partitions=[replace(each.through(step), origin=0) for each in source.partitions],
-        score_type=normalizer.score_type,
-    )
+    step = partial(_normalized, normalizer, KeyIndex(hashes_of(trial.subject_ids)))
+    normalized = derived(settled_source(trial), f"the {method} of {source.name}", step)
+    return replace(normalized, score_type=normalizer.score_type)
 
 
 def _normalized(
-    normalizer: Normalizer, subjects: KeyIndex, codes: Array, batches: Iterator[Batch]
+    normalizer: Normalizer, subjects: KeyIndex, batches: Iterator[Batch]
 ) -> Iterator[Batch]:
-    """`codes` are those of the subjects, in the order of their hashes."""
     for batch in batches:
         probes, references = (
-            codes[subjects.places(hashes_of(ids))] for ids in (batch.probe, batch.reference)
+            subjects.places(hashes_of(ids)) for ids in (batch.probe, batch.reference)
         )
         probe_samples, reference_samples = (
             None if ids is None else hashes_of(ids)

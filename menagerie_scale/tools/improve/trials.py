@@ -1,6 +1,6 @@
 """Opening and discarding the trials that remedies start from."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from menagerie_scale.checks.stages import Checks
@@ -11,7 +11,7 @@ from menagerie_scale.engine.scan import scan
 from menagerie_scale.engine.shuffle import Shuffled
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.model import Origin, Source
+from menagerie_scale.io.model import Batch, Origin, Source
 
 
 class Unsupported(InputError):
@@ -52,11 +52,12 @@ def settled_source(trial: Trial) -> Source:
     )
 
 
-def derived(source: Source, name: str) -> Source:
-    """Return the source without what holds only for the scores in its files."""
+def derived(source: Source, name: str, step: Callable[..., Iterator[Batch]]) -> Source:
+    """Return the source with the scores that `step` gives, and without what its files said."""
     return replace(
         source,
         description=f"{name}, from {source.description}",
+        partitions=[replace(each.through(step), origin=0) for each in source.partitions],
         origins=[Origin(name, None)],
         tables=(),
         cross_match=None,
