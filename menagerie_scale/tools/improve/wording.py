@@ -151,7 +151,8 @@ def beyond_chance(found: ImprovementFigures, what_if: WhatIf) -> tuple[float, st
             figures[fnmr_at(float(fmr))] = [rates.fnmr_by_fmr[fmr] for rates in stages]
     gains = [(min(each[0], each[2]) - each[1], name, each) for name, each in figures.items()]
     # The operating point comes first, and stays unless another gains a percentage point more.
-    return max(gains) if max(gains)[0] > gains[0][0] + 0.01 else gains[0]
+    best, own = max(gains), gains[0]
+    return best if best[0] > max(own[0], 0) + 0.01 else own
 
 
 def what_if_sentences(found: ImprovementFigures) -> Iterator[str]:
