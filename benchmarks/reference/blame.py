@@ -17,13 +17,12 @@ def correlation(means: pd.Series, errors: pd.Series) -> dict[str, Any]:
     return {"r": r, "log10_p": log10(p)}
 
 
-def _chance(counts: pd.Series, rate: float, worst: int) -> float:
-    """At most `worst` of the subjects who are expected to reach each number of errors count."""
+def _reaching(counts: pd.Series, rate: float) -> np.ndarray:
+    """How many subjects are expected to reach each number of errors, by chance."""
     n = counts.groupby(np.floor(16 * np.log2(counts))).agg(["mean", "size"])
     trials = n["mean"].round().to_numpy()
     most = stats.binom.isf(1e-15, trials.max(), rate)
-    reaching = stats.binom.sf(np.arange(most + 1)[:, None], trials, rate) @ n["size"].to_numpy()
-    return float(np.minimum(reaching, worst).sum() / reaching.sum())
+    return stats.binom.sf(np.arange(most + 1)[:, None], trials, rate) @ n["size"].to_numpy()
 
 
 def _curve(subjects: pd.DataFrame, role: str) -> dict[str, Any] | None:
@@ -33,9 +32,12 @@ def _curve(subjects: pd.DataFrame, role: str) -> dict[str, Any] | None:
     k = len(errors)
     percents = [math.ceil(k * percent / 100) for percent in range(101)]
     drawn = sorted({*percents, *(2**power for power in range(percents[1].bit_length()))})
-    share = {worst: errors.nlargest(worst).sum() / errors.sum() for worst in drawn}
+    worst_first = np.sort(errors)[::-1]
+    share = {worst: worst_first[:worst].sum() / worst_first.sum() for worst in drawn}
     counts = subjects[f"{role}_count"][errors.index]
-    chance = {worst: _chance(counts, errors.sum() / counts.sum(), worst) for worst in drawn}
+    reaching = _reaching(counts, errors.sum() / counts.sum())
+    # At most `worst` of those who reach a number of errors are among the worst.
+    chance = {worst: float(np.minimum(reaching, worst).sum() / reaching.sum()) for worst in drawn}
     return {
         "subjects": k,
         "subjects_with_errors": int((errors > 0).sum()),

@@ -7,13 +7,14 @@ import pandas as pd
 from scipy import special
 
 from benchmarks.reference.comparisons import Comparisons, both_ways
-from benchmarks.reference.groups import MISSING, rates_of
+from benchmarks.reference.groups import MISSING, System, rates_of
 
 
 def rates_by(data: Comparisons, values: pd.Series, threshold: float) -> dict[str, dict[str, Any]]:
     """`values` names each row of the score table, with `MISSING` for no value."""
+    system = System.of(data, threshold)
     return {
-        name: rates_of(data, lambda rows, n=name: rows[values[rows.index] == n], name, threshold)
+        name: rates_of(system, lambda rows, n=name: rows[values[rows.index] == n], name)
         for name in values.unique()
     }
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,20 @@ from benchmarks.reference.rates import Rate
 MISSING = "(missing)"
 NAMED = {"goats": "goat", "lambs": "lamb", "wolves": "wolf"}
 CORNERS = ("worms", "doves", "chameleons", "phantoms")
+
+
+class System(NamedTuple):
+    """All the comparisons, and their rates at the threshold."""
+
+    data: Comparisons
+    threshold: float
+    fmr: Rate
+    fnmr: Rate
+
+    @classmethod
+    def of(cls, data: Comparisons, threshold: float) -> "System":
+        fmr, fnmr = Rate(data.impostor, threshold, True), Rate(data.genuine, threshold, False)
+        return cls(data, threshold, fmr, fnmr)
 
 
 def assign(table: pd.DataFrame, column: str, subject_ids: pd.Index) -> tuple[pd.Series, bool]:
@@ -47,12 +61,12 @@ def audit_groups(
     alpha: float,
 ) -> dict[str, Any]:
     """The figures by column. Each subject's groups are added to `subjects`."""
-    figures, tests = {}, []
+    figures, tests, system = {}, [], System.of(data, threshold)
     for column in by:
         groups, is_cut = assign(table, column, subjects.index)
         subjects[f"group_{column}"] = groups
         members = {name: groups.index[groups == name] for name in groups.cat.categories}
-        found = {name: _rates(data, ids, name, threshold) for name, ids in members.items()}
+        found = {name: _rates(system, ids, name) for name, ids in members.items()}
         known = pd.DataFrame(found).T.drop(MISSING, errors="ignore")
         thin = known.thin.astype(bool)
         animals = {
@@ -75,16 +89,17 @@ def audit_groups(
     return figures
 
 
-def _rates(data: Comparisons, ids: pd.Index, name: str, threshold: float) -> dict[str, Any]:
+def _rates(system: System, ids: pd.Index, name: str) -> dict[str, Any]:
     def inside(rows: pd.DataFrame) -> pd.DataFrame:
         return rows[rows.probe.isin(ids) & rows.reference.isin(ids)]
 
-    return {"subjects": len(ids), **rates_of(data, inside, name, threshold)}
+    return {"subjects": len(ids), **rates_of(system, inside, name)}
 
 
 def rates_of(
-    data: Comparisons, inside: Callable[[pd.DataFrame], pd.DataFrame], name: str, threshold: float
+    system: System, inside: Callable[[pd.DataFrame], pd.DataFrame], name: str
 ) -> dict[str, Any]:
+    data, threshold = system.data, system.threshold
     genuine, impostor, failed = map(inside, (data.genuine, data.impostor, data.failed))
     attempts = pd.concat([genuine, failed[failed.probe == failed.reference].assign(score=np.nan)])
     scored = [genuine.probe.nunique(), both_ways(impostor).probe.nunique()]
@@ -97,13 +112,13 @@ def rates_of(
         "false_non_matches": (genuine.score < threshold).sum(),
     }
     for key, rows, everyone in (
-        ("fmr", impostor, data.impostor),
-        ("fnmr", genuine, data.genuine),
-        ("fnmr_with_failures", attempts, data.genuine),
+        ("fmr", impostor, system.fmr),
+        ("fnmr", genuine, system.fnmr),
+        ("fnmr_with_failures", attempts, system.fnmr),
     ):
         figures[key] = figures[f"{key}_interval"] = None
         if len(rows):
-            rate = Rate(rows, threshold, key == "fmr", Rate(everyone, threshold, key == "fmr"))
+            rate = Rate(rows, threshold, key == "fmr", everyone)
             figures[key], figures[f"{key}_interval"] = rate.p, rate.interval()
     return figures | {
         "fmr_thin": figures["false_matches"] < 30,

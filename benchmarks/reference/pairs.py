@@ -35,10 +35,11 @@ def sampled(rows: pd.DataFrame, symmetric: bool, animal: str, subjects: int) -> 
 
 def _by_pair(rows: pd.DataFrame, r: pd.Series) -> pd.DataFrame:
     weight = 1 / rows.groupby("subject").r.transform("size")
-    rows = rows.assign(r=r, square=r**2, weight=weight)[rows.sampled]
-    return rows.groupby(["subject_place", "partner_place"]).agg(
-        c=("r", "sum"), squares=("square", "sum"), n=("r", "size"), weight=("weight", "first")
-    )
+    terms = pd.DataFrame({"c": r, "squares": r**2, "n": 1, "weight": weight})[rows.sampled]
+    pairs = terms.groupby(
+        [rows.subject_place[rows.sampled], rows.partner_place[rows.sampled]]
+    ).sum()
+    return pairs.assign(weight=pairs.weight / pairs.n)
 
 
 def design_effect(rows: pd.DataFrame, r: pd.Series, by_subject: bool, errors: int = 2) -> float:

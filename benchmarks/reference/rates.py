@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from benchmarks.reference.comparisons import Comparisons, both_ways
+from benchmarks.reference.comparisons import Comparisons
 
 
 def all_thresholds(data: Comparisons) -> pd.DataFrame:
@@ -34,18 +34,20 @@ def det_curve(table: pd.DataFrame, impostors: int) -> pd.DataFrame:
     return table.loc[list(places.values())].set_axis(list(places))
 
 
-def _tally(rows: pd.DataFrame, wrong: pd.Series) -> pd.DataFrame:
-    tally = wrong.groupby(rows.probe).agg(errors="sum", n="size")
-    return tally.assign(residual=tally.errors - tally.n * wrong.mean())
+def _tally(subjects: pd.Series, wrong: np.ndarray) -> pd.DataFrame:
+    codes, ids = pd.factorize(subjects, sort=True)
+    errors, n = np.bincount(codes, wrong).astype(int), np.bincount(codes)
+    return pd.DataFrame({"errors": errors, "n": n, "residual": errors - n * wrong.mean()}, ids)
 
 
 def _rejections(genuine: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    return _tally(genuine, ~(genuine.score >= threshold))
+    return _tally(genuine.probe, ~(genuine.score.to_numpy() >= threshold))
 
 
 def _acceptances(impostor: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    rows = both_ways(impostor[["probe", "reference", "score"]])
-    return _tally(rows, rows.score >= threshold)
+    """A false match counts for both its subjects."""
+    subjects = pd.concat([impostor.probe, impostor.reference], ignore_index=True)
+    return _tally(subjects, np.tile(impostor.score.to_numpy() >= threshold, 2))
 
 
 def clopper_pearson(p: float, trials: float) -> list[float]:
@@ -114,7 +116,7 @@ def _effects(
         return p, 1, worst, k
     binomial = n * p * (1 - p)
     twice_counted = binomial if impostor else 0
-    r = tally.residual
+    r = tally.residual.to_numpy()
     limit = math.sqrt(max((r**2).sum() - twice_counted, binomial)) / (6 if impostor else 3)
     losses = np.where(r < 0, 2 * special.huber(limit, r), r**2)
     return p, max(1, (losses.sum() - twice_counted) / binomial * k / (k - 1)), worst, k
