@@ -33,6 +33,7 @@ DOUBTS = {
     # Of the searches of a gallery.
     "not_searches": "The rows seem to be chosen comparisons, and no searches of a gallery.",
     "merged_searches": "A person's searches seem to be taken for one.",
+    "unclear_searches": "The rows cannot show which searches found nothing.",
     # Of the options.
     "threshold_out_of_range": "The threshold accepts or rejects every comparison.",
     "similar_groups": "Some groups may be two spellings of one.",

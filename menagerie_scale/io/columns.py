@@ -145,6 +145,11 @@ class FurtherOptions(ReadOptions):
     further: tuple[str, ...] = option((), "")
 
 
+@dataclass(frozen=True)
+class CandidateOptions(FurtherOptions):
+    """For searches, in which a row with neither a reference nor a score holds no candidate."""
+
+
 def refuse_total(name: str, side: str, label: object, *, is_total: bool = False) -> None:
     """The last row or column of a spreadsheet may sum up the others, and pass for a subject."""
     if is_total or simplified(str(label)) in _TOTALS:

@@ -45,6 +45,12 @@ class Searches(NamedTuple):
     reaching: Array
     """The rivals at or above each of some thresholds."""
 
+    @property
+    def lengths(self) -> Array:
+        """The scores in each list."""
+        lengths: Array = self.rows + (self.own > -np.inf)
+        return lengths
+
     @classmethod
     def of(cls, keys: Array, subjects: Array, thresholds: int) -> "Searches":
         """Return searches that have found nothing yet."""

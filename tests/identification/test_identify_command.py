@@ -16,6 +16,8 @@ from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE
 SCORES = whole_scores()
 IS_MATE = SCORES[PROBE] == SCORES[REFERENCE]
 ENROLLED = {"enrolled": range(60)}
+FLOORED = SCORES[SCORES.score > 2]
+NO_HITS = searches_of(SCORES[~SCORES[PROBE_SAMPLE].isin(FLOORED[PROBE_SAMPLE])])
 
 
 def chosen_pairs(impostors):
@@ -31,6 +33,10 @@ def chosen_pairs(impostors):
     [
         (best_of(SCORES, 5), {}, "who is enrolled"),
         (SCORES[SCORES.score > 2], ENROLLED, "the searches that found nothing"),
+        (pd.concat([FLOORED, NO_HITS[:3]]), ENROLLED, "unclear_searches"),
+        (SCORES, {"searches": searches_of(SCORES), "where": f"{PROBE} < 80"}, "60 searches of"),
+        (pd.concat([FLOORED, NO_HITS.assign(score=3)]), ENROLLED, "is empty"),
+        (chosen_pairs(lambda sample: 8 + sample % 3), ENROLLED, "not_searches"),
         (best_of(SCORES, 5), {"enrolled": range(50)}, "lacks 10 of 60 subjects"),
         (SCORES, {"searches": searches_of(SCORES)[1:]}, "lacks 1 of the 300 searches"),
         (SCORES.drop(columns=PROBE_SAMPLE), {}, "merged_searches"),
@@ -62,6 +68,44 @@ def test_an_audit_sends_lists_here_and_refuses_chosen_pairs():
     )
 
 
+@pytest.mark.parametrize("form", ["frame", "csv", "parquet"])
+def test_a_row_without_a_candidate_is_a_search_that_found_nothing(form, tmp_path):
+    first = 123_456_789_000  # Beside a gap, pandas turns these ids into floats.
+    log = pd.concat([FLOORED, NO_HITS]).sort_values(PROBE_SAMPLE)
+    log[[PROBE, REFERENCE]] += first
+    source = log
+    if form != "frame":
+        source = tmp_path / f"log.{form}"
+        getattr(log, f"to_{form}")(source, index=False)
+    options = {"enrolled": range(first, first + 60), "accept": "unclear_searches"}
+    result = ms.identify(source, threshold=2.5, **options)
+    assert (result.unmated_searches, result.failed_searches) == (120, len(NO_HITS))
+    assert reference_of(SCORES).rates(2.5).items() <= vars(result.at_threshold).items()
+
+
+def test_lists_of_the_best_templates_may_name_each_subject_once():
+    scores = whole_scores(searches=1, references=3)
+    wanted = reference_of(scores).figures(2.5)
+    result = ms.identify(
+        best_of(scores, 12).drop_duplicates([PROBE_SAMPLE, REFERENCE]), threshold=2.5, **ENROLLED
+    )
+    assert result.kind == "top-k" and list(result.cmc[:5]) == wanted["cmc"][:5]
+    assert wanted["at_threshold"].items() <= vars(result.at_threshold).items()
+
+
+def test_one_lone_rival_does_not_hide_the_polarity():
+    lists = best_of(whole_scores(references=2, separation=4), 2).copy()
+    lists.loc[lists[PROBE_SAMPLE] == 299, REFERENCE] = 0
+    assert ms.identify(lists.assign(score=-lists.score), **ENROLLED).polarity == "distance"
+
+
+def test_among_chosen_pairs_an_enrolled_subject_is_still_mated():
+    pairs = chosen_pairs(lambda sample: 1 + sample % 5)
+    pairs = pairs[(pairs[PROBE] != pairs[REFERENCE]) | (pairs[PROBE] >= 30)]
+    result = ms.identify(pairs, accept="not_searches", **ENROLLED)
+    assert (result.kind, result.mated_searches, result.unmated_searches) == ("partial", 180, 0)
+
+
 def test_the_lists_follow_exclude_and_merge():
     sides = ENROLLED | {"searches": searches_of(SCORES), "merge": "70=3"}
     sides["exclude"] = pd.DataFrame({"subject": [0]})
@@ -82,6 +126,8 @@ def test_nists_log_goes_from_the_command_to_a_folder(tmp_path, monkeypatch):
     Path("secret/candidates.log").write_text("\n".join(lines) + "\n")
     Path("secret/enrolled.txt").write_text("".join(f"person{n}-e\n" for n in range(60)))
     Path("key").write_text("a key that is long enough")
+    with pytest.raises(ms.InputError, match="NIST's 1:N driver, whose ids do not say who"):
+        ms.identify("secret/candidates.log")
     arguments = ["identify", "secret", "--subject-pattern", r"^person\d+", "-o", "out"]
     arguments += [
         "--enrolled",

@@ -8,13 +8,8 @@ from menagerie_scale.analyses.identification.figures import Questions, identifie
 from menagerie_scale.analyses.identification.options import IdentificationOptions
 from menagerie_scale.analyses.identification.result import AuditIdentification
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.trial import (
-    Gallery,
-    SearchTrial,
-    Shape,
-    judge_shape,
-    not_searches,
-)
+from menagerie_scale.analyses.identification.shape import judge_shape, not_searches
+from menagerie_scale.analyses.identification.trial import Gallery, Shape
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
@@ -46,8 +41,7 @@ class IdentificationRates(Analysis):
         self._findings = [each for each in findings if each.kind != "label_conflicts"]
         settled(self._findings, self._accepted, source.name)
         asked = Questions(self.settings.top, self.settings.alpha)
-        found = identified(searcher, lambda: SearchTrial(searcher, gallery, shape, None), asked)
-        self._figures = found.figures
+        self._figures = identified(searcher, gallery, shape, None, asked).figures
         return super().measure(job, trial, measurements)
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:

@@ -1,6 +1,7 @@
 """From the searches to the figures of identification."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,15 @@ import numpy as np
 from menagerie_scale.analyses.identification.animals import loose_threshold, menagerie
 from menagerie_scale.analyses.identification.projection import Projector
 from menagerie_scale.analyses.identification.rates import LEAST_ERRORS, Rates
-from menagerie_scale.analyses.identification.result import Identification
+from menagerie_scale.analyses.identification.result import Identification, main_point
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.trial import SearchTrial
+from menagerie_scale.analyses.identification.trial import Gallery, SearchTrial, Shape, Unlogged
 from menagerie_scale.stats.arrays import Flags, in_units
-from menagerie_scale.stats.intervals import ENOUGH_ERRORS
 from menagerie_scale.text import listing
 
 SHOWN_RANKS = (1, 5, 10, 50)
+_MOST_THREADS = 3
+"""Each holds a few numbers for every search."""
 
 
 class Questions(NamedTuple):
@@ -39,30 +41,36 @@ class Identified(NamedTuple):
 
 
 def identified(
-    searcher: Searcher, trial_of: Callable[[], SearchTrial], asked: Questions
+    searcher: Searcher, gallery: Gallery, shape: Shape, unlogged: Unlogged | None, asked: Questions
 ) -> Identified:
-    """`trial_of` gives the trial of the searcher's latest pass."""
-    trial, left_out = trial_of(), list[str]()
+    trial = SearchTrial(searcher, gallery, shape, unlogged)
+    left_out: list[str] = []
     is_open = _open_searches(trial, asked.withhold_mates, left_out)
     rates = Rates(trial, asked.top, is_open)
     given = _given_threshold(trial, searcher.threshold, left_out)
     by_target, loose = _thresholds(rates, asked.targets, left_out), loose_threshold(trial)
     if searcher.count_at([t for t in (given, loose, *by_target.values()) if t is not None]):
+        # The searches were made again, perhaps in another order.
         del trial, rates
-        return identified(searcher, trial_of, asked)
+        return identified(searcher, gallery, shape, unlogged, asked)
 
-    points = [rates.at(threshold, target) for target, threshold in by_target.items()]
-    solid = [by_target[p.target_fpir or 0] for p in points if p.false_positives >= ENOUGH_ERRORS]
-    main = given if given is not None else max(solid, default=min(by_target.values(), default=None))
+    cmc = rates.cmc()
+    ranks = {min(rank, len(cmc)) for rank in (*SHOWN_RANKS, asked.top, *asked.ranks)} - {0}
+    with ThreadPoolExecutor(min(searcher.job.runtime.budget.threads, _MOST_THREADS)) as pool:
+        animals = pool.submit(menagerie, rates, given, loose, asked.alpha)
+        cmc_intervals = pool.submit(rates.cmc_intervals, sorted(ranks))
+        at_given = None if given is None else pool.submit(rates.at, given)
+        points = tuple(pool.map(rates.at, by_target.values(), by_target.keys()))
+    at_threshold = at_given.result() if at_given else None
+    point = main_point(at_threshold, points)
+    main = trial.sign * point.threshold if point else None
     projector = None
     if main is not None and len(rates.open) and (trial.gallery_size or 0) > 1:
         projector = Projector(rates, main)
     elif asked.sizes:
         left_out.append("The projection takes a whole gallery, an FPIR and a threshold.")
-    cmc = rates.cmc()
     if trial.known_ranks is not None:
         left_out.append(_unknown_ranks(trial, asked.top))
-    ranks = {min(rank, len(cmc)) for rank in (*SHOWN_RANKS, asked.top, *asked.ranks)} - {0}
     figures = Identification(
         kind=trial.kind,
         list_length=trial.length,
@@ -73,13 +81,13 @@ def identified(
         mates_withheld=bool((is_open & trial.is_mated).any()),
         top=asked.top,
         cmc=cmc,
-        cmc_intervals=rates.cmc_intervals(sorted(ranks)),
-        at_threshold=None if given is None else rates.at(given),
-        operating_points=tuple(points),
+        cmc_intervals=cmc_intervals.result(),
+        at_threshold=at_threshold,
+        operating_points=points,
         open_set=rates.curve(),
         projections=tuple(map(projector.with_targets, asked.sizes)) if projector else (),
         gallery_curve=projector.curve(max(asked.sizes, default=1)) if projector else (),
-        menagerie=menagerie(rates, given, loose, asked.alpha),
+        menagerie=animals.result(),
         left_out=tuple(left_out),
     )
     return Identified(figures, trial, is_open, main)
@@ -118,7 +126,7 @@ def _thresholds(rates: Rates, more: Sequence[float], left_out: list[str]) -> dic
     targets = [
         t for t in sorted({*decades, *more}, reverse=True) if rates.allowed(t) >= LEAST_ERRORS
     ]
-    thresholds = {target: rates.threshold_for(target) for target in targets}
+    thresholds = {target: rates.threshold_allowing(rates.allowed(target)) for target in targets}
     if beyond := [f"{target:g}" for target, found in thresholds.items() if found is None]:
         left_out.append(f"An FPIR of {listing(beyond, 'or')} takes scores that the lists lack.")
     if searches:
@@ -134,7 +142,7 @@ def _unknown_ranks(trial: SearchTrial, top: int) -> str:
     known = trial.known_ranks
     if not known:
         return "The CMC takes the ranks of the mates that score too low to be listed."
-    remark = f" The FNIR counts such mates as outside the top {top}." if top > known else ""
-    return (
-        f"The CMC beyond rank {known} takes longer lists.{remark if trial.kind == 'top-k' else ''}"
-    )
+    reason = f"The CMC beyond rank {known} takes longer lists."
+    if trial.kind == "top-k" and top > known:
+        reason += f" The FNIR counts such mates as outside the top {top}."
+    return reason

@@ -72,7 +72,7 @@ class Outcomes:
 
         variance = max(variance, unit**2)
         low = quantile(total, variance, 0.025) if total else 0.0
-        high = quantile(total + weight, variance * bool(total) + weight**2, 0.975)
+        high = quantile(total + weight, (variance if total else 0) + weight**2, 0.975)
         return low / self.total, high / self.total
 
     @cached_property
@@ -105,9 +105,8 @@ class Rates:
     def cmc_intervals(self, ranks: Sequence[int]) -> tuple[tuple[int, Interval], ...]:
         # Among equal ranks, the lower scores are the nearer misses.
         scores = self.trial.searches.mate[self.mated]
-        nearness = (
-            0.25 - np.arctan(scores / (1 + np.abs(scores[scores > -np.inf]).max(initial=0))) / 8
-        )
+        scale = 1 + np.abs(scores[scores > -np.inf]).max(initial=0)
+        nearness = 0.5 - np.maximum(scores / scale, -1) / 4
         outside = Outcomes(self.ranks + nearness, self.misses.codes)
         intervals = {rank: outside.interval(rank + 1) for rank in ranks}
         return tuple((rank, (1 - ends[1], 1 - ends[0])) for rank, ends in intervals.items() if ends)
@@ -117,13 +116,11 @@ class Rates:
         rivals = self.alarms.ordered
         if false_positives >= len(rivals) or (refused := rivals[-1 - false_positives]) == -np.inf:
             return None
-        mates = self.misses.ordered
-        above = [*rivals[rivals.searchsorted(refused, "right") :][:1]]
-        above += [*-mates[: mates.searchsorted(-refused)][-1:]]
-        return float(min(above, default=math.nextafter(refused, math.inf)))
-
-    def threshold_for(self, target: float) -> float | None:
-        return self.threshold_allowing(self.allowed(target))
+        negated_mates = self.misses.ordered
+        higher_rivals = rivals[rivals.searchsorted(refused, "right") :]
+        higher_mates = negated_mates[: negated_mates.searchsorted(-refused)]
+        nearest = np.append(higher_rivals[:1], -higher_mates[-1:])
+        return float(nearest.min()) if len(nearest) else math.nextafter(refused, math.inf)
 
     def allowed(self, target: float) -> int:
         return math.floor(Fraction(repr(target)) * self.alarms.total)
@@ -157,10 +154,8 @@ class Rates:
         return self.trial.ends[self.open[self.trial.is_cut[self.open]]]
 
     def at(self, threshold: float, target: float | None = None) -> SearchRates:
-        fpir_ends, fnir_ends = (
-            self.alarms.interval(threshold),
-            self.misses.interval(miss_limit(threshold)),
-        )
+        fpir_ends = self.alarms.interval(threshold)
+        fnir_ends = self.misses.interval(miss_limit(threshold))
         rates = SearchRates(
             **vars(self.point(threshold)),
             fpir_interval=fpir_ends,

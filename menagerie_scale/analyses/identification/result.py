@@ -1,9 +1,10 @@
 """The figures of identification. Scores are in the input's units, and intervals are at 95%."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from menagerie_scale.stats.intervals import Interval
+from menagerie_scale.stats.intervals import ENOUGH_ERRORS, Interval
 from menagerie_scale.text import Prose, SubjectId
 
 Kind = Literal["whole", "top-k", "floor", "partial"]
@@ -55,6 +56,14 @@ class SearchRates(OpenSetPoint):
     selectivity_interval: Interval | None = None
     selectivity_is_lower_bound: bool = False
     target_fpir: float | None = None
+
+
+def main_point(given: SearchRates | None, points: Sequence[SearchRates]) -> SearchRates | None:
+    """Return the given one, or else the strictest that rests on enough false positives."""
+    if given or not points:
+        return given
+    solid = [each for each in points if each.false_positives >= ENOUGH_ERRORS]
+    return solid[-1] if solid else points[0]
 
 
 @dataclass(frozen=True)

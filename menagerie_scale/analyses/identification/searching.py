@@ -145,6 +145,8 @@ def _lead_of_mates(searches: Searches) -> float:
     others = np.sort(searches.best[~has_mate & (searches.scored == 1)])
     if len(alone) and len(others):
         wins = others.searchsorted(alone, "left") + others.searchsorted(alone, "right")
-        lead += (wins / len(others) - 1).sum()
-        variance += len(alone) * (len(alone) + len(others) + 1) / (3 * len(others))
+        # Van Elteren's weight keeps a comparison with very few rivals from drowning the rest.
+        weight = len(others) / (len(alone) + len(others) + 1)
+        lead += weight * (wins / len(others) - 1).sum()
+        variance += weight * len(alone) / 3
     return float(lead / math.sqrt(variance)) if variance else 0.0

@@ -1,31 +1,22 @@
-"""What kind of trial the searches are, who is enrolled, and what the rows can show."""
+"""The searches and their gallery: who is mated, and what the rows can show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import scipy
 
 from menagerie_scale.analyses.identification.result import Kind
 from menagerie_scale.analyses.identification.searching import Searcher
 from menagerie_scale.engine.candidates import Candidates, Found, Ids, changes, joined, nobody
 from menagerie_scale.engine.ids import as_text
-from menagerie_scale.errors import InputError
-from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.stats.arrays import Counts, Flags, Floats, in_units
+from menagerie_scale.stats.arrays import Counts, Flags, Floats
 
-_NEARLY_ALL = 0.9
-_MOST_FAILURES = 0.25
-_FEWEST_LISTS = 50
-_LEAST_PILE = 10
-_MOST_CROWDED = 0.4
-_STANDARD_ERRORS = 4
 _FILTER_BITS = 22
 
 
@@ -117,7 +108,8 @@ class SearchTrial:
         self.in_gallery = among(self.subjects, gallery.subjects)[self.codes]
         self.is_empty = (searches.mate == -np.inf) & (searches.best == -np.inf)
         # Where a sample is searched among the others, its subject may have no other.
-        goes_by_rows = self.kind == "partial" or (self.kind == "whole" and self.has_shared_samples)
+        goes_by_rows = self.kind == "whole" and self.has_shared_samples
+        goes_by_rows |= self.kind == "partial" and not gallery.is_listed
         self.is_mated = searches.has_mate if goes_by_rows else self.in_gallery
         self._is_padded = shape.is_padded
 
@@ -148,7 +140,7 @@ class SearchTrial:
         """Flag the lists that end for want of room, and so may hide candidates who score lower."""
         if self.kind == "top-k" and not self._is_padded:
             return np.asarray(~self.is_empty)
-        is_full: Flags = _lengths(self.searches) >= (self.length or np.inf)
+        is_full: Flags = self.searches.lengths >= (self.length or np.inf)
         return is_full
 
     @cached_property
@@ -181,185 +173,3 @@ class SearchTrial:
         if threshold > self.found.bar:
             return np.bincount(self.candidates_from(threshold).search, minlength=len(self.codes))
         return self.searches.reaching[:, self._searcher.reading.thresholds.index(threshold)]
-
-
-def _lengths(searches: Searches) -> Counts:
-    lengths: Counts = searches.rows + (searches.own > -np.inf)
-    return lengths
-
-
-def judge_shape(searcher: Searcher, gallery: Gallery) -> tuple[Shape, list[Finding]]:
-    """Tell whole scores from the two kinds of candidate list, and those from chosen pairs."""
-    if searcher.source.cross_match:
-        return Shape("whole"), []
-    searches, size = searcher.searches, len(gallery.subjects)
-    doubts, lengths = list(_doubts_of_rows(searcher)), _lengths(searches)
-    longest, is_listed = int(lengths.max()), lengths > 0
-    if not longest:
-        raise InputError(f"{searcher.source.name}: every score is a failure. Check the column.")
-    named, met = searches.met + searches.has_mate, searches.met[is_listed]
-    is_nearly_whole = named[is_listed].mean() >= _NEARLY_ALL * size
-    meets_all = met.min() >= size - 1 and bool(
-        (met + among(searches.subject[is_listed], gallery.subjects) >= size).all()
-    )
-    has_scores = searches.scored.sum() >= (1 - _MOST_FAILURES) * met.sum()
-    if meets_all and has_scores:
-        return Shape("whole"), doubts
-
-    rows = lengths + searches.blanks
-    is_padded = bool(searches.blanks.any() and rows.min() == rows.max()) and not meets_all
-    is_short = is_listed & (lengths < longest)
-    ends = searches.lowest[is_short & (searches.scored > 0)]
-    is_floor = not is_nearly_whole if len(ends) < _FEWEST_LISTS else _is_crowded(ends)
-    lacking = int((longest - lengths[is_short]).sum())
-    if not lacking or lacking <= searcher.found.set_aside["excluded"]:
-        shape = Shape("top-k", longest, is_padded)
-        if longest == 1:
-            # One candidate a search is also what a high floor leaves.
-            rivals = searches.best[searches.scored > 0]
-            if len(rivals) < _FEWEST_LISTS or _is_crowded(rivals):
-                shape = shape._replace(kind="floor")
-        sign = "" if is_nearly_whole else _sign_of_design(searches, gallery, longest)
-    elif is_floor or is_padded or (len(ends) < _FEWEST_LISTS and not has_scores):
-        counts = np.bincount(lengths)
-        is_capped = is_padded or counts[-1] > 2 * counts[-2] + 2
-        shape, sign = Shape("floor", longest if is_capped else None, is_padded), ""
-    elif is_nearly_whole and has_scores:
-        message = "Some searches lack a few of the gallery's subjects, who count as not returned."
-        return Shape("whole"), [*doubts, Finding("incomplete_searches", message, False)]
-    else:
-        sign = "the lists differ in length, and no one score cuts them off"
-    if sign:
-        return Shape("partial"), [*doubts, not_searches(searcher, gallery, f", and {sign}")]
-    return shape, doubts
-
-
-def not_searches(searcher: Searcher, gallery: Gallery, evidence: str) -> Finding:
-    searches = searcher.searches
-    usual = np.median(searches.scored + (searches.mate > -np.inf))
-    message = (
-        f"The rows seem to be no searches of a gallery: a probe meets about {usual:,.0f} of the "
-        f"{len(gallery.subjects):,} subjects{evidence}. Ranks among so few rivals would flatter "
-        "the system. Give whole scores, or embeddings. A list of pairs to verify needs a plain "
-        "`menagerie audit`, and one of each search's best candidates needs `menagerie identify`."
-    )
-    return Finding("not_searches", message, changes_answer=True)
-
-
-def _doubts_of_rows(searcher: Searcher) -> Iterator[Finding]:
-    searches, conflicts = searcher.searches, searcher.found.set_aside["label_conflicts"]
-    repeats = searches.rows > searches.scored + (searches.mate > -np.inf)
-    if repeats.any() and not searcher.names_searches:
-        message = (
-            f"{np.count_nonzero(repeats):,} subjects meet the same reference more than once, and "
-            "no column tells their searches apart, so each would get the best of all their "
-            "searches. Name the column of the searches with --probe-sample, or pick the subject "
-            "out of a search's id with --subject-pattern."
-        )
-        yield Finding("merged_searches", message, changes_answer=True)
-    if conflicts:
-        message = f"The labels of {conflicts:,} rows contradict the subject ids, which decide."
-        yield Finding("label_conflicts", message, changes_answer=True)
-
-
-def pile_at_the_best(searcher: Searcher) -> Iterator[Finding]:
-    """Doubt a best score that many searches share, and that stands apart from all the others."""
-    mates, rivals = searcher.searches.mate, searcher.searches.best
-    best = max(mates.max(), rivals.max())
-    of_mates, of_rivals = np.count_nonzero(mates == best), np.count_nonzero(rivals == best)
-    if of_rivals >= _LEAST_PILE and searcher.source.cross_match:
-        return  # No score that was computed here is a marker.
-    if of_rivals < _LEAST_PILE and of_mates < max(_LEAST_PILE, np.isfinite(mates).sum() / 5):
-        return
-    # A marker hides the best rival of a search, but not the worst.
-    others = np.concatenate([mates, rivals, searcher.searches.lowest])
-    others = np.unique(others[(others > -np.inf) & (others < best)])
-    if len(others) < _LEAST_PILE:
-        return
-    if best - others[-1] <= max((others[-1] - others[0]) / 10, 3 * np.median(np.diff(others))):
-        return
-    score = repr(in_units(float(best), searcher.reading.sign)).removesuffix(".0")
-    if of_rivals >= _LEAST_PILE:
-        message = (
-            f"In {of_rivals:,} searches the best false candidate scores {score}, apart from all "
-            f"other scores. If that marks a failure, give --missing-score {score}."
-        )
-        yield Finding("outlying_score", message, changes_answer=True)
-    else:
-        side = ">=" if searcher.reading.sign > 0 else "<="
-        message = (
-            f"In {of_mates:,} searches the mate scores {score}, apart from all other scores. If "
-            f"those compare a sample with itself, give --self-scores '{side}{score}'."
-        )
-        yield Finding("genuine_at_best", message, changes_answer=True)
-
-
-def _is_crowded(scores: Floats) -> bool:
-    """Whether scores are densest at their lowest, as above a floor, and have no tail there."""
-    least, low, quarter, upper = np.quantile(scores, [0, 0.1, 0.25, 0.75])
-    return bool(low - least <= _MOST_CROWDED * (upper - quarter))
-
-
-def lean_of_lists(searches: Searches) -> tuple[float, float, float]:
-    """Return how far a list's mean lies below its middle, its error, and what a tail would give."""
-    long = np.flatnonzero((searches.scored >= 3) & (searches.best > searches.lowest))[:100_000]
-    if len(long) < 2:
-        return 0, np.inf, 0
-    n, best, lowest = searches.scored[long], searches.best[long], searches.lowest[long]
-    lean = (best - searches.total[long] / n) / (best - lowest) - 0.5
-    harmonic = scipy.special.digamma(n + 1) + np.euler_gamma
-    if_exponential = (harmonic - 1) / (harmonic - 1 / n) - 0.5
-    return lean.mean(), lean.std() / np.sqrt(len(long)), if_exponential.mean()
-
-
-def _sign_of_design(searches: Searches, gallery: Gallery, length: int) -> str:
-    """Tell each probe's best candidates from its mate and a fixed number of others."""
-    without_mate = np.flatnonzero(~searches.has_mate & (searches.scored > 0))
-    if among(searches.subject[without_mate[:10_000]], gallery.subjects).any():
-        return ""
-    last = searches.has_mate & (searches.scored > 0) & (searches.better == searches.scored)
-    if np.count_nonzero(last) >= 10:
-        return f"the mate is among the {length} of every probe, even where it scores worst"
-    lean, error, of_tail = lean_of_lists(searches)
-    if lean + _STANDARD_ERRORS * error >= of_tail / 3:
-        return ""
-    # The best of scores that end at a bound crowd there, and lean neither way.
-    has_rivals = searches.scored > 0
-    if _is_crowded(-searches.best[has_rivals]) and not _is_crowded(searches.lowest[has_rivals]):
-        return ""
-    return "their scores are spread like those of subjects drawn at random"
-
-
-def require_side_lists(
-    searcher: Searcher, gallery: Gallery, shape: Shape, has_searches: bool
-) -> None:
-    """Ask for --enrolled or --searches where the rows cannot stand in for them."""
-    searches, name = searcher.searches, searcher.source.name
-    if shape.kind in ("whole", "partial"):
-        return
-    named = searches.met + searches.has_mate
-    shows_all = named.mean() >= _NEARLY_ALL * len(gallery.subjects)
-    needs = []
-    if not (gallery.is_listed or shows_all or _is_closed_set(searches, gallery, shape)):
-        needs.append(
-            "who is enrolled, and a search that missed its mate would pass for one that has none. "
-            "List the gallery's subjects in a file, and give it with --enrolled FILE."
-        )
-    shows_searches = shape.is_padded or shows_all or not _lengths(searches).all()
-    if shape.kind == "floor" and not (has_searches or shows_searches):
-        needs.append(
-            "the searches that found nothing. List every search in a file, and give it with "
-            "--searches FILE."
-        )
-    if needs:
-        kept = f"each search's best {shape.length}" if shape.kind == "top-k" else "the best scores"
-        asked = " Nor can they show ".join(needs)
-        raise InputError(f"{name}: the rows seem to be only {kept}. They cannot show {asked}")
-
-
-def _is_closed_set(searches: Searches, gallery: Gallery, shape: Shape) -> bool:
-    """Whether those who search are just those who are returned, in what are clearly searches."""
-    if not np.array_equal(np.unique(searches.subject), gallery.subjects):
-        return False
-    lean, error, _ = lean_of_lists(searches)
-    return shape.kind == "floor" or lean > _STANDARD_ERRORS * error

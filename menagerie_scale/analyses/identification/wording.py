@@ -8,6 +8,7 @@ from menagerie_scale.analyses.identification.result import (
     Menagerie,
     Projection,
     SearchRates,
+    main_point,
 )
 from menagerie_scale.report.wording.numbers import MISSING, interval, number, p_value, rate, share
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier
@@ -46,14 +47,8 @@ def scope(found: Identification) -> str:
     return text
 
 
-def main_point(found: Identification) -> SearchRates | None:
-    """The given threshold's, or else the strictest that rests on enough false positives."""
-    solid = [each for each in found.operating_points if each.false_positives >= ENOUGH_ERRORS]
-    return found.at_threshold or next(iter(solid[::-1] or found.operating_points), None)
-
-
 def headline(found: Identification) -> str:
-    point = main_point(found)
+    point = main_point(found.at_threshold, found.operating_points)
     if point and point.fnir is not None and point.fpir is not None:
         return f"{rate(point.fnir)} of mates are missed at an FPIR of {rate(point.fpir)}."
     if found.cmc:
@@ -66,13 +61,15 @@ def headline(found: Identification) -> str:
 
 
 def ranks_text(found: Identification) -> str:
-    known = found.cmc_intervals or [(1, None)][: len(found.cmc)]
+    if not found.cmc:
+        return ""
+    known = found.cmc_intervals or [(1, None)]  # A folder of the first release has no intervals.
     parts = [
         f"{'first' if rank == 1 else f'within the top {rank}'} in {rate(found.cmc[rank - 1])}"
         + (f" ({interval(ends)})" if ends else "")
         for rank, ends in known
     ]
-    return f"The mate comes {listing(parts)} of mated searches." if parts else ""
+    return f"The mate comes {listing(parts)} of mated searches."
 
 
 def _range(ends: Interval | None) -> Cell:

@@ -17,16 +17,25 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.bundles import slices_of
 from menagerie_scale.io.columns import (
+    CandidateOptions,
     FurtherOptions,
     further_columns,
     instance_columns,
     polarity_named_by,
 )
-from menagerie_scale.io.ids import ByDictionary, Speller, as_text, id_cleaner, subjects_in
+from menagerie_scale.io.ids import (
+    ByDictionary,
+    Speller,
+    as_text,
+    clean_ids,
+    id_cleaner,
+    subjects_in,
+)
 from menagerie_scale.io.model import NOBODY, Batch, Partition, Samples, Source
 from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
 from menagerie_scale.io.rows.channels import with_channel
 from menagerie_scale.io.rows.where import Condition
+from menagerie_scale.io.spelling import NULL_IDS
 from menagerie_scale.io.table import (
     WINDOW_ROWS,
     BadCell,
@@ -43,6 +52,7 @@ from menagerie_scale.options import ReadOptions
 SIDES = ("probe", "reference")
 SAMPLES = ("probe_sample", "reference_sample")
 _INSTANCES = ("probe_instance", "reference_instance")
+_NO_IDS = ["", *NULL_IDS]
 
 _Arrays: TypeAlias = dict[str, Any]
 SubjectLookup: TypeAlias = Callable[[pa.Array], pa.Array]
@@ -65,6 +75,7 @@ class _Rules:
     samples: Samples | None
     are_listed: bool
     """Whether the subjects come from `samples`. If not, the two must agree."""
+    may_lack_candidates: bool
     extra: Sequence[str] = ()
     """The names of the last fields, which are handed on unchecked."""
 
@@ -99,6 +110,8 @@ class _Checker:
     def _checked(self, numbers: pa.Array, fields: _Arrays, extra: _Arrays) -> Batch:
         scores = floats_of(numbers, self.rules.score_type, self.rules.missing)
         is_blank = _without_candidate(fields)
+        if self.rules.may_lack_candidates:
+            is_blank |= _are_empty(fields["reference"], among=np.isnan(scores))
         marks = self._attack_marks(fields)
         claims = None
         if "label" in fields:
@@ -183,12 +196,23 @@ def _without_candidate(fields: _Arrays) -> NDArray[np.bool_]:
     return is_blank
 
 
+def _are_empty(ids: pa.Array, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    is_empty, rows = among.copy(), np.flatnonzero(among)
+    if len(rows):
+        words = as_text(decoded(_taken(ids, rows)), "the reference")
+        is_empty[rows] = flags_of(pc.or_(words.is_null(), pc.is_in(words, from_strings(_NO_IDS))))
+    return is_empty
+
+
 def _is_failure(code: str) -> bool:
     return code.lower() not in ("0", "success")
 
 
 def _replaced(ids: pa.Array, where: NDArray[np.bool_], others: Any) -> pa.Array:
-    return pc.if_else(from_numpy(where), others, as_text(decoded(ids), "the reference"))
+    ids, mask = decoded(ids), from_numpy(where)
+    if pa.types.is_floating(ids.type):  # pandas keeps integers beside a gap as floats.
+        ids = clean_ids(pc.if_else(mask, 0.0, ids), "the reference")
+    return pc.if_else(mask, others, as_text(ids, "the reference"))
 
 
 @contextmanager
@@ -359,6 +383,7 @@ def comparisons(
         options.loose_ids,
         options.samples,
         are_listed,
+        may_lack_candidates=isinstance(options, CandidateOptions),
     )
     parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     id_ranges = (

@@ -64,6 +64,11 @@ def _columns(table: Table, options: ReadOptions) -> dict[str, Column]:
         if (column := only_column(table, found, part)) is not None:
             columns[part] = column
     if absent := [part for part in REQUIRED if part not in columns]:
+        if absent == ["probe"] and "assigned" in columns:
+            raise InputError(
+                f"{table.name}: is a log of NIST's 1:N driver, whose ids do not say who is who. "
+                "Give --subject-pattern, or --samples with the subject of each search and template."
+            )
         raise _unknown_columns(table, absent)
     columns |= channel_column(table, columns.get("probe_sample", columns["probe"]))
     return {part: columns[part] for part in REQUIRED} | columns

@@ -11,13 +11,12 @@ from typing import Any
 from menagerie_scale.analyses.by_options import ByOptions
 from menagerie_scale.analyses.identification.figures import Questions, identified
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.trial import (
-    Gallery,
-    SearchTrial,
+from menagerie_scale.analyses.identification.shape import (
     judge_shape,
     pile_at_the_best,
     require_side_lists,
 )
+from menagerie_scale.analyses.identification.trial import Gallery, SearchTrial
 from menagerie_scale.analyses.identification.view import without_id_order
 from menagerie_scale.analyses.identification.wording import searches
 from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
@@ -25,7 +24,7 @@ from menagerie_scale.checks.stages import check_sample
 from menagerie_scale.engine.job import Job, open_job
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding, settled
-from menagerie_scale.io.columns import FurtherOptions
+from menagerie_scale.io.columns import CandidateOptions
 from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import refuse_unused_subject
@@ -93,7 +92,7 @@ def _identify(
     breakdown = Breakdown(grouping, reading)
 
     with open_job(RunOptions.pick(options)) as job:
-        with_columns = FurtherOptions(**vars(reading), further=breakdown.conditions)
+        with_columns = CandidateOptions(**vars(reading), further=breakdown.conditions)
         enrolled = _side_list(settings.enrolled, "--enrolled", reading, job)
         listed = _side_list(settings.searches, "--searches", reading, job)
         side_files = [file for each in (enrolled, listed) if each for file in each.files]
@@ -106,9 +105,12 @@ def _identify(
         searcher, gallery = _search(job, source, settings.threshold, enrolled)
         shape, doubts = judge_shape(searcher, gallery)
         findings += settled([*doubts, *pile_at_the_best(searcher)], reading.accept, source.name)
-        require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
+        doubts = require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
         unlogged = listed.unlogged(searcher) if listed else None
-        found = identified(searcher, lambda: SearchTrial(searcher, gallery, shape, unlogged), asked)
+        if unlogged and len(unlogged.keys) and reading.where:
+            doubts.append(_searches_outside_where(len(unlogged.keys)))
+        findings += settled(doubts, reading.accept, source.name)
+        found = identified(searcher, gallery, shape, unlogged, asked)
         groups = breakdown.rates(job, source, found, unlogged, pseudonym)
 
     if not found.figures.mated_searches and settings.enrolled is None:
@@ -162,6 +164,14 @@ def _questions(settings: IdentifyOptions, limits: list[RateLimit]) -> Questions:
         targets=[limit.at_fmr for limit in limits if limit.at_fmr],
         ranks=list(filter(None, map(rank_of, limits))),
     )
+
+
+def _searches_outside_where(count: int) -> Finding:
+    message = (
+        f"No row that meets --where belongs to {searches(count)} of --searches, which would count "
+        "as finding nobody. If the condition chooses among the searches, list only those."
+    )
+    return Finding("unclear_searches", message, changes_answer=True)
 
 
 def _remarks(trial: SearchTrial) -> Iterator[Finding]:

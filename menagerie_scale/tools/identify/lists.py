@@ -41,7 +41,7 @@ class SideList:
         if isinstance(given, list | tuple | set | range) or getattr(given, "ndim", 2) == 1:
             given = {"id": id_array(list(given) if isinstance(given, set) else given, option)}
         self._tables, self.files = open_side_tables(given, reading, job.runtime)
-        self.name = self._tables[0].name
+        self.name = self._tables[0].name if self.files else f"the list of {option[2:]}"
 
     @cached_property
     def _columns(self) -> list[list[pa.Array]]:
@@ -78,7 +78,8 @@ class SideList:
                 return gallery
         raise InputError(
             f"{self.name}: lacks {fewest:,} of {len(named):,} subjects whom the searches returned. "
-            "Give --enrolled every subject of the gallery, written as the scores write them."
+            "Give --enrolled every subject of the gallery, written as the scores write them. If "
+            "an id stands for no candidate, give the score of its rows to --missing-score."
         )
 
     def unlogged(self, searcher: Searcher) -> Unlogged:

@@ -26,7 +26,7 @@ def judge(asked: Requirement, found: Identification) -> Judgement:
         point = next((p for p in found.operating_points if p.target_fpir == asked.at_fmr), None)
     if point is None:
         reason = "The lists lack the scores at that threshold."
-        searches = found.unmated_searches + found.mates_withheld * found.mated_searches
+        searches = found.unmated_searches + (found.mated_searches if found.mates_withheld else 0)
         if asked.at_fmr and searches * asked.at_fmr < LEAST_ERRORS:
             reason = (
                 f"Too little data: an FPIR of {asked.at_fmr:g} takes "

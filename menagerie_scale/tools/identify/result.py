@@ -107,9 +107,9 @@ class IdentificationResult(Identification, StoredResult):
         title = f"Identification in {wording.searches(self.mated_searches + self.unmated_searches)}"
         yield passage(title, [self.provenance.read_as, wording.scope(self)])
         yield passage("Read this first", self._noticed(changes_answer=True))
-        yield passage(
-            wording.headline(self), [wording.ranks_text(self), *wording.worst_text(self.menagerie)]
-        ) or wording.headline(self)
+        headline = wording.headline(self)
+        details = [wording.ranks_text(self), *wording.worst_text(self.menagerie)]
+        yield passage(headline, details) or headline
         yield tabulated(wording.rates_table(self))
         for table in self._group_tables():
             is_long = len(table.rows) > _MOST_GROUPS_SHOWN
