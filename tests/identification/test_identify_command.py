@@ -93,6 +93,14 @@ def test_lists_of_the_best_templates_may_name_each_subject_once():
     assert wanted["at_threshold"].items() <= vars(result.at_threshold).items()
 
 
+def test_ranks_alone_give_the_cmc_and_no_threshold_that_misleads():
+    lists = best_of(SCORES, 10)
+    ranks = lists.assign(score=lists.groupby(PROBE_SAMPLE).cumcount() + 1)
+    result = ms.identify(ranks, **ENROLLED)
+    assert list(result.cmc) == reference_of(SCORES).figures(None)["cmc"][:10]
+    assert "comes first" in repr(result) and "0.9999999999999999" in str(result)
+
+
 def test_one_lone_rival_does_not_hide_the_polarity():
     lists = best_of(whole_scores(references=2, separation=4), 2).copy()
     lists.loc[lists[PROBE_SAMPLE] == 299, REFERENCE] = 0

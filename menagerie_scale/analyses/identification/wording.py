@@ -1,5 +1,6 @@
 """The figures of identification, in words and tables."""
 
+import math
 from collections.abc import Sequence
 
 from menagerie_scale.analyses.identification.result import (
@@ -23,7 +24,12 @@ _ANIMALS = {
 
 
 def score(value: float | None) -> str:
-    return MISSING if value is None else f"{value:.7g}"
+    if value is None:
+        return MISSING
+    # A threshold just past a tie must not be rounded back onto it.
+    text = f"{value:.7g}"
+    is_past_a_tie = value != float(text) == math.nextafter(value, float(text))
+    return repr(value) if is_past_a_tie else text
 
 
 def searches(count: int) -> str:
@@ -49,6 +55,9 @@ def scope(found: Identification) -> str:
 
 def headline(found: Identification) -> str:
     point = main_point(found.at_threshold, found.operating_points)
+    # Where ties at the best score leave no useful threshold, as among ranks, the CMC says more.
+    if point and point.target_fpir and point.fnir == 1 and found.cmc:
+        point = None
     if point and point.fnir is not None and point.fpir is not None:
         return f"{rate(point.fnir)} of mates are missed at an FPIR of {rate(point.fpir)}."
     if found.cmc:
