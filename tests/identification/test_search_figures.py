@@ -7,6 +7,7 @@ import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.analyses.identification import searching
+from menagerie_scale.analyses.identification.rates import Outcomes
 from menagerie_scale.engine import candidates
 from menagerie_scale.engine.runs import RunWriter
 from menagerie_scale.io.embeddings import tiles
@@ -141,6 +142,15 @@ def test_planted_animals_and_a_double_enrolment_are_named():
     named = [[a.subject_id for a in t.worst] for t in (found.lambs, found.wolves, found.goats)]
     assert named == [["7"], ["160"], ["9"]] and found.never_found == 1
     assert [pair.subject_ids for pair in found.same_person] == [("170", "3")]
+
+
+def test_the_selectivity_of_few_subjects_with_wolves_among_them_is_covered():
+    rng, subjects = np.random.default_rng(0), np.arange(25)
+    searches, spread = Outcomes(np.zeros(25), subjects), 1.5
+    samples = rng.poisson(3 * rng.lognormal(0, spread, (1000, 25)))
+    low, high = np.transpose([searches.mean_interval(counts) for counts in samples])
+    truth = 3 * np.exp(spread**2 / 2)
+    assert ((low <= truth) & (truth <= high)).mean() > 0.92
 
 
 def test_integers_and_their_texts_are_one_id():

@@ -47,11 +47,11 @@ class Census(NamedTuple):
 def menagerie(rates: Rates, given: float | None, loose: float | None, alpha: float) -> Menagerie:
     """Errors are counted at the given threshold or, if it leaves too few, at the loose one."""
     trial = rates.trial
-    threshold = given
-    if given is None or len(trial.candidates_from(given).score) < ENOUGH_ERRORS:
-        threshold = min((each for each in (given, loose) if each is not None), default=None)
+    threshold = loose if given is None else given
+    goats, never_found, by_chance = _goats(rates, threshold, alpha)
+    if given is not None and len(trial.candidates_from(given).score) < ENOUGH_ERRORS:
+        threshold = given if loose is None else min(given, loose)
     lambs, wolves = _lambs_and_wolves(trial, threshold, alpha)
-    goats, never_found, by_chance = _goats(rates, loose if given is None else given, alpha)
     pairs = _same_person(trial, alpha)
     return Menagerie(lambs, wolves, goats, never_found, by_chance, *pairs)
 

@@ -23,7 +23,9 @@ class Projector:
         trial = rates.trial
         self._rates, self._threshold = rates, threshold
         # A search whose own subject is left out has one rival fewer.
-        self.size = len(trial.gallery.subjects) - bool(trial.in_gallery[rates.open].all())
+        self.size = len(trial.gallery.subjects)
+        if trial.in_gallery[rates.open].all():
+            self.size -= 1
         self._counts = rates.false_candidates(threshold)
         self._total, self._searches = int(self._counts.sum()), len(self._counts)
         self._fpir = int(np.count_nonzero(self._counts)) / self._searches

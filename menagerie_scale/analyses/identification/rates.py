@@ -65,7 +65,10 @@ class Outcomes:
         expected = self.n[subjects] * (total / self.total)
         variance = sum_of_products(sums, sums - 2 * expected) + more[0]
         variance += self._squares * (total / self.total) ** 2
-        weight = max(unit, more[1], (sums - expected).max(initial=0))
+        # The upper end allows for one more subject. Where wolves have a long tail, that subject
+        # may be twice as far above the rest as the worst who was seen.
+        worst = (sums - expected).max(initial=0)
+        weight = max(unit, more[1], 2 * worst - unit)
 
         def quantile(mean: float, variance: float, level: float) -> float:
             return float(scipy.special.gammaincinv(mean**2 / variance, level) * variance / mean)

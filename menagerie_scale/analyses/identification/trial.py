@@ -131,8 +131,8 @@ class SearchTrial:
     def ends(self) -> Floats:
         """The lowest score in each list, or infinity if it is empty."""
         searches = self.searches
-        mates, rivals = (np.where(s > -np.inf, s, np.inf) for s in (searches.mate, searches.lowest))
-        lowest: Floats = np.minimum(mates, rivals)
+        scores = np.stack([searches.mate, searches.lowest])
+        lowest: Floats = scores.min(axis=0, initial=np.inf, where=scores > -np.inf)
         return lowest
 
     @cached_property
@@ -151,7 +151,8 @@ class SearchTrial:
         ends = np.sort(self.ends[~self.is_empty])
         # Among whole numbers, any threshold above 30 means the same as 31.
         step = ends[min(ends.searchsorted(ends[0], "right"), len(ends) - 1)] - ends[0]
-        return float(ends[0] - max(ends[:11][-1] - ends[0], 0.999 * step))
+        # Among other scores, the floor is nearer than the ten next lowest are.
+        return float(ends[0] - max(ends[:11].max() - ends[0], 0.999 * step))
 
     @cached_property
     def known_ranks(self) -> int | None:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from menagerie_scale.analyses.identification.searching import Searcher
 from menagerie_scale.analyses.identification.trial import Gallery, Unlogged, among
-from menagerie_scale.engine.candidates import Ids, changes, search_keys
+from menagerie_scale.engine.candidates import Ids, changes, id_hashes, search_keys
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, from_numpy, one_array, text_buffers
@@ -71,43 +71,47 @@ class SideList:
         returned = [searcher.found.candidates[0].reference, searches.subject[searches.has_mate]]
         named = np.sort(np.concatenate(returned))
         named = named[changes(named)]
-        fewest = len(named)
+        lacking = len(named)
         for gallery in galleries:
-            fewest = min(fewest, int((~among(named, gallery.subjects)).sum()))
-            if not fewest:
+            lacking = min(lacking, int((~among(named, gallery.subjects)).sum()))
+            if not lacking:
                 return gallery
         raise InputError(
-            f"{self.name}: lacks {fewest:,} of {len(named):,} subjects whom the searches returned. "
-            "Give --enrolled every subject of the gallery, written as the scores write them. If "
+            f"{self.name}: lacks {lacking:,} of {len(named):,} subjects whom the searches "
+            "returned. Give --enrolled every subject of the gallery, as the scores write them. If "
             "an id stands for no candidate, give the score of its rows to --missing-score."
         )
 
     def unlogged(self, searcher: Searcher) -> Unlogged:
-        """The list must hold every search of the rows."""
+        """Return the searches that have no row. The list must hold all those that have one."""
         source, logged = searcher.source, np.sort(searcher.searches.key)
-        columns, fewest = self._columns, len(logged)
-        pairs: list[tuple[list[pa.Array], list[pa.Array] | None]] = [(c, None) for c in columns]
-        if source.has_probe_samples:
-            pairs = [*permutations(columns, 2), *zip(columns, columns, strict=True)]
-        for column, samples in pairs:
-            for subjects in self._as_subjects(column, source):
-                sample_ids = None if samples is None else _whole(samples)
-                ids = self._narrowed(_whole(subjects), sample_ids, source)
-                probes = Ids.of(ids[0])
-                keys, firsts = np.unique(search_keys(probes.hashes, ids[1]), return_index=True)
-                fewest = min(fewest, int((~among(logged, keys)).sum()))
-                if not fewest:
-                    is_new = ~among(keys, logged)
-                    new = from_numpy(firsts[is_new])
-                    sample_ids = None if ids[1] is None else ids[1].take(new)
-                    return Unlogged(keys[is_new], Ids.of(ids[0].take(new)), sample_ids)
+        lacking = len(logged)
+        for subjects, samples in self._searches(source):
+            keys, firsts = np.unique(search_keys(id_hashes(subjects), samples), return_index=True)
+            lacking = min(lacking, int((~among(logged, keys)).sum()))
+            if not lacking:
+                is_new = ~among(keys, logged)
+                new = from_numpy(firsts[is_new])
+                new_samples = None if samples is None else samples.take(new)
+                return Unlogged(keys[is_new], Ids.of(subjects.take(new)), new_samples)
         form = "its id"
         if source.has_probe_samples and not self._reading.finds_subjects:
             form = "its subject and its sample id, in two columns"
         raise InputError(
-            f"{self.name}: lacks {fewest:,} of the {len(logged):,} searches that the scores have. "
+            f"{self.name}: lacks {lacking:,} of the {len(logged):,} searches in the scores. "
             f"Give --searches a row for every search, with {form}, as the scores write them."
         )
+
+    def _searches(self, source: Source) -> Iterator[tuple[pa.Array, pa.Array | None]]:
+        """Yield each way to read the list as the subjects and the samples of searches."""
+        columns = self._columns
+        pairs: list[tuple[list[pa.Array], list[pa.Array] | None]] = [(c, None) for c in columns]
+        if source.has_probe_samples:
+            pairs = [*permutations(columns, 2), *zip(columns, columns, strict=True)]
+        for column, samples in pairs:
+            sample_ids = None if samples is None else _whole(samples)
+            for subjects in self._as_subjects(column, source):
+                yield self._narrowed(_whole(subjects), sample_ids, source)
 
     def _as_subjects(self, column: list[pa.Array], source: Source) -> Iterator[list[pa.Array]]:
         """Yield the ids as they stand, and then the subjects of whom they may be samples."""
@@ -138,9 +142,9 @@ def _cells(chunk: Chunk) -> list[pa.Array]:
     for column in map(decoded, chunk.fields):
         if column.null_count or not pa.types.is_integer(column.type):
             column = as_text(column, "a column")
-            column = as_subjects(
-                pc.fill_null(column, "") if column.null_count else column, loose=False
-            )
+            if column.null_count:
+                column = pc.fill_null(column, "")
+            column = as_subjects(column, loose=False)
         cells.append(column)
     return cells
 
