@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/menagerie demo
 
+# Many tests start Python, which would otherwise compile the package's source each time.
 test: .venv/installed-tools
-	$(BIN)/pytest -n 2
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed-tools
 	$(BIN)/ruff check .

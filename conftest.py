@@ -3,6 +3,7 @@
 import gc
 import json
 import shutil
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,27 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-cases", action="store_true", help="Run every case of `sampled` tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keep two in five cases of a `sampled` test. The choice follows no parameter's period."""
+    if config.getoption("--all-cases"):
+        return
+    seen, kept, dropped = Counter(), [], []
+    for item in items:
+        test = item.nodeid.partition("[")[0]
+        is_dropped = item.get_closest_marker("sampled") and seen[test] * _GOLDEN_RATIO % 1 >= 0.4
+        (dropped if is_dropped else kept).append(item)
+        seen[test] += 1
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
 
 
 @pytest.fixture(scope="session")

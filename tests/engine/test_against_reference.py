@@ -58,6 +58,7 @@ def check(tmp_path, shrink_plan, monkeypatch):
 
 @pytest.mark.parametrize("order", range(len(ORDERS)))
 @pytest.mark.parametrize("kind", SCORE_KINDS)
+@pytest.mark.sampled
 def test_every_kind_of_score(check, kind, order):
     seed = len(ORDERS) * list(SCORE_KINDS).index(kind) + order
     frame = trials(seed, kind=kind, failures=0.03 * (seed % 3 == 0))
@@ -66,6 +67,7 @@ def test_every_kind_of_score(check, kind, order):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("statistic", ["errors", "extreme", "rank"])
+@pytest.mark.sampled
 def test_statistics_and_identification(check, statistic, seed):
     kind = ["float32", "heavy ties", "float64", "signed zeros"][seed]
     frame = trials(seed, kind=kind, samples=[12, 4, 0, 0][seed], failures=0.1)
@@ -81,12 +83,14 @@ def test_statistics_and_identification(check, statistic, seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.sampled
 def test_symmetric_scores(check, seed):
     frame = trials(seed, samples=8 * (seed % 2), failures=0.02)
     check(frame, seed, symmetric=True, identification=True, statistic="rank")
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.sampled
 def test_pairs_stored_both_ways_and_self_comparisons(check, seed):
     frame = trials(seed, kind=["float32", "integers"][seed % 2], samples=12, failures=0.02)
     frame = pd.concat([frame, reversed_rows(frame.sample(frac=0.5, random_state=seed))])
@@ -95,6 +99,7 @@ def test_pairs_stored_both_ways_and_self_comparisons(check, seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.sampled
 def test_pairs_stored_both_ways_without_sample_ids(check, seed):
     frame = trials(seed, rows=700, kind=["float64", "heavy ties", "mostly one value"][seed % 3])
     again = reversed_rows(frame).assign(score=frame.score + 1e-5 * (seed % 3 == 0))

@@ -56,6 +56,7 @@ def products(monkeypatch):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("has_gallery", [False, True])
 @pytest.mark.parametrize("metric", ["cosine", "hamming"])
+@pytest.mark.sampled
 def test_the_audit_is_the_references(metric, has_gallery, seed, shrink_plan, monkeypatch):
     rng = np.random.default_rng(seed)
     use_tiles(monkeypatch, rng.choice([37, 64, 2048]), rng.choice([16, 512]))

@@ -97,6 +97,7 @@ def test_a_second_run_is_silent_and_loads_no_compiler(cache):
 
 @pytest.mark.parametrize("share_kept", [0, 0.5])
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+@pytest.mark.sampled
 def test_a_file_cut_short_is_a_miss_and_heals(cache, pattern, share_kept):
     run()
     for file in cache.rglob(pattern):

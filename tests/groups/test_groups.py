@@ -39,6 +39,7 @@ def people(seed, subjects):
         ("float64", {"threshold": 99.0}),
     ],
 )
+@pytest.mark.sampled
 def test_groups_equal_the_reference(tmp_path, shrink_plan, kind, options):
     seed = len(kind) + len(options)
     frame = trials(seed, rows=3000, subjects=90, kind=kind, failures=0.03)

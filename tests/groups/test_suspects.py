@@ -58,6 +58,7 @@ IDS = {
 
 @pytest.mark.parametrize("ids", IDS)
 @pytest.mark.parametrize("polarity", ["similarity", "distance"])
+@pytest.mark.sampled
 def test_thousands_of_ties_go_by_id_in_any_row_order(shrink_plan, ids, polarity):
     frame = trials(1, rows=16_000, subjects=25, samples=40, failures=0.01)
     frame.loc[:5000, [PROBE, REFERENCE]] = 10

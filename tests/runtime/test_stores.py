@@ -134,6 +134,7 @@ def test_a_killed_workers_upload_and_a_late_workers_file_go_too(s3):
 
 @pytest.mark.parametrize("store", ["s3", "local"])
 @pytest.mark.parametrize("name", ["", "/part-*.parquet", "/part-0000[01].parquet"])
+@pytest.mark.sampled
 def test_sources_and_outputs_under_brackets(store, name, s3, frame, tmp_path):
     root = "s3://bucket" if store == "s3" else str(tmp_path)
     for folder, rows in [("run[1]", frame), ("run1", trials(1, rows=500))]:
