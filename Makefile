@@ -6,9 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/menagerie demo
 
-# Many tests start Python, which would otherwise compile the package's source each time.
+# Many tests start Python. Each would otherwise compile the source, and start idle BLAS threads.
 test: .venv/installed-tools
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed-tools
 	$(BIN)/ruff check .

@@ -26,18 +26,20 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-cases", action="store_true", help="Run every case of `sampled` tests.")
+    parser.addoption(
+        "--all-cases", action="store_true", help="Run `slow` and `sampled` tests."
+    )
 
 
 def pytest_collection_modifyitems(config, items):
-    """Keep two in five cases of a `sampled` test. The choice follows no parameter's period."""
+    """Leave out `slow` tests, and three in five cases of `sampled` ones, in no regular pattern."""
     if config.getoption("--all-cases"):
         return
     seen, kept, dropped = Counter(), [], []
     for item in items:
         test = item.nodeid.partition("[")[0]
         is_dropped = item.get_closest_marker("sampled") and seen[test] * _GOLDEN_RATIO % 1 >= 0.4
-        (dropped if is_dropped else kept).append(item)
+        (dropped if is_dropped or item.get_closest_marker("slow") else kept).append(item)
         seen[test] += 1
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept

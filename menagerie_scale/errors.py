@@ -14,6 +14,7 @@ _URL_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
 
 KEYWORDS: dict[str, set[str]] = {
     "fuse": {"OTHER"},
+    "keep": {"COLUMN"},
     "key": {"KEYFILE"},
     "name": {"NAME"},
     "pseudonymize": {"KEYFILE"},

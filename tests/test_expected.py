@@ -113,6 +113,7 @@ def test_answers(shared_data, expected, case):
         ("keystroke/keypad_features.csv", keystrokes),
     ],
 )
+@pytest.mark.sampled
 def test_the_reference_agrees_on_every_other_figure(shared_data, path, read):
     frame, symmetric = read(shared_data / path), read is keystrokes
     assert_agrees(ms.audit(frame, symmetric=symmetric), frame, symmetric=symmetric)

@@ -1,6 +1,7 @@
 """Imports run one way: between the folders, and between any two modules."""
 
 import ast
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -40,9 +41,14 @@ FILES = {
 }
 
 
+@cache
+def _syntax(module):
+    return list(ast.walk(ast.parse(FILES[module].read_text())))
+
+
 def imports(module):
     """Each module of the package, or library, that it imports: in functions and for types too."""
-    for node in ast.walk(ast.parse(FILES[module].read_text())):
+    for node in _syntax(module):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), f"{module} has a relative import"
             for alias in node.names:

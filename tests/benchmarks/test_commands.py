@@ -35,6 +35,7 @@ def test_a_matrix_gives_the_h_that_a_rival_finds_in_its_list(tmp_path):
     assert output.count("| yes |") == 2
 
 
+@pytest.mark.slow
 def test_scale_runs_on_threads_and_on_a_worker(tmp_path):
     output = run(scale, tmp_path, "--rows 2e4 --cluster-rows 2e4 --workers 1")
     assert output.count("| H exact |") == 2

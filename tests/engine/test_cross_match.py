@@ -77,6 +77,7 @@ def test_the_audit_is_the_references(metric, has_gallery, seed, shrink_plan, mon
 
 @pytest.mark.parametrize("has_gallery", [False, True])
 @pytest.mark.parametrize("metric", ["cosine", "hamming"])
+@pytest.mark.sampled
 def test_every_analysis_equals_that_of_the_stored_scores(
     metric, has_gallery, tmp_path, monkeypatch
 ):

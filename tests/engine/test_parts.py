@@ -108,7 +108,8 @@ def test_kruskal_of_genuine_scores_is_the_papers_test_for_goats():
 
 def assert_same_statistics(found, result):
     wanted = result.to_pandas()
-    needs_a_test = ["animal", "goat", "lamb", "wolf", *wanted.filter(regex="_(errors|statistic)$")]
+    at_thresholds = wanted.filter(regex="_(errors(_at_.*)?|statistic)$")
+    needs_a_test = ["animal", "goat", "lamb", "wolf", *at_thresholds]
     pd.testing.assert_frame_equal(
         found.compute(), wanted.drop(columns=needs_a_test), check_dtype=False, rtol=1e-9
     )

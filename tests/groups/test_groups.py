@@ -131,6 +131,7 @@ def test_the_phantoms_wear_glasses(tmp_path, seed):
     assert unrelated - {"untestable"} == {"not found"}
 
 
+@pytest.mark.slow
 def test_voxceleb_by_gender_and_nationality(shared_data):
     scores, speakers = (shared_data / "voxceleb1-h" / f for f in ("scores.csv.gz", "speakers.csv"))
     columns = {"probe": "com_file", "reference": "ref_file"}

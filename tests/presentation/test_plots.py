@@ -178,6 +178,7 @@ def nobody_has_both():
         ),
     ],
 )
+@pytest.mark.sampled
 def test_any_audit_can_be_shown(scores, tmp_path):
     scores = scores()
     groups = {"groups": scores[[PROBE]].assign(end=scores[PROBE].str[-1] > "0"), "by": ["end"]}

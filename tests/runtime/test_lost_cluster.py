@@ -61,6 +61,7 @@ def without(package, folder):
         (0, signal.SIGSTOP, "The scheduler does not answer"),
     ],
 )
+@pytest.mark.sampled
 def test_silence_is_told_and_ends_the_audit(
     process, number, message, cluster, frame, scratch, before_ranking, capsys
 ):
@@ -123,6 +124,7 @@ def test_a_scheduler_or_a_worker_that_lacks_a_package(package, s3, frame, tmp_pa
 
 
 @pytest.mark.parametrize("package", ["menagerie_scale", "s3fs", "numba"])
+@pytest.mark.sampled
 def test_a_late_worker_that_lacks_a_package(package, s3, frame, tmp_path, before_ranking):
     def replace_the_worker(_):
         cluster.kill_worker()

@@ -243,6 +243,7 @@ def test_a_passing_outage_while_a_text_file_is_recognized(s3, proxy, frame):
     assert next(reads) > 8
 
 
+@pytest.mark.slow
 def test_outages_on_a_cluster(s3, proxy, scores, frame):
     with local_cluster(1) as cluster, Client(cluster.address, set_as_default=False) as client:
         writes = []
@@ -269,6 +270,7 @@ def test_outages_on_a_cluster(s3, proxy, scores, frame):
 @pytest.mark.parametrize("fault", [UNAVAILABLE, HANG_UP])
 @pytest.mark.parametrize("start", ["at once", "reading_scores"])
 @pytest.mark.parametrize("name", ["scores", "scores.csv", "scores.csv.gz"])
+@pytest.mark.sampled
 def test_a_lasting_outage_blames_no_file(fault, start, name, s3, proxy, scores, frame, tasks):
     if name != "scores":
         with s3.open(f"bucket/{name}", "wt", compression="infer") as stream:

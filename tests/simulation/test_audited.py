@@ -20,6 +20,7 @@ def with_truth(result, truth):
     return result.subjects.to_pandas().merge(truth.to_pandas(), on="subject_id")
 
 
+@pytest.mark.slow
 def test_the_papers_baseline_seldom_shows_an_animal():
     """Four independent tests at 5% each would leave 81% of the seeds clean."""
     seeds, clean = 200, 0

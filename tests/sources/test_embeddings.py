@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import menagerie_scale as ms
 from menagerie_scale.io.embeddings import tiles
@@ -169,7 +169,13 @@ def test_arrays_printed_in_cells(tmp_path):
         rows_of(write(tmp_path / "a.csv", content + "d,[1. ... 2.]\n"))
 
 
-def test_scores_are_the_same_whichever_thread_computes_them():
+@pytest.fixture
+def threaded_blas():
+    with threadpool_limits(2, "blas"):
+        yield
+
+
+def test_scores_are_the_same_whichever_thread_computes_them(threaded_blas):
     vectors = np.random.default_rng(0).normal(size=(150, 40)).astype("f4")
     here = tiles.compare("cosine", vectors, vectors.copy())
     with ThreadPoolExecutor(1) as pool:
@@ -177,7 +183,7 @@ def test_scores_are_the_same_whichever_thread_computes_them():
     np.testing.assert_array_equal(here, there)
 
 
-def test_blas_gets_its_threads_back():
+def test_blas_gets_its_threads_back(threaded_blas):
     before = threadpool_info()
     rows_of(ms.embeddings(VECTORS, SUBJECTS))
     assert threadpool_info() == before

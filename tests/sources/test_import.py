@@ -142,6 +142,7 @@ def test_a_folder_of_someone_elses_is_never_overwritten(name, tmp_path):
     assert contents(tmp_path) == {name: b"{}"}
 
 
+@pytest.mark.slow
 def test_on_s3_and_a_cluster(s3, tmp_path):
     s3.pipe("bucket/scores.csv", FRAME.to_csv(index=False).encode())
     np.savez(tmp_path / "vectors.npz", vectors=VECTORS, subjects=SUBJECTS)

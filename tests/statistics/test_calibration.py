@@ -19,6 +19,7 @@ from menagerie_scale.stats import existence
         (corners, "`errors` at 10%, unequal counts"),
     ],
 )
+@pytest.mark.sampled
 def test_designs_that_fool_the_paper(family, name):
     row = family.DESIGNS[name](name, 300)
     assert not any(cell.failed for cell in row.values())
@@ -37,6 +38,7 @@ def test_designs_that_fool_the_paper(family, name):
         (lambs, "Pooled, one partner each", 500),
     ],
 )
+@pytest.mark.slow
 def test_designs_that_need_a_correction(family, name, runs):
     assert not any(cell.failed for cell in family.DESIGNS[name](name, runs).values())
 

@@ -148,6 +148,7 @@ def test_ties_are_not_repeats(matcher, shape):
 
 @pytest.mark.parametrize("lost", ["failed", "missing"])
 @pytest.mark.parametrize("difference", [0, 0.02, 0.15])
+@pytest.mark.sampled
 def test_twins_on_a_sparse_list_fake_no_goats(difference, lost):
     once = trial(100, 6)
     is_genuine = once[PROBE] == once[REFERENCE]
