@@ -11,7 +11,10 @@ from benchmarks.rivals import PROBE, REFERENCE, part_files
 
 
 def decode(path: str) -> int:
-    file = pq.ParquetFile(path, read_dictionary=[PROBE, REFERENCE])
+    ids = pq.read_metadata(path).row_group(0).column(0)
+    # Where the writer gave up its dictionary, building one again would be far slower.
+    is_coded = ids.total_uncompressed_size < 4 * ids.num_values
+    file = pq.ParquetFile(path, read_dictionary=[PROBE, REFERENCE] if is_coded else None)
     return sum(map(len, file.iter_batches(batch_size=1 << 17, use_threads=False)))
 
 
