@@ -26,9 +26,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--all-cases", action="store_true", help="Run `slow` and `sampled` tests."
-    )
+    parser.addoption("--all-cases", action="store_true", help="Run `slow` and `sampled` tests.")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -30,20 +30,22 @@ def _factor(code: Any) -> Any:
 
 
 @kernel
-def _reference_factor(code: Any, pooled: bool) -> Any:
-    return _factor(np.uint32(code) ^ np.uint32(0 if pooled else 0xFFFFFFFF))
+def _role_bits(pooled: bool) -> Any:
+    """What to flip in a reference's code, so that a pair differs from its reverse."""
+    return np.uint32(0 if pooled else 0xFFFFFFFF)
 
 
 @kernel
-def _top_half(probe: Any, reference: Any, pooled: bool) -> Any:
+def _top_half(probe: np.uint32, reference: np.uint32) -> Any:
     """A product, since many such are found at once by vector instructions."""
-    return np.uint32(_factor(probe) * _reference_factor(reference, pooled))
+    return np.uint32(_factor(probe) * _factor(reference))
 
 
 @kernel
 def _hash(pair: Any, pooled: bool) -> Any:
     half = np.uint64(32)
-    return np.uint64(_top_half(pair >> half, pair, pooled)) << half | mix(pair) >> half
+    top = _top_half(np.uint32(pair >> half), np.uint32(np.uint32(pair) ^ _role_bits(pooled)))
+    return np.uint64(top) << half | mix(pair) >> half
 
 
 @kernel
@@ -59,8 +61,10 @@ def flag_sampled(pairs: Array, pooled: bool, limit: np.uint64, flags: Array) -> 
     """Flag the rows that `add_to_pairs` would take, and very few others. This sees every row."""
     half = np.uint64(4 * pairs.itemsize)
     mask, top_limit = (np.uint64(1) << half) - np.uint64(1), np.uint32(limit >> np.uint64(32))
+    role = _role_bits(pooled)
     for i in range(len(pairs)):
-        flags[i] = _top_half(pairs[i] >> half, pairs[i] & mask, pooled) <= top_limit
+        reference = np.uint32(np.uint32(pairs[i] & mask) ^ role)
+        flags[i] = _top_half(np.uint32(pairs[i] >> half), reference) <= top_limit
 
 
 @kernel
@@ -70,7 +74,7 @@ def flag_sampled_cells(
     """The same for a tile."""
     factors, top_limit = np.empty(len(references), np.uint32), np.uint32(limit >> np.uint64(32))
     for j in range(len(references)):
-        factors[j] = _reference_factor(references[j], pooled)
+        factors[j] = _factor(np.uint32(references[j]) ^ _role_bits(pooled))
     for i in range(len(probes)):
         own, row = _factor(probes[i]), flags[i]
         for j in range(len(references)):
