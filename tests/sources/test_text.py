@@ -282,3 +282,8 @@ def test_a_file_beside_its_compressed_copy_is_not_counted_twice(tmp_path):
 def test_a_folder_that_holds_only_a_log(tmp_path):
     FRAME.to_csv(tmp_path / "match.log", index=False)
     assert rows_of(tmp_path) == rows_of(tmp_path / "match.log")
+
+
+def test_a_list_of_ids_is_sent_to_the_options_that_take_one(tmp_path):
+    with refused("enrolled.txt", "a list of ids"):
+        rows_of(write(tmp_path / "enrolled.txt", "S000\nS001\nS002\n"))

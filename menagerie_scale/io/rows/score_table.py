@@ -16,6 +16,9 @@ from menagerie_scale.runtime.running import Runtime
 
 REQUIRED = (*SIDES, "score")
 
+_HOW_TO_GIVE_LISTS = (
+    "If it is a list of ids, give it to --probe-ids, --exclude or, for `identify`, --enrolled."
+)
 _HOW_TO_GIVE_ARRAYS = (
     "If each row is a sample's vector, give --format embeddings, with --subject and --metric. If "
     "each row is a probe's scores, give --format matrix. If it is one comparison, name the "
@@ -92,6 +95,8 @@ def _unknown_columns(table: Table, absent: list[str]) -> UnknownColumns:
     remedy = f"Add what is missing, or name the columns with {', '.join(map(flag_name, absent))}."
     if absent != ["score"] and (floats > MOST_SCORE_COLUMNS or any(map(is_list, table.types))):
         remedy = _HOW_TO_GIVE_ARRAYS
+    elif list(table.types) == [pa.string()]:
+        remedy = _HOW_TO_GIVE_LISTS
     elif absent[:2] == list(SIDES) and len(table.names) < 3:
         remedy = _HOW_TO_GIVE_SUBJECTS
     error = UnknownColumns(f"{problem} {remedy}")
