@@ -110,7 +110,7 @@ FEATURES = {
     "sample-effects": Feature("`--sample-effects`", inputs.with_samples, {"sample_effects": True}),
     "report": Feature("With the report", inputs.parquet, job="report"),
     "compare": Feature("`compare`", inputs.two_audits, job="compare"),
-    "errors": Feature("`errors`", inputs.audited, job="errors"),
+    "list-errors": Feature("`errors`", inputs.audited, job="errors"),
     "identify": Feature("`identify`, a matrix", inputs.npy_matrix, _ID_LISTS, job="identify"),
     "improve": Feature("`improve`", inputs.parquet, job="improve"),
     "fuse": Feature(
