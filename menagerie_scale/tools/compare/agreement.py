@@ -145,8 +145,8 @@ def error_overlap(first: Tally, second: Tally, alpha: float) -> ErrorOverlap:
     return ErrorOverlap(
         **vars(overlap),
         excess=_beyond_chance(overlap.both, overlap.expected, min(overlap.first, overlap.second)),
-        first_errors=int(a.errors.sum()),
-        second_errors=int(b.errors.sum()),
+        first_errors=a.total_errors,
+        second_errors=b.total_errors,
         joint_ratio=_joint_ratio(a, b),
         shared_errors=_shared_errors(a, b) if np.array_equal(first.n, second.n) else None,
     )
@@ -154,7 +154,7 @@ def error_overlap(first: Tally, second: Tally, alpha: float) -> ErrorOverlap:
 
 def _fair_shares(tally: Tally) -> Counts:
     """The most errors that leave each subject at or below the rate of all."""
-    errors = np.multiply(tally.n, int(tally.errors.sum()), dtype=np.float64)
+    errors = np.multiply(tally.n, tally.total_errors, dtype=np.float64)
     return (errors // max(tally.total, 1)).astype(np.int64)
 
 
