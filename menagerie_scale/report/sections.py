@@ -20,6 +20,7 @@ from menagerie_scale.report.wording.table import (
     identifier,
     out_of,
     score_cell,
+    subject_cell,
 )
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import plural
@@ -171,7 +172,7 @@ def _worst_animals(result: AuditData) -> tuple[NDArray[np.intp], int]:
 
 
 def _named_row(subject: dict[str, Any], prefixes: dict[str, str], result: AuditData) -> Row:
-    row: Row = {"Subject": identifier(subject["subject_id"])}
+    row: Row = {"Subject": subject_cell(subject["subject_id"])}
     for heading, prefix in prefixes.items():
         row[heading] = _animals_cell([a for a in ROLE_ANIMALS if subject[prefix + a.singular]])
     row["Corner"] = _animals_cell([a for a in CORNER_ANIMALS if subject["animal"] == a.singular])

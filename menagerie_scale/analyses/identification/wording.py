@@ -12,7 +12,7 @@ from menagerie_scale.analyses.identification.result import (
     main_point,
 )
 from menagerie_scale.report.wording.numbers import MISSING, interval, number, p_value, rate, share
-from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure, subject_cell
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS, Interval
 from menagerie_scale.text import listing, plural
 
@@ -195,7 +195,7 @@ def animals_table(menagerie: Menagerie | None) -> Table:
 def named_table(name: str, test: AnimalTest) -> Table:
     rows: list[Row] = [
         {
-            "Subject": identifier(each.subject_id),
+            "Subject": subject_cell(each.subject_id),
             _ANIMALS[name][1]: figure(each.count),
             "By chance": figure(each.expected, number),
             "p": figure(each.log10_p, p_value),
@@ -209,8 +209,8 @@ def named_table(name: str, test: AnimalTest) -> Table:
 def pairs_table(menagerie: Menagerie | None, most: int | None = None) -> Table:
     rows: list[Row] = [
         {
-            "Subject": identifier(pair.subject_ids[0]),
-            "and": identifier(pair.subject_ids[1]),
+            "Subject": subject_cell(pair.subject_ids[0]),
+            "and": subject_cell(pair.subject_ids[1]),
             "Best score": figure(pair.score, score),
             "Searches": figure(pair.searches),
         }

@@ -33,6 +33,7 @@ from menagerie_scale.report.wording.table import (
     out_of,
     percentile_cell,
     score_cell,
+    subject_cell,
 )
 from menagerie_scale.report.wording.watch_list import ERRORS
 from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
@@ -125,7 +126,7 @@ def _worst_table(figures: Figures, animal: Animal, test: SampleTest) -> Table:
     has_both_sides = len({sample.side for sample in test.worst_samples}) > 1
     rows: list[Row] = [
         {
-            "Subject": identifier(sample.subject_id),
+            "Subject": subject_cell(sample.subject_id),
             "Sample": identifier(sample.sample_id),
             "Used as": sample.side if has_both_sides else None,
             "Errors": out_of(sample.errors, sample.scores),

@@ -17,14 +17,16 @@ from menagerie_scale.report.view import Section, View
 from menagerie_scale.report.wording.table import (
     Row,
     Table,
+    counted_subjects_cell,
     figure,
     identifier,
     out_of,
     score_cell,
+    subject_cell,
 )
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WATCHED
-from menagerie_scale.text import plural, visible
+from menagerie_scale.text import plural
 
 _UNTESTED = "Leads to check, not findings: something heads these lists in every system."
 
@@ -93,7 +95,7 @@ def _short_table(suspects: Suspects, figures: Figures, each: int) -> Table:
             "": "Wrong label?",
             "Score": score_cell(comparison.score, figures),
             "Errors": plural(comparison.false_non_matches, "false reject"),
-            "Subjects": identifier(comparison.subject_id),
+            "Subjects": subject_cell(comparison.subject_id),
         }
         for comparison in suspects.genuine_comparisons
         if worst.get(comparison.subject_id) is comparison
@@ -104,8 +106,8 @@ def _short_table(suspects: Suspects, figures: Figures, each: int) -> Table:
 def _pairs_table(suspects: Suspects, figures: Figures) -> Table:
     rows: list[Row] = [
         {
-            "Subject A": identifier(pair.subject_id),
-            "Subject B": identifier(pair.other_subject_id),
+            "Subject A": subject_cell(pair.subject_id),
+            "Subject B": subject_cell(pair.other_subject_id),
             "Best score": score_cell(pair.score, figures),
             "A's mean genuine": score_cell(pair.genuine_mean, figures),
             "B's mean genuine": score_cell(pair.other_genuine_mean, figures),
@@ -128,7 +130,7 @@ def _comparisons_table(suspects: Suspects, figures: Figures) -> Table:
     references = any(each.reference_sample_id for each in suspects.genuine_comparisons)
     rows: list[Row] = [
         {
-            "Subject": identifier(each.subject_id),
+            "Subject": subject_cell(each.subject_id),
             "Probe sample": identifier(each.probe_sample_id or "") if probes else None,
             "Reference sample": identifier(each.reference_sample_id or "") if references else None,
             "Score": score_cell(each.score, figures),
@@ -150,12 +152,12 @@ def _confusions_table(suspects: Suspects, figures: Figures) -> Table:
     by_count = sorted(suspects.confusions.items(), key=lambda item: -item[1][0].false_matches)
     rows: list[Row] = [
         {
-            "Subject": identifier(subject_id),
-            "Most often with": identifier(first.subject_id),
+            "Subject": subject_cell(subject_id),
+            "Most often with": subject_cell(first.subject_id),
             "False accepts": figure(first.false_matches),
             "Best score": score_cell(first.score, figures),
-            "Then with": ", ".join(
-                f"{visible(each.subject_id)} ({each.false_matches:,})" for each in others
+            "Then with": counted_subjects_cell(
+                {each.subject_id: each.false_matches for each in others}
             ),
         }
         for subject_id, (first, *others) in by_count

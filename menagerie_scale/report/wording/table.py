@@ -15,6 +15,8 @@ class Cell(NamedTuple):
     """"number", "id", "name" (of a group), "verdict", or the name of an animal."""
     order: float | None = None
     """What a number sorts by."""
+    subjects: Sequence[tuple[str, str]] = ()
+    """Where the text names subjects: each one's true id, and the words that follow it."""
 
 
 Heading = str | tuple[str, str]
@@ -41,6 +43,21 @@ def out_of(count: int, total: int) -> Cell:
 
 def identifier(text: str) -> Cell:
     return Cell(visible(text), "id")
+
+
+def subject_cell(subject_id: str) -> Cell:
+    """In an audit's page, the id leads to the subject's dot and card."""
+    return Cell(visible(subject_id), "id subject", subjects=[(subject_id, "")])
+
+
+def counted_subjects_cell(counts: dict[str, int]) -> Cell:
+    """Several ids, each with a count in brackets."""
+    subjects = [
+        (subject_id, f" ({count:,})" + (", " if place < len(counts) else ""))
+        for place, (subject_id, count) in enumerate(counts.items(), 1)
+    ]
+    text = "".join(visible(subject_id) + after for subject_id, after in subjects)
+    return Cell(text, "subject", subjects=subjects)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from menagerie_scale.report.wording.table import (
     Row,
     Table,
     figure,
-    identifier,
     out_of,
     score_cell,
+    subject_cell,
 )
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WatchedSubject
@@ -42,7 +42,7 @@ def short_watch_table(figures: Figures, each: int) -> Table:
             "Errors": _errors(subject),
             "Share of all": figure(subject.error_share, share),
             "Named": "yes" if subject.named else "no",
-            "Subject": identifier(subject.subject_id),
+            "Subject": subject_cell(subject.subject_id),
         }
         for animal in distinct_roles(figures)
         for subject in getattr(figures.watch_list, animal.name)[:each]
@@ -54,7 +54,7 @@ def short_watch_table(figures: Figures, each: int) -> Table:
 def watch_table(figures: Figures, animal: Animal) -> Table:
     rows: list[Row] = [
         {
-            "Subject": identifier(subject.subject_id),
+            "Subject": subject_cell(subject.subject_id),
             "Named": Cell(animal.singular, animal.name) if subject.named else "",
             "Errors": _errors(subject),
             "Share of all": figure(subject.error_share, share),
