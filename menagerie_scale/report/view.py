@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 import pyarrow as pa
@@ -34,7 +35,11 @@ class Section(NamedTuple):
 
     @property
     def anchor(self) -> str:
-        return "-".join(self.title.lower().replace(":", "").split())
+        """The title's words, and a digest of it unless the words alone spell it out."""
+        words = "-".join(re.findall("[a-z0-9]+", self.title.lower()))
+        if re.fullmatch("[A-Z][a-z]*(: [A-Z][a-z]*|( [a-z]+)*)", self.title):
+            return words
+        return f"{words[:40]}-{sha256(ascii(self.title).encode()).hexdigest()[:8]}"
 
     @property
     def shown(self) -> list[Block]:

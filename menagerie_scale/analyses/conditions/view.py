@@ -137,7 +137,7 @@ class ConditionsView(View[Conditions]):
             _effects_table(condition),
             self._rates("Probe against reference", "Values", pairs, []),
         ]
-        return Section(f"Conditions: {name}", "Do the errors go with the capture?", blocks)
+        return Section(f"Conditions: {column}", "Do the errors go with the capture?", blocks)
 
     def _table(self, column: str, most: int | None = None) -> Table:
         condition, notes = self.own[column], []

@@ -53,7 +53,7 @@ class GroupsView(View[Groupings]):
             wording.fairness_table(grouping),
         ]
         lead = "Does everyone fare alike at the system's one threshold?"
-        return Section(f"Groups: {name}", lead, blocks)
+        return Section(f"Groups: {column}", lead, blocks)
 
     def colourings(self) -> dict[str, Colouring]:
         return {column: _colouring(column, grouping) for column, grouping in self.own.items()}
