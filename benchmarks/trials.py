@@ -15,7 +15,7 @@ import click
 
 from benchmarks.measuring import MENAGERIE, Measurement, measure
 from benchmarks.reporting import gib
-from menagerie_scale.options import positive_integer
+from menagerie_scale.option_values import positive_integer
 
 Result = TypeVar("Result")
 Command = TypeVar("Command", bound=Callable[..., Any])

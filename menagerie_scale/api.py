@@ -22,11 +22,11 @@ from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.columns import FurtherOptions
+from menagerie_scale.io.inputs.listing import withholding
+from menagerie_scale.io.inputs.stamps import noting_files, stamp_of
 from menagerie_scale.io.keyed_values import typed_keys
-from menagerie_scale.io.listing import withholding
 from menagerie_scale.io.opening import open_columns, refuse_unused_subject
-from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.stamps import noting_files, stamp_of
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import (
     AnalysisOptions,
     MeaningOptions,

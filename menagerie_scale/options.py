@@ -1,32 +1,38 @@
 """Every option, declared once for the command line, the Python calls and the docs."""
 
-import csv
 import functools
 import inspect
-import math
 import os
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
-from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 from menagerie_scale.errors import KEYWORDS, InputError, reason, redact, with_keywords
 from menagerie_scale.findings import DOUBTS
+from menagerie_scale.option_values import (
+    byte_size,
+    ids_to_exclude,
+    ids_to_merge,
+    kind_of_doubt,
+    number_or_word,
+    positive_integer,
+    probability,
+    regular_expression,
+    row_condition,
+    score_condition,
+    score_or_target,
+    text_encoding,
+    unchanged,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 SHAREABLE: set[str] = set()
 """The options whose text a pseudonymized audit keeps."""
 
-CONDITION = re.compile(
-    r"""(?P<column>"[^"]+"|'[^']+'|[^<>=!]+?)\s*(?P<operator>[<>=!]=|[<>=])\s*(?P<value>[^<>=\s].*)"""
-)
-"""What --where takes."""
-_DECIMAL = re.compile(r"((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?) ?(%?)")
-_ONE_IN = re.compile(r"1 ?(?:in|/|:) ?([1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)")
 
 # NumPy's style puts "Other Parameters" before these sections of a docstring.
 _LATER_SECTIONS = re.compile(r"\n\n(?:Raises|Warns|See Also|Notes|References|Examples)\n-|\Z")
@@ -59,134 +65,6 @@ def option(
 
 def flag_name(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
-
-
-def positive_integer(value: Any) -> int:
-    number = float(value)
-    if not number.is_integer() or number < 1:
-        raise ValueError("give a whole number, 1 or more")
-    return int(number)
-
-
-def finite_number(value: Any) -> float:
-    if not math.isfinite(number := float(value)):
-        raise ValueError("give a finite number")
-    return number
-
-
-def byte_size(value: Any) -> int:
-    from dask.utils import parse_bytes
-
-    try:
-        size: int = parse_bytes(value)
-    except (ValueError, OverflowError):
-        raise ValueError("give a size such as 512MiB or 6GiB") from None
-    return size
-
-
-def probability(value: Any) -> float:
-    if not 0 < (number := float(value)) < 1:
-        raise ValueError("give a number between 0 and 1, such as 0.05")
-    return number
-
-
-def proportion(value: Any) -> float:
-    """Read a rate, such as 0.02, 2%, 1e-4 or 1 in 10,000."""
-    text = str(value).strip().lower()
-    # In decimal, so that 0.07% is the same float as 0.0007.
-    if match := _ONE_IN.fullmatch(text):
-        rate = 1 / Decimal(match[1].replace(",", ""))
-    elif match := _DECIMAL.fullmatch(text):
-        rate = Decimal(match[1].replace(",", ".")) / (100 if match[2] else 1)
-    else:
-        raise ValueError(f"{text!r} is no rate, such as 0.02, 2%, 1e-4 or 1 in 10,000")
-    if float(rate) == 0:
-        raise ValueError("no number of scores can show a rate of 0: give a small one")
-    if rate >= 1:
-        advice = f"; for a percentage, write {text}%" if rate < 100 and text[-1] != "%" else ""
-        raise ValueError(f"a rate lies between 0 and 1{advice}")
-    return float(rate)
-
-
-def score_or_target(value: Any) -> float | str:
-    if found := re.fullmatch(r"(?i)\s*f[ma]r\s*<?=(.*)", str(value)):
-        return f"fmr={proportion(found[1])!r}"
-    try:
-        return finite_number(value)
-    except ValueError:
-        raise ValueError("give a finite number, or a target such as fmr=1e-3") from None
-
-
-def target_fmr(threshold: str) -> float:
-    """Return the FMR of a --threshold that is a target, and no score."""
-    return float(threshold.removeprefix("fmr="))
-
-
-def _pattern(value: Any) -> str:
-    try:
-        return str(re.compile(value).pattern)
-    except re.error as error:
-        raise ValueError(f"it is not a regular expression ({error})") from None
-
-
-def _number_or_word(value: Any) -> float | str:
-    try:
-        return float(value)
-    except ValueError:
-        return str(value).strip()
-
-
-def _encoding(value: Any) -> str:
-    try:
-        "a".encode(value)
-    except LookupError:
-        raise ValueError("give a text encoding, such as utf-16, cp1252 or latin-1") from None
-    return str(value)
-
-
-def _condition(value: Any) -> str:
-    if not CONDITION.fullmatch(text := str(value).strip()):
-        raise ValueError(
-            "give a column, one of = == != < <= > >=, and a value, as in 'quality >= 40'"
-        )
-    if re.search(r"(?i)(\s(and|or)\s|[&|,;])[^'\"]*[<>=]", text):
-        raise ValueError("give each condition by itself; a row must meet them all")
-    return text
-
-
-def _score_condition(value: Any) -> str:
-    if not (found := re.fullmatch(r"\s*([<>]=)(.+)", str(value))):
-        raise ValueError("give >= or <= and a score, in quotes, such as '>=0.999'")
-    return f"{found[1]}{finite_number(found[2])!r}"
-
-
-def merged_ids(text: str) -> list[str]:
-    """Split what --merge takes. An id that holds an equals sign is in double quotes."""
-    return [cell.strip() for cell in next(csv.reader([text], delimiter="=", skipinitialspace=True))]
-
-
-def _merger(value: Any) -> str:
-    if not isinstance(value, str):
-        value = "=".join(f'"{each}"' if "=" in str(each) else str(each) for each in value)
-    if "\n" in value or len(set(ids := merged_ids(value))) < 2 or not all(ids):
-        raise ValueError("give two different subject ids, as in A=B")
-    return str(value)
-
-
-def _exclusions(value: Any) -> Any:
-    if isinstance(value, str | os.PathLike | Mapping) or hasattr(value, "columns"):
-        return value
-    return tuple(str(each).strip() for each in value)
-
-
-def _doubt(value: Any) -> str:
-    if (kind := str(value).strip().lower().replace("-", "_")) not in DOUBTS:
-        raise ValueError(f"give the kind that the audit named, one of {', '.join(DOUBTS)}")
-    return kind
-
-
-def unchanged(value: Any) -> Any:
-    return value
 
 
 @dataclass(frozen=True)
@@ -349,7 +227,7 @@ class ReadOptions(Options):
     subject_pattern: str | None = option(
         None,
         "The match, or its first group, is the subject; the whole value is the sample.",
-        parse=_pattern,
+        parse=regular_expression,
         metavar="REGEX",
     )
     instance: str | None = option(
@@ -363,20 +241,20 @@ class ReadOptions(Options):
         (),
         "Keep only the rows that meet a condition, such as 'device == a' or 'quality >= 40'. "
         "Repeatable.",
-        parse=_condition,
+        parse=row_condition,
         metavar="EXPR",
         accepts=str | Sequence[str],
     )
     exclude: Any = option(
         None,
         "Leave out the subjects or samples that this file lists, one a line.",
-        parse=_exclusions,
+        parse=ids_to_exclude,
         metavar="FILE",
     )
     merge: tuple[str, ...] = option(
         (),
         "Take two subject ids for one person, who keeps the first. Repeatable.",
-        parse=_merger,
+        parse=ids_to_merge,
         metavar="A=B",
         accepts=str | Sequence[str | Sequence[str | int]],
     )
@@ -384,7 +262,7 @@ class ReadOptions(Options):
         (),
         "A score or word that marks a failed comparison, such as -1. Repeatable.",
         accepts=float | str | Sequence[float | str],
-        parse=_number_or_word,
+        parse=number_or_word,
         metavar="VALUE",
     )
     sample_ids: str = option(
@@ -402,7 +280,7 @@ class ReadOptions(Options):
         None,
         "Leave out the genuine rows with such scores, as comparisons of a sample with itself: "
         "'>=0.999' or '<=0', say.",
-        parse=_score_condition,
+        parse=score_condition,
         metavar="EXPR",
         shareable=True,
     )
@@ -418,7 +296,7 @@ class ReadOptions(Options):
         "scores lie on its diagonal.",
         choices=("genuine",),
     )
-    encoding: str = option("utf-8", "Encoding of text files.", parse=_encoding, metavar="NAME")
+    encoding: str = option("utf-8", "Encoding of text files.", parse=text_encoding, metavar="NAME")
     decimal: str = option("auto", "Decimal mark of text files.", choices=("auto", "point", "comma"))
     date_format: str = option(
         "auto",
@@ -450,7 +328,7 @@ class ReadOptions(Options):
     accept: tuple[str, ...] = option(
         (),
         "Take the data as they stand, despite a doubt of this kind. Repeatable.",
-        parse=_doubt,
+        parse=kind_of_doubt,
         metavar="KIND",
         accepts=str | Sequence[str],
         shareable=True,

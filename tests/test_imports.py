@@ -15,6 +15,7 @@ PACKAGE = Path(menagerie_scale.__file__).parent
 LAYERS = [
     "version errors text",
     "findings",
+    "option_values",
     "options kernels",
     "runtime",
     "io stats",

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from menagerie_scale.options import Options, option, unchanged
+from menagerie_scale.option_values import unchanged
+from menagerie_scale.options import Options, option
 
 
 def _quantile_count(value: Any) -> int:

@@ -13,10 +13,10 @@ from menagerie_scale.checks.patterns import RanksWithin
 from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import values_of
-from menagerie_scale.io.bundles import evenly
-from menagerie_scale.io.ids import subjects_in
+from menagerie_scale.io.cells.ids import subjects_in
+from menagerie_scale.io.cells.spelling import NULL_IDS
+from menagerie_scale.io.partitions import evenly
 from menagerie_scale.io.rows.where import where_option
-from menagerie_scale.io.spelling import NULL_IDS
 from menagerie_scale.io.table import BadCell
 from menagerie_scale.text import listing, plural
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from menagerie_scale.checks.evidence import EXAMPLES, Evidence, percent, template
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.spelling import are_punctuated_alike, loosened, without_leading_zeros
+from menagerie_scale.io.cells.spelling import are_punctuated_alike, loosened, without_leading_zeros
 from menagerie_scale.text import plural
 
 

@@ -18,11 +18,10 @@ from menagerie_scale.engine.pilot import COMPUTED_PARTITIONS, Inspection
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import decoded, values_of
-from menagerie_scale.io.bundles import evenly
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.model import Batch, Partition, ScoreTable, Source
-from menagerie_scale.io.rows.where import cell_texts
+from menagerie_scale.io.partitions import evenly, windows
 from menagerie_scale.io.table import WINDOW_ROWS, BadCell
-from menagerie_scale.io.windows import windows
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.runtime.tasks import named_task, task
 

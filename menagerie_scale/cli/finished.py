@@ -23,7 +23,7 @@ from menagerie_scale.text import visible
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def subject_command(audit: str, subject_id: str, key: str | None, as_json: bool) -> None:
     """Describe one subject of a finished audit in plain words."""
-    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.io.output.serial import to_json
     from menagerie_scale.tools.subject.describing import subject
     from menagerie_scale.tools.subject.summary import styled_summary
 
@@ -58,7 +58,7 @@ def errors_command(
     It reads the audit's sources again, with the audit's options. Name them only if they have moved,
     or if the audit is pseudonymized. Scores that have changed are refused.
     """
-    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.io.output.serial import to_json
     from menagerie_scale.results.errors.finding import find_errors
     from menagerie_scale.results.errors.reopening import recorded_sources
     from menagerie_scale.results.finished import FinishedAudit

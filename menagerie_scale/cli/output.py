@@ -82,7 +82,7 @@ def show_result(
     quiet: bool,
 ) -> None:
     """Print the JSON or the summary, and end with status 1 if a requirement failed."""
-    from menagerie_scale.io.serial import to_json
+    from menagerie_scale.io.output.serial import to_json
 
     if as_json:
         click.echo(to_json(result.to_dict()), nl=False)
@@ -102,7 +102,7 @@ def destination(
     output: str | None, stem: str, check: Callable[..., None], *, report: bool
 ) -> Iterator["Location"]:
     """Choose the folder for the results, and refuse a bad one before the work starts."""
-    from menagerie_scale.io.folders import first_free
+    from menagerie_scale.io.output.folders import first_free
     from menagerie_scale.runtime.location import Location
 
     if output is None:
@@ -128,7 +128,7 @@ def refuse_key_in(folder: "Location", keyfile: str | None) -> None:
 
 def warn_of_real_ids(folder: "Location", written: list[str]) -> None:
     """A folder with pseudonyms is meant to be handed on, but a user's files are never removed."""
-    from menagerie_scale.io.folders import marked_files
+    from menagerie_scale.io.output.folders import marked_files
 
     if kept := [file.name for file in marked_files(folder) if file.name not in written]:
         warning = (

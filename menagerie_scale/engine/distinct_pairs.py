@@ -14,7 +14,7 @@ from menagerie_scale.engine.runs import ALL_KINDS, Columns, Run, RunWriter
 from menagerie_scale.engine.shuffle import KeyGroups, Shuffle, Shuffled, shuffle
 from menagerie_scale.engine.subjects import rank_by_subject
 from menagerie_scale.engine.trial import Trial
-from menagerie_scale.io.bundles import bundles
+from menagerie_scale.io.partitions import bundles
 from menagerie_scale.kernels.genuine_pairs import choose_by_ids, choose_by_scores
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import scores_of

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from menagerie_scale.engine.job import Job
-from menagerie_scale.io.bundles import bundled, bundles, chained
 from menagerie_scale.io.model import Partition
+from menagerie_scale.io.partitions import bundled, bundles, chained
 from menagerie_scale.runtime.progress import read_ahead
 from menagerie_scale.runtime.tasks import Task, constant, named_task, tree
 

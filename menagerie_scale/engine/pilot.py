@@ -20,8 +20,8 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.plan import Plan
 from menagerie_scale.engine.shuffle import cuts_from
 from menagerie_scale.io.arrow import from_numpy
-from menagerie_scale.io.bundles import evenly
 from menagerie_scale.io.model import Batch, Partition, Source
+from menagerie_scale.io.partitions import evenly
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, key_type, keys_of
 

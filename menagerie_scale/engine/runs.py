@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from menagerie_scale.io.bundles import MOST_FILES
+from menagerie_scale.io.partitions import MOST_FILES
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.split import assign_buckets, guide_to, scatter
 from menagerie_scale.runtime.location import Location

@@ -23,8 +23,8 @@ from menagerie_scale.engine.runs import (
     ranges_of,
     row_bytes,
 )
-from menagerie_scale.io.bundles import MOST_FILES
 from menagerie_scale.io.model import Partition
+from menagerie_scale.io.partitions import MOST_FILES
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.sort import sort_rows, sorting_order
 from menagerie_scale.runtime.location import Location

@@ -13,7 +13,7 @@ from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.errors import InputError
-from menagerie_scale.options import target_fmr
+from menagerie_scale.option_values import target_fmr
 from menagerie_scale.stats.measurements import ErrorCounts
 
 _STEPS_PER_DECADE = 20

@@ -12,11 +12,11 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io import layouts
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.io.combining import common_type
-from menagerie_scale.io.containers import open_files
 from menagerie_scale.io.files import MANIFEST, File, reading
-from menagerie_scale.io.folders import PART_NAME
+from menagerie_scale.io.formats.detection import open_files
 from menagerie_scale.io.formats.parquet import ParquetTable
 from menagerie_scale.io.model import Batch, Origin, Source
+from menagerie_scale.io.output.folders import PART_NAME
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location

@@ -10,11 +10,18 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
-from menagerie_scale.io.bundles import slices_of
+from menagerie_scale.io.cells.ids import ByDictionary, as_text
+from menagerie_scale.io.cells.numbers import (
+    NO_NUMBER,
+    Floats,
+    FloatType,
+    Marker,
+    float_type,
+    floats_of,
+)
 from menagerie_scale.io.columns import named_column
-from menagerie_scale.io.ids import ByDictionary, as_text
 from menagerie_scale.io.model import Batch, Source
-from menagerie_scale.io.numbers import NO_NUMBER, Floats, FloatType, Marker, float_type, floats_of
+from menagerie_scale.io.partitions import slices_of
 from menagerie_scale.io.table import BadCell, Chunk, Column, Table, spanning
 from menagerie_scale.options import ReadOptions
 

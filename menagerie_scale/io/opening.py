@@ -9,10 +9,10 @@ from menagerie_scale.findings import settled
 from menagerie_scale.io import dataset, keyed_values, layouts
 from menagerie_scale.io.columns import SideOptions
 from menagerie_scale.io.combining import combine
-from menagerie_scale.io.containers import Gathered, open_files
-from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.files import File
-from menagerie_scale.io.listing import LOG
+from menagerie_scale.io.formats.detection import open_files
+from menagerie_scale.io.inputs.gathering import Gathered, check_files, gather_distinct
+from menagerie_scale.io.inputs.listing import LOG
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
 from menagerie_scale.io.rows.where import in_matching_folders

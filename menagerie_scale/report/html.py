@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from menagerie_scale.io.folders import Writer
+from menagerie_scale.io.output.folders import Writer
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.methods import Plots

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from menagerie_scale.io.marks import MARK
+from menagerie_scale.io.output.marks import MARK
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.view import Section
 from menagerie_scale.report.wording.table import Table

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_arg
 import pyarrow as pa
 
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.report.wording.table import Table
 from menagerie_scale.stats.figures import Figures
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from menagerie_scale.analyses.base import EarlierAudit
 from menagerie_scale.errors import InputError
-from menagerie_scale.options import MeaningOptions, unchanged
+from menagerie_scale.option_values import unchanged
+from menagerie_scale.options import MeaningOptions
 from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.keys import namer
 from menagerie_scale.results.pseudonyms import renamed_ids

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.results.saving import audit_folder, load_figures, open_subjects
 from menagerie_scale.runtime.location import Location

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings
-from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.cells.spelling import as_subjects
+from menagerie_scale.io.output.provenance import Provenance
 
 Namer = Callable[[str], str]
 

@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 from menagerie_scale.analyses import parts
 from menagerie_scale.findings import DOUBTS, QUOTING_NOTES, Finding, Template
 from menagerie_scale.io.arrow import from_strings
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import SHAREABLE
 from menagerie_scale.report.subject_columns import as_numpy
 from menagerie_scale.report.view import View

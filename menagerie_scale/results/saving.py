@@ -16,10 +16,10 @@ from pyarrow import csv
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.folders import Writer, check_writable, publish
-from menagerie_scale.io.marks import FORMATS, MARK, has_true_seal, is_export, is_ours
-from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.serial import from_plain, to_json, to_plain
+from menagerie_scale.io.output.folders import Writer, check_writable, publish
+from menagerie_scale.io.output.marks import FORMATS, MARK, has_true_seal, is_export, is_ours
+from menagerie_scale.io.output.provenance import Provenance
+from menagerie_scale.io.output.serial import from_plain, to_json, to_plain
 from menagerie_scale.report.view import PLOT_FILES, AuditData, View
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import naming_outages

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import click
 
-from menagerie_scale.io.folders import Writer, check_writable, publish
-from menagerie_scale.io.marks import FORMATS
-from menagerie_scale.io.serial import from_plain, to_json, to_plain
+from menagerie_scale.io.output.folders import Writer, check_writable, publish
+from menagerie_scale.io.output.marks import FORMATS
+from menagerie_scale.io.output.serial import from_plain, to_json, to_plain
 from menagerie_scale.report.view import Overview, Section
 from menagerie_scale.results.saving import (
     REPORT,

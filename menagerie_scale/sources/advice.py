@@ -16,10 +16,10 @@ import pyarrow as pa
 from menagerie_scale.engine.ids import as_text, order_of
 from menagerie_scale.errors import Advice, InputError
 from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.cells.ids import subjects_in
 from menagerie_scale.io.columns import usual_columns
 from menagerie_scale.io.embeddings.staging import prepared
 from menagerie_scale.io.formats.arrays import ArrayTable, to_arrow
-from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
@@ -27,6 +27,7 @@ from menagerie_scale.io.rows.comparisons import (
     names_samples_apart,
 )
 from menagerie_scale.io.rows.score_table import MOST_SCORE_COLUMNS
+from menagerie_scale.io.side_files.tables import open_side_tables
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
@@ -38,7 +39,6 @@ from menagerie_scale.sources.pair_columns import (
 )
 from menagerie_scale.sources.patterns import pattern_by_labels, pattern_by_scores
 from menagerie_scale.sources.samples import sample_columns
-from menagerie_scale.sources.side_tables import open_side_tables
 
 _LIKELY_TABLE = re.compile(r"(?i)[^.]+|[^.].*\.(txt|csv|tsv|lst|trl|parquet)(\.gz)?")
 _OTHER_KALDI_TABLE = re.compile(r"(spk|utt|reco)2(?!spk)")

@@ -15,8 +15,8 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import coded, from_numpy, from_strings, values_of
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.model import Batch, Partition, Source
-from menagerie_scale.io.rows.where import cell_texts
 from menagerie_scale.io.table import Chunk, Table
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.sources.join import Joined, StoredScores, TwoScores

@@ -16,11 +16,11 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import coded, from_numpy, values_of
-from menagerie_scale.io.bundles import evenly
+from menagerie_scale.io.cells.ids import first_linked
 from menagerie_scale.io.columns import names_subjects
 from menagerie_scale.io.combining import joined_ids
-from menagerie_scale.io.ids import first_linked
 from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.partitions import evenly
 from menagerie_scale.io.rows.comparisons import SIDES
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.runtime.budget import Budget

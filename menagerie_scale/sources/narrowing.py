@@ -15,13 +15,14 @@ from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
-from menagerie_scale.io.bundles import evenly
-from menagerie_scale.io.exclusions import Exclusion, read_exclusions
-from menagerie_scale.io.ids import first_linked
+from menagerie_scale.io.cells.ids import first_linked
+from menagerie_scale.io.cells.spelling import as_subjects
 from menagerie_scale.io.model import Batch, Partition, ScoreTable, Source
-from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.partitions import evenly
+from menagerie_scale.io.side_files.exclusions import Exclusion, read_exclusions
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.options import ReadOptions, merged_ids
+from menagerie_scale.option_values import merged_ids
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.text import plural
 
 Step = Callable[[Iterator[Batch]], Iterator[Batch]]
@@ -235,3 +236,24 @@ class _SharedNames(Aggregation[int]):
 
     def finalize(self, counts: list[int]) -> int:
         return sum(counts)
+
+
+def without_self_scores(source: Source, condition: str) -> Source:
+    """The condition is ">=" or "<=", and a number."""
+    compare = np.greater_equal if condition.startswith(">") else np.less_equal
+    step = partial(_filtered, compare, np.float64(condition[2:]))
+    partitions = [each.through(step) for each in source.partitions]
+    return replace(source, partitions=partitions, subjects=None, cross_match=None)
+
+
+def _filtered(compare: np.ufunc, bound: np.float64, batches: Iterator[Batch]) -> Iterator[Batch]:
+    for batch in batches:
+        rows = np.flatnonzero(compare(batch.score, bound) & np.isfinite(batch.score))
+        probes, references = (
+            decoded(ids.take(from_numpy(rows))).cast(pa.string())
+            for ids in (batch.probe, batch.reference)
+        )
+        is_kept = np.ones(len(batch.score), np.bool_)
+        is_kept[rows[flags_of(pc.equal(probes, references))]] = False
+        left_out = int(np.count_nonzero(~is_kept))
+        yield batch.filter(is_kept)._replace(self_comparisons=batch.self_comparisons + left_out)

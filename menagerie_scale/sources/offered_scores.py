@@ -10,6 +10,7 @@ from typing import NamedTuple
 from menagerie_scale.errors import InputError
 from menagerie_scale.io import layouts
 from menagerie_scale.io.arrow import is_list
+from menagerie_scale.io.cells.numbers import FloatType, Marker, float_rows, float_type
 from menagerie_scale.io.columns import (
     FurtherOptions,
     describe_table,
@@ -19,7 +20,6 @@ from menagerie_scale.io.columns import (
 )
 from menagerie_scale.io.combining import combine
 from menagerie_scale.io.model import Batch, Origin, Source
-from menagerie_scale.io.numbers import FloatType, Marker, float_rows, float_type
 from menagerie_scale.io.rows.channels import channel_column
 from menagerie_scale.io.rows.comparisons import SIDES, column_names, comparisons, uniform_runs
 from menagerie_scale.io.table import Chunk, Column, Table, converted

@@ -1,5 +1,6 @@
 """The one way in which a command gets its scores."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,22 +15,28 @@ from menagerie_scale.io.model import Source
 from menagerie_scale.io.opening import open_source
 from menagerie_scale.io.rows import true_pairs
 from menagerie_scale.io.rows.score_table import UnknownColumns
-from menagerie_scale.io.self_scores import without_self_scores
+from menagerie_scale.io.side_files.tables import open_side_tables
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.sources.advice import advise
 from menagerie_scale.sources.links import linked
-from menagerie_scale.sources.narrowing import narrowed
-from menagerie_scale.sources.recipes import Recipe
+from menagerie_scale.sources.narrowing import narrowed, without_self_scores
 from menagerie_scale.sources.samples import (
     by_instance,
     listed_instances,
     read_samples,
     with_samples,
 )
-from menagerie_scale.sources.side_tables import open_side_tables
 from menagerie_scale.sources.trials import plan_trials
+
+
+class Recipe(ABC):
+    """What `normalize` and `fuse` return. Nothing is read until a command is given it."""
+
+    @abstractmethod
+    def open(self, job: Job, reading: ReadOptions, meaning: MeaningOptions) -> Source:
+        """Open its own inputs with the command's options, and make the passes that it needs."""
 
 
 def open_scores(

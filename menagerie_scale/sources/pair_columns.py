@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_number
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.columns import (
     common_stem,
     describe_table,
@@ -22,6 +23,7 @@ from menagerie_scale.io.columns import (
     simplified,
     usual_columns,
 )
+from menagerie_scale.io.partitions import windows
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
@@ -33,9 +35,7 @@ from menagerie_scale.io.rows.comparisons import (
     names_samples_apart,
 )
 from menagerie_scale.io.rows.score_table import given_columns
-from menagerie_scale.io.rows.where import cell_texts
 from menagerie_scale.io.table import WINDOW_ROWS, Column, Table
-from menagerie_scale.io.windows import windows
 from menagerie_scale.options import ReadOptions
 
 SAMPLED_ROWS = 1 << 14

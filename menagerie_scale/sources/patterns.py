@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from menagerie_scale.engine.ids import as_text
 from menagerie_scale.io.arrow import values_of
-from menagerie_scale.io.ids import subjects_in
+from menagerie_scale.io.cells.ids import subjects_in
 from menagerie_scale.io.table import BadCell
 from menagerie_scale.kernels.jit import Array
 

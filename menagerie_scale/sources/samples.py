@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import coded, flags_of, from_numpy, text_buffers, values_of
+from menagerie_scale.io.cells.ids import cell_texts, clean_ids
+from menagerie_scale.io.cells.spelling import loosened, whole_numbers
 from menagerie_scale.io.columns import (
     describe_table,
     has_column,
@@ -20,12 +22,9 @@ from menagerie_scale.io.columns import (
     simplified,
     usual_columns,
 )
-from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.model import Batch, Samples, Source
 from menagerie_scale.io.rows.channels import channel_column, with_channel
 from menagerie_scale.io.rows.comparisons import SIDES, make_instances_subjects
-from menagerie_scale.io.rows.where import cell_texts
-from menagerie_scale.io.spelling import loosened, whole_numbers
 from menagerie_scale.io.table import BadCell, Chunk, Column, Table
 from menagerie_scale.kernels.hashing import UNKNOWN, check_codes, guess_codes, place_hashes
 from menagerie_scale.kernels.jit import Array

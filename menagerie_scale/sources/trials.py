@@ -11,6 +11,7 @@ import numpy as np
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
+from menagerie_scale.io.cells.ids import Speller, id_cleaner
 from menagerie_scale.io.columns import (
     FurtherOptions,
     further_columns,
@@ -18,7 +19,6 @@ from menagerie_scale.io.columns import (
     listed,
     only_column,
 )
-from menagerie_scale.io.ids import Speller, id_cleaner
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.rows.channels import channel_column, with_channel
 from menagerie_scale.io.rows.comparisons import (
@@ -29,7 +29,8 @@ from menagerie_scale.io.rows.comparisons import (
     uniform_runs,
 )
 from menagerie_scale.io.table import Chunk, Column, Table, converted
-from menagerie_scale.options import CONDITION, ReadOptions
+from menagerie_scale.option_values import CONDITION
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.join import (
     Joined,
     TwoScores,

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from menagerie_scale.options import target_fmr
+from menagerie_scale.option_values import target_fmr
 from menagerie_scale.stats.arrays import Counts, Floats, in_units
 from menagerie_scale.stats.intervals import (
     ENOUGH_ERRORS,

@@ -15,7 +15,7 @@ from menagerie_scale.checks.stages import Checks
 from menagerie_scale.engine.job import open_job
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import flags_of, is_number
-from menagerie_scale.io.bundles import bundled, reading_task
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.columns import FurtherOptions
 from menagerie_scale.io.dataset import (
     BATCH_ROWS,
@@ -28,11 +28,12 @@ from menagerie_scale.io.dataset import (
     table_schema,
 )
 from menagerie_scale.io.files import MANIFEST
-from menagerie_scale.io.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import refuse_unused_subject
-from menagerie_scale.io.rows.where import cell_texts, nothing_kept
+from menagerie_scale.io.output.folders import INCOMPLETE, FolderWriter, writing_dataset
+from menagerie_scale.io.partitions import bundled, reading_task
+from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows

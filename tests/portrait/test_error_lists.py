@@ -16,7 +16,7 @@ from menagerie_scale.analyses.suspects.view import SuspectsView
 from menagerie_scale.cli import menagerie
 from menagerie_scale.engine import cross_match, tile_sums
 from menagerie_scale.findings import DOUBTS
-from menagerie_scale.io import stamps
+from menagerie_scale.io.inputs import stamps
 from menagerie_scale.results.errors import collecting, finding
 from menagerie_scale.results.keys import namer
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials

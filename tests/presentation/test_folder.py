@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.io import folders
-from menagerie_scale.io.serial import from_plain, to_json
+from menagerie_scale.io.output import folders
+from menagerie_scale.io.output.serial import from_plain, to_json
 from menagerie_scale.results import saving
 from menagerie_scale.runtime.location import Location
 

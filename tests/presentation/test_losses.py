@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import menagerie_scale as ms
-from menagerie_scale.io.marks import MARK
+from menagerie_scale.io.output.marks import MARK
 from tests.presentation.systems import system
 from tests.presentation.test_folder import contents
 from tests.presentation.test_leaks import run

@@ -5,8 +5,8 @@ import stat
 import pytest
 
 from menagerie_scale import InputError, RunError
-from menagerie_scale.io import folders
-from menagerie_scale.io.folders import INCOMPLETE, writing_dataset
+from menagerie_scale.io.output import folders
+from menagerie_scale.io.output.folders import INCOMPLETE, writing_dataset
 
 SIDE_FILES = ["_about.json"]
 

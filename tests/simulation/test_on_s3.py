@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.io.folders import writing_dataset
+from menagerie_scale.io.output.folders import writing_dataset
 from tests.simulation.helpers import simulate_in_memory
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import menagerie_scale as ms
 from menagerie_scale.checks import false_subjects
-from menagerie_scale.io.spelling import loosened
+from menagerie_scale.io.cells.spelling import loosened
 from tests.sources.helpers import assert_same_audit, refused, rows_of, write
 
 

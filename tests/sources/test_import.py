@@ -12,7 +12,7 @@ from distributed import Client
 import menagerie_scale as ms
 from benchmarks.local_cluster import local_cluster
 from menagerie_scale.io.files import MANIFEST
-from menagerie_scale.io.folders import INCOMPLETE
+from menagerie_scale.io.output.folders import INCOMPLETE
 from menagerie_scale.tools import importing
 from tests.score_tables import PROBE, REFERENCE, trials, write_parts
 from tests.sources.helpers import assert_same_audit, named_trials, refused, write

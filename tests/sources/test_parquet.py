@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.io import ids
+from menagerie_scale.io.cells import ids
 from menagerie_scale.io.formats import parquet
 from menagerie_scale.io.opening import open_source
 from menagerie_scale.options import ReadOptions, RunOptions

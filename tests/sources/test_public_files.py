@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
-from menagerie_scale.io.containers import read_table
+from menagerie_scale.io.side_files.tables import read_table
 from menagerie_scale.options import ReadOptions
 from tests.sources.helpers import assert_same_audit, refused
 from tests.test_expected import assert_matches

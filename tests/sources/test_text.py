@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies as st
 
 import menagerie_scale as ms
 from benchmarks.measuring import MENAGERIE
-from menagerie_scale.io.containers import read_table
+from menagerie_scale.io.side_files.tables import read_table
 from menagerie_scale.io.text import lines, table as text
 from menagerie_scale.options import ReadOptions
 from tests.sources.helpers import HEADER, named_trials, refused, rows_in, rows_of, write

@@ -19,7 +19,7 @@ from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import values_of
-from menagerie_scale.io.categories import unused_name
+from menagerie_scale.io.cells.categories import unused_name
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.conditions.columns import CarryKeys, ConditionColumn, carried_names

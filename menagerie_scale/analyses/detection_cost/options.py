@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from menagerie_scale.options import Options, option, proportion
+from menagerie_scale.option_values import proportion
+from menagerie_scale.options import Options, option
 
 
 @dataclass(frozen=True)

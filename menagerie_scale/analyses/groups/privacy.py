@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from menagerie_scale.analyses.groups.values import Membership
 from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP, people_by_group
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.categories import unused_name
+from menagerie_scale.io.cells.categories import unused_name
 from menagerie_scale.text import listing, plural
 
 

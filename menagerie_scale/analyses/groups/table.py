@@ -15,6 +15,7 @@ from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, members
 from menagerie_scale.analyses.privacy import holds_id, people_of
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, values_of
+from menagerie_scale.io.cells.spelling import as_subjects
 from menagerie_scale.io.columns import (
     USUAL_NAMES,
     describe_table,
@@ -24,9 +25,8 @@ from menagerie_scale.io.columns import (
     only_column,
     simplified,
 )
-from menagerie_scale.io.containers import read_table
-from menagerie_scale.io.frames import open_frame
-from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.formats.frames import open_frame
+from menagerie_scale.io.side_files.tables import read_table
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget

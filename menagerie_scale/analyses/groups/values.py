@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_numpy, from_strings, values_of
-from menagerie_scale.io.categories import (
+from menagerie_scale.io.cells.categories import (
     MAYBE_THOUSANDS,
     MISSING,
     MOST_CODES,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.options import proportion
+from menagerie_scale.option_values import proportion
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 
 FORMS = """The forms are:

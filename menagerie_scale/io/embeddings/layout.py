@@ -10,18 +10,18 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import is_list, item_type
+from menagerie_scale.io.cells.numbers import list_width
 from menagerie_scale.io.columns import refuse_total, simplified, usual_columns
-from menagerie_scale.io.containers import open_files
-from menagerie_scale.io.delivery import check_files, gather_distinct
 from menagerie_scale.io.embeddings.features import holds_vectors, vector_columns
 from menagerie_scale.io.embeddings.repeats import equal_vectors
 from menagerie_scale.io.embeddings.staging import Recipe, holds_single_bits, stage
 from menagerie_scale.io.embeddings.tiles import POLARITIES, Vectors, plan_tiles
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
-from menagerie_scale.io.id_lists import read_ids
+from menagerie_scale.io.formats.detection import open_files
+from menagerie_scale.io.inputs.gathering import check_files, gather_distinct
 from menagerie_scale.io.matrix.grid import Axis, id_traits
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.numbers import list_width
+from menagerie_scale.io.side_files.id_lists import read_ids
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime

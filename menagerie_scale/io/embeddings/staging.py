@@ -17,13 +17,13 @@ from menagerie_scale.io.arrow import (
     is_list,
     values_of,
 )
-from menagerie_scale.io.bundles import bundled, reading_task
+from menagerie_scale.io.cells.ids import clean_ids
+from menagerie_scale.io.cells.numbers import Floats, FloatType, Marker, float_rows, list_values
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.embeddings.features import Columns
 from menagerie_scale.io.formats.npy import StoredArray, stored
-from menagerie_scale.io.ids import clean_ids
 from menagerie_scale.io.model import Partition
-from menagerie_scale.io.numbers import Floats, FloatType, Marker, float_rows, list_values
+from menagerie_scale.io.partitions import bundled, reading_task
 from menagerie_scale.io.table import BadCell, Chunk, ChunkReader, Table
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from menagerie_scale.io.cells.numbers import Floats, FloatType
 from menagerie_scale.io.embeddings.staging import Staged
 from menagerie_scale.io.matrix.grid import Axis, grid_batches
 from menagerie_scale.io.model import Batch, CrossMatch, Partition, ScoreTile, Strip
-from menagerie_scale.io.numbers import Floats, FloatType
 from menagerie_scale.runtime.progress import report_rows
 
 POLARITIES = {

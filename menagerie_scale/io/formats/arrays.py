@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import compact, from_bytes, from_numpy, from_strings
-from menagerie_scale.io.frames import from_series
+from menagerie_scale.io.formats.frames import from_series
 from menagerie_scale.io.model import Partition
 from menagerie_scale.io.table import SLICE_ROWS, Chunk, Table, row_place
 

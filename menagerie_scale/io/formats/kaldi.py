@@ -22,7 +22,7 @@ from menagerie_scale.io.arrow import from_bytes
 from menagerie_scale.io.files import File, reading
 from menagerie_scale.io.formats import npy
 from menagerie_scale.io.formats.arrays import ArrayTable
-from menagerie_scale.io.stamps import noted
+from menagerie_scale.io.inputs.stamps import noted
 from menagerie_scale.io.table import Table
 from menagerie_scale.io.text.lines import TextFile
 from menagerie_scale.options import ReadOptions

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_numpy, from_strings
+from menagerie_scale.io.cells.ids import first_linked
+from menagerie_scale.io.cells.numbers import Marker
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.arrays import ArrayTable
 from menagerie_scale.io.formats.npy import StoredArray
-from menagerie_scale.io.id_lists import read_ids
-from menagerie_scale.io.ids import first_linked
+from menagerie_scale.io.inputs.stamps import noted
 from menagerie_scale.io.matrix.grid import Axis, grid_batches, id_traits, sides
 from menagerie_scale.io.model import Batch, Partition, Source
-from menagerie_scale.io.numbers import Marker
-from menagerie_scale.io.stamps import noted
+from menagerie_scale.io.side_files.id_lists import read_ids
 from menagerie_scale.io.table import SLICE_ROWS, Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location

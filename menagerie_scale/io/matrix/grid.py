@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import coded, compact, decoded, from_numpy, values_of
+from menagerie_scale.io.cells.ids import subjects_in
+from menagerie_scale.io.cells.numbers import Floats, FloatType, Marker, float_rows
+from menagerie_scale.io.cells.spelling import loosened, whole_numbers
 from menagerie_scale.io.combining import joined_ids
-from menagerie_scale.io.ids import subjects_in
 from menagerie_scale.io.model import Batch
-from menagerie_scale.io.numbers import Floats, FloatType, Marker, float_rows
-from menagerie_scale.io.spelling import loosened, whole_numbers
 from menagerie_scale.io.table import ChunkReader, located_in
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.progress import report_rows

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import Advice, InputError, advised
 from menagerie_scale.io.arrow import from_numpy, from_strings, is_list, is_number
+from menagerie_scale.io.cells.ids import clean_ids
+from menagerie_scale.io.cells.numbers import list_width
 from menagerie_scale.io.columns import (
     describe_table,
     named_column,
@@ -17,9 +19,7 @@ from menagerie_scale.io.columns import (
     usual_columns,
 )
 from menagerie_scale.io.combining import joined_ids
-from menagerie_scale.io.id_lists import read_ids, require_count
-from menagerie_scale.io.ids import clean_ids
-from menagerie_scale.io.numbers import list_width
+from menagerie_scale.io.side_files.id_lists import read_ids, require_count
 from menagerie_scale.io.table import ChunkReader, Column, Table, located_in
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import from_numpy, is_list, values_of
+from menagerie_scale.io.cells.numbers import Marker, float_type
 from menagerie_scale.io.columns import has_usual_name, usual_columns
 from menagerie_scale.io.formats.arrays import ArrayTable, id_array, number_array
 from menagerie_scale.io.matrix import labels
@@ -26,7 +27,6 @@ from menagerie_scale.io.matrix.grid import (
     sides,
 )
 from menagerie_scale.io.model import Batch, Partition, Source
-from menagerie_scale.io.numbers import Marker, float_type
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime

@@ -15,15 +15,7 @@ from numpy.typing import NDArray
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
-from menagerie_scale.io.bundles import slices_of
-from menagerie_scale.io.columns import (
-    CandidateOptions,
-    FurtherOptions,
-    further_columns,
-    instance_columns,
-    polarity_named_by,
-)
-from menagerie_scale.io.ids import (
+from menagerie_scale.io.cells.ids import (
     ByDictionary,
     Speller,
     as_text,
@@ -31,11 +23,19 @@ from menagerie_scale.io.ids import (
     id_cleaner,
     subjects_in,
 )
+from menagerie_scale.io.cells.numbers import FloatType, Marker, float_type, floats_of
+from menagerie_scale.io.cells.spelling import NULL_IDS
+from menagerie_scale.io.columns import (
+    CandidateOptions,
+    FurtherOptions,
+    further_columns,
+    instance_columns,
+    polarity_named_by,
+)
 from menagerie_scale.io.model import NOBODY, Batch, Partition, Samples, Source
-from menagerie_scale.io.numbers import FloatType, Marker, float_type, floats_of
+from menagerie_scale.io.partitions import slices_of, windows
 from menagerie_scale.io.rows.channels import with_channel
 from menagerie_scale.io.rows.where import Condition
-from menagerie_scale.io.spelling import NULL_IDS
 from menagerie_scale.io.table import (
     WINDOW_ROWS,
     BadCell,
@@ -46,7 +46,6 @@ from menagerie_scale.io.table import (
     outer_columns,
     spanning,
 )
-from menagerie_scale.io.windows import windows
 from menagerie_scale.options import ReadOptions
 
 SIDES = ("probe", "reference")

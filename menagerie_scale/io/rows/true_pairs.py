@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, from_numpy, from_strings, is_number, values_of
+from menagerie_scale.io.cells.ids import clean_ids, first_linked
+from menagerie_scale.io.cells.spelling import as_subjects, whole_numbers
 from menagerie_scale.io.columns import is_header_of_scores
-from menagerie_scale.io.ids import clean_ids, first_linked
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import SIDES, SubjectLookup, comparisons
 from menagerie_scale.io.rows.score_table import given_columns
-from menagerie_scale.io.spelling import as_subjects, whole_numbers
 from menagerie_scale.io.table import Chunk, Column, Table
 from menagerie_scale.options import ReadOptions
 

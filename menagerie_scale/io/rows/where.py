@@ -22,14 +22,15 @@ from menagerie_scale.io.arrow import (
     is_number,
     values_of,
 )
-from menagerie_scale.io.bundles import evenly
+from menagerie_scale.io.cells.dates import days_of_numbers, days_of_texts
+from menagerie_scale.io.cells.ids import cell_texts
+from menagerie_scale.io.cells.numbers import NO_NUMBER
 from menagerie_scale.io.columns import listed, named_column
-from menagerie_scale.io.dates import days_of_numbers, days_of_texts
-from menagerie_scale.io.ids import as_text
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.numbers import NO_NUMBER
+from menagerie_scale.io.partitions import evenly
 from menagerie_scale.io.table import WINDOW_ROWS, BadCell, Chunk, Column, Table
-from menagerie_scale.options import CONDITION, ReadOptions
+from menagerie_scale.option_values import CONDITION
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.tasks import task
 
@@ -189,12 +190,6 @@ class Condition:
 def _unquoted(text: str) -> str:
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     return text[1:-1] if is_quoted else text
-
-
-def cell_texts(cells: pa.Array, title: str) -> pa.Array:
-    """Return cells of any type as trimmed text, with "" for a null."""
-    text = as_text(decoded(cells), title)
-    return pc.coalesce(text, from_strings([""])[0]) if text.null_count else text
 
 
 def where_option(column: str, sign: str, value: str) -> str:

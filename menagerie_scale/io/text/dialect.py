@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from menagerie_scale.io.cells.numbers import NO_NUMBER
 from menagerie_scale.io.columns import ListOptions, SideOptions, has_usual_name, is_header_of_scores
-from menagerie_scale.io.numbers import NO_NUMBER
 from menagerie_scale.io.table import outer_columns
 from menagerie_scale.options import ReadOptions
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.cells.numbers import Marker, Notation, parse_numbers
 from menagerie_scale.io.model import Partition
-from menagerie_scale.io.numbers import Marker, Notation, parse_numbers
 from menagerie_scale.io.table import Chunk, Table, located_by
 from menagerie_scale.io.text.dialect import Row, is_word, split_rows
 from menagerie_scale.io.text.lines import TextFile

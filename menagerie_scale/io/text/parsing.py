@@ -31,8 +31,8 @@ from menagerie_scale.io.arrow import (
     text_buffers,
     values_of,
 )
-from menagerie_scale.io.ids import as_text
-from menagerie_scale.io.numbers import Marker, Notation, failure_words, parse_numbers
+from menagerie_scale.io.cells.ids import as_text
+from menagerie_scale.io.cells.numbers import Marker, Notation, failure_words, parse_numbers
 from menagerie_scale.io.table import BadCell, Chunk, located_by
 from menagerie_scale.io.text.dialect import BLANKS, DELIMITERS, Row, is_word, split_rows
 from menagerie_scale.io.text.lines import TextFile

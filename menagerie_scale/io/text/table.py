@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
+from menagerie_scale.io.cells.numbers import Marker, Notation, parse_lists
 from menagerie_scale.io.files import File
 from menagerie_scale.io.model import Partition
-from menagerie_scale.io.numbers import Marker, Notation, parse_lists
 from menagerie_scale.io.table import WINDOW_ROWS, Chunk, Column, Table, converted
 from menagerie_scale.io.text.dialect import DELIMITERS, Dialect, is_number, sniff
 from menagerie_scale.io.text.lfw import open_pairs

@@ -14,8 +14,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.folders import Writer
-from menagerie_scale.io.marks import SEALED_MARK
+from menagerie_scale.io.output.folders import Writer
+from menagerie_scale.io.output.marks import SEALED_MARK
 from menagerie_scale.report.plots.palette import INK, MUTED, RULE
 
 _STYLE: dict[Any, Any] = {

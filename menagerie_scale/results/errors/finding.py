@@ -20,8 +20,8 @@ from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import values_of
 from menagerie_scale.io.dataset import table_schema
-from menagerie_scale.io.listing import withholding
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.inputs.listing import withholding
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import RunOptions
 from menagerie_scale.results.errors.collecting import (
     GENUINE,

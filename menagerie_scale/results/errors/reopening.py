@@ -8,9 +8,9 @@ from typing import Any
 
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.inputs.stamps import noting_files, stamp_of
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.provenance import Provenance
-from menagerie_scale.io.stamps import noting_files, stamp_of
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.sources.opening import open_scores
 

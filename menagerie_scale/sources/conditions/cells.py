@@ -16,9 +16,9 @@ from menagerie_scale.io.arrow import (
     text_buffers,
     values_of,
 )
-from menagerie_scale.io.categories import MAYBE_THOUSANDS, MOST_GROUPS, matches
-from menagerie_scale.io.dates import DATE, days_of_numbers, days_of_texts, names_a_time
-from menagerie_scale.io.rows.where import cell_texts
+from menagerie_scale.io.cells.categories import MAYBE_THOUSANDS, MOST_GROUPS, matches
+from menagerie_scale.io.cells.dates import DATE, days_of_numbers, days_of_texts, names_a_time
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.sources.conditions.keys import (
     EPOCH,

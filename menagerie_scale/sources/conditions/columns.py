@@ -10,7 +10,7 @@ from menagerie_scale.engine.coding import CodedBatch
 from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_numpy, values_of
-from menagerie_scale.io.categories import MOST_GROUPS
+from menagerie_scale.io.cells.categories import MOST_GROUPS
 from menagerie_scale.io.columns import further_columns, listed
 from menagerie_scale.io.model import Batch, Samples, Source
 from menagerie_scale.io.table import BadCell

@@ -15,7 +15,7 @@ from menagerie_scale.io.arrow import (
     from_numpy,
     from_strings,
 )
-from menagerie_scale.io.categories import MOST_GROUPS, NO_NUMBER, matches
+from menagerie_scale.io.cells.categories import MOST_GROUPS, NO_NUMBER, matches
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import keys_of, scores_of
 

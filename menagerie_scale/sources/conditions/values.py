@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from menagerie_scale.io.arrow import from_strings
-from menagerie_scale.io.categories import MISSING, MOST_CODES, MOST_GROUPS, unused_name
+from menagerie_scale.io.cells.categories import MISSING, MOST_CODES, MOST_GROUPS, unused_name
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.sources.conditions.keys import (
     EPOCH,

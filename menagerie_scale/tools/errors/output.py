@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.folders import check_writable, publish
 from menagerie_scale.io.formats.parquet import write_row_groups
-from menagerie_scale.io.marks import ERRORS_MARK, is_error_list
+from menagerie_scale.io.output.folders import check_writable, publish
+from menagerie_scale.io.output.marks import ERRORS_MARK, is_error_list
 from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.wording.numbers import threshold
 from menagerie_scale.report.wording.table import Cell, Row, Table, identifier, score_cell

@@ -17,15 +17,15 @@ from menagerie_scale.engine.candidates import Ids, changes, id_hashes, search_ke
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import decoded, from_numpy, one_array, text_buffers
+from menagerie_scale.io.cells.ids import as_text, subjects_in
+from menagerie_scale.io.cells.spelling import as_subjects
 from menagerie_scale.io.columns import has_usual_name
 from menagerie_scale.io.formats.arrays import id_array
-from menagerie_scale.io.ids import as_text, subjects_in
 from menagerie_scale.io.model import Batch, Partition, Source
-from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.side_files.tables import open_side_tables
 from menagerie_scale.io.table import BadCell, Chunk
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.narrowing import narrowed
-from menagerie_scale.sources.side_tables import open_side_tables
 
 _ID_PARTS = ("subject", "probe", "reference", "sample", "probe_sample", "reference_sample")
 _MOST_COLUMNS = 6

@@ -4,14 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from menagerie_scale.options import (
-    Options,
-    finite_number,
-    option,
-    positive_integer,
-    probability,
-    unchanged,
-)
+from menagerie_scale.option_values import finite_number, positive_integer, probability, unchanged
+from menagerie_scale.options import Options, option
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from menagerie_scale.analyses.identification.result import Identification, Searc
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.analyses.requirements.view import RequirementsView
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.view import Overview, Section
 from menagerie_scale.report.wording.numbers import rate

@@ -19,7 +19,8 @@ from menagerie_scale.engine.measure import Ranked, measure, rank
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
-from menagerie_scale.options import AnalysisOptions, target_fmr
+from menagerie_scale.option_values import target_fmr
+from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.arrays import Flags
 from menagerie_scale.stats.concentration import error_share
 from menagerie_scale.stats.differences import Estimate, Residuals

@@ -6,9 +6,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from menagerie_scale.io.folders import Writer
-from menagerie_scale.io.marks import MARK
-from menagerie_scale.io.serial import to_json, to_plain
+from menagerie_scale.io.output.folders import Writer
+from menagerie_scale.io.output.marks import MARK
+from menagerie_scale.io.output.serial import to_json, to_plain
 from menagerie_scale.report.terminal import passage, tabulated
 from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate

@@ -13,9 +13,9 @@ from menagerie_scale.engine.job import Job, open_job
 from menagerie_scale.engine.scan import SIDES, scan
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.listing import withholding
+from menagerie_scale.io.inputs.listing import withholding
 from menagerie_scale.io.opening import refuse_unused_subject
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.sources.opening import open_scores

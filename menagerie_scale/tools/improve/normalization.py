@@ -11,7 +11,7 @@ from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
-from menagerie_scale.io.numbers import FloatType
+from menagerie_scale.io.cells.numbers import FloatType
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.kernels.join import find_pairs
 from menagerie_scale.stats.arrays import Flags, Floats

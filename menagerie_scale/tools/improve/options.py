@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from menagerie_scale.options import Options, option, probability, score_or_target
+from menagerie_scale.option_values import probability, score_or_target
+from menagerie_scale.options import Options, option
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from menagerie_scale.engine.scan import SIDES
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.options import MeaningOptions, ReadOptions, takes_options
-from menagerie_scale.sources.opening import open_scores
-from menagerie_scale.sources.recipes import Recipe
+from menagerie_scale.sources.opening import Recipe, open_scores
 from menagerie_scale.tools.improve.comparisons import Comparisons
 from menagerie_scale.tools.improve.fusion import Matchers, open_matchers
 from menagerie_scale.tools.improve.normalization import KeyIndex, Normalizations, Normalizer

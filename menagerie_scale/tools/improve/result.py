@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from menagerie_scale.analyses.groups.result import Fairness
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.provenance import Provenance
+from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.stats.existence import ExistenceVerdict
 from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.text import Prose, SampleId, SubjectId

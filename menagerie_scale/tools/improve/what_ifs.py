@@ -27,8 +27,8 @@ from menagerie_scale.engine.shuffle import KeyGroups, shuffle
 from menagerie_scale.engine.thresholds import FmrTargets, find_thresholds
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.exclusions import Exclusion
 from menagerie_scale.io.model import Source
+from menagerie_scale.io.side_files.exclusions import Exclusion
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.sources.narrowing import excluding, merging
 from menagerie_scale.stats.arrays import Floats

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.options import Options, finite_number, flag_name, option, positive_integer
+from menagerie_scale.option_values import finite_number, positive_integer
+from menagerie_scale.options import Options, flag_name, option
 
 ANIMALS = {
     "goat": "goats",

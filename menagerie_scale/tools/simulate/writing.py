@@ -13,8 +13,8 @@ import pyarrow as pa
 from dask.utils import format_bytes
 
 from menagerie_scale.errors import RunError
-from menagerie_scale.io.folders import FolderWriter, writing_dataset
 from menagerie_scale.io.formats.parquet import write_row_groups
+from menagerie_scale.io.output.folders import FolderWriter, writing_dataset
 from menagerie_scale.options import RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows

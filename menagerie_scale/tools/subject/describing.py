@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.serial import to_plain
+from menagerie_scale.io.output.serial import to_plain
 from menagerie_scale.report.subject_columns import GROUP_PREFIX, as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
 from menagerie_scale.results.finished import Audit, FinishedAudit

@@ -8,7 +8,7 @@ from typing import Any
 
 from menagerie_scale.errors import redact
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.serial import to_plain
+from menagerie_scale.io.output.serial import to_plain
 from menagerie_scale.options import Options
 from menagerie_scale.version import __version__
 

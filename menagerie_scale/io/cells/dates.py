@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import from_numpy, values_of
-from menagerie_scale.io.categories import matches
+from menagerie_scale.io.cells.categories import matches
 from menagerie_scale.io.table import BadCell
 
 Days = NDArray[np.float64]

@@ -18,13 +18,13 @@ from numpy.typing import NDArray
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import decoded, is_list, values_of
+from menagerie_scale.io.cells.ids import clean_ids
+from menagerie_scale.io.cells.numbers import floats_of
+from menagerie_scale.io.cells.spelling import whole_numbers
 from menagerie_scale.io.columns import named_column, usual_columns
-from menagerie_scale.io.containers import open_file
 from menagerie_scale.io.files import File, reading
+from menagerie_scale.io.formats.detection import open_file
 from menagerie_scale.io.formats.parquet import ParquetTable
-from menagerie_scale.io.ids import clean_ids
-from menagerie_scale.io.numbers import floats_of
-from menagerie_scale.io.spelling import whole_numbers
 from menagerie_scale.io.table import BadCell, Column, Table
 from menagerie_scale.io.text.lines import unpacked
 from menagerie_scale.options import ReadOptions

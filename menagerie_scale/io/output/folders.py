@@ -21,7 +21,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from menagerie_scale.errors import InputError, MenagerieError, RunError, reason
-from menagerie_scale.io.marks import is_marked, is_ours, sealed, takes_seal
+from menagerie_scale.io.output.marks import is_marked, is_ours, sealed, takes_seal
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import raise_if_outage, retried
 

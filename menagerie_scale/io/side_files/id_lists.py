@@ -6,12 +6,12 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings, is_list
+from menagerie_scale.io.cells.ids import clean_ids
 from menagerie_scale.io.columns import has_usual_name, listed, simplified
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats import hdf5, npy
 from menagerie_scale.io.formats.arrays import arrow_type, to_arrow
-from menagerie_scale.io.ids import clean_ids
-from menagerie_scale.io.listing import find_files
+from menagerie_scale.io.inputs.listing import find_files
 from menagerie_scale.io.table import located_in
 from menagerie_scale.io.text.dialect import split_rows
 from menagerie_scale.io.text.lines import TextFile

@@ -7,8 +7,8 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import is_number
 from menagerie_scale.io.columns import has_usual_name
-from menagerie_scale.io.containers import open_file
 from menagerie_scale.io.files import File
+from menagerie_scale.io.formats.detection import open_file
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location

@@ -14,12 +14,12 @@ from typing import IO, Any
 
 from menagerie_scale.errors import InputError, MenagerieError, redact
 from menagerie_scale.findings import Finding
-from menagerie_scale.io import archives
 from menagerie_scale.io.files import MANIFEST, File, reading, spool
-from menagerie_scale.io.folders import INCOMPLETE
-from menagerie_scale.io.lakes import Lakes
-from menagerie_scale.io.marks import is_marked
-from menagerie_scale.io.stamps import noted
+from menagerie_scale.io.inputs import archives
+from menagerie_scale.io.inputs.lakes import Lakes
+from menagerie_scale.io.inputs.stamps import noted
+from menagerie_scale.io.output.folders import INCOMPLETE
+from menagerie_scale.io.output.marks import is_marked
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import naming_outages, retried
 

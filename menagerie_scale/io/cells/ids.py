@@ -12,8 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.io.arrow import decoded, from_numpy, text_buffers, text_bytes, values_of
-from menagerie_scale.io.spelling import loosened, plain_text, whole_numbers
+from menagerie_scale.io.arrow import (
+    decoded,
+    from_numpy,
+    from_strings,
+    text_buffers,
+    text_bytes,
+    values_of,
+)
+from menagerie_scale.io.cells.spelling import loosened, plain_text, whole_numbers
 from menagerie_scale.io.table import BadCell
 
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)", re.DOTALL)
@@ -173,3 +180,9 @@ def first_linked(size: int, left: NDArray[Any], right: NDArray[Any]) -> NDArray[
     _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
     first: NDArray[np.intp] = firsts[members]
     return first
+
+
+def cell_texts(cells: pa.Array, title: str) -> pa.Array:
+    """Return cells of any type as trimmed text, with "" for a null."""
+    text = as_text(decoded(cells), title)
+    return pc.coalesce(text, from_strings([""])[0]) if text.null_count else text

@@ -8,14 +8,15 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.io.arrow import from_strings
+from menagerie_scale.io.cells.ids import as_text
+from menagerie_scale.io.cells.spelling import as_subjects
 from menagerie_scale.io.columns import USUAL_NAMES, SideOptions, listed, simplified
-from menagerie_scale.io.containers import open_file, read_table
 from menagerie_scale.io.files import File
+from menagerie_scale.io.formats.detection import open_file
 from menagerie_scale.io.formats.parquet import ParquetTable
-from menagerie_scale.io.id_lists import PARQUET_OR_ZIP, text_rows
-from menagerie_scale.io.ids import as_text
-from menagerie_scale.io.listing import find_files
-from menagerie_scale.io.spelling import as_subjects
+from menagerie_scale.io.inputs.listing import find_files
+from menagerie_scale.io.side_files.id_lists import PARQUET_OR_ZIP, text_rows
+from menagerie_scale.io.side_files.tables import read_table
 from menagerie_scale.io.table import Chunk
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from menagerie_scale.errors import InputError
 from menagerie_scale.io import arrow
 from menagerie_scale.io.arrow import decoded, flags_of, is_list, values_of
-from menagerie_scale.io.ids import as_text
+from menagerie_scale.io.cells.ids import as_text
 from menagerie_scale.io.table import BadCell, ChunkReader, Table
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.tasks import task

@@ -1,0 +1,100 @@
+"""The files and frames that the user named, each once."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from menagerie_scale.errors import InputError, redact
+from menagerie_scale.findings import Finding, settled
+from menagerie_scale.io.files import File
+from menagerie_scale.io.formats import frames
+from menagerie_scale.io.inputs.copies import likely_copies, without_copies
+from menagerie_scale.io.inputs.listing import Listing
+from menagerie_scale.io.inputs.unread import unread_scores
+from menagerie_scale.io.model import Origin
+from menagerie_scale.io.table import Table
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.text import plural
+
+
+def _flattened(inputs: Iterable[Any]) -> Iterator[Any]:
+    for item in inputs:
+        if isinstance(item, list | tuple):
+            yield from _flattened(item)
+        else:
+            yield item
+
+
+class Gathered(NamedTuple):
+    origins: list[Origin]
+    files: list[tuple[int, File]]
+    """Each once, with its origin."""
+    tables: list[Table]
+    """Those in memory."""
+    passed_over: list[File]
+    findings: list[Finding]
+
+
+def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
+    listing = Listing(runtime.scratch)
+    origins: list[Origin] = []
+    files: dict[str, tuple[int, File]] = {}
+    repeats = []
+    tables = []
+    for index, item in enumerate(_flattened(inputs)):
+        if isinstance(item, str | os.PathLike):
+            name, found = redact(os.fspath(item)), listing.find(item)
+        elif hasattr(item, "read") and hasattr(item, "readinto"):
+            name, found = "the stream", listing.spooled(item, "the stream")
+        else:
+            table = item if isinstance(item, Table) else frames.open_frame(item)
+            table.origin = index
+            tables.append(table)
+            origins.append(Origin(table.name, None))
+            continue
+        size = 0
+        for file in found:
+            if (identity := file.identity) not in files:
+                files[identity] = index, file
+                size += file.size
+            else:
+                repeats.append(file.name)
+        if found:
+            origins.append(
+                Origin("standard input" if name == "-" else name, size, found[0].location)
+            )
+        else:
+            origins.append(Origin(name, 0))
+    if not origins:
+        raise InputError("There is nothing to read. Give a file, folder, glob, URL or table.")
+    runtime.require_visible([origin.location for origin in origins if origin.location])
+    listing.require_any([*files, *tables], origins[0].name)
+    findings = listing.findings
+    if repeats:
+        message = (
+            f"{repeats[0]} is named twice, or also reached by a link, and was read once "
+            f"({plural(len(repeats), 'such file')} in all)."
+        )
+        findings.append(Finding("files_named_twice", message, changes_answer=False))
+    unread = {file.identity: file for file in listing.passed_over if file.identity not in files}
+    return Gathered(origins, list(files.values()), tables, list(unread.values()), findings)
+
+
+def gather_distinct(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Gathered:
+    gathered = gather(inputs, runtime)
+    files, notes = without_copies(gathered.files, options, runtime.scratch)
+    return gathered._replace(files=files, findings=gathered.findings + notes)
+
+
+def check_files(
+    gathered: Gathered, opened: Sequence[Table], options: ReadOptions, runtime: Runtime
+) -> tuple[Finding, ...]:
+    """Return the findings about the files. A doubt stops the run here, before any long reading."""
+    findings = (
+        *gathered.findings,
+        *likely_copies(opened, options),
+        *unread_scores(gathered.passed_over, opened, options, runtime.scratch),
+    )
+    settled(findings, options.accept, gathered.origins[0].name)
+    return findings

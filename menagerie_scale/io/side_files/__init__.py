@@ -1,0 +1,1 @@
+"""The files that describe the scores: tables of subjects or samples, keys, and lists of ids."""

@@ -1,0 +1,85 @@
+"""The tables that say who is who: a key, or a table of samples."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from menagerie_scale.errors import InputError
+from menagerie_scale.io.arrow import decoded
+from menagerie_scale.io.cells.ids import as_text
+from menagerie_scale.io.columns import ListOptions, SideOptions
+from menagerie_scale.io.files import File
+from menagerie_scale.io.formats.detection import open_file, open_files
+from menagerie_scale.io.formats.frames import open_frame
+from menagerie_scale.io.inputs.listing import find_files
+from menagerie_scale.io.table import Chunk, Table
+from menagerie_scale.io.text.table import TextTable
+from menagerie_scale.options import ReadOptions
+from menagerie_scale.runtime.outages import retried
+from menagerie_scale.runtime.running import Runtime
+from menagerie_scale.runtime.scratch import private_folder
+
+
+class SideTables(NamedTuple):
+    tables: list[Table]
+    """They have the same columns."""
+    files: list[File]
+
+
+def open_side_tables(given: Any, options: ReadOptions, runtime: Runtime) -> SideTables:
+    """Open a file, folder, glob or frame. Nothing opens as no tables."""
+    if given is None:
+        return SideTables([], [])
+    if not isinstance(given, str | os.PathLike):
+        # Its rows must come in the same order each time that they are read.
+        frame = given.compute() if hasattr(given, "dask") else given
+        return SideTables([open_frame(frame)], [])
+    files = find_files(given, runtime.scratch)
+    named = (options.subject, options.sample_column, options.label)
+    listing = ListOptions(encoding=options.encoding, wanted=tuple(filter(None, named)))
+    tables = open_files([(0, file) for file in files], listing, runtime)
+    for table in tables:
+        if table.names != tables[0].names:
+            raise InputError(
+                f"{table.name} and {tables[0].name} have different columns. Name just one of them."
+            )
+    return SideTables(tables, files)
+
+
+def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> pa.Table:
+    """Read a whole file, folder or frame with a header as trimmed strings, with "" for empty.
+
+    The names of the `wanted` columns show which row is the header, and which sheet is meant.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return _as_strings(open_frame(source.compute() if hasattr(source, "dask") else source))
+    # The options that describe the scores say nothing of this table.
+    options = SideOptions(encoding=options.encoding, wanted=tuple(wanted))
+    with private_folder(None) as scratch:
+        parts = [_as_strings(open_file(f, options, scratch)) for f in find_files(source, scratch)]
+    if any(part.schema != parts[0].schema for part in parts):
+        raise InputError(f"{source}: its files have different columns. Name just one of them.")
+    return pa.concat_tables(parts)
+
+
+@retried
+def _as_strings(table: Table) -> pa.Table:
+    if not table.has_header:
+        raise InputError(f"{table.name}: has no header. Add a first row that names the columns.")
+    columns = [
+        at
+        for at, kind in enumerate(table.types)
+        if (isinstance(table, TextTable) or not pa.types.is_nested(kind))
+        and (table.names[at] or kind != pa.null())
+    ]
+    names = [table.title(at) for at in columns]
+    batches = table.read_all(columns, partial(_text_batch, names))
+    return pa.Table.from_batches(batches, pa.schema([(name, pa.string()) for name in names]))
+
+
+def _text_batch(names: list[str], chunk: Chunk) -> pa.RecordBatch:
+    texts = map(as_text, map(decoded, chunk.fields), names)
+    return pa.record_batch([t.fill_null("") if t.null_count else t for t in texts], names)
