@@ -33,6 +33,13 @@ def run(line):
     return result.stdout
 
 
+def assert_quotes(shown, printed):
+    """A line of three dots stands for output that the page leaves out."""
+    passages = re.split(r"^ *\.\.\.$", shown, flags=re.MULTILINE)
+    pattern = ".*".join(re.escape("".join(passage.split())) for passage in passages)
+    assert re.fullmatch(pattern, "".join(printed.split())), printed
+
+
 def run_examples(page):
     names = {}
     for language, text in blocks(page, "console", "python"):
@@ -42,7 +49,8 @@ def run_examples(page):
         for example in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
             line, _, shown = example.partition("\n")
             printed = run(line)
-            assert "".join(shown.split()) in ("", "".join(printed.split())), line
+            if shown:
+                assert_quotes(shown, printed)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +73,7 @@ def test_the_voxceleb_walk_quotes_real_output(shared_data, tmp_path, monkeypatch
     run_examples(VOXCELEB)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
