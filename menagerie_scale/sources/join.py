@@ -300,7 +300,7 @@ def _stored(
 
 def _join_in_order(job: Job, wanted: Source, offered: Source, sides: _Sides) -> Joined | None:
     """Scores are usually written in the order of their key, and then nothing need be shuffled."""
-    heads = [first_batch(source) for source in (wanted, offered)]
+    heads = [first_batch(job, source) for source in (wanted, offered)]
     if heads[0] is None or heads[1] is None:
         return None
     shared = min(len(heads[0].score), len(heads[1].score))
@@ -319,10 +319,19 @@ def _join_in_order(job: Job, wanted: Source, offered: Source, sides: _Sides) -> 
     return Joined(stored, counts.rows, is_reversed=is_reversed)
 
 
-def first_batch(source: Source) -> Batch | None:
-    if not source.partitions or source.partitions[0].inputs:
+def first_batch(job: Job, source: Source) -> Batch | None:
+    if not source.partitions:
         return None
-    batches: Any = source.partitions[0].read(batch_rows=_HEAD_ROWS)
+    part = source.partitions[0]
+    if not part.inputs:
+        return _head(read=part.read)
+    head: Batch | None
+    (head,) = job.runtime.compute("Joining", [task(_head, *part.inputs, read=part.read)])
+    return head
+
+
+def _head(*inputs: Any, read: Callable[..., Any]) -> Batch | None:
+    batches = read(*inputs, batch_rows=_HEAD_ROWS)
     with closing(batches):
         return next((batch for batch in batches if len(batch.score)), None)
 

@@ -89,7 +89,7 @@ def plan_trials(
         join = partial(join_scores, job, wanted, either_way=options.sample_ids != "separate")
     joined = join(offered)
     if joined.unscored == joined.rows:
-        raise _nothing_joined(wanted, offered)
+        raise _nothing_joined(job, wanted, offered)
     if joined.shared and channel and not offer.has_channel:
         raise InputError(
             f"{offered.name}: has one score for trials of {key.name} that may differ in their "
@@ -204,9 +204,9 @@ def _pairs(titles: Sequence[str], chunks: Iterator[Chunk]) -> Iterator[Batch]:
     return converted(batch, chunks)
 
 
-def _nothing_joined(wanted: Source, offered: Source) -> InputError:
+def _nothing_joined(job: Job, wanted: Source, offered: Source) -> InputError:
     def example(source: Source) -> str:
-        batch = first_batch(source)
+        batch = first_batch(job, source)
         if batch is None:
             return "none at hand"
         return listed([str(ids[0].as_py()) for ids in (batch.reference, batch.probe)])

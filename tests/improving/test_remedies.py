@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -91,6 +92,13 @@ def test_fusion_keeps_what_a_matcher_failed_or_lacks():
     recipe = ms.fuse(first[first_has], second[second_has].sample(frac=1, random_state=0))
     expected = reference.fused(table, ["a", "b"], HALVES).to_numpy()
     assert scores_of(recipe, table) == pytest.approx(expected, abs=2e-3, nan_ok=True)
+
+
+def test_dask_frames_with_repeated_pairs_fuse_as_pandas_frames_do():
+    frames = UNNAMED, cross_match(1).drop(columns=PROBE_SAMPLE)
+    lazy = dd.from_pandas(frames[0], npartitions=2), dd.from_pandas(frames[1], npartitions=3)
+    expected, found = (ms.read_scores(ms.fuse(*each)).score.compute() for each in (frames, lazy))
+    assert found.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
 
 
 @pytest.fixture(scope="module")
