@@ -40,7 +40,12 @@ def audit(
     curve = rates.det_curve(table, len(impostor))
     eer = rates.equal_error(data, table, curve)
     cut = sign * (eer["threshold"] if threshold is None else threshold)
+    if threshold is not None and frame["score"].dtype == "float32":
+        # A float32 score stands for the decimal that it prints as.
+        single = frame["score"].dtype.type(cut)
+        cut = min(cut, float(single)) if float(str(single)) == cut else cut
     system = rates.rates_at(data, cut)
+    system["threshold"] = eer["threshold"] if threshold is None else threshold
     system |= {"source": "eer" if threshold is None else "given", "target_fmr": None}
 
     roles = _roles(data, data.genuine, data.impostor, symmetric)

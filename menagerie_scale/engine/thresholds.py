@@ -15,6 +15,7 @@ from menagerie_scale.engine.ranks import RankedScores
 from menagerie_scale.errors import InputError
 from menagerie_scale.option_values import target_fmr
 from menagerie_scale.stats.measurements import ErrorCounts
+from menagerie_scale.stats.precision import least_accepted, were_float32
 
 _STEPS_PER_DECADE = 20
 _LEAST_EXPECTED_ERRORS = 3
@@ -88,7 +89,10 @@ class Thresholds(NamedTuple):
         """Return, as a similarity, the threshold that the user's option stands for."""
         if isinstance(given, str):
             return self.operating_points[target_fmr(given)].threshold
-        return self.equal_error.threshold if given is None else sign * given
+        if given is None:
+            return self.equal_error.threshold
+        scores = [point.threshold for point in self.curve.values()]
+        return least_accepted(sign * given, are_float32=were_float32(scores))
 
 
 def find_thresholds(

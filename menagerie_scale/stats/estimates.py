@@ -24,6 +24,7 @@ from menagerie_scale.stats.intervals import (
     genuine_rate,
     impostor_rate,
 )
+from menagerie_scale.stats.precision import is_same_threshold, least_accepted
 from menagerie_scale.stats.rates import Tallies, point_suffix
 
 
@@ -62,7 +63,9 @@ class Estimates:
         """A threshold that was set by a target is an estimate, unless the other audit shares it."""
         system, rejects = self.figures.system_threshold, self.rejects
         value, interval = system.fnmr_with_failures, system.fnmr_with_failures_interval
-        if system.target_fmr and system.threshold != other.system_threshold.threshold:
+        if system.target_fmr and not is_same_threshold(
+            system.threshold, other.system_threshold.threshold
+        ):
             return Estimate(value, interval, self.residuals_at(system.target_fmr))
         for point in self.figures.operating_points:
             if point.target_fmr == system.target_fmr and point.effective_attempts:
@@ -73,10 +76,9 @@ class Estimates:
         """Interpolate the FMR and FNMR at another audit's threshold, if the curve reaches it."""
         det, counts = self.figures.det, self.figures.counts
         sign = 1 if self.figures.polarity == "similarity" else -1
-        thresholds, wanted = (
-            sign * np.array(det.thresholds),
-            sign * other.system_threshold.threshold,
-        )
+        scores = [other.system_threshold.threshold, *det.thresholds]
+        similarities = np.array([least_accepted(sign * each, are_float32=True) for each in scores])
+        wanted, thresholds = similarities[0], similarities[1:]
         # The first point is the lowest score, far from the next.
         if other.polarity != self.figures.polarity or not thresholds[1] <= wanted <= thresholds[-1]:
             return None
@@ -122,7 +124,7 @@ def system_differences(
     """An EER's or a target's threshold follows the scores, so their drift shows at the first's."""
     a, b = first.figures.system_threshold, second.figures.system_threshold
     rates = _own_rates(first, second)
-    if a.threshold != b.threshold:
+    if not is_same_threshold(a.threshold, b.threshold):
         both_given = a.source == b.source == "given"
         if not both_given:
             del rates["fmr"], rates["fnmr"]

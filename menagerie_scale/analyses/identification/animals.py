@@ -79,7 +79,7 @@ def _lambs_and_wolves(
     searches = np.bincount(trial.codes[~trial.is_empty], minlength=len(trial.subjects))
     drawn = _census(gallery, pairs >> 32, trial.references, int(np.count_nonzero(searches)))
     made = _census(trial.subjects, pairs & 0xFFFFFFFF, searches, len(gallery))
-    at = in_units(threshold, trial.sign)
+    at = trial.in_units(threshold)
     return (
         judge(drawn, alpha, at, partial(names_of, parts=trial.gallery.parts)),
         judge(made, alpha, at, partial(names_of, parts=trial.probe_ids)),
@@ -124,7 +124,7 @@ def _goats(rates: Rates, threshold: float | None, alpha: float) -> tuple[AnimalT
     census = Census(
         subjects, missed, np.arange(len(tested)), np.ones_like(kinds), searches, chances
     )
-    at = None if threshold is None else in_units(threshold, trial.sign)
+    at = None if threshold is None else trial.in_units(threshold)
     test = judge(census, alpha, at, partial(names_of, parts=trial.probe_ids))
     return test, int(np.count_nonzero(missed == searches)), float((chances**searches).sum())
 

@@ -47,7 +47,7 @@ def identified(
     left_out: list[str] = []
     is_open = _open_searches(trial, asked.withhold_mates, left_out)
     rates = Rates(trial, asked.top, is_open)
-    given = _given_threshold(trial, searcher.threshold, left_out)
+    given = _given_threshold(trial, left_out)
     by_target, loose = _thresholds(rates, asked.targets, left_out), loose_threshold(trial)
     if searcher.count_at([t for t in (given, loose, *by_target.values()) if t is not None]):
         # The searches were made again, perhaps in another order.
@@ -62,8 +62,9 @@ def identified(
         at_given = None if given is None else pool.submit(rates.at, given)
         points = tuple(pool.map(rates.at, by_target.values(), by_target.keys()))
     at_threshold = at_given.result() if at_given else None
-    point = main_point(at_threshold, points)
-    main = trial.sign * point.threshold if point else None
+    main = given
+    if main is None and (point := main_point(None, points)):
+        main = trial.sign * point.threshold
     projector = None
     if main is not None and len(rates.open) and (trial.gallery_size or 0) > 1:
         projector = Projector(rates, main)
@@ -107,16 +108,14 @@ def _open_searches(trial: SearchTrial, withhold_mates: bool, left_out: list[str]
     return is_unmated
 
 
-def _given_threshold(trial: SearchTrial, given: float | None, left_out: list[str]) -> float | None:
-    if given is None:
-        return None
-    if trial.sign * given < trial.least_threshold:
-        floor = in_units(float(trial.ends.min()), trial.sign)
-        left_out.append(
-            f"The rates at {given:g} take scores that the lists lack: they end at {floor:g}."
-        )
-        return None
-    return trial.sign * given
+def _given_threshold(trial: SearchTrial, left_out: list[str]) -> float | None:
+    if trial.threshold is None or trial.threshold >= trial.least_threshold:
+        return trial.threshold
+    given, floor = trial.in_units(trial.threshold), in_units(float(trial.ends.min()), trial.sign)
+    left_out.append(
+        f"The rates at {given:g} take scores that the lists lack: they end at {floor:g}."
+    )
+    return None
 
 
 def _thresholds(rates: Rates, more: Sequence[float], left_out: list[str]) -> dict[float, float]:

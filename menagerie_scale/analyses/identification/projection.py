@@ -7,7 +7,7 @@ import numpy as np
 
 from menagerie_scale.analyses.identification.rates import Rates
 from menagerie_scale.analyses.identification.result import ProjectedTarget, Projection
-from menagerie_scale.stats.arrays import Floats, in_units, sum_of_products
+from menagerie_scale.stats.arrays import Floats, sum_of_products
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS
 from menagerie_scale.text import plural
 
@@ -70,7 +70,7 @@ class Projector:
         is_lower_bound = self._rates.hides_candidates(self._threshold)
         return Projection(
             gallery_size=size,
-            threshold=in_units(self._threshold, self._rates.trial.sign),
+            threshold=self._rates.trial.in_units(self._threshold),
             is_exact=size == self.size or (is_smaller and not is_lower_bound),
             fpir=fpir if is_known else None,
             fpir_interval=(ends[0], 1.0) if is_lower_bound and not is_smaller else ends,

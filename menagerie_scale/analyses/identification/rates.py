@@ -11,7 +11,7 @@ import scipy
 
 from menagerie_scale.analyses.identification.result import OpenSetPoint, SearchRates
 from menagerie_scale.analyses.identification.trial import SearchTrial
-from menagerie_scale.stats.arrays import Counts, Flags, Floats, in_units, sum_of_products
+from menagerie_scale.stats.arrays import Counts, Flags, Floats, sum_of_products
 from menagerie_scale.stats.intervals import (
     ENOUGH_ERRORS,
     Interval,
@@ -131,7 +131,7 @@ class Rates:
     def point(self, threshold: float) -> OpenSetPoint:
         limit = miss_limit(threshold)
         return OpenSetPoint(
-            in_units(threshold, self.trial.sign),
+            self.trial.in_units(threshold),
             self.alarms.errors(threshold),
             self.misses.errors(limit),
             self.alarms.rate(threshold),

@@ -17,6 +17,8 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.where import nothing_kept
 from menagerie_scale.kernels.candidates import Searches
+from menagerie_scale.stats.arrays import Floats
+from menagerie_scale.stats.precision import least_accepted, were_float32
 
 _STANDARD_ERRORS = 3
 
@@ -72,8 +74,15 @@ class Searcher:
             self._in_order = not self.found.is_scattered
 
     def _take_sign(self, sign: int) -> None:
-        given = () if self.threshold is None else (sign * self.threshold,)
-        self._search(sign=sign, thresholds=given)
+        given = self.least_accepted(sign)
+        self._search(sign=sign, thresholds=() if given is None else (given,))
+
+    def least_accepted(self, sign: int, scores: Sequence[float] | Floats = ()) -> float | None:
+        """Return the user's threshold as a similarity, in the precision of the scores."""
+        if self.threshold is None:
+            return None
+        are_float32 = self.source.score_type is np.float32 or were_float32(scores)
+        return least_accepted(sign * self.threshold, are_float32=are_float32)
 
     def count_at(self, thresholds: Sequence[float]) -> bool:
         """Make known each search's false candidates at these. Say whether that took a pass.

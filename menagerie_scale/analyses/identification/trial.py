@@ -15,9 +15,10 @@ from menagerie_scale.engine.ids import as_text
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.stats.arrays import Counts, Flags, Floats
+from menagerie_scale.stats.arrays import Counts, Flags, Floats, in_units
 
 _FILTER_BITS = 22
+_SAMPLED_SCORES = 1000
 
 
 def among(hashes: Array, ordered: Array) -> Flags:
@@ -112,6 +113,14 @@ class SearchTrial:
         goes_by_rows |= self.kind == "partial" and not gallery.is_listed
         self.is_mated = searches.has_mate if goes_by_rows else self.in_gallery
         self._is_padded = shape.is_padded
+        self.threshold = searcher.least_accepted(self.sign, searches.best[:_SAMPLED_SCORES])
+
+    def in_units(self, threshold: float) -> float:
+        """Turn a similarity into the input's units. The user's threshold stays as it was given."""
+        given = self._searcher.threshold
+        if given is not None and threshold == self.threshold:
+            return given
+        return in_units(threshold, self.sign)
 
     @property
     def found(self) -> Found:

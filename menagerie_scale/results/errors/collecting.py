@@ -48,6 +48,7 @@ class Collected(NamedTuple):
 class CollectErrors(Aggregation[Collected]):
     phase = "Finding errors"
     threshold: float
+    """The lowest similarity that is accepted."""
     sign: int
     means: tuple[float, float]
     """Of the impostor and the genuine scores."""
@@ -73,7 +74,7 @@ class CollectErrors(Aggregation[Collected]):
             own = scores[is_scored & (kinds == kind)]
             total.scores[kind] += len(own)
             total.deviations[kind] += (own - self.means[kind != IMPOSTOR]).sum()
-        is_accepted = self.sign * scores >= self.sign * self.threshold
+        is_accepted = self.sign * scores >= self.threshold
         at = np.flatnonzero(is_scored & (is_accepted == (kinds == IMPOSTOR)))
         if not len(at):
             return

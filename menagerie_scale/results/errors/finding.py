@@ -38,6 +38,7 @@ from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.scratch import MARKER, private_folder
 from menagerie_scale.sources.score_frame import StagedFiles
 from menagerie_scale.stats.figures import Figures
+from menagerie_scale.stats.precision import least_accepted, were_float32
 
 ERRORS = ("false_match", "false_non_match")
 _FIRST_ORDERS = (b"\0", b"\1", b"\2")
@@ -118,6 +119,10 @@ def find_errors(
     own_key = key if provenance.pseudonymized else None
     subject_id = None if subject is None else _known(subject, provenance, own_key, subject_columns)
     running, shapes = RunOptions.pick(options), figures.distributions
+    sign = 1 if figures.polarity == "similarity" else -1
+    threshold = least_accepted(
+        sign * figures.system_threshold.threshold, are_float32=were_float32(figures.det.thresholds)
+    )
     with withholding(key), open_job(running) as job, ExitStack() as cleanup:
         source = reopen(job, provenance, sources, options)
         # The job's own folder would be gone before the errors are read.
@@ -125,8 +130,8 @@ def find_errors(
         job.runtime.require_visible([folder / MARKER])
         id_columns = [name for name in table_schema(source).names if name != "score"]
         collecting = CollectErrors(
-            threshold=figures.system_threshold.threshold,
-            sign=1 if figures.polarity == "similarity" else -1,
+            threshold=threshold,
+            sign=sign,
             means=(shapes.impostor.mean, shapes.genuine.mean),
             id_columns=id_columns,
             subject_id=subject_id,

@@ -26,6 +26,7 @@ from menagerie_scale.stats.concentration import error_share
 from menagerie_scale.stats.differences import Estimate, Residuals
 from menagerie_scale.stats.figures import compute_figures
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS
+from menagerie_scale.stats.precision import least_accepted, were_float32
 from menagerie_scale.stats.rates import OperatingPoint
 from menagerie_scale.tools.improve.result import Lambs, Performance, Rates
 
@@ -58,7 +59,9 @@ def _operating_fmr(job: Job, trial: Trial, threshold: float | str | None) -> flo
 
 
 def count_accepted(job: Job, trial: Trial, threshold: float) -> ByClass[int]:
-    counting = Histograms([np.array([trial.design.sign * threshold])], trial.scores.totals)
+    are_float32 = were_float32(trial.sampled_genuine.scores)
+    least = least_accepted(trial.design.sign * threshold, are_float32=are_float32)
+    counting = Histograms([np.array([least])], trial.scores.totals)
     (counts,) = groupby(job, trial.scores, counting)
     return ByClass(int(counts.genuine[1]), int(counts.impostor[1]))
 
