@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from menagerie_scale.analyses import parts
 from menagerie_scale.analyses.base import Analyses, Column, Outcome
+from menagerie_scale.analyses.views import with_absent
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.stages import Checks
 from menagerie_scale.checks.trial import check_trial
@@ -35,7 +36,6 @@ from menagerie_scale.options import (
     RunOptions,
     takes_options,
 )
-from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.results.baseline import with_baseline
 from menagerie_scale.results.keys import Namer, namer, read_key
@@ -135,10 +135,9 @@ def _assemble(
     findings: tuple[Finding, ...],
     provenance: Provenance,
 ) -> AuditResult:
-    analyses = {name: view.absent() for name, view in parts("view", View).items()}
+    analyses = with_absent({name: outcome.figures for name, outcome in outcomes.items()})
     columns: dict[str, Column] = {}
     for name, outcome in outcomes.items():
-        analyses[name] = outcome.figures
         if taken := outcome.columns.keys() & (columns.keys() | COLUMNS.keys()):
             raise TypeError(f"The analysis {name} repeats the columns {sorted(taken)}.")
         columns.update(outcome.columns)

@@ -25,6 +25,8 @@ ANALYSES = (
     "baseline",
     "requirements",
 )
+EMPTY = {"detection_cost": tuple, "groups": dict, "conditions": dict, "requirements": tuple}
+"""The container that stands for the figures of an analysis that did not run. The rest are None."""
 
 
 @cache

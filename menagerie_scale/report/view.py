@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args
 
 import pyarrow as pa
 
@@ -104,12 +104,6 @@ class View(Generic[Own]):
     @classmethod
     def figures_type(cls) -> Any:
         return get_args(vars(cls)["__orig_bases__"][0])[0]
-
-    @classmethod
-    def absent(cls) -> Any:
-        """Return what stands for its figures where it was not run: None, or an empty container."""
-        container = get_origin(cls.figures_type())
-        return None if container is None else container()
 
     def headline(self) -> str:
         """Return a sentence to head the conclusion, unless the subjects themselves differ much."""

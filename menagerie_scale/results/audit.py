@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from menagerie_scale.analyses import parts
+from menagerie_scale.analyses.views import views_of
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.report.summary import styled_summary, summary
 from menagerie_scale.report.view import AuditData, Place, View
@@ -83,11 +83,7 @@ class AuditResult(AuditData):
         def __getattr__(self, analysis: str) -> Any: ...
 
     def views(self, place: Place | None = None) -> list[View[Any]]:
-        return [
-            view(self.analyses[name], self.figures)
-            for name, view in parts("view", View).items()
-            if self.analyses[name] != view.absent() and place in (None, view.place)
-        ]
+        return [view for view in views_of(self.figures).values() if place in (None, view.place)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the contents of audit.json."""

@@ -19,13 +19,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.analyses import parts
+from menagerie_scale.analyses.views import views_of
 from menagerie_scale.findings import DOUBTS, QUOTING_NOTES, Finding, Template
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import SHAREABLE
 from menagerie_scale.report.subject_columns import as_numpy
-from menagerie_scale.report.view import View
 from menagerie_scale.results.audit import AuditResult
 from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.stats.arrays import PERCENTILE_DECIMALS
@@ -102,11 +101,10 @@ def renamed_figures(real: Figures, key: bytes) -> Figures:
     namers = {kind: namer(key, kind) for kind in ("subject", "sample")}
     figures: Figures = renamed(replace(real, analyses={}), Figures, namers)
     analyses, findings = dict(real.analyses), list(figures.findings)
-    for name, view in parts("view", View).items():
-        if analyses[name] != view.absent():
-            own = renamed(analyses[name], view.figures_type(), namers)
-            analyses[name], more = view(own, figures).without_id_order()
-            findings += more
+    for name, view in views_of(real).items():
+        own = renamed(view.own, view.figures_type(), namers)
+        analyses[name], more = type(view)(own, figures).without_id_order()
+        findings += more
     return replace(figures, analyses=analyses, findings=tuple(dict.fromkeys(findings)))
 
 

@@ -14,13 +14,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from menagerie_scale.analyses import parts
+from menagerie_scale.analyses import ANALYSES, parts
+from menagerie_scale.analyses.views import view_type, views_of, with_absent
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.output.folders import Writer, check_writable, publish
 from menagerie_scale.io.output.marks import FORMATS, MARK, has_true_seal, is_export, is_ours
 from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.io.output.serial import from_plain, to_json, to_plain
-from menagerie_scale.report.view import PLOT_FILES, AuditData, View
+from menagerie_scale.report.view import PLOT_FILES, AuditData
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import naming_outages
 from menagerie_scale.stats.figures import Figures
@@ -108,11 +109,10 @@ def _is_outdated(file: Location) -> bool:
 
 def _plot_stems(figures: Figures) -> list[str]:
     """The first release sealed no figure, so there the name alone tells a copy."""
-    stems = list(PLOT_FILES)
-    for name, view in parts("view", View).items():
-        if figures.analyses[name] != view.absent():
-            stems += view(figures.analyses[name], figures).plot_stems()
-    return stems
+    return [
+        *PLOT_FILES,
+        *(stem for view in views_of(figures).values() for stem in view.plot_stems()),
+    ]
 
 
 def save_plots(result: AuditData, folder: Location, files: Mapping[str, Writer]) -> None:
@@ -162,12 +162,11 @@ def load_figures(folder: Location) -> tuple[Figures, Provenance]:
     with reading(folder / FIGURES):
         stored = read_document(folder / FIGURES, FORMAT_VERSION)
         analyses = {
-            name: from_plain(view.figures_type(), stored[name])
+            name: from_plain(view_type(name).figures_type(), stored[name])
+            for name in ANALYSES
             if stored.get(name)
-            else view.absent()
-            for name, view in parts("view", View).items()
         }
-        figures = replace(from_plain(Figures, stored), analyses=analyses)
+        figures = replace(from_plain(Figures, stored), analyses=with_absent(analyses))
         return figures, from_plain(Provenance, stored.get("provenance"))
 
 

@@ -232,10 +232,11 @@ def test_a_cross_match_outlasts_its_workers(tmp_path):
     assert_same_audit(result, ms.audit(source, identification=True))
 
 
-def test_a_local_audit_loads_no_cluster_code_and_opens_no_socket(folder):
+def test_a_local_audit_loads_no_unused_code_and_opens_no_socket(folder):
     program = (
-        "import sys, psutil, menagerie_scale as ms; ms.audit(sys.argv[1], quiet=True);"
+        "import sys, psutil, menagerie_scale as ms; ms.audit(sys.argv[1], quiet=True).failures();"
+        "unused = 'distributed', 'pandas', 'scipy.stats', 'menagerie_scale.analyses.groups.view';"
         "print(psutil.Process().net_connections('inet'), "
-        "[name for name in ('distributed', 'pandas', 'scipy.stats') if name in sys.modules])"
+        "[name for name in unused if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program, folder], text=True) == "[] []\n"
