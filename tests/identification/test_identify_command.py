@@ -194,3 +194,32 @@ def test_by_gives_the_rates_of_groups_and_conditions(tmp_path):
     samples = samples.rename(columns={PROBE_SAMPLE: "sample"})
     listed = ms.identify(SCORES[SCORES.score > 2], **sides, samples=samples).groups
     assert listed["probe_device"]["phone"].rates == found["probe_device"]["phone"].rates
+
+
+def test_fingers_that_meet_only_their_like_are_whole_searches():
+    # The right fingers are fewer and score higher, which makes none of them a lamb or a wolf.
+    right = whole_scores(1, gallery=30).assign(score=lambda t: t.score + 0.5)
+    scores = pd.concat([SCORES.assign(finger="L"), right.assign(finger="R")])
+    options = {"threshold": 2.2, "project": 6000}
+    both = ms.identify(scores, instance="finger", **options)
+    apart = [ms.identify(each, **options) for each in (SCORES, right)]
+    assert (both.kind, both.gallery_size, both.mated_searches) == ("whole", 60, 270)
+    for name in ("false_positives", "false_negatives", "false_candidates"):
+        assert getattr(both.at_threshold, name) == sum(getattr(e.at_threshold, name) for e in apart)
+    assert both.projections[0].selectivity == pytest.approx(100 * both.at_threshold.selectivity)
+    assert both.menagerie.lambs.verdict == both.menagerie.wolves.verdict == "not found"
+
+    lists = pd.concat(best_of(rows, 5) for _, rows in scores.groupby("finger"))
+    enrolled = [*(f"{n}:L" for n in range(60)), *(f"{n}:R" for n in range(30))]
+    cut = ms.identify(lists, instance="finger", enrolled=enrolled)
+    assert (cut.kind, cut.gallery_size, cut.cmc) == ("top-k", 60, both.cmc[:5])
+    with pytest.raises(ms.InputError, match="as in 17:L"):
+        ms.identify(lists, instance="finger", **ENROLLED)
+
+
+def test_fingers_that_meet_all_but_their_own_persons_are_whole_searches():
+    scores = whole_scores(gallery=60, strangers=30)
+    for side, column in (("probe", PROBE), ("reference", REFERENCE)):
+        scores[column], scores[f"{side}_finger"] = divmod(scores[column], 10)
+    found = ms.identify(scores, instance="finger")
+    assert (found.kind, found.gallery_size, found.findings) == ("whole", 60, ())

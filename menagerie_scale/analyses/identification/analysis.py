@@ -23,7 +23,7 @@ from menagerie_scale.stats.measurements import Measurements
 class IdentificationRates(Analysis):
     def __init__(self, options: IdentificationOptions, reading: ReadOptions) -> None:
         super().__init__(options, reading)
-        self._accepted = reading.accept
+        self._reading = reading
 
     def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
         design, threshold = trial.design, self.settings.threshold
@@ -31,7 +31,8 @@ class IdentificationRates(Analysis):
             threshold = in_units(measurements.threshold.threshold, design.sign)
         sample_ids = "shared" if design.sample_ids == "shared" else "separate"
         source = replace(trial.source, polarity=design.polarity, sample_ids=sample_ids)
-        searcher = Searcher(job, source, threshold, lists_gallery=True)
+        has_instances = self._reading.instance is not None
+        searcher = Searcher(job, source, threshold, lists_gallery=True, has_instances=has_instances)
         gallery = Gallery.of(searcher.found.references, is_listed=False)
         shape, findings = judge_shape(searcher, gallery)
         if shape.kind in ("top-k", "floor"):
@@ -39,7 +40,7 @@ class IdentificationRates(Analysis):
             findings.append(not_searches(searcher, gallery, ""))
         # The audit has its own word on labels, and raises the other doubts again at its end.
         self._findings = [each for each in findings if each.kind != "label_conflicts"]
-        settled(self._findings, self._accepted, source.name)
+        settled(self._findings, self._reading.accept, source.name)
         asked = Questions(self.settings.top, self.settings.alpha)
         self._figures = identified(searcher, gallery, shape, None, asked).figures
         return super().measure(job, trial, measurements)

@@ -77,8 +77,13 @@ def _lambs_and_wolves(
     pairs.sort()
     pairs = pairs[changes(pairs)]
     searches = np.bincount(trial.codes[~trial.is_empty], minlength=len(trial.subjects))
-    drawn = _census(gallery, pairs >> 32, trial.references, int(np.count_nonzero(searches)))
-    made = _census(trial.subjects, pairs & 0xFFFFFFFF, searches, len(gallery))
+    enrolled = searching = None
+    searchers, sizes = np.array([np.count_nonzero(searches)]), np.array([len(gallery)])
+    if trial.instances:
+        enrolled, searching, sizes = trial.instances
+        searchers = np.bincount(searching[searches > 0], minlength=len(sizes))
+    drawn = _census(gallery, pairs >> 32, trial.references, enrolled, searchers)
+    made = _census(trial.subjects, pairs & 0xFFFFFFFF, searches, searching, sizes)
     at = trial.in_units(threshold)
     return (
         judge(drawn, alpha, at, partial(names_of, parts=trial.gallery.parts)),
@@ -86,16 +91,24 @@ def _lambs_and_wolves(
     )
 
 
-def _census(subjects: Array, owners: Counts, exposure: Array | None, trials: int) -> Census:
-    """`exposure` is each subject's references or searches, since more of them meet more errors."""
+def _census(
+    subjects: Array, owners: Counts, exposure: Array | None, kinds: Counts | None, trials: Counts
+) -> Census:
+    """`exposure` is each subject's references or searches, since more of them meet more errors.
+
+    `kinds` are those of their fingers or eyes, if those are searched apart. `trials` is by kind.
+    """
     places, errors = np.unique(owners, return_counts=True)
-    if exposure is None:
+    every = kinds
+    if exposure is not None:
+        every = _bands(exposure) * len(trials) + (0 if kinds is None else kinds)
+    if every is None:
         bands, members = np.zeros(len(places), int), np.array([len(subjects)])
     else:
-        every = _bands(exposure)
         bands, members = every[places], np.bincount(every)
+    trials = np.resize(trials, len(members))
     rates = np.bincount(bands, errors, len(members)) / np.maximum(members * trials, 1)
-    return Census(subjects[places], errors, bands, members, np.full(len(members), trials), rates)
+    return Census(subjects[places], errors, bands, members, trials, rates)
 
 
 def _bands(counts: Array) -> Counts:

@@ -23,9 +23,11 @@ class Projector:
         trial = rates.trial
         self._rates, self._threshold = rates, threshold
         # A search whose own subject is left out has one rival fewer.
-        self.size = len(trial.gallery.subjects)
-        if trial.in_gallery[rates.open].all():
-            self.size -= 1
+        left_out = int(trial.in_gallery[rates.open].all())
+        self.size = (trial.gallery_size or 0) - left_out
+        self._rivals = len(trial.gallery.subjects) - left_out
+        # Where fewer of one finger are enrolled than of another, a part of the gallery is estimated.
+        self._is_even = not trial.instances or len(set(trial.instances.sizes)) == 1
         self._counts = rates.false_candidates(threshold)
         self._total, self._searches = int(self._counts.sum()), len(self._counts)
         self._fpir = int(np.count_nonzero(self._counts)) / self._searches
@@ -45,9 +47,9 @@ class Projector:
         if not len(drawn):
             return 0, 0
         listed = int(drawn.sum())
-        excess = sum_of_products(drawn, drawn) - listed - listed**2 / self.size
+        excess = sum_of_products(drawn, drawn) - listed - listed**2 / self._rivals
         scale = self._total / listed
-        return max(0, excess) * scale**2, (int(drawn.max()) - listed / self.size) * scale
+        return max(0, excess) * scale**2, (int(drawn.max()) - listed / self._rivals) * scale
 
     def at(self, size: int) -> Projection:
         scale, is_smaller = size / self.size, size <= self.size
@@ -71,7 +73,7 @@ class Projector:
         return Projection(
             gallery_size=size,
             threshold=self._rates.trial.in_units(self._threshold),
-            is_exact=size == self.size or (is_smaller and not is_lower_bound),
+            is_exact=size == self.size or (is_smaller and self._is_even and not is_lower_bound),
             fpir=fpir if is_known else None,
             fpir_interval=(ends[0], 1.0) if is_lower_bound and not is_smaller else ends,
             selectivity=selectivity if is_known else None,

@@ -32,6 +32,8 @@ class Searcher:
     threshold: float | None
     """The user's, in the input's units."""
     lists_gallery: bool
+    has_instances: bool
+    """Whether the subjects are fingers or eyes, with ids such as 17:L."""
 
     def __post_init__(self) -> None:
         source = self.source

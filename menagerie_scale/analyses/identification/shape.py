@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.trial import Gallery, Shape, among
+from menagerie_scale.analyses.identification.trial import Gallery, Shape, among, gallery_sizes
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.kernels.candidates import Searches
@@ -25,15 +25,17 @@ _STANDARD_ERRORS = 4
 def judge_shape(searcher: Searcher, gallery: Gallery) -> tuple[Shape, list[Finding]]:
     if searcher.source.cross_match:
         return Shape("whole"), []
-    searches, size = searcher.searches, len(gallery.subjects)
+    searches, set_aside = searcher.searches, searcher.found.set_aside
     doubts, lengths = list(_doubts_of_rows(searcher)), searches.lengths
     longest, has_rows = int(lengths.max()), lengths > 0
     if not longest:
         raise InputError(f"{searcher.source.name}: every score is a failure. Check the column.")
-    met = searches.met[has_rows]
-    is_nearly_whole = (met + searches.has_mate[has_rows]).mean() >= _NEARLY_ALL * size
-    meets_all = met.min() >= size - 1 and bool(
-        (met + among(searches.subject[has_rows], gallery.subjects) >= size).all()
+    met, sizes = searches.met[has_rows], gallery_sizes(searcher, gallery)[has_rows]
+    is_nearly_whole = (met + searches.has_mate[has_rows]).sum() >= _NEARLY_ALL * sizes.sum()
+    # A search does not meet the other fingers of its own person, whose rows were set aside.
+    unmet, allowed = sizes - met, set_aside["other_instances"]
+    meets_all = unmet.sum() <= len(met) + allowed and (
+        (unmet - among(searches.subject[has_rows], gallery.subjects)).sum() <= allowed
     )
     has_scores = searches.scored.sum() >= (1 - _MOST_FAILURES) * met.sum()
     if meets_all and has_scores:
@@ -45,7 +47,7 @@ def judge_shape(searcher: Searcher, gallery: Gallery) -> tuple[Shape, list[Findi
     rows = lengths + searches.blanks
     is_padded = bool(searches.blanks.any() and rows.min() == rows.max()) and not meets_all
     is_short = has_rows & (lengths < longest)
-    if (longest - lengths[is_short]).sum() <= searcher.found.set_aside["excluded"]:
+    if (longest - lengths[is_short]).sum() <= set_aside["excluded"] + allowed:
         if not is_nearly_whole and (evidence := _sign_of_design(searches, gallery, longest)):
             return chosen_pairs(evidence)
         # One candidate a search is also what a high floor leaves.
@@ -180,7 +182,7 @@ def require_side_lists(
     if shape.kind in ("whole", "partial"):
         return []
     named = searches.met + searches.has_mate
-    shows_all = named.mean() >= _NEARLY_ALL * len(gallery.subjects)
+    shows_all = named.sum() >= _NEARLY_ALL * gallery_sizes(searcher, gallery).sum()
     needs = []
     if not (gallery.is_listed or shows_all or _is_closed_set(searches, gallery, shape)):
         needs.append(

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from menagerie_scale.analyses.identification.result import Kind
 from menagerie_scale.analyses.identification.searching import Searcher
 from menagerie_scale.engine.candidates import Candidates, Found, Ids, changes, joined, nobody
 from menagerie_scale.engine.ids import as_text
-from menagerie_scale.io.arrow import from_numpy
+from menagerie_scale.io.arrow import from_numpy, values_of
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import Counts, Flags, Floats, in_units
@@ -72,6 +73,44 @@ class Gallery:
         return np.bincount(np.unique(hashes[is_subject], return_inverse=True)[1], rows[is_subject])
 
 
+class Instances(NamedTuple):
+    """Where each finger or eye is searched only among its like, a code for the kind of each."""
+
+    enrolled: Counts
+    searching: Counts
+    """These two are by subject, in the order of their hashes."""
+    sizes: Counts
+    """By kind, how many are enrolled."""
+
+    @classmethod
+    def of(
+        cls, searcher: Searcher, gallery: Gallery, probe_ids: Sequence[Ids]
+    ) -> "Instances | None":
+        """Return None unless there are several kinds, and no search is seen to meet another."""
+        if not searcher.has_instances:
+            return None
+        subjects = Gallery.of(probe_ids, is_listed=False).subjects
+        ids = [names_of(gallery.subjects, gallery.parts), names_of(subjects, probe_ids)]
+        kinds = pc.replace_substring_regex(pa.concat_arrays(ids), ".*:", "").dictionary_encode()
+        enrolled, searching = np.split(values_of(kinds.indices), [len(gallery.subjects)])
+        sizes = np.bincount(enrolled, minlength=len(kinds.dictionary))
+        searches, candidates = searcher.searches, searcher.found.candidates[0]
+        by_search = searching[subjects.searchsorted(searches.subject)]
+        returned = enrolled[gallery.subjects.searchsorted(candidates.reference)]
+        meets_others = (returned != by_search[candidates.search]).any()
+        if len(sizes) == 1 or meets_others or (searches.met > sizes[by_search]).any():
+            return None
+        return cls(enrolled, searching, sizes)
+
+
+def gallery_sizes(searcher: Searcher, gallery: Gallery) -> Counts:
+    """Return how many of the gallery's subjects each search could meet."""
+    subjects = searcher.searches.subject
+    if instances := Instances.of(searcher, gallery, searcher.found.probes):
+        return instances.sizes[instances.searching[np.unique_inverse(subjects).inverse_indices]]
+    return np.broadcast_to(len(gallery.subjects), len(subjects))
+
+
 class Unlogged(NamedTuple):
     """The searches that --searches lists, and the rows do not have."""
 
@@ -113,6 +152,7 @@ class SearchTrial:
         goes_by_rows |= self.kind == "partial" and not gallery.is_listed
         self.is_mated = searches.has_mate if goes_by_rows else self.in_gallery
         self._is_padded = shape.is_padded
+        self.instances = Instances.of(searcher, gallery, self.probe_ids)
         self.threshold = searcher.least_accepted(self.sign, searches.best[:_SAMPLED_SCORES])
 
     def in_units(self, threshold: float) -> float:
@@ -128,7 +168,9 @@ class SearchTrial:
 
     @property
     def gallery_size(self) -> int | None:
-        return None if self.kind == "partial" else len(self.gallery.subjects)
+        if self.kind == "partial":
+            return None
+        return int(self.instances.sizes.max()) if self.instances else len(self.gallery.subjects)
 
     @cached_property
     def references(self) -> Array | None:

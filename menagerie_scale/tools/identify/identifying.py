@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from typing import Any
@@ -102,7 +103,7 @@ def _identify(
         breakdown.check(job, source)
         findings = [*source.findings, *check_sample(job, source, reading.accept)]
         require_listed_ids(job, source, reading.accept)
-        searcher, gallery = _search(job, source, settings.threshold, enrolled)
+        searcher, gallery = _search(job, source, settings.threshold, enrolled, reading)
         shape, doubts = judge_shape(searcher, gallery)
         findings += settled([*doubts, *pile_at_the_best(searcher)], reading.accept, source.name)
         doubts = require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
@@ -135,17 +136,22 @@ def _side_list(given: object, option: str, reading: ReadOptions, job: Job) -> Si
 
 
 def _search(
-    job: Job, source: Source, threshold: float | None, enrolled: SideList | None
+    job: Job,
+    source: Source,
+    threshold: float | None,
+    enrolled: SideList | None,
+    reading: ReadOptions,
 ) -> tuple[Searcher, Gallery]:
     """A spare thread reads --enrolled meanwhile, and loads what the figures will need."""
+    search = partial(Searcher, job, source, threshold, has_instances=reading.instance is not None)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(import_module, "scipy.special")
         if enrolled is None:
-            searcher = Searcher(job, source, threshold, lists_gallery=True)
+            searcher = search(lists_gallery=True)
             return searcher, Gallery.of(searcher.found.references, is_listed=False)
         galleries = enrolled.galleries(source)
         likeliest = pool.submit(next, galleries)
-        searcher = Searcher(job, source, threshold, lists_gallery=False)
+        searcher = search(lists_gallery=False)
         return searcher, enrolled.fitting(chain([likeliest.result()], galleries), searcher)
 
 
@@ -178,6 +184,12 @@ def _remarks(trial: SearchTrial) -> Iterator[Finding]:
     if trial.unlogged:
         message = f"With no row, and so counted as finding nobody: {searches(trial.unlogged)}."
         yield Finding("searches_without_rows", message, changes_answer=False)
+    if trial.instances:
+        message = (
+            "Each finger or eye is searched only among those of its kind, so a gallery's size "
+            "counts one kind: that of which most are enrolled. The others grow in proportion."
+        )
+        yield Finding("gallery_by_instance", message, changes_answer=False)
     if trial.kind in ("top-k", "floor") and not trial.gallery.is_listed:
         message = (
             "The gallery is taken to be the subjects whom the lists name. If it has others, its "

@@ -42,6 +42,9 @@ class SideList:
             given = {"id": id_array(list(given) if isinstance(given, set) else given, option)}
         self._tables, self.files = open_side_tables(given, reading, job.runtime)
         self.name = self._tables[0].name if self.files else f"the list of {option[2:]}"
+        self._spelling = "as the scores write them"
+        if reading.instance is not None:
+            self._spelling = "joining each person's id to the finger or eye, as in 17:L"
 
     @cached_property
     def _columns(self) -> list[list[pa.Array]]:
@@ -78,7 +81,7 @@ class SideList:
                 return gallery
         raise InputError(
             f"{self.name}: lacks {lacking:,} of {len(named):,} subjects whom the searches "
-            "returned. Give --enrolled every subject of the gallery, as the scores write them. If "
+            f"returned. Give --enrolled every subject of the gallery, {self._spelling}. If "
             "an id stands for no candidate, give the score of its rows to --missing-score."
         )
 
@@ -99,7 +102,7 @@ class SideList:
             form = "its subject and its sample id, in two columns"
         raise InputError(
             f"{self.name}: lacks {lacking:,} of the {len(logged):,} searches in the scores. "
-            f"Give --searches a row for every search, with {form}, as the scores write them."
+            f"Give --searches a row for every search, with {form}, {self._spelling}."
         )
 
     def _searches(self, source: Source) -> Iterator[tuple[pa.Array, pa.Array | None]]:
