@@ -325,15 +325,15 @@ def first_batch(job: Job, source: Source) -> Batch | None:
     part = source.partitions[0]
     if not part.inputs:
         return _head(read=part.read)
-    head: Batch | None
-    (head,) = job.runtime.compute("Joining", [task(_head, *part.inputs, read=part.read)])
-    return head
+    reading = task(_head, *part.inputs, read=part.read)
+    heads: list[Batch | None] = job.runtime.compute("Joining", [reading])
+    return heads[0]
 
 
 def _head(*inputs: Any, read: Callable[..., Any]) -> Batch | None:
-    batches = read(*inputs, batch_rows=_HEAD_ROWS)
-    with closing(batches):
-        return next((batch for batch in batches if len(batch.score)), None)
+    with closing(read(*inputs, batch_rows=_HEAD_ROWS)) as batches:
+        head: Batch | None = next((batch for batch in batches if len(batch.score)), None)
+    return head
 
 
 def _join_by_shuffle(

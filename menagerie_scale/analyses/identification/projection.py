@@ -26,7 +26,7 @@ class Projector:
         left_out = int(trial.in_gallery[rates.open].all())
         self.size = (trial.gallery_size or 0) - left_out
         self._rivals = len(trial.gallery.subjects) - left_out
-        # Where fewer of one finger are enrolled than of another, a part of the gallery is estimated.
+        # Where fewer are enrolled of one finger than of another, no smaller size is exact.
         self._is_even = not trial.instances or len(set(trial.instances.sizes)) == 1
         self._counts = rates.false_candidates(threshold)
         self._total, self._searches = int(self._counts.sum()), len(self._counts)
