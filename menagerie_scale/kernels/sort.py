@@ -2,6 +2,7 @@
 
 Keys in a narrow range are spread almost evenly, so two passes over their leading bits leave
 hardly any out of place. Where they crowd, the crowd is sorted again by its own leading bits.
+NumPy's own sort is not used, because its AVX-512 version is slow on some AMD processors.
 """
 
 from typing import Any
