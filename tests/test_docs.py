@@ -1,5 +1,6 @@
 """The manual's examples run. Blocks marked `sh` need a cluster, or files of the reader's own."""
 
+import itertools
 import json
 import re
 import shlex
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -71,6 +73,25 @@ def test_the_voxceleb_walk_quotes_real_output(shared_data, tmp_path, monkeypatch
     for _, quoted in blocks(VOXCELEB, "text")[1:]:
         assert " ".join(quoted.split()) in printed
     run_examples(VOXCELEB)
+
+
+def test_the_readme_leads_on_from_kaldi_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    utterances = [(f"id{n // 3}-video-{n % 3}", f"id{n // 3}") for n in range(60)]
+    Path("utt2spk").write_text("".join(f"{name} {speaker}\n" for name, speaker in utterances))
+    with open("scores", "w") as scores, open("trials", "w") as key:
+        for (enrolment, claimed), (test, speaker) in itertools.combinations(utterances, 2):
+            is_target = claimed == speaker
+            print(enrolment, test, rng.normal(3 * is_target), file=scores)
+            print(enrolment, test, "target" if is_target else "nontarget", file=key)
+
+    for _, text in blocks(ROOT / "README.md", "sh"):
+        for line in re.findall(r"^menagerie .*", text, re.MULTILINE):
+            printed = run(line)
+            if line.startswith("menagerie audit"):
+                assert "1,770 comparisons of 20 subjects" in printed
+    assert Path("audit/report.html").exists()
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
