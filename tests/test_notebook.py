@@ -28,7 +28,7 @@ def test_help_shows_each_option_of_the_command(function, command):
     options = {option.name for option in menagerie.commands[command].params}
     keywords = set(inspect.signature(function).parameters)
     assert keywords - options == {"client"}
-    assert options - keywords <= {"output", "as_json", "no_report"}
+    assert options - keywords <= {"output", "as_json", "no_report", "verbose"}
     manual = pydoc.render_doc(function, renderer=pydoc.plaintext)
     described = set(re.findall(r"^ +(\w+) : .*\n +[A-Z]", manual, re.MULTILINE))
     assert keywords - described <= {"sources", "pseudonymize"}

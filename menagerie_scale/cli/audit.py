@@ -8,11 +8,13 @@ from menagerie_scale.analyses import parts
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.cli.output import (
     EXIT_STATUS,
+    as_typed,
     destination,
     output_options,
     refuse_key_in,
     show_result,
     show_saved,
+    verbose_option,
     warn_of_real_ids,
 )
 from menagerie_scale.options import (
@@ -38,7 +40,12 @@ def spare_unused_imports() -> None:
 )
 @output_options("menagerie-audit", "audit.json")
 def audit_command(
-    sources: tuple[str, ...], output: str | None, as_json: bool, no_report: bool, **options: Any
+    sources: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    no_report: bool,
+    verbose: bool,
+    **options: Any,
 ) -> None:
     """Audit the scores in files, folders, globs or URLs.
 
@@ -54,7 +61,14 @@ def audit_command(
         save(result, folder, report=not no_report)
     if options["pseudonymize"]:
         warn_of_real_ids(folder, audit_files(report=not no_report))
-    show_result(result, folder, as_json=as_json, report=not no_report, quiet=options["quiet"])
+    show_result(
+        result,
+        folder,
+        as_json=as_json,
+        report=not no_report,
+        quiet=options["quiet"],
+        verbose=verbose,
+    )
 
 
 @click.command("demo")
@@ -64,17 +78,22 @@ def audit_command(
     metavar="DIR",
     help="Folder for the results. Default: the first free menagerie-demo[-N].",
 )
-def demo_command(output: str | None) -> None:
+@verbose_option
+def demo_command(output: str | None, verbose: bool) -> None:
     """Simulate a system with planted animals, and audit it."""
-    from menagerie_scale.report.summary import styled_summary
-    from menagerie_scale.report.terminal import tabulated
+    from menagerie_scale.report.summary import short_summary, verbose_summary
+    from menagerie_scale.report.terminal import passage, tabulated
     from menagerie_scale.results.saving import check_destination, save
     from menagerie_scale.tools.demo import run_demo
 
     with destination(output, "menagerie-demo", check_destination, report=True) as folder:
         result, recovery = run_demo()
         save(result, folder, report=True)
-    click.echo(f"{styled_summary(result)}\n\n{tabulated(recovery)}\n")
+    if verbose:
+        click.echo(verbose_summary(result, as_typed(folder), ending=tabulated(recovery)))
+    else:
+        truth = passage(recovery.title, [recovery.notes[-1]])
+        click.echo(short_summary(result, as_typed(folder), ending=truth))
     show_saved(folder, report=True)
 
 

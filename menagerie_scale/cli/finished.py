@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
-from menagerie_scale.cli.output import run_into_folder
+from menagerie_scale.cli.output import run_into_folder, verbose_option
 from menagerie_scale.options import ReadOptions, RunOptions
 from menagerie_scale.text import visible
 
@@ -109,6 +109,7 @@ def errors_command(
 @click.option("--json", "as_json", is_flag=True, help="Print comparison.json, not the summary.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @click.option("--quiet", is_flag=True, help="Show no summary.")
+@verbose_option
 def compare_command(
     audits: tuple[str, ...],
     output: str | None,
@@ -118,6 +119,7 @@ def compare_command(
     as_json: bool,
     no_report: bool,
     quiet: bool,
+    verbose: bool,
 ) -> None:
     """Set finished audits side by side, of the same subjects or others.
 
@@ -136,6 +138,7 @@ def compare_command(
         as_json=as_json,
         no_report=no_report,
         quiet=quiet,
+        verbose=verbose,
     )
 
 

@@ -17,7 +17,12 @@ from menagerie_scale.tools.identify.options import IdentifyOptions
 @declared_options(ReadOptions, MeaningOptions, IdentifyOptions, ByOptions, RunOptions)
 @output_options("menagerie-identification", "identification.json")
 def identify_command(
-    sources: tuple[str, ...], output: str | None, as_json: bool, no_report: bool, **options: Any
+    sources: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    no_report: bool,
+    verbose: bool,
+    **options: Any,
 ) -> None:
     """Measure 1:N search: the CMC, FNIR and FPIR, larger galleries, and who causes the errors.
 
@@ -36,6 +41,7 @@ def identify_command(
         as_json=as_json,
         no_report=no_report,
         quiet=options["quiet"],
+        verbose=verbose,
     )
 
 

@@ -28,7 +28,12 @@ _STEM = "menagerie-improvements"
 @declared_options(ImproveOptions, GroupOptions, ReadOptions, MeaningOptions, RunOptions)
 @output_options(_STEM, "improvements.json")
 def improve_command(
-    sources: tuple[str, ...], output: str | None, as_json: bool, no_report: bool, **options: Any
+    sources: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    no_report: bool,
+    verbose: bool,
+    **options: Any,
 ) -> None:
     """Try remedies, and rank them by their measured gain.
 
@@ -47,4 +52,5 @@ def improve_command(
         as_json=as_json,
         no_report=no_report,
         quiet=options["quiet"],
+        verbose=verbose,
     )

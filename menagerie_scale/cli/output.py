@@ -1,8 +1,10 @@
 """Where the commands put their results, and how they print them."""
 
 import io
+import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -21,6 +23,11 @@ if TYPE_CHECKING:
 EXIT_STATUS = "Exit status: 0 done, 1 a --require failed, 2 bad input or usage, 3 the run failed."
 
 
+verbose_option = click.option(
+    "--verbose", is_flag=True, help="Print every table, and not just one screen."
+)
+
+
 def output_options(stem: str, file_name: str) -> Callable[[Command], Command]:
     """Add the options of a command that reads scores, and writes a folder of results."""
     options = [
@@ -37,6 +44,7 @@ def output_options(stem: str, file_name: str) -> Callable[[Command], Command]:
             help="Replace ids by hashes under the secret in this file, and drop paths, in every "
             "output.",
         ),
+        verbose_option,
         click.option(
             "--json", "as_json", is_flag=True, help=f"Print {file_name} instead of the summary."
         ),
@@ -61,6 +69,7 @@ def run_into_folder(
     as_json: bool,
     no_report: bool,
     quiet: bool,
+    verbose: bool,
 ) -> None:
     """Check the folder, do the work, and save and show its result."""
     with destination(output, stem, kind.check_destination, report=not no_report) as folder:
@@ -70,7 +79,7 @@ def run_into_folder(
     if keyfile:
         written = [kind.file_name, *kind.side_names]
         warn_of_real_ids(folder, written if no_report else [*written, "report.html"])
-    show_result(result, folder, as_json=as_json, report=not no_report, quiet=quiet)
+    show_result(result, folder, as_json=as_json, report=not no_report, quiet=quiet, verbose=verbose)
 
 
 def show_result(
@@ -80,6 +89,7 @@ def show_result(
     as_json: bool,
     report: bool,
     quiet: bool,
+    verbose: bool,
 ) -> None:
     """Print the JSON or the summary, and end with status 1 if a requirement failed."""
     from menagerie_scale.io.output.serial import to_json
@@ -88,13 +98,22 @@ def show_result(
         click.echo(to_json(result.to_dict()), nl=False)
     if not quiet:
         if not as_json:
-            click.echo(result.styled_summary() + "\n")
+            click.echo(result.styled_summary(verbose=verbose, folder=as_typed(folder)))
         show_saved(folder, report=report, err=as_json)
     failures = result.failures()
-    for failure in failures:
-        click.echo(f"menagerie: {printable(failure)}", err=True)
+    if quiet or as_json or not _streams_are_one():
+        for failure in failures:
+            click.echo(f"menagerie: {printable(failure)}", err=True)
     if failures:
         click.get_current_context().exit(1)
+
+
+def _streams_are_one() -> bool:
+    """On a terminal or in one log, what the summary says need not be said again as an error."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        return False
 
 
 @contextmanager
@@ -138,10 +157,17 @@ def warn_of_real_ids(folder: "Location", written: list[str]) -> None:
         click.echo(f"menagerie: {visible(warning)}", err=True)
 
 
+def as_typed(location: "Location") -> str:
+    """Leave out the working directory, which would make a line too long."""
+    with suppress(FileNotFoundError):  # The working directory may have been deleted.
+        return str(location).removeprefix(os.getcwd() + os.sep)
+    return str(location)
+
+
 def show_saved(folder: "Location", *, report: bool, err: bool = False) -> None:
     from menagerie_scale.results.saving import REPORT
 
-    advice = f"Open {folder / REPORT}" if report else f"Saved in {folder}"
+    advice = f"Open {as_typed(folder / REPORT)}" if report else f"Saved in {as_typed(folder)}"
     click.echo(click.style(visible(advice), bold=True), err=err)
 
 

@@ -1,18 +1,62 @@
 """Passages and tables for a terminal or a pipe: plain text, with colour where it is wanted."""
 
 import textwrap
+from collections.abc import Iterable
 
 import click
 
+from menagerie_scale.report.view import Banner
 from menagerie_scale.report.wording.table import Cell, Table
-from menagerie_scale.text import visible
+from menagerie_scale.text import plural, visible
 
 WIDTH = 80
 
+Blocks = dict[str, str]
+"""The parts of a summary by name, in their order. Some may be empty."""
+Cut = tuple[str, str]
+"""The name of a block, and a shorter text for it."""
+
+# A screen has 40 lines, and a command ends with one that says where its results are.
+_MOST_LINES = 39
+_THE_REST = "--verbose has the rest; in Python, summary(verbose=True)."
 _INDENT, _GAP = "  ", "  "
 
 
-def _wrapped(text: str, bullet: str = "") -> str:
+class Summarized:
+    """A result that `print` shows on one screen."""
+
+    def styled_summary(self, *, verbose: bool = False, folder: str | None = None) -> str:
+        """With escape codes. Commands that need the result's `folder` are left out without it."""
+        raise NotImplementedError
+
+    def summary(self, *, verbose: bool = False) -> str:
+        """Return the summary that the command prints.
+
+        Parameters
+        ----------
+        verbose : bool
+            Whether to give every table, and not just one screen.
+        """
+        return click.unstyle(self.styled_summary(verbose=verbose))
+
+    def __str__(self) -> str:
+        return self.summary()
+
+
+def joined(blocks: Iterable[str], gap: str = "\n\n") -> str:
+    return gap.join(filter(None, blocks))
+
+
+def one_screen(blocks: Blocks, cuts: Iterable[Cut]) -> str:
+    """Make the cuts in turn, until the blocks fit on a screen."""
+    for name, shorter in cuts:
+        if len(joined([*blocks.values(), _THE_REST]).splitlines()) <= _MOST_LINES:
+            break
+        blocks = blocks | {name: shorter}
+    return joined([*blocks.values(), _THE_REST])
+
+
+def wrapped(text: str, bullet: str = "") -> str:
     # An id or an option that is broken over two lines can be neither copied nor searched for.
     return textwrap.fill(
         visible(text),
@@ -31,8 +75,21 @@ def passage(title: str, paragraphs: list[str]) -> str:
 
 def bulleted(title: str, items: list[tuple[str, str]], colour: str | None) -> str:
     """A heading and its items, each a bullet and a text; or nothing where there are none."""
-    lines = [_wrapped(text, bullet) for bullet, text in items]
+    lines = [wrapped(text, bullet) for bullet, text in items]
     return "\n".join([click.style(title, bold=True, fg=colour), *lines]) if lines else ""
+
+
+def count_of_notes(count: int) -> str:
+    return f"--verbose has {plural(count, 'more note')} on the input." if count else ""
+
+
+def outcome(banner: Banner | None, *, is_short: bool = False) -> str:
+    """Whether the requirements are met. The short form gives only the reasons for a failure."""
+    if banner is None:
+        return ""
+    title = click.style(banner.title, bold=True, fg="green" if banner.passed else "red")
+    reasons = [] if is_short and banner.passed else banner.reasons
+    return "\n".join([title, *(wrapped(reason, "- ") for reason in reasons)])
 
 
 def tabulated(table: Table) -> str:
@@ -51,8 +108,8 @@ def tabulated(table: Table) -> str:
         _INDENT + _GAP.join(_padded(row[at], widths[at], numeric[at]) for at in shown).rstrip()
         for row in rows
     ]
-    title = click.style(visible(table.title), bold=True)
-    return "\n".join([title, *lines, *map(_wrapped, table.notes)])
+    title = click.style(visible(table.title), bold=True) if table.title else ""
+    return joined([title, *lines, *map(wrapped, table.notes)], "\n")
 
 
 def _width(text: str) -> int:
@@ -67,6 +124,6 @@ def _padded(cell: Cell, width: int, flush_right: bool) -> str:
     text, padding = cell.text, " " * (width - _width(cell.text))
     if cell.style == "heading":
         text = click.style(text, dim=True)
-    elif cell.style == "verdict" and text in ("present", "absent", "subject", "above chance"):
+    elif cell.style == "verdict" and text in ("present", "subject", "above chance"):
         text = click.style(text, bold=True, fg="cyan")
     return padding + text if flush_right else text + padding

@@ -1,8 +1,10 @@
 """What the summary, the report and the plots are handed, and the sections that a page holds."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from hashlib import sha256
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args
 
@@ -46,6 +48,10 @@ class Section(NamedTuple):
         return [b for b in self.blocks if (b.rows if isinstance(b, Table) else b)]
 
 
+def anchor(title: str) -> str:
+    return Section(title, "", []).anchor
+
+
 Own = TypeVar("Own")
 
 PLOT_FILES = ("zoo", "distributions", "det", "concentration")
@@ -59,7 +65,42 @@ class Banner(NamedTuple):
 
     passed: bool
     title: str
-    details: str
+    reasons: Sequence[str]
+
+
+class Statement(NamedTuple):
+    text: str
+    anchor: str
+    """Of the section that is its evidence."""
+
+
+class Urgency(IntEnum):
+    """What a step is about, the most urgent first."""
+
+    EVIDENCE = auto()
+    REQUIREMENT = auto()
+    RECORDS = auto()
+    DISPARITY = auto()
+    SUBJECTS = auto()
+    REMEDY = auto()
+    FURTHER_AUDIT = auto()
+
+
+class Step(NamedTuple):
+    """What to do next: an imperative sentence, with this audit's own figures."""
+
+    text: str
+    anchor: str
+    """Of the section that is its evidence."""
+    urgency: Urgency
+    subject_id: str | None = None
+    """Whom to look at first."""
+
+    def command(self, folder: str | None) -> str:
+        """Return what to type, if anything, given the audit's folder."""
+        if folder and self.subject_id and (folder + self.subject_id).isprintable():
+            return shlex.join(["menagerie", "subject", folder, self.subject_id])
+        return ""
 
 
 class Overview(NamedTuple):
@@ -117,11 +158,18 @@ class View(Generic[Own]):
         return []
 
     def conclusion(self) -> list[str]:
-        """Return sentences for the conclusion."""
+        """Return a sentence or two for the conclusion, which even the short summary has."""
+        return []
+
+    def worst_served(self) -> list[Statement]:
+        """Return who fares worse than the rest, the worst first."""
+        return []
+
+    def steps(self) -> list[Step]:
         return []
 
     def summary(self) -> list[str]:
-        """Return blocks for the terminal, made by `passage` or `tabulated`."""
+        """Return blocks for the verbose summary, made by `passage` or `tabulated`."""
         return []
 
     def sections(self, plots: Any) -> list[Section]:
@@ -159,6 +207,10 @@ class AuditData(Figures):
     def views(self, place: Place | None = None) -> list[View[Any]]:
         """Return the views of the analyses that were run: all, or those of one place."""
         raise NotImplementedError
+
+    def failures(self) -> list[str]:
+        """Return the reasons, if any, for which the command ends with status 1."""
+        return [failure for view in self.views() for failure in view.failures()]
 
     def colourings(self) -> dict[str, Colouring]:
         """Return those whose column the subject table has, as pseudonyms may withhold one."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from menagerie_scale.analyses.views import views_of
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
-from menagerie_scale.report.summary import styled_summary, summary
+from menagerie_scale.report.summary import short_summary, verbose_summary
+from menagerie_scale.report.terminal import Summarized
 from menagerie_scale.report.view import AuditData, Place, View
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.report.wording.numbers import rate
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _READING = tuple(each.name for each in fields(ReadOptions) if each.name != "subject")
 
 
-class AuditResult(AuditData):
+class AuditResult(AuditData, Summarized):
     """The figures of audit.json as frozen attributes, and the table of subjects.
 
     Scores and thresholds are in the input's own units, and "high" and "best" always mean more
@@ -170,15 +171,8 @@ class AuditResult(AuditData):
         """Matplotlib figures, such as `result.plot.zoo()`."""
         return saving.plots_of(self)
 
-    def failures(self) -> list[str]:
-        """Return the reasons, if any, for which the command ends with status 1."""
-        return [failure for view in self.views() for failure in view.failures()]
-
-    def styled_summary(self) -> str:
-        return styled_summary(self)
-
-    def __str__(self) -> str:
-        return summary(self)
+    def styled_summary(self, *, verbose: bool = False, folder: str | None = None) -> str:
+        return (verbose_summary if verbose else short_summary)(self, folder)
 
     def __repr__(self) -> str:
         verdicts = ", ".join(f"{row.name} {row.verdict}" for row in animal_rows(self))

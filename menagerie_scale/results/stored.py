@@ -5,11 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
-import click
-
 from menagerie_scale.io.output.folders import Writer, check_writable, publish
 from menagerie_scale.io.output.marks import FORMATS
 from menagerie_scale.io.output.serial import from_plain, to_json, to_plain
+from menagerie_scale.report.terminal import Blocks, Cut, Summarized, joined, one_screen
 from menagerie_scale.report.view import Overview, Section
 from menagerie_scale.results.saving import (
     REPORT,
@@ -22,7 +21,7 @@ from menagerie_scale.runtime.location import Location
 from menagerie_scale.version import __version__
 
 
-class StoredResult(ABC):
+class StoredResult(Summarized, ABC):
     """A base for a frozen dataclass, whose fields are the contents of the JSON file."""
 
     file_name: ClassVar[str]
@@ -32,8 +31,12 @@ class StoredResult(ABC):
     """Those of all the files that `side_files` may give."""
 
     @abstractmethod
-    def summary_blocks(self) -> Iterable[str]:
-        """Return the terminal's blocks, as `report.terminal` makes them. Some may be empty."""
+    def summary_blocks(self) -> Blocks:
+        """Return the verbose summary, as `report.terminal` makes its blocks."""
+
+    @abstractmethod
+    def summary_cuts(self) -> Iterable[Cut]:
+        """Return how to shorten the summary to one screen, the least loss first."""
 
     @abstractmethod
     def overview(self) -> Overview:
@@ -94,12 +97,9 @@ class StoredResult(ABC):
         with reading(file):
             return from_plain(cls, read_document(file, cls.format_version))
 
-    def styled_summary(self) -> str:
-        """With escape codes, which `click.echo` drops unless it writes to a terminal."""
-        return "\n\n".join(filter(None, self.summary_blocks()))
-
-    def __str__(self) -> str:
-        return click.unstyle(self.styled_summary())
+    def styled_summary(self, *, verbose: bool = False, folder: str | None = None) -> str:
+        blocks = self.summary_blocks()
+        return joined(blocks.values()) if verbose else one_screen(blocks, self.summary_cuts())
 
     def _repr_html_(self) -> str:
         from menagerie_scale.report.page import fill

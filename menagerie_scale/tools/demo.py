@@ -62,6 +62,7 @@ def _truth_table(result: AuditResult, planted: dict[str, str | None], enrolled_t
     second_id = _SECOND_ID.format(enrolled_twice)
     subjects = result.subjects.to_pylist()
     rows = []
+    found = 0
     for animal in ANIMALS:
         kind = animal.singular
         truly = {subject for subject, planted_as in planted.items() if planted_as == kind}
@@ -74,9 +75,11 @@ def _truth_table(result: AuditResult, planted: dict[str, str | None], enrolled_t
             "Others marked": figure(len(marked - truly)),
         }
         rows.append(row)
+        found += len(marked & truly)
     notes = [
         "Every subject varies a little and the animals overlap (a worm is partly a goat), so "
         "others may rightly be marked too.",
-        f"The person enrolled twice is {enrolled_twice} and {second_id}.",
+        f"Found: {found} of {sum(map(bool, planted.values()))} animals. "
+        f"The one enrolled twice is {enrolled_twice} and {second_id}.",
     ]
     return Table("The audit against the truth, which it never saw", rows, notes)

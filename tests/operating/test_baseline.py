@@ -91,10 +91,14 @@ def test_compare_sees_a_shift_that_the_threshold_follows(scores, threshold):
 def test_scores_on_another_scale(scores, old):
     scaled = scores.assign(score=1e4 * scores.score - 1e6)
     new = ms.audit(scaled, baseline=old, threshold="fmr=2%")
-    assert f"threshold ({old.system_threshold.threshold:.5g})" in " ".join(str(new).split())
+    assert f"threshold ({old.system_threshold.threshold:.5g})" in " ".join(
+        new.summary(verbose=True).split()
+    )
     comparison = ms.compare(old, ms.audit(scaled))
     assert list(comparison.pairs[0].differences) == ["eer"]
-    assert "does not reach the first's threshold" in " ".join(str(comparison).split())
+    assert "does not reach the first's threshold" in " ".join(
+        comparison.summary(verbose=True).split()
+    )
 
 
 def test_other_people_under_the_same_ids_are_not_paired():
@@ -134,7 +138,7 @@ def test_one_group_fails_the_gate_under_pseudonyms_too(scores, old, keyfile, tmp
     assert "confidential" not in str(hidden.to_dict())
     without_key = ms.audit(moved, baseline=folder)
     assert without_key.baseline.shared_subjects == 0
-    assert "any key of the baseline" in " ".join(str(without_key).split())
+    assert "any key of the baseline" in " ".join(without_key.summary(verbose=True).split())
 
 
 def test_one_condition_is_held_against_the_baseline(scores):
@@ -160,7 +164,7 @@ def test_a_released_audit_and_a_threshold_of_ones_own(scores):
         released.system_threshold.fmr,
         new.eer.value,
     )
-    assert new.system_threshold.target_fmr == 0.02 and "before, and at" in str(new)
+    assert new.system_threshold.target_fmr == 0.02 and "before, and at" in new.summary(verbose=True)
 
 
 def test_refusals_come_before_any_score_is_read(old):

@@ -64,7 +64,8 @@ def test_a_target_is_met_by_the_most_permissive_threshold(sign, tmp_path):
     assert (system.target_fmr, system.fnmr_interval) == (0.007, point.fnmr_interval)
     assert result.subjects == ms.audit(frame, threshold=system.threshold).subjects
     assert result.provenance.options == {"threshold": "fmr=0.007", "dcf": [0.05]}
-    assert "At the threshold for an FMR of 0.70%" in str(result) and "minCllr" in str(result)
+    assert "At the threshold for an FMR of 0.70%" in result.summary(verbose=True)
+    assert "minCllr" in str(result)
     result.save(tmp_path, report=False)
     assert ms.load(tmp_path) == result and result.to_dict()["min_cllr"] == result.min_cllr
 

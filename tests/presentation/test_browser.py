@@ -78,7 +78,7 @@ def test_ids_stay_text(open_report, awkward):
 
 def test_groups_suspects_samples_and_requirements(open_report, explained):
     page = open_report(explained)
-    expect(page.locator(".outcome.failed")).to_contain_text("goats!=present")
+    expect(page.locator(".outcome.failed")).to_contain_text("Goats are present, but")
     expect(page.locator("#requirements .pill")).to_have_text(["passed", "failed"])
     expect(page.locator("#groups-glasses svg")).to_have_count(2)
     expect(page.locator("#groups-glasses tr:has(.pill.over)").first).to_contain_text("yes")

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -25,7 +26,8 @@ def run(*arguments):
 
 def test_each_audit_gets_a_folder_of_its_own(tmp_path):
     first = run("audit", "scores.parquet", "--no-report")
-    assert first.stdout.startswith(str(ms.load("menagerie-audit")))
+    summary = click.unstyle(ms.load("menagerie-audit").styled_summary(folder="menagerie-audit"))
+    assert first.stdout == f"{summary}\nSaved in menagerie-audit\n"
     assert run("audit", "scores.parquet", "--no-report", "--quiet").output == ""
     assert sorted(os.listdir("menagerie-audit-2")) == ["audit.json", "subjects.parquet"]
 
@@ -97,7 +99,7 @@ def test_export_writes_a_row_for_each_subject(result, tmp_path):
 
 
 def test_the_demo_finds_all_seven_animals(tmp_path):
-    text = run("demo").stdout
+    text = run("demo", "--verbose").stdout
     result = ms.load("menagerie-demo")
     assert repr(result).count(" present") == 7
     against_truth = text[text.index("against the truth") :].splitlines()[2:9]
@@ -107,4 +109,4 @@ def test_the_demo_finds_all_seven_animals(tmp_path):
     assert result.groups["eyewear"].animals["glasses"]["phantoms"].verdict == "over"
     pair = result.suspects.impostor_pairs[0]
     assert f"enrolled twice is {pair.subject_id} and {pair.other_subject_id}." in text
-    assert text.endswith(f"Open {tmp_path}/menagerie-demo/report.html\n")
+    assert text.endswith("Open menagerie-demo/report.html\n")

@@ -10,7 +10,7 @@ from tests.score_tables import REFERENCE
 
 
 def flowing(result):
-    return " ".join(str(result).split())
+    return " ".join(result.summary(verbose=True).split())
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_the_summary_explains_the_animals_and_ends_with_the_requirements(explain
     assert "No animal is more common" in text[text.index("by Site") :]
     assert "the effect follows the person" in text
     assert "3 false accepts person-010 and person-011" in text
-    assert text.index("1 of 2 requirements is not met passed eer<0.9") < text.index("FAILED goats")
+    assert text.index("1 of 2 requirements is not met passed The EER") < text.index("FAILED Goats")
     assert text.endswith(explained.requirements[1].reason)
 
 
@@ -76,7 +76,8 @@ def test_a_thin_group_does_not_set_the_range_but_is_named_if_it_stands_out():
     scores, groups = with_glasses(160)
     groups.loc[groups.index[groups.Glasses == "yes"][:20], "Site"] = "port"
     text = flowing(ms.audit(scores, groups=groups, by=["Site"]))
-    assert 'for "port"' not in text
+    assert 'for "port"' not in text[text.index("Error rates by Site") :]
+    assert 'for "port" (only 20 subjects)' in text[: text.index("Do some subjects fare worse")]
     assert 'thin groups, of which "port" has' in text
 
 

@@ -5,14 +5,15 @@ from typing import Any
 
 from menagerie_scale.analyses.baseline.result import Changes
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Section, View
+from menagerie_scale.report.view import Section, Step, Urgency, View, anchor
 from menagerie_scale.report.wording.animals import ANIMALS, name_cell
 from menagerie_scale.report.wording.differences import differences_table, movement
 from menagerie_scale.report.wording.numbers import threshold
-from menagerie_scale.report.wording.table import Cell, Row, Table, figure
+from menagerie_scale.report.wording.table import Row, Table, figure, verdict_cell, verdict_words
 from menagerie_scale.stats.differences import Difference
 from menagerie_scale.text import listing, plural
 
+_TITLE = "Since the baseline"
 _NAMES = "Baseline", "Now"
 _MOST_GROUPS_IN_SUMMARY = 4
 
@@ -28,13 +29,22 @@ class BaselineView(View[Changes]):
             rose = sum(each.verdict == "worse" for each in groups.values())
             sentences.append(f"Of the groups' rates, {rose} rose and {len(groups) - rose} fell.")
         verdicts = [
-            f'{name} (from "{each.verdict_before}" to "{each.verdict_after}")'
+            f'{name} (from "{verdict_words(each.verdict_before)}" to '
+            f'"{verdict_words(each.verdict_after)}")'
             for name, each in self.own.animals.items()
             if each.verdict_before != each.verdict_after
         ]
         if verdicts:
             sentences.append(f"The verdict differs for {listing(verdicts)}, perhaps by chance.")
         return sentences
+
+    def steps(self) -> list[Step]:
+        rates = self.own.overall() | self.own.by_group()
+        return [
+            Step(f"Find out why {movement(name, each)}.", anchor(_TITLE), Urgency.REQUIREMENT)
+            for name, each in rates.items()
+            if each.verdict == "worse"
+        ][:1]
 
     def summary(self) -> list[str]:
         groups = list(_shown(self.own.by_group()).items())
@@ -51,7 +61,7 @@ class BaselineView(View[Changes]):
         )
         groups = differences_table("Changes by group", self.own.by_group(), _NAMES, note)
         blocks = [self._rates(self.own.overall()), groups, self._animals()]
-        return [Section("Since the baseline", lead, blocks)]
+        return [Section(_TITLE, lead, blocks)]
 
     def _rates(self, differences: Mapping[str, Difference]) -> Table:
         own, now = self.own, self.figures.system_threshold.threshold
@@ -71,9 +81,9 @@ class BaselineView(View[Changes]):
             change = self.own.animals[animal.name]
             row: Row = {
                 "": name_cell(animal),
-                "Baseline": Cell(change.verdict_before, "verdict"),
+                "Baseline": verdict_cell(change.verdict_before),
                 ("before", "Subjects"): figure(change.before),
-                "Now": Cell(change.verdict_after, "verdict"),
+                "Now": verdict_cell(change.verdict_after),
                 ("after", "Subjects"): figure(change.after),
             }
             if self.own.shared_subjects:

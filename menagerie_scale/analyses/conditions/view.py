@@ -10,7 +10,16 @@ from menagerie_scale.analyses.conditions.result import (
     Contrast,
 )
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Section, View, file_endings, picture
+from menagerie_scale.report.view import (
+    Section,
+    Statement,
+    Step,
+    Urgency,
+    View,
+    anchor,
+    file_endings,
+    picture,
+)
 from menagerie_scale.report.wording.numbers import p_value, rate
 from menagerie_scale.report.wording.part_rates import ERRORS, quoted, table_of_rates
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure
@@ -72,28 +81,39 @@ def shown_rates(condition: Condition, most: int) -> dict[str, ConditionRates]:
     return shown
 
 
-def _sentences(conditions: Conditions) -> list[str]:
+def _what(column: str, condition: Condition) -> str:
+    name = clipped(column, 48)
+    is_time = condition.rates_by == "time between"
+    return f"the time between the two sides ({name})" if is_time else name
+
+
+def _dependence(column: str, condition: Condition) -> str:
+    clearest: dict[str, str] = {}
+    for each in effects(condition):
+        rates = f"{rate(each.rate)} {each.value}, and {rate(each.test.others)} elsewhere"
+        clearest.setdefault(each.errors, f"{each.errors} are {rates}")
+    return f"Errors depend on {_what(column, condition)}: {'; '.join(clearest.values())}."
+
+
+def _without_effects(conditions: Conditions) -> list[str]:
     sentences, alike, untested = [], [], []
     for column, condition in conditions.items():
-        what = clipped(column, 48)
-        if condition.rates_by == "time between":
-            what = f"the time between the two sides ({what})"
-        clearest: dict[str, str] = {}
-        for each in effects(condition):
-            rates = f"{rate(each.rate)} {each.value}, and {rate(each.test.others)} elsewhere"
-            clearest.setdefault(each.errors, f"{each.errors} are {rates}")
+        if effects(condition):
+            continue
         values = [*condition.rates.values(), *condition.agreement.values()]
-        if clearest:
-            sentences.append(f"Errors depend on {what}: {'; '.join(clearest.values())}.")
-        elif any(test.verdict == "not found" for rates in values for test in _tests(rates)):
-            alike.append(what)
+        if any(test.verdict == "not found" for rates in values for test in _tests(rates)):
+            alike.append(_what(column, condition))
         else:
-            untested.append(what)
+            untested.append(_what(column, condition))
     if alike:
         sentences.append(f"Errors vary with {listing(alike)} no more than chance explains.")
     if untested:
         sentences.append(f"The data allow no test for {listing(untested, 'or')}.")
     return sentences
+
+
+def _title(column: str) -> str:
+    return f"Conditions: {column}"
 
 
 def _tests(rates: ConditionRates) -> list[Contrast]:
@@ -110,7 +130,22 @@ class ConditionsView(View[Conditions]):
         return ""
 
     def conclusion(self) -> list[str]:
-        return _sentences(self.own)
+        return _without_effects(self.own)
+
+    def worst_served(self) -> list[Statement]:
+        return [
+            Statement(_dependence(column, condition), anchor(_title(column)))
+            for column, condition in self.own.items()
+            if effects(condition)
+        ]
+
+    def steps(self) -> list[Step]:
+        for column, condition in self.own.items():
+            for each in effects(condition):
+                if each.test.verdict == "higher":
+                    text = f"Look into {clipped(column)}: {each.errors} are higher {each.value}."
+                    return [Step(text, anchor(_title(column)), Urgency.DISPARITY)]
+        return []
 
     def summary(self) -> list[str]:
         return [tabulated(self._table(column, _MOST_IN_SUMMARY)) for column in self.own]
@@ -129,7 +164,8 @@ class ConditionsView(View[Conditions]):
             for reference, rates in by_reference.items()
         }
         blocks = [
-            *_sentences({column: condition}),
+            _dependence(column, condition) if effects(condition) else None,
+            *_without_effects({column: condition}),
             picture(
                 plots.condition_rates(column), f"Error rates by {name}. Further left is better."
             ),
@@ -137,7 +173,7 @@ class ConditionsView(View[Conditions]):
             _effects_table(condition),
             self._rates("Probe against reference", "Values", pairs, []),
         ]
-        return Section(f"Conditions: {column}", "Do the errors go with the capture?", blocks)
+        return Section(_title(column), "Do the errors go with the capture?", blocks)
 
     def _table(self, column: str, most: int | None = None) -> Table:
         condition, notes = self.own[column], []

@@ -7,6 +7,7 @@ from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import Section, View
 from menagerie_scale.report.wording.numbers import rate, threshold
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure
+from menagerie_scale.text import listing
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class DetectionCost:
 
 class CostView(View[tuple[DetectionCost, ...]]):
     place = "rates"
+
+    def conclusion(self) -> list[str]:
+        costs = [f"{each.min_dcf:.4f} at a prior of {each.prior:g}" for each in self.own]
+        return [f"minDCF is {listing(costs)}, and minCllr {self.own[0].min_cllr:.4f}."]
 
     def summary(self) -> list[str]:
         return [tabulated(self._table())]

@@ -5,25 +5,76 @@ from typing import Any
 
 from menagerie_scale.analyses.groups import wording
 from menagerie_scale.analyses.groups.result import Grouping, Groupings
+from menagerie_scale.analyses.groups.worst_served import Gap, gaps
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Colouring, Section, View, file_endings, picture
-from menagerie_scale.text import clipped
+from menagerie_scale.report.view import (
+    Colouring,
+    Section,
+    Statement,
+    Step,
+    Urgency,
+    View,
+    anchor,
+    file_endings,
+    picture,
+)
+from menagerie_scale.report.wording.part_rates import quoted
+from menagerie_scale.text import clipped, listing
 
 _MOST_IN_SUMMARY = 6
+_FEW_GROUPS = 4
 
 
 class GroupsView(View[Groupings]):
     place = "rates"
     plot_files = ("group-rates", "fmr-matrix")
 
+    def _gaps(self) -> dict[str, list[Gap]]:
+        """By column, for those that have any."""
+        system = self.figures.system_threshold
+        return {name: found for name, each in self.own.items() if (found := gaps(each, system))}
+
     def headline(self) -> str:
         if wording.imbalances(self.own):
             return "Some groups of subjects fare differently from others."
-        return ""
+        return "Some groups of subjects may fare worse than others." if self._gaps() else ""
 
     def conclusion(self) -> list[str]:
-        return [wording.overview_text(self.own)]
+        sentences = []
+        if alike := [clipped(column) for column in self.own if column not in self._gaps()]:
+            sentences.append(f"By {listing(alike, 'or')}, no group is shown to have more errors.")
+        if wording.imbalances(self.own):
+            sentences.append(wording.imbalance_text(self.own, most=1, name_columns=True))
+        return sentences
+
+    def worst_served(self) -> list[Statement]:
+        statements = []
+        for column, found in self._gaps().items():
+            text = f"By {clipped(column)}, {'; '.join(map(str, found))}."
+            if (groups := len(self.own[column].rates)) > _FEW_GROUPS:
+                text += f" Of {groups} groups, some may stand out by chance."
+            statements.append(Statement(text, anchor(_title(column))))
+        return statements
+
+    def steps(self) -> list[Step]:
+        """One step for the groups that are large enough to act on, and one for the thin ones."""
+        firm: dict[str, str] = {}
+        thin: dict[str, str] = {}
+        for column, found in self._gaps().items():
+            for each in (each for gap in found for each in gap.worse):
+                names = thin if each.group.thin else firm
+                names[f"{clipped(column)} {quoted(each.name)}"] = anchor(_title(column))
+        return [
+            Step(
+                text.format(listing(list(names)[:3])), next(iter(names.values())), Urgency.DISPARITY
+            )
+            for text, names in (
+                ("Find out why errors are higher for {}.", firm),
+                ("Test more subjects of {}.", thin),
+            )
+            if names
+        ]
 
     def summary(self) -> list[str]:
         blocks, failures = [], self.figures.counts.missing_genuine > 0
@@ -53,7 +104,7 @@ class GroupsView(View[Groupings]):
             wording.fairness_table(grouping),
         ]
         lead = "Does everyone fare alike at the system's one threshold?"
-        return Section(f"Groups: {column}", lead, blocks)
+        return Section(_title(column), lead, blocks)
 
     def colourings(self) -> dict[str, Colouring]:
         return {column: _colouring(column, grouping) for column, grouping in self.own.items()}
@@ -61,6 +112,10 @@ class GroupsView(View[Groupings]):
     def plot_stems(self) -> list[str]:
         endings = file_endings(list(self.own)).values()
         return [stem + ending for stem in ("zoo", *self.plot_files) for ending in endings]
+
+
+def _title(column: str) -> str:
+    return f"Groups: {column}"
 
 
 def _colouring(column: str, grouping: Grouping) -> Colouring:

@@ -87,21 +87,6 @@ def imbalance_text(groupings: Groupings, most: int = 3, name_columns: bool = Fal
     return f"The animals are spread unevenly: {'; '.join(parts)}."
 
 
-def overview_text(groupings: Groupings) -> str:
-    """For the first screen: the widest gap that intervals bear out, and the clearest imbalance."""
-    gaps = [
-        (column, spread)
-        for column, grouping in groupings.items()
-        for kind in ERRORS
-        if (spread := _spread(grouping, kind)) and not (spread.overlapping or spread.thin)
-    ]
-    text = imbalance_text(groupings, most=1, name_columns=True)
-    if not gaps:
-        return text
-    column, widest = min(gaps, key=lambda gap: gap[1].low / gap[1].high)
-    return f"By {clipped(column)}, {widest}. {text}"
-
-
 def _no_imbalance(groupings: Groupings) -> str:
     verdicts = {
         test.verdict

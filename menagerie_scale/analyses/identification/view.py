@@ -16,6 +16,9 @@ class IdentificationView(View[AuditIdentification]):
     place = "rates"
     plot_files = ("cmc", "open-set", "projection")
 
+    def conclusion(self) -> list[str]:
+        return [f"Identification: {wording.headline(self.own)}"]
+
     def summary(self) -> list[str]:
         texts = [wording.scope(self.own), wording.ranks_text(self.own)]
         rates = replace(wording.rates_table(self.own), title="Error rates of searches", notes=[])

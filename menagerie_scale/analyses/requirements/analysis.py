@@ -21,6 +21,7 @@ from menagerie_scale.options import ReadOptions
 from menagerie_scale.report.wording.animals import corner_tests, role_tests
 from menagerie_scale.report.wording.differences import movement, points
 from menagerie_scale.report.wording.numbers import rate, threshold
+from menagerie_scale.report.wording.table import verdict_words
 from menagerie_scale.stats.differences import Difference
 from menagerie_scale.stats.doubling import sign_of_doubling
 from menagerie_scale.stats.figures import Figures
@@ -80,6 +81,15 @@ class ErrorRate(NamedTuple):
     approximate: bool
 
 
+def verdict_reason(condition: VerdictCondition, verdict: str) -> str:
+    stated = f"{condition.animal.title()} are {verdict_words(verdict)}"
+    if (verdict == condition.verdict) == condition.wanted:
+        return f"{stated}."
+    if condition.wanted:
+        return f"{stated}, but are required to be {verdict_words(condition.verdict)}."
+    return f"{stated}, but are required not to be."
+
+
 def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
     tests = {animal.name: test for animal, test in role_tests(figures)}
     corners = {animal.name: test for animal, test in corner_tests(figures)}
@@ -88,7 +98,7 @@ def judge_verdict(condition: VerdictCondition, figures: Figures) -> Judgement:
         reason = f"The data allow no test for {condition.animal}. {test.reason}"
         return Judgement(condition.expression, False, reason)
     passed = (test.verdict == condition.verdict) == condition.wanted
-    reason = f"{condition.animal.title()} are {test.verdict}. {test.reason}"
+    reason = f"{verdict_reason(condition, test.verdict)} {test.reason}"
     subjects = tests.get(condition.animal, figures.quartiles).subjects
     if passed and test.verdict == "not found" and subjects <= FEW_SUBJECTS:
         passed = False
@@ -148,20 +158,25 @@ def against_limit(asked: RateLimit, found: ErrorRate) -> Judgement:
         return asked.inclusive if figure == asked.limit else (figure > asked.limit) == is_floor
 
     passed = is_within(bound)
-    # With enough digits to tell the bound from the limit.
-    digits = next((n for n in range(3, 9) if rate(bound, n) != rate(asked.limit, n)), 3)
+
+    def shown(figure: float) -> str:
+        """With enough digits to tell the figure from the limit."""
+        digits = next((n for n in range(3, 9) if rate(figure, n) != rate(asked.limit, n)), 3)
+        return rate(figure, digits)
+
     is_rank = asked.rate.startswith("rank")
     name = asked.rate.replace("rank", "share within rank ") if is_rank else asked.rate.upper()
-    sentences = [
-        f"The {name}{found.where} is {rate(value)}, and could be as "
-        f"{'low' if is_floor else 'high'} as {rate(bound, digits)} (95% interval): "
-        f"{'within' if passed else 'beyond'} the limit of {_typed(asked.limit)}."
-    ]
-    if is_within(value) and not passed:
-        sentences.append(
-            "That is too little data to show it: more subjects would narrow the range."
-        )
-    return Judgement(asked.expression, passed, " ".join(sentences + found.notes), value, bound)
+    stated = f"The {name}{found.where} is {shown(value)}"
+    at_worst = f"could be as {'low' if is_floor else 'high'} as {shown(bound)} (95% interval)"
+    limit = f"the limit of {_typed(asked.limit)}"
+    beyond = "below" if is_floor else "above"
+    if passed:
+        reason = f"{stated}, and {at_worst}: within {limit}."
+    elif is_within(value):
+        reason = f"{stated}, but {at_worst}: too little data to show that it is within {limit}."
+    else:
+        reason = f"{stated}, {'at' if value == asked.limit else beyond} {limit}."
+    return Judgement(asked.expression, passed, " ".join([reason, *found.notes]), value, bound)
 
 
 def _at_threshold(name: str, rates: ErrorRates, where: str, figures: Figures) -> ErrorRate:

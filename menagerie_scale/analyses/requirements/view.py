@@ -4,7 +4,7 @@ from typing import Any
 
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.report.terminal import bulleted
-from menagerie_scale.report.view import Banner, Section, View
+from menagerie_scale.report.view import Banner, Section, Step, Urgency, View, anchor
 from menagerie_scale.report.wording.table import (
     Cell,
     Row,
@@ -25,18 +25,25 @@ class RequirementsView(View[tuple[Judgement, ...]]):
             title = f"{len(failed)} of {total} requirements {verb} not met"
         else:
             title = f"All {total} requirements are met"
-        return Banner(not failed, title, ", ".join(each.expression for each in failed or self.own))
+        return Banner(not failed, title, [each.reason for each in failed or self.own])
 
     def failures(self) -> list[str]:
         failed = [each for each in self.own if not each.passed]
         return [f"--require {each.expression!r} failed. {each.reason}" for each in failed]
 
+    def steps(self) -> list[Step]:
+        """Only a rate has a bound. Its reason is on the same screen, with the figures."""
+        failed = [each for each in self.own if not each.passed]
+        steps = []
+        if any("too little data" in each.reason.lower() for each in failed):
+            steps.append("Test more subjects: these are too few to show that the limit is met.")
+        if any("too little data" not in each.reason.lower() for each in failed):
+            steps.append("Try remedies to meet the requirement: `menagerie improve` measures each.")
+        return [Step(text, anchor("Requirements"), Urgency.REQUIREMENT) for text in steps]
+
     def summary(self) -> list[str]:
         passed, title, _ = self.banner()
-        items = [
-            ("passed  " if each.passed else "FAILED  ", f"{each.expression}: {each.reason}")
-            for each in self.own
-        ]
+        items = [("passed  " if each.passed else "FAILED  ", each.reason) for each in self.own]
         return [bulleted(title, items, "green" if passed else "red")]
 
     def sections(self, plots: Any) -> list[Section]:

@@ -13,7 +13,7 @@ from menagerie_scale.analyses.suspects.result import (
 from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Section, View
+from menagerie_scale.report.view import Section, Step, Urgency, View, anchor
 from menagerie_scale.report.wording.table import (
     Row,
     Table,
@@ -26,12 +26,27 @@ from menagerie_scale.report.wording.table import (
 )
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WATCHED
-from menagerie_scale.text import plural
+from menagerie_scale.text import clipped, plural
 
+_TITLE = "Suspect identities"
 _UNTESTED = "Leads to check, not findings: something heads these lists in every system."
 
 
 class SuspectsView(View[Suspects]):
+    def steps(self) -> list[Step]:
+        pairs = [pair for pair in self.own.impostor_pairs if _is_like_one(pair, self.figures)]
+        if not pairs:
+            return []
+        first = max(pairs, key=attrgetter("false_matches"))
+        text = (
+            f"Check whether {clipped(first.subject_id, 40)} and "
+            f"{clipped(first.other_subject_id, 40)} are one person enrolled twice: they share "
+            f"{first.false_matches:,} false accepts."
+        )
+        if len(pairs) > 1:
+            text += f" Check {plural(len(pairs) - 1, 'more such pair')} too."
+        return [Step(text, anchor(_TITLE), Urgency.RECORDS, first.subject_id)]
+
     def summary(self) -> list[str]:
         return [tabulated(_short_table(self.own, self.figures, each=2))]
 
@@ -39,7 +54,7 @@ class SuspectsView(View[Suspects]):
         lead = f"Some errors lie in the records, and not in the matcher. {_UNTESTED}"
         tables = [_pairs_table(self.own, self.figures), _comparisons_table(self.own, self.figures)]
         tables.append(_confusions_table(self.own, self.figures))
-        return [Section("Suspect identities", lead, tables)]
+        return [Section(_TITLE, lead, tables)]
 
     def without_id_order(self) -> tuple[Suspects, list[Finding]]:
         score = attrgetter("score")
@@ -50,6 +65,14 @@ class SuspectsView(View[Suspects]):
         )
         confusions = _without_ties(self.own, self.figures)
         return Suspects(best, worst, confusions), of_pairs + of_comparisons
+
+
+def _is_like_one(pair: SuspectPair, figures: Figures) -> bool:
+    """They score as a genuine pair does, and one errs as often with the other as with all else."""
+    sign = 1 if figures.polarity == "similarity" else -1
+    with_others = min(pair.false_matches_with_others, pair.other_false_matches_with_others)
+    is_like_genuine = sign * pair.score >= sign * figures.distributions.genuine.mean
+    return is_like_genuine and pair.false_matches >= max(with_others, 2)
 
 
 def _without_ties(suspects: Suspects, figures: Figures) -> dict[str, tuple[Confusion, ...]]:
@@ -100,7 +123,7 @@ def _short_table(suspects: Suspects, figures: Figures, each: int) -> Table:
         for comparison in suspects.genuine_comparisons
         if worst.get(comparison.subject_id) is comparison
     ]
-    return Table("Suspect identities", pairs + comparisons[:each], [_UNTESTED])
+    return Table(_TITLE, pairs + comparisons[:each], [_UNTESTED])
 
 
 def _pairs_table(suspects: Suspects, figures: Figures) -> Table:

@@ -9,6 +9,8 @@ from menagerie_scale.report.wording.table import (
     Row,
     Table,
     figure,
+    verdict_cell,
+    verdict_words,
 )
 from menagerie_scale.stats.concentration import ErrorShare
 from menagerie_scale.stats.existence import ExistenceTest
@@ -43,8 +45,8 @@ PRESENT_MEANS = (
     "samples; the effect is the share of the variation in scores that they explain."
 )
 CORNERS_MEAN = (
-    'A corner always has some subjects: "present" means more than chance would put there, and '
-    '"absent" fewer.'
+    'A corner always has some subjects: "present" means more than chance would put there. '
+    "For doves that is good news."
 )
 _ROLE_COLUMNS = (
     '"present": scores depend on the subject or their samples. Effect: the share of the variation '
@@ -69,7 +71,7 @@ def corner_tests(figures: Figures) -> list[tuple[Animal, QuartileTest]]:
     return [(animal, getattr(figures.quartiles, animal.name)) for animal in CORNER_ANIMALS]
 
 
-def _all_tests(figures: Figures) -> list[tuple[Animal, ExistenceTest | QuartileTest]]:
+def all_tests(figures: Figures) -> list[tuple[Animal, ExistenceTest | QuartileTest]]:
     return [*role_tests(figures), *corner_tests(figures)]
 
 
@@ -94,8 +96,14 @@ def _effect(test: ExistenceTest | QuartileTest) -> str:
 def animal_rows(figures: Figures) -> list[AnimalRow]:
     shares = figures.concentration.animals
     return [
-        AnimalRow(animal.name, animal.meaning, test.verdict, _effect(test), shares[animal.name])
-        for animal, test in _all_tests(figures)
+        AnimalRow(
+            animal.name,
+            animal.meaning,
+            verdict_words(test.verdict),
+            _effect(test),
+            shares[animal.name],
+        )
+        for animal, test in all_tests(figures)
     ]
 
 
@@ -105,7 +113,7 @@ def name_cell(animal: Animal) -> Cell:
 
 def reasons(figures: Figures, verdict: str | None = None) -> list[str]:
     """Each test's reason, or those behind one verdict."""
-    tests = _all_tests(figures)
+    tests = all_tests(figures)
     return shared_reasons((a, test.reason) for a, test in tests if verdict in (None, test.verdict))
 
 
@@ -118,8 +126,37 @@ def shared_reasons(reasons: Iterable[tuple[Animal, str]]) -> list[str]:
 
 
 def _verdict_cells(animal: Animal, test: ExistenceTest | QuartileTest) -> Row:
-    verdict, p = Cell(test.verdict, "verdict"), figure(test.log10_p, p_value)
+    verdict, p = verdict_cell(test.verdict), figure(test.log10_p, p_value)
     return {"": name_cell(animal), "Who": animal.trait, "Verdict": verdict, "p": p}
+
+
+def _how_many(animal: Animal, test: ExistenceTest | QuartileTest) -> str:
+    if test.verdict == "untestable":
+        return ""
+    if isinstance(test, ExistenceTest):
+        return f"{test.named:,} named"
+    found = f"{test.observed:,} (chance: {number(test.expected, 2)})"
+    return f"{found}: good" if (animal.name, test.verdict) == ("doves", "present") else found
+
+
+def short_table(figures: Figures) -> Table:
+    rows: list[Row] = [
+        {
+            "Animals": name_cell(animal),
+            "Who": animal.trait,
+            "Verdict": verdict_cell(test.verdict),
+            "Subjects": _how_many(animal, test),
+        }
+        for animal, test in all_tests(figures)
+    ]
+    return Table("", rows)
+
+
+def by_verdict(figures: Figures) -> str:
+    names: dict[str, list[str]] = {}
+    for animal, test in all_tests(figures):
+        names.setdefault(verdict_words(test.verdict), []).append(animal.name)
+    return " ".join(f"{words.capitalize()}: {listing(each)}." for words, each in names.items())
 
 
 def role_table(figures: Figures) -> Table:
@@ -145,10 +182,10 @@ def corner_table(figures: Figures) -> Table:
             **_verdict_cells(animal, test),
             "Found": figure(test.observed),
             "Chance": figure(test.expected, lambda expected: number(expected, 2)),
-            "Paper": test.paper.verdict,
+            "Paper": verdict_words(test.paper.verdict),
             ("paper", "p"): figure(test.paper.log10_p, p_value),
         }
         for animal, test in corner_tests(figures)
     ]
     title = "Are the corners of the zoo plot crowded?"
-    return Table(title, rows, [CORNERS_MEAN], expendable=[("paper", "p"), "p"])
+    return Table(title, rows, [CORNERS_MEAN], expendable=["Who", ("paper", "p"), "p"])

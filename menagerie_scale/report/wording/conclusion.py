@@ -1,17 +1,20 @@
 """What was audited and what came of it, for a reader who has never heard of a wolf."""
 
-from menagerie_scale.report.view import AuditData
-from menagerie_scale.report.wording.animals import corner_tests, distinct_roles, role_tests
+from collections.abc import Iterator
+
+from menagerie_scale.report.view import AuditData, Statement, anchor
+from menagerie_scale.report.wording.animals import Animal, corner_tests, distinct_roles, role_tests
 from menagerie_scale.report.wording.numbers import rate, share, threshold
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.text import listing, plural
+from menagerie_scale.stats.watch_list import WatchedSubject
+from menagerie_scale.text import clipped, listing, plural
 
 _SLIGHT_EFFECT = 0.01
 _ENOUGH_SUBJECTS_FOR_A_TWENTIETH = 100
 _CLEARLY = 1.2
 
 
-def scope(figures: Figures) -> str:
+def scope(figures: Figures, *, is_short: bool = False) -> str:
     counts = figures.counts
     direction = "Higher" if figures.polarity == "similarity" else "Lower"
     set_aside = [
@@ -24,11 +27,14 @@ def scope(figures: Figures) -> str:
         )
         if count
     ]
-    return (
+    scored = (
         f"{counts.genuine:,} genuine (same subject) and {counts.impostor:,} impostor (different "
-        f"subjects) comparisons were scored. {direction} scores mean more alike."
-        + (f" Set aside: {listing(set_aside)}." if set_aside else "")
+        "subjects) comparisons were scored."
     )
+    if is_short:
+        scored = f"{counts.genuine:,} genuine and {counts.impostor:,} impostor scores."
+    text = f"{scored} {direction} scores mean more alike."
+    return f"{text} Set aside: {listing(set_aside)}." if set_aside else text
 
 
 def headline(figures: AuditData) -> str:
@@ -56,15 +62,15 @@ def conclusion(figures: AuditData) -> list[str]:
     """Short paragraphs to follow the headline."""
     of_animals = [sentence for view in figures.views("animals") for sentence in view.conclusion()]
     paragraphs = [
-        [_error_rates(figures)],
-        [*_roles(figures), *of_animals, *_concentration(figures)],
+        [error_rates(figures)],
+        [*_roles(figures), *of_animals],
         _corners(figures),
         *(view.conclusion() for view in figures.views() if view.place != "animals"),
     ]
     return [" ".join(sentences) for sentences in paragraphs if sentences]
 
 
-def _error_rates(figures: Figures) -> str:
+def error_rates(figures: Figures) -> str:
     rates = figures.system_threshold
     value = threshold(rates.threshold, figures)
     where = f"At the threshold that best balances its errors ({value})"
@@ -78,12 +84,19 @@ def _error_rates(figures: Figures) -> str:
     )
     if figures.counts.missing_genuine:
         text += f" Counting failed comparisons, it rejects {rate(rates.fnmr_with_failures)}."
+    few = thin_evidence(figures)
+    return f"{text} The evidence is thin: it rests on {few}." if few else text
+
+
+def thin_evidence(figures: Figures) -> str:
+    """Count each kind of error that is too rare, at the system threshold, for a firm rate."""
+    rates = figures.system_threshold
     few = []
     if rates.fnmr_thin:
         few.append(plural(rates.false_non_matches, "false reject"))
     if rates.fmr_thin:
         few.append(plural(rates.false_matches, "false accept"))
-    return f"{text} The evidence is thin: it rests on {listing(few)}." if few else text
+    return listing(few)
 
 
 def _roles(figures: Figures) -> list[str]:
@@ -114,23 +127,46 @@ def _named_without_a_verdict(figures: Figures) -> list[str]:
     ]
 
 
-def _concentration(figures: Figures) -> list[str]:
+def worst_served(result: AuditData) -> list[Statement]:
+    """Groups and conditions, and then single subjects."""
+    of_analyses = [each for view in result.views() for each in view.worst_served()]
+    return [*of_analyses, *_concentration(result), *_worst_named(result)]
+
+
+def _concentration(figures: Figures) -> Iterator[Statement]:
     """Only beside a test that passed, since rare errors fall on few subjects by chance alone."""
     goats, lambs, wolves = (test.verdict == "present" for _, test in role_tests(figures))
     curves, rates = figures.concentration, figures.system_threshold
-    sentences = []
+    shares = []
     for curve, errors, is_telling in (
         (curves.false_rejects, "false rejects", goats and not rates.fnmr_thin),
         (curves.false_accepts, "false accepts", (lambs or wolves) and not rates.fmr_thin),
     ):
         if not (is_telling and curve and curve.subjects >= _ENOUGH_SUBJECTS_FOR_A_TWENTIETH):
             continue
-        if curve.chance_5_percent and curve.worst_5_percent > _CLEARLY * curve.chance_5_percent:
-            sentences.append(
-                f"The worst 5% of subjects account for {share(curve.worst_5_percent)} of {errors}, "
-                f"where chance would give {share(curve.chance_5_percent)}."
+        worst, chance = curve.worst_5_percent, curve.chance_5_percent
+        if chance and worst > _CLEARLY * chance:
+            shares.append(f"{share(worst)} of {errors} (chance: {share(chance)})")
+    if shares:
+        text = f"The worst 5% of subjects have {', and the worst 5% '.join(shares)}."
+        yield Statement(text, anchor("Where errors fall"))
+
+
+def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
+    """Return the subject with most errors, of those on the watch list whom a test names."""
+    watched = getattr(figures.watch_list, animal.name)
+    return next((subject for subject in watched if subject.named and subject.errors), None)
+
+
+def _worst_named(figures: Figures) -> Iterator[Statement]:
+    for animal in distinct_roles(figures):
+        if subject := first_named(figures, animal):
+            errors = "rejects" if animal.name == "goats" else "accepts"
+            text = (
+                f"The worst {animal.singular}, {clipped(subject.subject_id, 40)}, has false "
+                f"{errors} in {subject.errors:,} of {plural(subject.scores, 'comparison')}."
             )
-    return sentences
+            yield Statement(text, anchor("Watch list"))
 
 
 def _corners(figures: Figures) -> list[str]:

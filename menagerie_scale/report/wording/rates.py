@@ -1,5 +1,7 @@
 """Error rates and the single-number measures, as tables."""
 
+from collections.abc import Collection, Sequence
+
 from menagerie_scale.report.wording.numbers import (
     interval,
     number,
@@ -19,7 +21,7 @@ from menagerie_scale.report.wording.table import (
     out_of,
 )
 from menagerie_scale.stats.figures import Figures
-from menagerie_scale.stats.rates import ErrorRates
+from menagerie_scale.stats.rates import ErrorRates, OperatingPoint
 from menagerie_scale.text import plural
 
 FMR_INTERVAL, FNMR_INTERVAL = ("FMR", "95% interval"), ("FNMR", "95% interval")
@@ -36,14 +38,50 @@ def marked(value: float | None, thin: bool) -> Cell:
 
 
 def rates_table(figures: Figures) -> Table:
-    system, eer = figures.system_threshold, figures.eer
+    return _rates_table(figures, figures.operating_points)
+
+
+def main_rates_table(figures: Figures, most: int) -> Table:
+    """At the system threshold, and at the strictest targets that have enough false accepts."""
+    firm = [point for point in reversed(figures.operating_points) if not point.fmr_thin]
+    table = _rates_table(figures, firm[:most][::-1])
+    names: dict[Heading, Heading] = {"FMR": "False accepts", "FNMR": "False rejects"}
+    left_out = (FMR_INTERVAL, FMR_ERRORS, FNMR_ERRORS)
+    rows = [
+        {names.get(column, column): cell for column, cell in row.items() if column not in left_out}
+        for row in table.rows
+    ]
+    return Table(
+        _eer(figures),
+        rows,
+        _caveats(figures, [figures.system_threshold, *firm[:most]]),
+        expendable=[FNMR_INTERVAL],
+    )
+
+
+def _eer(figures: Figures) -> str:
+    value = marked(figures.eer.value, figures.eer.thin).text
+    return f"The equal error rate (EER) is {value} (95% interval {interval(figures.eer.interval)})"
+
+
+def _caveats(figures: Figures, points: Collection[ErrorRates]) -> list[str]:
+    notes = []
+    if figures.eer.thin or any(point.fmr_thin or point.fnmr_thin for point in points):
+        notes.append(THIN)
+    if figures.eer.approximate or any(point.approximate for point in points):
+        notes.append("The intervals are approximate: they rest on 30 subjects or fewer.")
+    return notes
+
+
+def _rates_table(figures: Figures, targets: Sequence[OperatingPoint]) -> Table:
+    system = figures.system_threshold
     has_failures = figures.counts.missing_genuine > 0
-    points: dict[str, ErrorRates] = {
-        "Given" if system.source == "given" else "Equal errors": system,
-        **{one_in(point.target_fmr): point for point in figures.operating_points},
-    }
+    points: dict[str, ErrorRates] = {one_in(point.target_fmr): point for point in targets}
+    name = "Given" if system.source == "given" else "Equal errors"
     if system.target_fmr:
-        del points["Given"]  # It is one of the operating points.
+        name = one_in(system.target_fmr)
+    if name not in points:
+        points = {name: system, **points}
     rows: list[Row] = [
         {
             "FMR target": name,
@@ -60,13 +98,9 @@ def rates_table(figures: Figures) -> Table:
     ]
     notes = [
         "FMR: impostor comparisons accepted. FNMR: genuine comparisons rejected.",
-        f"The equal error rate (EER) is {marked(eer.value, eer.thin).text} "
-        f"(95% interval {interval(eer.interval)}). Alone, it does not rank systems.",
+        f"{_eer(figures)}. Alone, it does not rank systems.",
+        *_caveats(figures, points.values()),
     ]
-    if eer.thin or any(point.fmr_thin or point.fnmr_thin for point in points.values()):
-        notes.append(THIN)
-    if eer.approximate or any(point.approximate for point in points.values()):
-        notes.append("The intervals are approximate: they rest on 30 subjects or fewer.")
     expendable: list[Heading] = [FMR_INTERVAL, FNMR_ERRORS, FMR_ERRORS, "With failures", "FMR"]
     return Table("Error rates by threshold", rows, notes, expendable=expendable)
 

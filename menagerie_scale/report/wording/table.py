@@ -41,6 +41,15 @@ def out_of(count: int, total: int) -> Cell:
     return Cell(f"{count:,} of {total:,}", "number", count)
 
 
+def verdict_words(verdict: str) -> str:
+    """A corner always has some subjects, so the stored word "absent" would mislead."""
+    return "fewer than chance" if verdict == "absent" else verdict
+
+
+def verdict_cell(verdict: str) -> Cell:
+    return Cell(verdict_words(verdict), "verdict")
+
+
 def identifier(text: str) -> Cell:
     return Cell(visible(text), "id")
 

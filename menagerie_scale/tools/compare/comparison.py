@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from menagerie_scale.report.terminal import passage, tabulated
+from menagerie_scale.report.terminal import Blocks, Cut, joined, passage, tabulated
 from menagerie_scale.report.view import Overview, Picture, Section
 from menagerie_scale.results.saving import COMPARISON
 from menagerie_scale.results.stored import StoredResult
@@ -13,9 +13,10 @@ from menagerie_scale.tools.compare.conclusion import (
     FUSION_LIMITS,
     conclusion,
     headline,
+    one_of_each_kind,
     pair_conclusion,
 )
-from menagerie_scale.tools.compare.result import ComparisonFigures
+from menagerie_scale.tools.compare.result import ComparisonFigures, Pair
 
 if TYPE_CHECKING:
     from menagerie_scale.tools.compare.plots import ComparisonPlots
@@ -48,30 +49,42 @@ class Comparison(ComparisonFigures, StoredResult):
 
         return ComparisonPlots(self)
 
-    def summary_blocks(self) -> Iterator[str]:
+    def summary_blocks(self) -> Blocks:
         names = [system.name for system in self.systems]
+        shared = f"{listing(names)} share {plural(self.subjects_in_all, 'subject')}."
+        return {
+            "title": passage(f"Comparison of {len(names)} audits", [shared]),
+            "caveats": passage("Read this first", [caveat.message for caveat in self.findings]),
+            "conclusion": passage(headline(self), conclusion(self)),
+            "systems": tabulated(tables.systems_table(self)),
+            "rates": tabulated(tables.fnmr_table(self)),
+            "ranges": tabulated(tables.ranges_table(self)) if len(names) > 2 else "",
+            "verdicts": tabulated(tables.verdicts_table(self)),
+            "pairs": joined(block for pair in self.pairs for block in self._pair_blocks(pair)),
+            "fusion": passage("On fusion", [FUSION_LIMITS]),
+        }
+
+    def _pair_blocks(self, pair: Pair) -> Iterator[str]:
         short = tables.short_names(self)
-        shared = plural(self.subjects_in_all, "subject")
-        yield passage(f"Comparison of {len(names)} audits", [f"{listing(names)} share {shared}."])
-        yield passage("Read this first", [caveat.message for caveat in self.findings])
-        yield passage(headline(self), conclusion(self))
-        yield tabulated(tables.systems_table(self))
-        yield tabulated(tables.fnmr_table(self))
-        if len(names) > 2:
-            yield tabulated(tables.ranges_table(self))
-        yield tabulated(tables.verdicts_table(self))
-        for pair in self.pairs:
-            if len(self.pairs) > 1:
-                yield passage(f"{pair.first} and {pair.second}", pair_conclusion(pair))
-            yield tabulated(tables.rates_table(pair, short))
-            if not pair.shared_subjects:
-                continue
+        if len(self.pairs) > 1:
+            yield passage(f"{pair.first} and {pair.second}", pair_conclusion(pair))
+        yield tabulated(tables.rates_table(pair, short))
+        if pair.shared_subjects:
             yield tabulated(tables.corner_table(pair, short))
             yield tabulated(tables.animals_table(pair, short))
             yield tabulated(tables.correlations_table(pair))
             yield tabulated(tables.errors_table(pair, short))
             yield tabulated(tables.lasting_table(pair, most=5))
-        yield passage("On fusion", [FUSION_LIMITS])
+
+    def summary_cuts(self) -> Iterator[Cut]:
+        yield "pairs", ""
+        yield "verdicts", ""
+        yield "ranges", ""
+        yield "fusion", passage("Next step", ["Measure fusion: `menagerie improve` with --fuse."])
+        yield "conclusion", passage(headline(self), conclusion(self)[:2])
+        yield "caveats", passage("Read this first", one_of_each_kind(self.findings))
+        yield "rates", ""
+        yield "systems", ""
 
     def overview(self) -> Overview:
         from menagerie_scale.tools.compare.report import overview

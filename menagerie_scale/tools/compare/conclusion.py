@@ -5,7 +5,7 @@ from itertools import groupby
 
 from menagerie_scale.report.wording.numbers import MISSING, number, share
 from menagerie_scale.text import listing, plural
-from menagerie_scale.tools.compare.result import ComparisonFigures, FmrRange, Pair
+from menagerie_scale.tools.compare.result import Caveat, ComparisonFigures, FmrRange, Pair
 
 FUSION_LIMITS = (
     "Fusion was not measured, and the overlap of errors does not predict it: a weak system fails "
@@ -148,3 +148,15 @@ def conclusion(comparison: ComparisonFigures) -> list[str]:
         paragraphs = pair_conclusion(comparison.pairs[0])
         return [text for text in paragraphs if text != headline(comparison)]
     return [_ranking(comparison.ranges, [system.name for system in comparison.systems])]
+
+
+def one_of_each_kind(caveats: Sequence[Caveat]) -> list[str]:
+    """Many systems give the same caveat for pair after pair. An audit's own doubts all stay."""
+    kinds = [caveat.kind for caveat in caveats]
+    kept = [
+        caveat.message
+        for at, caveat in enumerate(caveats)
+        if caveat.kind == "audit_finding" or caveat.kind not in kinds[:at]
+    ]
+    more = len(caveats) - len(kept)
+    return [*kept, f"There are {more} more like these."] if more else kept

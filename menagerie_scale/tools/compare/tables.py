@@ -5,7 +5,7 @@ import math
 from menagerie_scale.report.wording.animals import ANIMALS, CORNER_ANIMALS, name_cell
 from menagerie_scale.report.wording.differences import differences_table
 from menagerie_scale.report.wording.numbers import MISSING, interval, number, one_in, p_value, rate
-from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure, identifier, verdict_cell
 from menagerie_scale.text import visible
 from menagerie_scale.tools.compare.conclusion import span, two_places
 from menagerie_scale.tools.compare.result import ComparisonFigures, Overlap, Pair
@@ -63,7 +63,7 @@ def verdicts_table(comparison: ComparisonFigures) -> Table:
     rows: list[Row] = [{"": name_cell(animal), "Who": animal.trait} for animal in ANIMALS]
     for row, animal in zip(rows, ANIMALS, strict=True):
         for system in comparison.systems:
-            row[system.name, short[system.name]] = Cell(system.verdicts[animal.name], "verdict")
+            row[system.name, short[system.name]] = verdict_cell(system.verdicts[animal.name])
     return Table("Each audit's own verdicts", rows, expendable=["Who"])
 
 

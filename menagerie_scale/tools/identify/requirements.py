@@ -3,7 +3,7 @@
 from menagerie_scale.analyses.identification.rates import LEAST_ERRORS
 from menagerie_scale.analyses.identification.result import Identification
 from menagerie_scale.analyses.identification.wording import animal_tests, score
-from menagerie_scale.analyses.requirements.analysis import ErrorRate, against_limit
+from menagerie_scale.analyses.requirements.analysis import ErrorRate, against_limit, verdict_reason
 from menagerie_scale.analyses.requirements.parsing import RateLimit, Requirement, VerdictCondition
 from menagerie_scale.analyses.requirements.result import Judgement
 
@@ -16,7 +16,7 @@ def judge(asked: Requirement, found: Identification) -> Judgement:
     if isinstance(asked, VerdictCondition):
         test = animal_tests(found.menagerie)[asked.animal]
         passed = test.verdict != "untestable" and (test.verdict == asked.verdict) == asked.wanted
-        reason = f"{asked.animal.title()} are {test.verdict}. {test.reason}"
+        reason = f"{verdict_reason(asked, test.verdict)} {test.reason}"
         return Judgement(asked.expression, passed, reason.strip())
     assert isinstance(asked, RateLimit)
     if rank := rank_of(asked):

@@ -10,7 +10,15 @@ from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.analyses.requirements.view import RequirementsView
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.output.provenance import Provenance
-from menagerie_scale.report.terminal import passage, tabulated
+from menagerie_scale.report.terminal import (
+    Blocks,
+    Cut,
+    count_of_notes,
+    joined,
+    outcome,
+    passage,
+    tabulated,
+)
 from menagerie_scale.report.view import Overview, Section
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure
@@ -101,28 +109,38 @@ class IdentificationResult(Identification, StoredResult):
             yield Table(f"Searches by {column}{at}", rows, sortable=True, expendable=expendable)
 
     def failures(self) -> list[str]:
-        return [failure for outcome in self._outcomes for failure in outcome.failures()]
+        return [failure for each in self._outcomes for failure in each.failures()]
 
-    def summary_blocks(self) -> Iterator[str]:
+    def summary_blocks(self) -> Blocks:
         title = f"Identification in {wording.searches(self.mated_searches + self.unmated_searches)}"
-        yield passage(title, [self.provenance.read_as, wording.scope(self)])
-        yield passage("Read this first", self._noticed(changes_answer=True))
         headline = wording.headline(self)
         details = [wording.ranks_text(self), *wording.worst_text(self.menagerie)]
-        yield passage(headline, details) or headline
-        yield tabulated(wording.rates_table(self))
-        for table in self._group_tables():
-            is_long = len(table.rows) > _MOST_GROUPS_SHOWN
-            notes = ["The report has the others."] if is_long else []
-            yield tabulated(replace(table, rows=table.rows[:_MOST_GROUPS_SHOWN], notes=notes))
-        yield tabulated(wording.gallery_table(self.projections))
-        yield tabulated(wording.targets_table(self.projections, is_short=True))
-        yield tabulated(wording.animals_table(self.menagerie))
-        yield tabulated(wording.pairs_table(self.menagerie, most=3))
-        yield passage("Left out", list(self.left_out))
-        yield passage("Also noticed", self._noticed(changes_answer=False))
-        for outcome in self._outcomes:
-            yield from outcome.summary()
+        return {
+            "input": passage(title, [self.provenance.read_as, wording.scope(self)]),
+            "doubts": passage("Read this first", self._noticed(changes_answer=True)),
+            "conclusion": passage(headline, details) or headline,
+            "rates": tabulated(wording.rates_table(self)),
+            "groups": joined(map(_first_groups, self._group_tables())),
+            "galleries": tabulated(wording.gallery_table(self.projections)),
+            "targets": tabulated(wording.targets_table(self.projections, is_short=True)),
+            "animals": tabulated(wording.animals_table(self.menagerie)),
+            "pairs": tabulated(wording.pairs_table(self.menagerie, most=3)),
+            "left out": passage("Left out", list(self.left_out)),
+            "notes": passage("Also noticed", self._noticed(changes_answer=False)),
+            "outcome": joined(outcome(each.banner()) for each in self._outcomes),
+        }
+
+    def summary_cuts(self) -> Iterator[Cut]:
+        def without_notes(table: Table) -> str:
+            return tabulated(replace(table, notes=[]))
+
+        yield "targets", ""
+        yield "animals", without_notes(wording.animals_table(self.menagerie))
+        yield "left out", ""
+        yield "notes", count_of_notes(len(self._noticed(changes_answer=False)))
+        yield "pairs", tabulated(wording.pairs_table(self.menagerie, most=1))
+        for name in ("animals", "groups", "galleries", "pairs"):
+            yield name, ""
 
     def overview(self) -> Overview:
         tiles = [(f"{self.mated_searches + self.unmated_searches:,}", "searches")]
@@ -137,9 +155,8 @@ class IdentificationResult(Identification, StoredResult):
             headline=wording.headline(self),
             conclusion=[*texts, *self._noticed(changes_answer=False)],
             tiles=tiles,
-            tables=[wording.rates_table(self), wording.gallery_table(self.projections)],
             caveats=self._noticed(changes_answer=True),
-            banners=[outcome.banner() for outcome in self._outcomes],
+            banners=[each.banner() for each in self._outcomes],
         )
 
     def sections(self) -> list[Section]:
@@ -157,3 +174,8 @@ class IdentificationResult(Identification, StoredResult):
     def __repr__(self) -> str:
         searches = wording.searches(self.mated_searches + self.unmated_searches)
         return f"<IdentificationResult of {searches}: {wording.headline(self)}>"
+
+
+def _first_groups(table: Table) -> str:
+    notes = ["The report has the others."] if len(table.rows) > _MOST_GROUPS_SHOWN else []
+    return tabulated(replace(table, rows=table.rows[:_MOST_GROUPS_SHOWN], notes=notes))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from menagerie_scale.io.output.folders import Writer
 from menagerie_scale.io.output.marks import MARK
 from menagerie_scale.io.output.serial import to_json, to_plain
-from menagerie_scale.report.terminal import passage, tabulated
+from menagerie_scale.report.terminal import Blocks, Cut, passage, tabulated
 from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.results.keys import namer
@@ -58,12 +58,19 @@ class Improvements(ImprovementFigures, StoredResult):
             files[_FUSION] = lambda stream: stream.write(weights.encode())
         return files
 
-    def summary_blocks(self) -> Iterator[str]:
-        yield passage("Read this first", self._caveats())
-        yield passage(wording.headline(self), list(wording.conclusion(self)))
-        yield tabulated(wording.remedies_table(self))
-        yield tabulated(wording.fusion_table(self))
-        yield passage("What if (not held out)", list(wording.what_if_sentences(self)))
+    def summary_blocks(self) -> Blocks:
+        return {
+            "caveats": passage("Read this first", self._caveats()),
+            "conclusion": passage(wording.headline(self), list(wording.conclusion(self))),
+            "remedies": tabulated(wording.remedies_table(self)),
+            "fusion": tabulated(wording.fusion_table(self)),
+            "what if": passage("What if (not held out)", list(wording.what_if_sentences(self))),
+        }
+
+    def summary_cuts(self) -> Iterator[Cut]:
+        yield "fusion", ""
+        yield "conclusion", passage(wording.headline(self), [next(wording.conclusion(self))])
+        yield "what if", ""
 
     def _caveats(self) -> list[str]:
         return [finding.message for finding in self.findings if finding.changes_answer]

@@ -1,0 +1,70 @@
+"""The groups that the system serves worst, as far as their intervals show."""
+
+from typing import NamedTuple
+
+from menagerie_scale.analyses.groups.result import Grouping, GroupRates
+from menagerie_scale.report.wording.numbers import rate
+from menagerie_scale.report.wording.part_rates import quoted
+from menagerie_scale.stats.rates import ErrorRates
+from menagerie_scale.text import listing
+
+_MOST_GROUPS = 3
+
+
+class GroupRate(NamedTuple):
+    name: str
+    value: float
+    low: float
+    high: float
+    group: GroupRates
+
+    def __str__(self) -> str:
+        few = f" (only {self.group.subjects} subjects)" if self.group.thin else ""
+        return f"{rate(self.value)} for {quoted(self.name)}{few}"
+
+
+class Gap(NamedTuple):
+    """Groups whose intervals lie wholly above the system's, or else above the best group's."""
+
+    errors: str
+    worse: list[GroupRate]
+    """The clearest first."""
+    against: str
+
+    def __str__(self) -> str:
+        told = [str(each) for each in self.worse[:_MOST_GROUPS]]
+        if more := len(self.worse) - len(told):
+            told.append(f"high for {more} more")
+        return f"{self.errors} are {listing(told)}, against {self.against}"
+
+
+def gaps(grouping: Grouping, system: ErrorRates) -> list[Gap]:
+    known = {name: group for name, group in grouping.rates.items() if not group.missing}
+    if len(known) < 2:
+        return []
+    # A group's FMR is over its own pairs, which can be more alike than the rest in every group.
+    pairs = sum(group.impostor for group in known.values())
+    within = sum(group.false_matches for group in known.values()) / max(pairs, 1)
+    fmr_bar = system.fmr_interval[1] + max(within - system.fmr, 0)
+    has_failures = system.fnmr_with_failures > system.fnmr
+    rejects = "false rejects with failures" if has_failures else "false rejects"
+
+    found = []
+    for kind, errors, bar in (
+        ("fmr", "false accepts", fmr_bar),
+        ("fnmr_with_failures", rejects, system.fnmr_with_failures_interval[1]),
+    ):
+        rates = [
+            GroupRate(name, getattr(group, kind), ends[0], ends[1], group)
+            for name, group in known.items()
+            if (ends := getattr(group, f"{kind}_interval"))
+        ]
+        rates.sort(key=lambda each: -each.low)
+        # Thin groups would take both ends by chance alone.
+        firm = [each for each in rates if not each.group.thin]
+        best = min(firm, key=lambda each: each.high, default=None)
+        if worse := [each for each in rates if each.low > bar]:
+            found.append(Gap(errors, worse, f"{rate(getattr(system, kind))} overall"))
+        elif best and firm[0].low > best.high:
+            found.append(Gap(errors, firm[:1], str(best)))
+    return found
