@@ -27,9 +27,9 @@ def visible(text: str) -> str:
 
 
 def clipped(text: str, longest: int = 24) -> str:
-    """For a label in a figure, where a long name would leave the figure no room."""
-    text = visible(text)
-    return text if len(text) <= longest else f"{text[: longest - 1]}\N{HORIZONTAL ELLIPSIS}"
+    """For a label in a figure. Both ends stay, since long names often differ only at the end."""
+    text, half = visible(text), (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
 
 
 def plural(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ def test_two_systems(open_page, old, new):
     page = open_page(comparison)
     assert page.locator("#summary h2").text_content() == headline(comparison)
     assert headline(comparison).startswith("old is better at")
-    assert page.locator("figure svg").count() == 2
+    assert page.locator("figure:has(svg)").count() == 2
     cells = page.locator("#shared-animals table").first.locator("td.number").all_text_contents()
     assert cells == [str(count) for row in comparison.pairs[0].corners.table for count in row]
 

@@ -80,7 +80,7 @@ def test_groups_suspects_samples_and_requirements(open_report, explained):
     page = open_report(explained)
     expect(page.locator(".outcome.failed")).to_contain_text("Goats are present, but")
     expect(page.locator("#requirements .pill")).to_have_text(["passed", "failed"])
-    expect(page.locator("#groups-glasses svg")).to_have_count(2)
+    expect(page.locator("#groups-glasses figure:has(svg)")).to_have_count(2)
     expect(page.locator("#groups-glasses tr:has(.pill.over)").first).to_contain_text("yes")
     expect(page.locator("#groups-site .pill")).to_have_count(0)
     expect(page.locator("#subject-or-sample table")).to_have_count(4)

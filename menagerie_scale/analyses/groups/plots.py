@@ -79,8 +79,9 @@ def _draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
     room = max(1, np.sqrt(10 * rates.min() / rates.max()))
     norm = LogNorm(rates.min() / room, min(1, rates.max() * room))
     labels = [clipped(name, 18) for name in names]
-    slanted = max(map(len, labels)) * len(names) > 60
-    with drawing(1.3 + (0.6 if slanted else 0) + min(0.36 * len(names), 4.8)) as figure:
+    panels = np.clip(0.4 + 0.15 * len(names), 1, 2)
+    slanted = max(map(len, labels)) * len(names) > 50 * panels - 22
+    with drawing((2.2 if slanted else 1.4) + min(0.32 * len(names), 4.8), panels) as figure:
         axes = figure.add_subplot()
         cells = np.arange(len(names) + 1) - 0.5
         colours = _SHADES.with_extremes(bad="white", under="#f5f6f8")
@@ -89,20 +90,19 @@ def _draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
         if len(names) <= _MOST_ANNOTATED:
             for row, at in np.argwhere(~np.isnan(fmr)):
                 ink = "white" if norm(shown[row, at]) > 0.62 else palette.INK
-                size = 9 if len(names) <= 7 else 7.5
-                axes.text(at, row, share(fmr[row, at]), c=ink, size=size, ha="center", va="center")
+                axes.text(at, row, share(fmr[row, at]), c=ink, size=8.5, ha="center", va="center")
         else:
             bar = figure.colorbar(mesh, ticks=LogLocator(subs=(1, 3)), aspect=30, pad=0.02)
             bar.ax.yaxis.set_minor_locator(NullLocator())
             as_percentages(bar.ax.yaxis)
         axes.set_xticks(range(len(names)), labels)
         if slanted:
-            axes.set_xticklabels(labels, rotation=35, ha="right", rotation_mode="anchor")
+            axes.set_xticklabels(labels, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(names)), labels)
         axes.set(xlabel="Reference's group", ylabel="Probe's group", ylim=cells[[-1, 0]])
         axes.tick_params(length=0, labelcolor=palette.INK)
         axes.spines[:].set(visible=True, color=palette.RULE)
-        axes.set_title(f"FMR by {clipped(column)}{_which(names, grouping)}")
+        figure.suptitle(f"FMR by {clipped(column)}{_which(names, grouping)}")
         if np.isnan(fmr).any():
-            axes.set_title("Blank: no comparisons", loc="right", size=8.5, weight="normal")
+            figure.supxlabel("Blank: no comparisons", color=palette.MUTED)
     return figure

@@ -7,7 +7,13 @@ from matplotlib.ticker import NullLocator
 
 from menagerie_scale.analyses.identification.result import Identification, Projection
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
+from menagerie_scale.report.plots.canvas import (
+    Drawing,
+    NothingToDraw,
+    as_percentages,
+    drawing,
+    side_by_side,
+)
 from menagerie_scale.report.plots.det import deviates, drawable, frame_det
 from menagerie_scale.report.plots.methods import Plots
 from menagerie_scale.stats.arrays import Floats
@@ -62,7 +68,7 @@ def _draw_cmc(found: Identification) -> Drawing:
         marker = "o" if last <= 30 else None
         axes.plot(ranks, shares, color=palette.GENUINE, marker=marker)
         axes.set(xscale="log", xlabel="Rank", ylabel="Searches whose mate is within the rank")
-        steps = range(1, 10) if last <= 10 else (1, 2, 5) if last <= 2000 else (1,)
+        steps = range(1, 10) if last <= 10 else (1, 2, 5) if last <= 200 else (1,)
         ticks = [
             tick for power in range(10) for step in steps if (tick := step * 10**power) <= last
         ]
@@ -81,14 +87,14 @@ def _open_set_rates(found: Identification) -> Floats:
 
 
 def _draw_open_set(found: Identification) -> Drawing:
-    with drawing(3.8) as figure:
+    with drawing(3.4) as figure:
         axes = figure.add_subplot()
         rates = _open_set_rates(found)
         axes.plot(*map(deviates, rates), color=palette.GENUINE, marker="o", markersize=2.5)
         if (given := found.at_threshold) and given.fpir and given.fnir:
             point = map(deviates, (given.fpir, given.fnir))
             axes.plot(*point, "D", color=palette.INK, label="The given threshold")
-            axes.legend()
+            figure.legend(loc="outside lower center")
         frame_det(axes, rates)
         axes.set_xlabel("False positive identification rate (FPIR)")
         axes.set_ylabel(f"False negative rate (FNIR) at rank {found.top}")
@@ -98,8 +104,8 @@ def _draw_open_set(found: Identification) -> Drawing:
 def _draw_projection(curve: Sequence[Projection], trial_size: int) -> Drawing:
     sizes = np.array([each.gallery_size for each in curve])
     first_beyond = np.count_nonzero(sizes <= trial_size)
-    with drawing(3.6) as figure:
-        left, right = figure.subplots(1, 2)
+    with drawing(3.2, panels=2) as figure:
+        left, right = side_by_side(figure)
         for axes, name, title in (
             (left, "fpir", "FPIR"),
             (right, "selectivity", "False candidates a search"),

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
@@ -31,10 +32,13 @@ _STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
+    "figure.labelsize": 8.5,
+    "figure.titlesize": 10,
+    "figure.titleweight": "bold",
     "font.size": 9.5,
     "grid.color": RULE,
     "grid.linewidth": 0.6,
-    "legend.fontsize": 9,
+    "legend.fontsize": 8.5,
     "legend.frameon": False,
     "lines.linewidth": 1.8,
     "pdf.fonttype": 42,
@@ -47,7 +51,8 @@ _STYLE: dict[Any, Any] = {
     "ytick.color": MUTED,
     "ytick.labelsize": 8.5,
 }
-_WIDTH = 8.4
+_PANEL_WIDTH = 4.2
+"""In inches. Across a phone, a panel's smallest text, of 8.5 points, is 10 pixels high."""
 _SETTINGS_LOCK = threading.RLock()
 
 
@@ -63,13 +68,29 @@ class Drawing(Figure):
         return partial(self.savefig, format=kind, metadata={"Creator": SEALED_MARK})
 
     def inline_svg(self, name: str) -> str:
-        """For a page that holds others too. Text stays text, set in the browser's fonts."""
+        """For a page that holds others too. Text stays text, set in the browser's fonts.
+
+        Each panel becomes an SVG of its own, so that a narrow page can set one below the other.
+        """
         stream = io.StringIO()
-        with _styled({"svg.fonttype": "none", "svg.hashsalt": name}):
-            super().savefig(stream, format="svg", dpi=150)
+        with _styled({"svg.fonttype": "none", "svg.hashsalt": name, "savefig.format": "svg"}):
+            # Left to lay it out, savefig would draw it all twice.
+            if engine := self.get_layout_engine():
+                engine.execute(self)
+                self.set_layout_engine(None)
+            super().savefig(stream, dpi=150)
+        inches = self.get_figwidth() / max(1, len(self.subfigs))
+        width, height = 72 * inches, 72 * self.get_figheight()
+
+        def start(panel: int) -> str:
+            return f'<svg viewBox="{panel * width:g} 0 {width:g} {height:g}">'
+
         svg = stream.getvalue()
-        unwanted = r'<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"'
-        return re.sub(unwanted, "", svg[svg.index("<svg") :], flags=re.DOTALL)
+        for panel in range(1, len(self.subfigs)):
+            svg = svg.replace(f'<g id="panel-{panel}">', f"</g></svg>{start(panel)}<g><g>")
+        unwanted = r'^.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"|(?<=\n) +'
+        svg = start(0) + re.sub(unwanted, "", svg, flags=re.DOTALL)
+        return f'<div class="scroll panels" style="--panels: {inches / _PANEL_WIDTH:g}">{svg}</div>'
 
     def _repr_png_(self) -> bytes:
         stream = io.BytesIO()
@@ -97,10 +118,17 @@ def as_percentages(axis: Axis) -> None:
 
 
 @contextmanager
-def drawing(height: float) -> Iterator[Drawing]:
-    """All are equally wide, so that their text is equally large on a page. Inches."""
+def drawing(height: float, panels: float = 1) -> Iterator[Drawing]:
+    """The height is in inches. A phone scrolls sideways through one that is wider than a panel."""
     with _styled():
-        yield Drawing(figsize=(_WIDTH, height), layout="constrained")
+        yield Drawing(figsize=(panels * _PANEL_WIDTH, height), layout="constrained")
+
+
+def side_by_side(figure: Drawing) -> list[Axes]:
+    """Fill the width with panels. Each needs its own labels, for a phone shows them apart."""
+    count = round(figure.get_figwidth() / _PANEL_WIDTH)
+    cells = figure.add_gridspec(1, count, wspace=0)
+    return [figure.add_subfigure(cells[at], gid=f"panel-{at}").add_subplot() for at in range(count)]
 
 
 class NothingToDraw(InputError):

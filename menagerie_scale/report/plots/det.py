@@ -1,8 +1,10 @@
 """Detection error trade-off curves, on normal-deviate axes."""
 
+from collections.abc import Iterable
 from statistics import NormalDist
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from numpy.typing import ArrayLike
@@ -38,7 +40,7 @@ def drawable(rates: Floats) -> Floats:
 
 
 def draw_det(figures: Figures) -> Drawing:
-    with drawing(4.4) as figure:
+    with drawing(4.5) as figure:
         axes = figure.add_subplot()
         rates, system = det_rates(figures), figures.system_threshold
         axes.plot(*map(deviates, rates), color=palette.GENUINE)
@@ -55,7 +57,7 @@ def draw_det(figures: Figures) -> Drawing:
         label_det(axes)
         handles, labels = axes.get_legend_handles_labels()
         if keys := dict(zip(labels, handles, strict=True)):
-            axes.legend(keys.values(), keys, title="With 95% intervals", alignment="left", loc=1)
+            legend_below(figure, keys.values(), keys, "With 95% intervals")
     return figure
 
 
@@ -69,6 +71,13 @@ def _point(
     axes.plot(x, y, marker, color=colour, markerfacecolor=face, markersize=5.5, label=label)
 
 
+def legend_below(
+    figure: Drawing, lines: Iterable[Artist], labels: Iterable[str], title: str
+) -> None:
+    """Inside so narrow a frame, it would cover the curves."""
+    figure.legend(lines, labels, title=title, alignment="left", loc="outside lower center")
+
+
 def label_det(axes: Axes) -> None:
     axes.set_xlabel("False match rate (FMR): impostors accepted")
     axes.set_ylabel("False non-match rate (FNMR): genuine rejected")
@@ -78,12 +87,12 @@ def frame_det(axes: Axes, rates: Floats) -> None:
     """Rates over one half are of no interest, unless the curve lies there."""
     fmr, fnmr = rates if rates.size else np.array([[0.001, 0.5]] * 2)
     useful = fmr <= max(0.5, np.median(fmr))
-    axes.set_xlim(*_ticks(axes.xaxis, fmr[useful], most=11))
-    axes.set_ylim(*_ticks(axes.yaxis, fnmr[useful], most=16))
+    axes.set_xlim(*_ticks(axes.xaxis, fmr[useful], most=6.5))
+    axes.set_ylim(*_ticks(axes.yaxis, fnmr[useful], most=14))
     axes.grid(True)
 
 
-def _ticks(axis: Axis, rates: Floats, most: int) -> tuple[float, float]:
+def _ticks(axis: Axis, rates: Floats, most: float) -> tuple[float, float]:
     low, high = deviates([rates.min(), rates.max()])
     room = max(0.15, (1.3 - (high - low)) / 2)
     low, high = low - room, high + room

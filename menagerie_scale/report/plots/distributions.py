@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing, drawing
+from menagerie_scale.report.plots.canvas import Drawing, drawing, side_by_side
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.text import plural
@@ -24,17 +24,17 @@ def draw_distributions(figures: Figures) -> Drawing:
     histogram = figures.distributions.histogram
     outlines = [_outline(histogram.edges, c) for c in (histogram.genuine, histogram.impostor)]
     heights = np.concatenate([outline.density[outline.density > 0] for outline in outlines])
-    with drawing(3.5) as figure:
-        linear, logarithmic = figure.subplots(1, 2)
+    with drawing(3.5, panels=2) as figure:
+        linear, logarithmic = side_by_side(figure)
         for axes in (linear, logarithmic):
             _classes(axes, figures, outlines)
+            axes.figure.legend(loc="outside lower center", ncols=2 if axes.lines[1:] else 3)
         linear.set(title="Linear scale", ylabel="Density", ylim=(0, None))
         logarithmic.set(title="Logarithmic scale: the tails", yscale="log")
         if heights.size:
             logarithmic.set_ylim(min(heights.min() / 2, heights.max() / 100), heights.max() * 2)
         logarithmic.yaxis.set_major_formatter("{x:g}")
         logarithmic.yaxis.set_minor_locator(NullLocator())
-        figure.legend(*linear.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 

@@ -47,7 +47,7 @@ class Plots:
         concentration = self.audit.concentration
         if not (concentration.false_rejects or concentration.false_accepts):
             raise NothingToDraw("There are no errors at the system threshold.")
-        with drawing(3.4) as figure:
+        with drawing(3.1) as figure:
             axes = figure.add_subplot()
             for name, curve, colour, line in (
                 ("False rejects", concentration.false_rejects, palette.GENUINE, "-"),

@@ -8,7 +8,13 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from menagerie_scale.io.columns import simplified
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
+from menagerie_scale.report.plots.canvas import (
+    Drawing,
+    NothingToDraw,
+    as_percentages,
+    drawing,
+    side_by_side,
+)
 from menagerie_scale.stats.part_rates import Rates
 from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import clipped
@@ -28,19 +34,18 @@ def chosen_column(columns: list[str], by: str | None, what: str) -> str:
 
 def draw_rates(rates: Mapping[str, Rates], system: ErrorRates, caption: str) -> Drawing:
     names, groups = list(rates), list(rates.values())
-    with drawing(1.35 + 0.24 * len(names)) as figure:
-        left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
+    with drawing(1.1 + 0.24 * len(names), panels=2) as figure:
+        left, right = side_by_side(figure)
         _rates(left, groups, "fmr", system.fmr, palette.IMPOSTOR)
         _rates(right, groups, "fnmr", system.fnmr, palette.GENUINE)
-        for axes, title in ((left, "False accepts (FMR)"), (right, "False rejects (FNMR)")):
-            axes.set_title(f"{title}, log scale" if axes.get_xscale() == "log" else title)
-        left.set_yticks(range(len(names)), [clipped(name, 31) for name in names])
-        left.set_ylim(len(names) - 0.4, -0.6)
-        figure.supxlabel(
-            f"{caption}, with 95% intervals. Dashed: the whole system. Hollow: thin evidence.",
-            fontsize=8.5,
-            color=palette.MUTED,
-        )
+        for axes, title, note in (
+            (left, "False accepts (FMR)", f"{caption},\nwith 95% intervals."),
+            (right, "False rejects (FNMR)", "Dashed: the whole system.\nHollow: thin evidence."),
+        ):
+            axes.figure.suptitle(f"{title}, log scale" if axes.get_xscale() == "log" else title)
+            axes.figure.supxlabel(note, color=palette.MUTED)
+            axes.set_yticks(range(len(names)), [clipped(name, 21) for name in names])
+            axes.set_ylim(len(names) - 0.4, -0.6)
     return figure
 
 
@@ -55,13 +60,13 @@ def _rates(axes: Axes, groups: list[Rates], kind: str, overall: float, colour: s
     if marks.max() > _WIDEST_LINEAR_RATIO * marks.min():
         start = marks.min() / 3
         axes.set(xscale="log", xlim=(start, min(1, marks.max() * 1.3)))
-        steps = (1, 2, 5) if marks.max() < 200 * start else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=6))
+        steps = (1, 3) if marks.max() < 100 * start else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=5))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         start = 0
         axes.set_xlim(0, marks.max() * 1.05)
-        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     as_percentages(axes.xaxis)
     if overall > 0:
         axes.axvline(overall, color=palette.MUTED, linewidth=0.9, dashes=(5, 4))
@@ -71,5 +76,5 @@ def _rates(axes: Axes, groups: list[Rates], kind: str, overall: float, colour: s
         drawn = chosen & (values >= start)
         (dots,) = axes.plot(values[drawn], rows[drawn], "o", color=colour, mfc=face, ms=5.5)
         dots.set(clip_on=False, in_layout=False)
-    axes.tick_params(axis="y", length=0, labelcolor=palette.INK, labelsize=9)
+    axes.tick_params(axis="y", length=0, labelcolor=palette.INK)
     axes.grid(True, axis="x")

@@ -13,7 +13,7 @@ _MOST_VECTOR_POINTS = 2_000
 
 
 def draw_zoo(layout: ZooLayout, by: str | None = None) -> Drawing:
-    with drawing(5.9) as figure:
+    with drawing(5.9, panels=2) as figure:
         axes = figure.add_subplot()
         for corner in layout.corners:
             _corner(axes, corner)

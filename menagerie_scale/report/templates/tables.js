@@ -1,7 +1,9 @@
 "use strict";
 {
-  const ROWS_AT_FIRST = 10; // As in .folded of page.css.
+  const ROWS_AT_FIRST = 10;
+  const IDS = "[data-subject], td.id, td.name";
   const collator = new Intl.Collator("en", { numeric: true });
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
   function sortBy(table, heading) {
     const numeric = heading.classList.contains("number");
@@ -23,29 +25,83 @@
 
   function makeSortable(table) {
     for (const heading of table.tHead.rows[0].cells) {
-      const button = document.createElement("button");
+      const button = element("button", { onclick: () => sortBy(table, heading) });
       button.append(...heading.childNodes);
-      button.onclick = () => sortBy(table, heading);
       heading.append(button);
     }
   }
 
-  function fold(box, rows) {
-    const button = document.createElement("button");
-    const inPrint = document.createElement("span");
-    button.className = "unfold";
-    inPrint.textContent = " in the report's file";
-    button.onclick = () => {
-      const folded = box.classList.toggle("folded");
-      button.replaceChildren(folded ? `See all ${rows} rows` : "See fewer", inPrint);
+  // Rows with exactly this id keep out all others, and a part of an id is never taken for one.
+  function matching(rows, text) {
+    if (!text.trim()) return [rows, `${rows.length} rows.`];
+    const texts = (row, cells) => [...row.querySelectorAll(cells)].map((cell) => cell.textContent);
+    const query = rows.some((row) => texts(row, IDS).includes(text)) ? text : text.trim();
+    const holds = (cell) => cell.toLowerCase().includes(query.toLowerCase());
+    const found = rows.filter((row) => texts(row, "td:not(.number)").some(holds));
+    const exact = found.filter((row) => texts(row, IDS).includes(query));
+    if (exact.length) {
+      const others = found.length - exact.length;
+      const note = others ? ` Left out: ${others} that only resemble it.` : "";
+      return [exact, `Rows with exactly “${query}”: ${exact.length} of ${rows.length}.${note}`];
+    }
+    const inIds = found.some((row) => texts(row, IDS).some(holds));
+    const warning = inIds ? `No id or name here is exactly “${query}”. ` : "";
+    return [found, `${warning}Rows that contain “${query}”: ${found.length} of ${rows.length}.`];
+  }
+
+  function addFilter(box) {
+    const bar = element("div", { className: "filter" });
+    const ariaLabel = `Filter ${box.querySelector("h3").textContent}`;
+    const input = element("input", { type: "search", placeholder: "Filter rows", ariaLabel, spellcheck: false });
+    const status = element("span", { role: "status" });
+    const button = element("button", { className: "unfold" });
+    bar.append(input, status);
+    box.querySelector("h3").after(bar);
+    box.querySelector(".scroll:last-of-type").after(button);
+
+    function show() {
+      const opened = box.classList.contains("opened");
+      const parts = [...box.querySelectorAll("tbody")].map((body) => [...body.rows]);
+      const [found, account] = matching(parts[0], input.value);
+      const shown = opened ? found : found.slice(0, ROWS_AT_FIRST);
+      for (const rows of parts) {
+        rows.forEach((row, place) => (row.hidden = !shown.includes(parts[0][place])));
+      }
+      const cut = shown.length < found.length ? ` The first ${shown.length} are shown.` : "";
+      status.textContent = account + cut;
+      button.textContent = opened ? "See fewer" : `See all ${found.length} rows`;
+      button.ariaExpanded = opened;
+      button.hidden = found.length <= ROWS_AT_FIRST;
+    }
+    button.onclick = () => box.classList.toggle("opened");
+    // Clicks on the button and on the headings arrive here after they have done their work.
+    box.onclick = input.oninput = () => {
+      show();
+      markWide(box);
     };
-    button.onclick();
-    box.querySelector(".scroll").after(button);
+    show();
+  }
+
+  function markWide(within) {
+    const frames = [...within.querySelectorAll(".scroll")];
+    const wide = frames.map((frame) => frame.scrollWidth > frame.clientWidth + 1);
+    frames.forEach((frame, place) => {
+      frame.classList.toggle("wide", wide[place]);
+      if (wide[place]) frame.tabIndex = 0;
+    });
+  }
+
+  function measureForPrint() {
+    const tables = [...document.querySelectorAll(".table table")];
+    for (const table of tables) table.style = "width: min-content; min-width: 0";
+    const ems = tables.map((table) => table.offsetWidth / parseFloat(getComputedStyle(table).fontSize));
+    tables.forEach((table, place) => (table.style = `--ems: ${1.03 * ems[place]}`));
   }
 
   document.querySelectorAll("table.sortable").forEach(makeSortable);
   for (const box of document.querySelectorAll(".table")) {
-    const rows = box.querySelector("tbody").rows.length;
-    if (rows > ROWS_AT_FIRST + 3) fold(box, rows);
+    if (box.querySelector("tbody").rows.length > ROWS_AT_FIRST + 3) addFilter(box);
   }
+  for (const event of ["DOMContentLoaded", "resize"]) addEventListener(event, () => markWide(document));
+  addEventListener("beforeprint", measureForPrint);
 }

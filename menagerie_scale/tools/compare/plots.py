@@ -7,8 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from menagerie_scale.report.plots import palette
-from menagerie_scale.report.plots.canvas import Drawing, NothingToDraw, as_percentages, drawing
-from menagerie_scale.report.plots.det import deviates, drawable, frame_det, label_det
+from menagerie_scale.report.plots.canvas import (
+    Drawing,
+    NothingToDraw,
+    as_percentages,
+    drawing,
+    side_by_side,
+)
+from menagerie_scale.report.plots.det import deviates, drawable, frame_det, label_det, legend_below
 from menagerie_scale.text import clipped
 from menagerie_scale.tools.compare.result import ComparisonFigures, Pair, RankCorrelation
 from menagerie_scale.tools.compare.tables import MEASURES, full_names, short_names
@@ -32,7 +38,7 @@ class ComparisonPlots:
         if not rates.size:
             raise NothingToDraw("There is no DET curve: no threshold gives both kinds of error.")
         colours = dict(zip([system.name for system in systems], cycle(palette.SERIES)))
-        with drawing(4.9) as figure:
+        with drawing(4.5 + 0.19 * len(systems)) as figure:
             strip, axes = figure.subplots(2, sharex=True, height_ratios=[1, 24])
             for system, line in zip(systems, cycle(["-", "--", "-."])):
                 det = system.det
@@ -44,7 +50,7 @@ class ComparisonPlots:
             frame_det(axes, rates)
             label_det(axes)
             labels = [clipped(name, _LONGEST_LABEL) for name in full_names(self._comparison)]
-            axes.legend(axes.lines, labels, title="With 95% bands", alignment="left", loc=1)
+            legend_below(figure, axes.lines, labels, "With 95% bands")
             self._strip(strip, colours)
         return figure
 
@@ -55,7 +61,7 @@ class ComparisonPlots:
             axes.axvspan(*ends, color=colour, linewidth=0)
         axes.set_axis_off()
         word = "better" if len(colours) == 2 else "best"
-        title = f"The {word} system at each FMR; grey where the scores do not show one"
+        title = f"The {word} system at each FMR;\ngrey where the scores do not show one"
         axes.set_title(title, fontsize=8.5, fontweight="normal", color=palette.MUTED)
 
     def ranks(self, pair: Pair | None = None) -> Drawing:
@@ -67,9 +73,8 @@ class ComparisonPlots:
         ]
         if not names:
             raise NothingToDraw("Too few of the shared subjects differ in their mean scores.")
-        with drawing(3.5) as figure:
-            panels = figure.subplots(1, len(names), squeeze=False)[0]
-            for axes, name in zip(panels, names, strict=True):
+        with drawing(2.9, panels=len(names)) as figure:
+            for axes, name in zip(side_by_side(figure), names, strict=True):
                 found = pair.correlations[name]
                 edges = np.linspace(0, 1, len(found.deciles) + 1)
                 shades = axes.pcolormesh(
@@ -81,9 +86,7 @@ class ComparisonPlots:
                 axes.set_aspect("equal")
                 as_percentages(axes.xaxis)
                 as_percentages(axes.yaxis)
-            key = figure.colorbar(
-                shades, ax=panels, shrink=0.85, label="Subjects, compared with chance"
-            )
+            key = axes.figure.colorbar(shades, label="Subjects, compared with chance")
             key.set_ticks(
                 [1 / 8, 1 / 2, 1, 2, 8], labels=["an eighth", "half", "same", "twice", "8 times"]
             )

@@ -32,6 +32,7 @@ def sections(comparison: ComparisonFigures) -> list[Section]:
 def overview(comparison: ComparisonFigures) -> Overview:
     tiles = [(f"{comparison.subjects_in_all:,}", "subjects in common")]
     shown = [tables.systems_table(comparison)]
+    names = [system.name for system in comparison.systems]
     if len(comparison.pairs) > 1:
         tiles.append((str(len(comparison.systems)), "systems"))
     else:
@@ -43,7 +44,7 @@ def overview(comparison: ComparisonFigures) -> Overview:
         tiles.append((f"{rejects.both:,}", "subjects whom both reject more than average"))
     return Overview(
         title="Comparison of biometric systems",
-        subtitle=listing([system.name for system in comparison.systems]),
+        subtitle=listing(names) if len(listing(names)) <= 120 else f"{len(names)} systems",
         headline=headline(comparison),
         conclusion=conclusion(comparison),
         tiles=tiles,
