@@ -163,7 +163,7 @@ def test_nists_log_goes_from_the_command_to_a_folder(tmp_path, monkeypatch):
     assert result.at_threshold.fpir == wanted["at_threshold"]["fpir"]
     assert result.at_threshold.fnir == wanted["at_threshold"]["fnir"]
     page = Path("out/report.html").read_text()
-    assert page.count("<svg") == 3 and result.menagerie.lambs.worst[0].subject_id in page
+    assert page.count("<figure>") == 3 and result.menagerie.lambs.worst[0].subject_id in page
     for text in (page, done.output, str(result)):
         assert "person7" not in text and "secret" not in text and "(withheld)" not in text
     assert max(map(len, str(result).splitlines())) <= 80
