@@ -57,7 +57,7 @@ def run_examples(page):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if p != VOXCELEB and blocks(p, "console", "python")],
+    [p for p in PAGES if blocks(p, "console", "python")],
     ids=lambda page: page.name,
 )
 def test_examples(page, tmp_path, monkeypatch):
@@ -69,10 +69,9 @@ def test_the_voxceleb_walk_quotes_real_output(shared_data, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     for file in (shared_data / "voxceleb1-h").iterdir():
         Path(file.name).symlink_to(file)
-    printed = " ".join(word for _, line in blocks(VOXCELEB, "sh") for word in run(line).split())
+    printed = "".join(run(line) for _, line in blocks(VOXCELEB, "sh"))
     for _, quoted in blocks(VOXCELEB, "text")[1:]:
-        assert " ".join(quoted.split()) in printed
-    run_examples(VOXCELEB)
+        assert_quotes(f"...\n{quoted}...", printed)
 
 
 def test_the_readme_leads_on_from_kaldi_files(tmp_path, monkeypatch):
