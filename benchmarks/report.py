@@ -59,7 +59,7 @@ def seconds_until_interactive(report: Path) -> tuple[float, float]:
                 search.value = JSON.parse(document.getElementById("zoo-data").text).ids[0];
                 search.dispatchEvent(new Event("input"));
                 await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-                if (document.getElementById("zoo-tip").hidden) throw Error("nothing was found");
+                if (document.getElementById("zoo-card").hidden) throw Error("nothing was found");
                 return performance.now();
             }"""
         )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from menagerie_scale.io.arrow import flags_of, from_numpy, values_of
+from menagerie_scale.io.arrow import flags_of, from_numpy, from_strings, values_of
 
 GROUP_PREFIX = "group_"
 
@@ -56,6 +56,16 @@ def shared_places(first: pa.Array, second: pa.Array) -> tuple[NDArray[Any], NDAr
     places = pc.index_in(first, second)
     shared = np.flatnonzero(flags_of(places.is_valid()))
     return shared, values_of(places)[shared]
+
+
+def rows_of(subjects: pa.Table, ids: list[str]) -> NDArray[np.intp]:
+    """Return the rows of the subjects with these ids, ascending."""
+    wanted = from_strings(ids)
+    found = [
+        start + np.flatnonzero(as_numpy(pc.is_in(part["subject_id"], wanted)))
+        for start, part in slices(subjects)
+    ]
+    return np.concatenate(found)
 
 
 def take(table: pa.Table, rows: NDArray[np.integer[Any]]) -> pa.Table:

@@ -128,6 +128,14 @@ class Colouring(NamedTuple):
     """The groups that deserve a colour, the first most."""
 
 
+class ConfusedPair(NamedTuple):
+    """Two subjects, their false matches with each other, and their best score."""
+
+    subject_ids: Sequence[str]
+    false_matches: int
+    score: float
+
+
 class View(Generic[Own]):
     """How an analysis's figures, of the type `Own`, are shown. It is made only if there are any."""
 
@@ -178,6 +186,10 @@ class View(Generic[Own]):
 
     def colourings(self) -> dict[str, Colouring]:
         return {}
+
+    def confused_pairs(self) -> list[ConfusedPair]:
+        """Return pairs for the subjects' cards: each once, and most false matches first."""
+        return []
 
     def plot_stems(self) -> Sequence[str]:
         """Return the stems of the files that `menagerie plot` writes for these figures."""

@@ -30,7 +30,7 @@ def voxceleb(shared_data):
 def search(page, text):
     """The place of the one subject found."""
     page.fill("#zoo-search", text)
-    expect(page.locator("#zoo-tip .id")).to_have_text(text)
+    expect(page.locator("#zoo-card .id")).to_have_text(text)
     page.locator("#zoo-plot").scroll_into_view_if_needed()
     box = page.locator(".ring").bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -88,7 +88,7 @@ def test_groups_suspects_samples_and_requirements(open_report, explained):
     page.select_option("#zoo-colour", "Glasses")
     expect(page.locator("#zoo-legend button")).to_contain_text(["no", "yes"])
     search(page, "person-008")
-    expect(page.locator("#zoo-tip")).to_contain_text("Glasses: yesSite: east")
+    expect(page.locator("#zoo-card")).to_contain_text("Glasses: yesSite: east")
 
     pairs = page.locator("#suspect-identities table").first
     assert set(pairs.locator("td.id").all_text_contents()[:2]) == {"person-010", "person-011"}
@@ -126,7 +126,7 @@ def test_a_crowd_makes_a_small_page_that_says_what_it_shows(open_report, result,
     crowd = enlarged(result, 200_000)
     page = open_report(crowd)
     assert (tmp_path / "report.html").stat().st_size < 2e6
-    expect(page.locator("#zoo-live .note")).to_contain_text("density of all")
+    expect(page.locator("#zoo-live > .note")).to_contain_text("density of all")
     middle = "c => c.getContext('2d').getImageData(c.width * 0.6, c.height / 2, 1, 1).data[3]"
     assert page.locator("#zoo-plot").evaluate(middle) > 30
     worst = crowd.subjects.sort_by("genuine_statistic")["subject_id"][0].as_py()

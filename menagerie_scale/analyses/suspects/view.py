@@ -13,7 +13,7 @@ from menagerie_scale.analyses.suspects.result import (
 from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
-from menagerie_scale.report.view import Section, Step, Urgency, View, anchor
+from menagerie_scale.report.view import ConfusedPair, Section, Step, Urgency, View, anchor
 from menagerie_scale.report.wording.table import (
     Row,
     Table,
@@ -55,6 +55,16 @@ class SuspectsView(View[Suspects]):
         tables = [_pairs_table(self.own, self.figures), _comparisons_table(self.own, self.figures)]
         tables.append(_confusions_table(self.own, self.figures))
         return [Section(_TITLE, lead, tables)]
+
+    def confused_pairs(self) -> list[ConfusedPair]:
+        known: dict[frozenset[str], SuspectPair | Confusion] = {
+            frozenset([pair.subject_id, pair.other_subject_id]): pair
+            for pair in self.own.impostor_pairs
+        }
+        for subject_id, others in self.own.confusions.items():
+            known |= {frozenset([subject_id, other.subject_id]): other for other in others}
+        pairs = [ConfusedPair(sorted(ids), p.false_matches, p.score) for ids, p in known.items()]
+        return sorted(pairs, key=lambda pair: -pair.false_matches)
 
     def without_id_order(self) -> tuple[Suspects, list[Finding]]:
         score = attrgetter("score")

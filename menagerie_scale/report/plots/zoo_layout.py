@@ -19,6 +19,7 @@ from menagerie_scale.text import plural, visible
 MOST_POINTS = 50_000
 """Beyond this, points hide one another and a browser lags."""
 EXTREME_POINTS = 5_000
+_FEWEST_POINTS = 80
 _MOST_ID_BYTES = 4 << 20
 """Of all the points together, which keeps a page small enough to send."""
 _CORNER_SIDES = {"worms": (0, 1), "doves": (1, 0), "chameleons": (1, 1), "phantoms": (0, 0)}
@@ -58,6 +59,8 @@ class ZooLayout:
     across: Axis
     up: Axis
     corners: list[Corner]
+    rows: NDArray[np.intp]
+    """Of the subject table: the plot's own choice of points."""
     shown: pa.Table
     """The subjects drawn as points, at `x` and `y`."""
     x: Floats
@@ -66,6 +69,7 @@ class ZooLayout:
     """Of everyone, in equal cells between the axes' ends, by row from below."""
     note: str
     groups: dict[str, Colouring]
+    crowd: Crowd
 
     @property
     def dot_size(self) -> float:
@@ -84,12 +88,16 @@ class ZooLayout:
         found = self._animals() if by is None else self._groups(by)
         beyond = self.x != self.x.clip(*self.across.reach)
         beyond |= self.y != self.y.clip(*self.up.reach)
-        found.append(Series("far off the scale", palette.INK, beyond, "D"))
+        found.append(Series("far off the scale", palette.INK, beyond & self._has_dot, "D"))
         return [series for series in found if series.members.any()]
+
+    @property
+    def _has_dot(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.x) & np.isfinite(self.y)
 
     def _animals(self) -> list[Series]:
         corner = np.array(self.shown["animal"].to_pylist(), dtype=object)
-        series = [Series("in no corner", palette.ORDINARY, ~corner.astype(bool))]
+        series = [Series("in no corner", palette.ORDINARY, ~corner.astype(bool) & self._has_dot)]
         for name, singular, _, _ in CORNER_ANIMALS:
             series.append(Series(name, palette.ANIMALS[name], corner == singular))
         for (name, singular, _, _), marker in zip(ROLE_ANIMALS, "sv^", strict=True):
@@ -131,10 +139,10 @@ def zoo_layout(result: AuditData) -> ZooLayout:
     up = _axis(labels[1], True, reaches[1], quartiles.impostor_cuts, mirrored, is_rate)
 
     density, note = None, f"Each dot is one of {plural(crowd.size, 'subject')}."
-    has_long_ids = result.subjects["subject_id"].nbytes > _MOST_ID_BYTES
-    if crowd.size > (EXTREME_POINTS if has_long_ids else MOST_POINTS):
+    most = most_points(result.subjects)
+    if crowd.size > most:
         density = crowd.density([across.ends, up.ends], reaches)
-        rows = crowd.most_extreme(EXTREME_POINTS)
+        rows = crowd.most_extreme(min(EXTREME_POINTS, most))
         note = (
             f"Grey shows the density of all {crowd.size:,} subjects. "
             f"Dots are the {len(rows):,} most extreme, all round."
@@ -145,9 +153,14 @@ def zoo_layout(result: AuditData) -> ZooLayout:
         note += f" Left out for lack of one kind of score: {left_out:,}."
     shown = take(result.subjects, rows)
     x, y = crowd.places(shown)
-    return ZooLayout(
-        across, up, _corners(result, across, up), shown, x, y, density, note, result.colourings()
-    )
+    corners, groups = _corners(result, across, up), result.colourings()
+    return ZooLayout(across, up, corners, rows, shown, x, y, density, note, groups, crowd)
+
+
+def most_points(subjects: pa.Table) -> int:
+    """Fewer where the ids are long, but always some in each direction."""
+    fitting = _MOST_ID_BYTES * len(subjects) // subjects["subject_id"].nbytes
+    return int(np.clip(fitting, _FEWEST_POINTS, MOST_POINTS))
 
 
 def _labels(result: AuditData) -> tuple[str, str]:

@@ -1,6 +1,10 @@
 // Draws the zoo plot. A view is { x: [left, right], y: [bottom, top] }, in the data's units.
+const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
+
 class ZooCanvas {
-  static MARGIN = { left: 84, right: 2, top: 8, bottom: 54 };
+  static WIDE = { left: 84, right: 2, top: 8, bottom: 54, dot: 0.72, titleFont: "14px", cornerFont: "bold 16px" };
+  static NARROW = { left: 62, right: 2, top: 8, bottom: 46, dot: 0.5, titleFont: "12px", cornerFont: "bold 12px" };
+  static LEAST_SHARE = 1e-4; // Of an axis that a view can show. The data is only ten times finer.
   static OUTLINES = {
     "s": [[-0.8, -0.8], [0.8, -0.8], [0.8, 0.8], [-0.8, 0.8]],
     "D": [[-1.1, 0], [0, -1.1], [1.1, 0], [0, 1.1]],
@@ -24,10 +28,22 @@ class ZooCanvas {
 
   toValue(side, pixel) { return ZooCanvas.along(this.frame[side], this.view[side], pixel); }
 
+  // NaN for a subject without a dot, or for nobody.
   place(subject) {
     const { x, y, across, up } = this.zoo;
-    const within = (value, [low, high]) => Math.min(Math.max(value, low), high);
-    return [this.toPixel("x", within(x[subject], across.reach)), this.toPixel("y", within(y[subject], up.reach))];
+    return [this.toPixel("x", clamp(x[subject] ?? NaN, across.reach)), this.toPixel("y", clamp(y[subject] ?? NaN, up.reach))];
+  }
+
+  // The view, magnified, in which the pixel `from` has come to `to`. It stays inside the whole.
+  shifted(from, to, xFactor = 1, yFactor = xFactor) {
+    const range = (side, at, factor) => {
+      const share = (value) => ZooCanvas.along(this.whole[side], [0, 1], value);
+      const size = clamp((share(this.view[side][1]) - share(this.view[side][0])) / factor, [ZooCanvas.LEAST_SHARE, 1]);
+      const before = size * ZooCanvas.along(this.frame[side], [0, 1], to[at]);
+      const start = clamp(share(this.toValue(side, from[at])) - before, [0, 1 - size]);
+      return [start, start + size].map((end) => ZooCanvas.along([0, 1], this.whole[side], end));
+    };
+    return { x: range("x", 0, xFactor), y: range("y", 1, yFactor) };
   }
 
   holds([x, y]) {
@@ -39,13 +55,17 @@ class ZooCanvas {
     return [left, top, this.toPixel("x", x1) - left, this.toPixel("y", y0) - top];
   }
 
-  draw(series) {
+  // Each of `links` is two subjects, between whom a line is drawn.
+  draw(series, links) {
     const { canvas, pen, zoo } = this;
     const { clientWidth: width, clientHeight: height } = canvas;
-    const { left, right, top, bottom } = ZooCanvas.MARGIN;
+    this.sizes = width < 500 ? ZooCanvas.NARROW : ZooCanvas.WIDE;
+    const { left, right, top, bottom } = this.sizes;
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     pen.scale(devicePixelRatio, devicePixelRatio);
     this.frame = { x: [left, width - right], y: [height - bottom, top] };
+    [this.width, this.height] = [width - left - right, height - top - bottom];
+    this.centre = [left + this.width / 2, top + this.height / 2];
     this.drawAxes(height);
     pen.beginPath();
     pen.rect(...this.rectangle(this.view.x, this.view.y));
@@ -56,12 +76,13 @@ class ZooCanvas {
       pen.drawImage(this.density, ...this.rectangle(this.whole.x, this.whole.y));
     }
     series.forEach((each) => this.drawPoints(each));
+    links.forEach((pair) => this.rule(...pair.map((subject) => this.place(subject))));
     this.drawCuts();
   }
 
-  write(text, x, y, textAlign, fillStyle, font) {
+  write(text, x, y, textAlign, fillStyle, font, mostWidth) {
     Object.assign(this.pen, { textAlign, fillStyle, textBaseline: "middle", font: `${font} ${this.family}` });
-    this.pen.fillText(text, x, y);
+    this.pen.fillText(text, x, y, mostWidth);
   }
 
   trace(...points) {
@@ -77,7 +98,7 @@ class ZooCanvas {
 
   ticks(side, about) {
     const [low, high] = [Math.min(...this.view[side]), Math.max(...this.view[side])];
-    const rough = ((high - low) * (side === "x" ? 100 : 55)) / Math.abs(this.frame[side][1] - this.frame[side][0]);
+    const rough = ((high - low) * (side === "x" ? 70 : 45)) / Math.abs(this.frame[side][1] - this.frame[side][0]);
     const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
     const values = Array.from({ length: (high - low) / step + 1 }, (_, at) => (Math.ceil(low / step) + at) * step);
     const [scale, unit] = about.is_rate ? [100, "%"] : [1, ""];
@@ -97,11 +118,11 @@ class ZooCanvas {
     }
     for (const [y, label] of this.ticks("y", zoo.up)) {
       this.rule([left - 6, y], [left - 1, y]);
-      this.write(label, left - 9, y, "right", this.muted, "12px");
+      this.write(label, left - 9, y, "right", this.muted, "12px", left - 26);
     }
-    this.write(zoo.across.title, (left + right) / 2, height - 12, "center", this.ink, "14px");
+    this.write(zoo.across.title, this.centre[0], height - 10, "center", this.ink, this.sizes.titleFont, this.width);
     pen.rotate(-Math.PI / 2);
-    this.write(zoo.up.title, -(top + bottom) / 2, 9, "center", this.ink, "14px");
+    this.write(zoo.up.title, -height / 2, 9, "center", this.ink, this.sizes.titleFont, height);
     pen.rotate(Math.PI / 2);
   }
 
@@ -111,7 +132,7 @@ class ZooCanvas {
     if (box) this.pen.fillRect(...this.rectangle(box.slice(0, 2), box.slice(2)));
     const x = this.toPixel("x", this.whole.x[right]) + (right ? -10 : 10);
     const y = this.toPixel("y", this.whole.y[above]) + (above ? 18 : -16);
-    this.write(label, x, y, right ? "right" : "left", colour, "bold 16px");
+    this.write(label, x, y, right ? "right" : "left", colour, this.sizes.cornerFont, this.width / 2 - 14);
   }
 
   drawCuts() {
@@ -124,7 +145,7 @@ class ZooCanvas {
 
   drawPoints({ members, colour, marker }) {
     const zoom = (this.whole.x[1] - this.whole.x[0]) / (this.view.x[1] - this.view.x[0]);
-    const radius = Math.min(5, 0.72 * this.zoo.dotSize * zoom ** 0.25);
+    const radius = Math.min(5, this.sizes.dot * this.zoo.dotSize * zoom ** 0.25);
     const [pen, outline, reach] = [this.pen, ZooCanvas.OUTLINES[marker], 1.5 * radius + 2];
     Object.assign(pen, { fillStyle: `${colour}cc`, strokeStyle: colour, lineWidth: Math.min(1.4, radius / 2.5) });
     for (const subject of members) {
