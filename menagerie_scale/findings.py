@@ -35,6 +35,7 @@ DOUBTS = {
     "merged_searches": "A person's searches seem to be taken for one.",
     "unclear_searches": "The rows cannot show which searches found nothing.",
     # Of the options.
+    "unmatched_values": "No row has a value that --where is to leave out.",
     "threshold_out_of_range": "The threshold accepts or rejects every comparison.",
     "similar_groups": "Some groups may be two spellings of one.",
 }

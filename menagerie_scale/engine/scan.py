@@ -37,7 +37,7 @@ from menagerie_scale.engine.shuffle import Shuffle, Shuffled, even_cuts
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Batch, Source, add_met_ids
-from menagerie_scale.io.rows.where import nothing_kept
+from menagerie_scale.io.rows.where_checks import nothing_kept
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.subject_sums import MOST_SCORES
 from menagerie_scale.runtime.budget import keep_freed_memory

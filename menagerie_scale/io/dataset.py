@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from posixpath import basename
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +14,6 @@ from menagerie_scale.io import layouts
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.io.combining import common_type
 from menagerie_scale.io.files import MANIFEST, File, reading
-from menagerie_scale.io.formats.detection import open_files
 from menagerie_scale.io.formats.parquet import ParquetTable
 from menagerie_scale.io.model import Batch, Origin, Source
 from menagerie_scale.io.output.folders import PART_NAME
@@ -40,7 +40,7 @@ class Part:
     set_aside: dict[str, int]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Manifest:
     polarity: str
     symmetric: bool
@@ -111,45 +111,47 @@ def _require_whole(folder: Location, manifest: Manifest, files: Sequence[File]) 
             )
 
 
-def plan(
-    files: Sequence[tuple[int, File]], origins: list[Origin], options: ReadOptions, runtime: Runtime
-) -> tuple[list[Source], list[tuple[int, File]]]:
-    """Return the sources for the files that are parts of datasets, and the other files."""
-    folders: dict[tuple[int, str], list[tuple[int, File]]] = {}
-    for origin, file in files:
-        key = id(file.location.fs), file.location.parent.path
-        folders.setdefault(key, []).append((origin, file))
-    sources, claimed = [], set[int]()
-    for entries in folders.values():
-        members = [file for _, file in entries]
-        folder = members[0].location.parent
+def manifests_of(files: Sequence[File], origins: list[Origin]) -> dict[str, Manifest]:
+    """Return the manifest of each file that is part of a dataset, by the file's name."""
+    folders: dict[Location, list[File]] = {}
+    for file in files:
+        folders.setdefault(file.location.parent, []).append(file)
+    manifests: dict[str, Manifest] = {}
+    for folder, members in folders.items():
         has_parts = any(PART_NAME.fullmatch(file.location.name) for file in members)
         if has_parts and (manifest := _manifest(folder)):
             _require_whole(folder, manifest, members)
-            sources += _as_recorded(entries, manifest, options, runtime)
-            claimed.update(map(id, members))
-    others = [(origin, file) for origin, file in files if id(file) not in claimed]
+            manifests |= {file.name: manifest for file in members}
     # A dataset that was written inside its source's folder would count each score twice.
-    loose = dict(others)
-    for origin, file in files:
-        if origin in loose and id(file) in claimed:
+    loose = {file.origin: file for file in files if file.name not in manifests}
+    for file in files:
+        if file.origin in loose and file.name in manifests:
             raise InputError(
-                f"{origins[origin].name}: holds both the dataset {file.location.parent} and other "
-                f"files, such as {loose[origin].name}, from which it may have been imported. Name "
-                "the dataset or the files, or each by itself."
+                f"{origins[file.origin].name}: holds both the dataset {file.location.parent} and "
+                f"other files, such as {loose[file.origin].name}, from which it may have been "
+                "imported. Name the dataset or the files, or each by itself."
             )
-    return sources, others
+    return manifests
 
 
-def _as_recorded(
-    files: Sequence[tuple[int, File]], manifest: Manifest, options: ReadOptions, runtime: Runtime
+def refuse_orphan(table: Table) -> None:
+    """Without its manifest, nothing shows that a dataset is whole, or what its scores mean."""
+    is_marked = isinstance(table, ParquetTable) and PART_MARK in table.footer_keys
+    if is_marked and PART_NAME.fullmatch(basename(table.name)):
+        raise InputError(
+            f"{table.name}: belongs to an imported dataset whose {MANIFEST} is missing or "
+            f"damaged. {_AGAIN}"
+        )
+
+
+def plan(
+    tables: Sequence[Table], manifest: Manifest, options: ReadOptions, runtime: Runtime
 ) -> list[Source]:
-    names = {file.location.name for _, file in files}
+    """Plan to read some or all of a dataset's parts, with what the import knew of them."""
+    names = {basename(table.name) for table in tables}
     parts = [part for part in manifest.parts if part.name in names]
     is_whole = len(parts) == len(manifest.parts)
     share = "" if is_whole else f" ({len(parts)} of its {len(manifest.parts)} parts)"
-    options = replace(options, format="parquet")
-    sources = layouts.plan(open_files(files, options, runtime), options, runtime)
     set_aside = sum((Counter(part.set_aside) for part in parts), Counter[str]())
     return [
         replace(
@@ -162,19 +164,10 @@ def _as_recorded(
             sample_ids=manifest.sample_ids,
             set_aside={} if at else dict(set_aside),
         )
-        for at, source in enumerate(sources)
+        for at, source in enumerate(
+            layouts.plan(tables, replace(options, format="parquet"), runtime)
+        )
     ]
-
-
-def refuse_orphans(tables: Sequence[Table]) -> None:
-    """Without its manifest, nothing shows that a dataset is whole, or what its scores mean."""
-    for table in tables:
-        is_marked = isinstance(table, ParquetTable) and PART_MARK in table.footer_keys
-        if is_marked and PART_NAME.fullmatch(table.name.rpartition("/")[2]):
-            raise InputError(
-                f"{table.name}: belongs to an imported dataset whose {MANIFEST} is missing or "
-                f"damaged. {_AGAIN}"
-            )
 
 
 BATCH_ROWS = 1 << 17
@@ -194,13 +187,10 @@ def table_schema(source: Source) -> pa.Schema:
         types = [source.id_types.get(ID_COLUMNS[name], pa.string()) for name in names]
         return [(name, common_type(types)) for name in names]
 
-    samples = ["probe_sample_id"] if source.has_probe_samples else []
-    if source.has_reference_samples:
-        samples.append("reference_sample_id")
     fields = [
         *id_fields(["probe_subject_id", "reference_subject_id"]),
         ("score", pa.from_numpy_dtype(source.score_type)),
-        *id_fields(samples),
+        *id_fields([f"{name}_id" for name in source.sample_fields]),
     ]
     return pa.schema(pa.field(name, kind, nullable=False) for name, kind in fields)
 

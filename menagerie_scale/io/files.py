@@ -32,6 +32,8 @@ class File:
     keys: dict[str, str | None] = field(default_factory=dict, compare=False)
     version: dict[str, Any] = field(default_factory=dict, compare=False)
     """Marks that change when the file does. Our own copies in scratch need none."""
+    origin: int = field(default=0, compare=False)
+    """Which of the things that the user named led to it."""
 
     @classmethod
     def at(
@@ -60,9 +62,9 @@ class File:
     def open(self, *, sequential: bool = False) -> Iterator[Any]:
         """A binary stream that can seek. Only a sequential one reads ahead.
 
-        However the reading ends, it is an error if the file has changed since it was listed.
+        It is an error if the file has changed since it was listed. A reader that is closed early
+        is not checked, since Python may close it at a moment when nobody can catch an error.
         """
-        info = None
         try:
             if self.location.is_local:
                 stream = pa.OSFile(self.location.path)
@@ -71,16 +73,14 @@ class File:
                 stream = self.location.open(block_size=8 << 20, cache_type=cache_type)
             with stream:
                 # S3 serves a stream only the version that it opened, which saves asking again.
-                if "ETag" in getattr(stream, "details", ()):
-                    info = stream.details
+                if is_pinned := "ETag" in getattr(stream, "details", ()):
+                    self.require_unchanged(stream.details)
                 yield stream
         except Exception:
             self.require_unchanged()  # A change would explain the error.
             raise
-        except GeneratorExit:
-            self.require_unchanged(info)
-            raise
-        self.require_unchanged(info)
+        if not is_pinned:
+            self.require_unchanged()
 
     def require_unchanged(self, info: Mapping[str, Any] | None = None) -> None:
         if not self.version:

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from types import ModuleType
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.embeddings import layout as embeddings
-from menagerie_scale.io.matrix import bee, layout as matrix
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.rows import bob, score_table, true_pairs
+from menagerie_scale.io.rows import true_pairs
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime.running import Runtime
 
-# The layouts by their names in --format. Each has `plan`, for tables that have the same columns.
-_LAYOUTS: dict[str, ModuleType] = {
-    "bee": bee,
-    "bob": bob,
-    "embeddings": embeddings,
-    "matrix": matrix,
-    "table": score_table,
+_LAYOUTS = {
+    "bee": "matrix.bee",
+    "bob": "rows.bob",
+    "embeddings": "embeddings.layout",
+    "matrix": "matrix.layout",
+    "table": "rows.score_table",
 }
+"""By their names in --format, modules with `plan` for tables that have the same columns."""
 # Each of these also has `recognises`. The first to recognise the tables wins.
 _RECOGNISABLE = ("bob", "table", "embeddings", "matrix")
 # The options that only some layouts use.
@@ -33,6 +32,11 @@ _USERS = {
     "label": ("bob", "embeddings", "table"),
     "probe_sample": ("bob", "embeddings", "matrix", "table"),
 }
+
+
+def _module(layout: str) -> ModuleType:
+    """A layout is loaded only when it is needed, which shortens the start of a run."""
+    return import_module(f"menagerie_scale.io.{_LAYOUTS[layout]}")
 
 
 def _refuse_unused(options: ReadOptions, layouts: list[str], first: Table) -> None:
@@ -49,7 +53,7 @@ def _refuse_unused(options: ReadOptions, layouts: list[str], first: Table) -> No
 def layout_of(tables: Sequence[Table], options: ReadOptions) -> str:
     if (name := tables[0].layout or options.format) in _LAYOUTS:
         return name
-    known = (name for name in _RECOGNISABLE if _LAYOUTS[name].recognises(tables, options))
+    known = (name for name in _RECOGNISABLE if _module(name).recognises(tables, options))
     return next(known, "table")  # The score table's message then says what is missing.
 
 
@@ -58,7 +62,11 @@ def _refuse_matrix_among_tables(groups: list[list[Table]], options: ReadOptions)
     narrow, *_, wide = sorted(groups, key=lambda group: len(group[0].names))
     is_wider = len(wide[0].names) > 2 * len(narrow[0].names)
     unnamed = replace(options, probe=None, reference=None, score=None)
-    if is_wider and (options.score or "").isdecimal() and matrix.recognises(wide, unnamed):
+    if (
+        is_wider
+        and (options.score or "").isdecimal()
+        and _module("matrix").recognises(wide, unnamed)
+    ):
         raise InputError(
             f"{wide[0].name} is a matrix and {narrow[0].name} is a table, so the files have "
             "different layouts, and --score cannot fit both. Name just one of them as the source."
@@ -91,9 +99,11 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
             vectors += group
             continue
         try:
-            sources += _LAYOUTS[layout].plan(group, options, runtime)
+            sources += _module(layout).plan(group, options, runtime)
         except InputError as error:
             if error.advice and len(groups) > 1:  # Its options may not suit the other files.
                 error.advice.sources = [table.name for table in group]
             raise
-    return sources + embeddings.plan(vectors, options, runtime) if vectors else sources
+    if vectors:
+        sources += _module("embeddings").plan(vectors, options, runtime)
+    return sources

@@ -1,8 +1,10 @@
 """What every format gives the engine: partitions that yield batches of comparisons."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +18,10 @@ from menagerie_scale.runtime.location import Location
 
 NOBODY = "(no candidate)"
 """The reference of a row in a candidate list that holds no candidate. It has no score."""
-_ID_FIELDS = ("probe", "reference", "probe_sample", "reference_sample")
+SIDES = ("probe", "reference")
+SAMPLES = ("probe_sample", "reference_sample")
+Step = Callable[[Iterator[Any]], Iterator[Any]]
+"""A picklable generator function that changes the batches of a partition."""
 
 
 class Batch(NamedTuple):
@@ -57,7 +62,7 @@ class Batch(NamedTuple):
         if is_kept.all():
             return self
         mask, labels = from_numpy(is_kept), self.labelled_genuine
-        ids = {name: getattr(self, name) for name in _ID_FIELDS}
+        ids = {name: getattr(self, name) for name in (*SIDES, *SAMPLES)}
         return self._replace(
             score=self.score[is_kept],
             labelled_genuine=None if labels is None else labels[is_kept],
@@ -99,13 +104,14 @@ class Partition:
     name: str = ""
     """That of its file, in a matrix or where a `ScoreTable` planned it."""
 
-    def through(self, step: Callable[[Iterator[Any]], Iterator[Any]]) -> "Partition":
-        """Return a partition whose batches pass through a picklable generator function."""
+    def through(self, step: Step) -> "Partition":
         return replace(self, read=partial(_read_through, self.read, step))
 
 
-def _read_through(read: Any, step: Any, *inputs: Any, batch_rows: int) -> Any:
-    return step(read(*inputs, batch_rows=batch_rows))
+def _read_through(read: Any, step: Any, *inputs: Any, batch_rows: int) -> Iterator[Any]:
+    # After an error in the step, its traceback would keep the file open.
+    with closing(read(*inputs, batch_rows=batch_rows)) as batches:
+        yield from step(batches)
 
 
 class ScoreTile(NamedTuple):
@@ -203,33 +209,25 @@ class Origin:
     """A file of it that each worker of a cluster must be able to see."""
 
 
-class ScoreTable(Protocol):
+@dataclass(frozen=True)
+class ScoreTable:
     """A file or frame with one comparison a row, which can be read with its further columns."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def is_computed(self) -> bool:
-        """Whether its partitions have inputs."""
-
-    @property
-    def shape(self) -> object:
-        """What is equal for tables of one origin that are stored alike."""
-
-    @property
-    def subject_columns(self) -> list[str]:
-        """The probe's and the reference's, by the names that an option takes."""
-
-    @property
-    def extra_columns(self) -> Mapping[str, pa.DataType]:
-        """The columns and hive keys that play no part, by the names that an option takes."""
+    is_computed: bool
+    """Whether its partitions have inputs."""
+    shape: object
+    """What is equal for tables of one origin that are stored alike."""
+    subject_columns: list[str]
+    extra_columns: Mapping[str, pa.DataType]
+    """The columns and hive keys that play no part. All go by the names that an option takes."""
+    condition_slices: Callable[[], list[Partition]]
+    """Plans to read the columns that --where names, as chunks of all the rows."""
+    plan: Callable[[Sequence[str], int | None], list[Partition]]
+    steps: tuple[Step, ...] = ()
 
     def partitions(self, extra: Sequence[str], rows: int | None = None) -> list[Partition]:
         """Plan to read it with `Batch.extra`: whole, or about so many rows from all over it."""
-
-    def condition_slices(self) -> list[Partition]:
-        """Plan to read the columns that --where names, as chunks of all the rows."""
+        return [reduce(Partition.through, self.steps, part) for part in self.plan(extra, rows)]
 
 
 class Samples(Protocol):
@@ -302,6 +300,26 @@ class Source:
     """Looks for the options that would find its subjects, if its ids turn out to be none."""
     cross_match: CrossMatch | None = None
     """Whatever filters or changes the rows of `partitions` must drop it."""
+
+    def through(self, step: Step, note: str = "", **changes: Any) -> "Source":
+        """Return the source with its batches changed, and a note of that in its description.
+
+        Its tables change too, so that the checks of a sample doubt no row that is left out.
+        """
+        return replace(
+            self,
+            partitions=[each.through(step) for each in self.partitions],
+            tables=[replace(table, steps=(*table.steps, step)) for table in self.tables],
+            description=f"{self.description}, {note}" if note else self.description,
+            subjects=None,
+            cross_match=None,
+            **changes,
+        )
+
+    @property
+    def sample_fields(self) -> list[str]:
+        """Those of `SAMPLES` that its batches have."""
+        return list(compress(SAMPLES, [self.has_probe_samples, self.has_reference_samples]))
 
     @property
     def name(self) -> str:

@@ -12,10 +12,11 @@ from menagerie_scale.io.combining import combine
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.detection import open_files
 from menagerie_scale.io.inputs.gathering import Gathered, check_files, gather_distinct
-from menagerie_scale.io.inputs.listing import LOG
+from menagerie_scale.io.inputs.listing import logs_and_others
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.comparisons import uniform_runs
-from menagerie_scale.io.rows.where import in_matching_folders
+from menagerie_scale.io.rows.where import folders_match
+from menagerie_scale.io.rows.where_checks import unmatched_values
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.outages import retried
@@ -31,13 +32,15 @@ def open_source(
     meaning: MeaningOptions | None = None,
     plan: Planner = layouts.plan,
     side_files: Sequence[File] = (),
+    keys: Sequence[Table] = (),
 ) -> Source:
     """Plan to read the inputs, with what the user says of the scores added to what is known.
 
-    `side_files` hold no scores, although they may lie in the same folder.
+    `side_files` hold no scores, although they may lie in the same folder. `keys` are the
+    tables of --trials, whose columns --where may name too.
     """
     gathered = _without(side_files, gather_distinct(inputs, options, runtime))
-    source = _plan_reading(gathered, options, runtime, plan)
+    source = _plan_reading(gathered, options, runtime, plan, keys)
     return _with_meaning(source, options, meaning or MeaningOptions())
 
 
@@ -45,41 +48,48 @@ def _without(side_files: Sequence[File], gathered: Gathered) -> Gathered:
     apart = {file.identity for file in side_files}
     if not apart:
         return gathered
-    files = [(origin, file) for origin, file in gathered.files if file.identity not in apart]
+    files = [file for file in gathered.files if file.identity not in apart]
     others = [file for file in gathered.passed_over if file.identity not in apart]
     if not files and len(gathered.origins) == 1:
-        # With nothing else there, the logs must be what is meant.
-        files = [(0, file) for file in others if LOG.fullmatch(file.location.name)]
-        others = [file for file in others if (0, file) not in files]
+        files, others = logs_and_others(others)
     return gathered._replace(files=files, passed_over=others)
 
 
 @retried
 def _plan_reading(
-    gathered: Gathered, options: ReadOptions, runtime: Runtime, plan: Planner
+    gathered: Gathered, options: ReadOptions, runtime: Runtime, plan: Planner, keys: Sequence[Table]
 ) -> Source:
     """This can be repeated, since streams have been copied to scratch by now."""
-    if options.trials is None:
-        imported, others = dataset.plan(gathered.files, gathered.origins, options, runtime)
-        opened = open_files(others, options, runtime)
-        dataset.refuse_orphans(opened)
-    else:
-        imported, opened = [], _open_as_plain(gathered, options, runtime)
-    opened = in_matching_folders(opened, options)
-    about_files = check_files(gathered, opened, options, runtime)
-    sources = imported + plan(gathered.tables + opened, options, runtime)
-    source = combine(sources, gathered.origins)
-    findings = settled(about_files + source.findings, options.accept, source.name)
-    return replace(source, findings=tuple(findings))
+    opened, manifests = _open(gathered, options, runtime)
+    datasets: dict[dataset.Manifest, list[Table]] = {}
+    loose: list[Table] = []
+    for table in opened:
+        if table.name in manifests and not keys:  # Joined to a key, it is only plain Parquet.
+            datasets.setdefault(manifests[table.name], []).append(table)
+        else:
+            loose.append(table)
+    # If --where leaves no folder, the files are needed to say what values there are.
+    loose = [table for table in loose if folders_match(table, options)] or loose
+    findings = check_files(gathered, loose, options, runtime)
+    sources = []
+    for manifest, parts in datasets.items():
+        sources += dataset.plan(parts, manifest, options, runtime)
+    source = combine(sources + plan(gathered.frames + loose, options, runtime), gathered.origins)
+    doubts = unmatched_values([*gathered.frames, *opened, *keys], options, runtime)
+    accepted = settled([*findings, *source.findings, *doubts], options.accept, source.name)
+    return replace(source, findings=tuple(accepted))
 
 
-def _open_as_plain(gathered: Gathered, options: ReadOptions, runtime: Runtime) -> list[Table]:
-    """An imported dataset is read as plain Parquet here, but it must still be whole."""
-    _, others = dataset.plan(gathered.files, gathered.origins, ReadOptions(), runtime)
-    opened = open_files(gathered.files, options, runtime)
-    loose = {file.name for _, file in others}
-    dataset.refuse_orphans([table for table in opened if table.name in loose])
-    return opened
+def _open(
+    gathered: Gathered, options: ReadOptions, runtime: Runtime
+) -> tuple[list[Table], dict[str, dataset.Manifest]]:
+    """Open the files, of which any imported dataset must be whole."""
+    manifests = dataset.manifests_of(gathered.files, gathered.origins)
+    tables = open_files(gathered.files, options, runtime)
+    for table in tables:
+        if table.name not in manifests:
+            dataset.refuse_orphan(table)
+    return tables, manifests
 
 
 def open_columns(
@@ -97,9 +107,9 @@ def open_columns(
     # The two names show which row of a text file is the header.
     side_options = SideOptions(**vars(options), wanted=(value, by))
     gathered = gather_distinct(inputs, side_options, runtime)
-    opened = _open_as_plain(gathered, side_options, runtime)
+    opened, _ = _open(gathered, side_options, runtime)
     check_files(gathered, opened, side_options, runtime)
-    tables = gathered.tables + opened
+    tables = gathered.frames + opened
     sources = [
         keyed_values.plan(group, value, by, options)
         for _, same_names in groupby(tables, lambda table: (table.names, list(table.keys)))

@@ -1,4 +1,4 @@
-"""Small parts of a source, read as one."""
+"""Partitions in other sizes: small ones in bundles, and a bounded sample of large ones."""
 
 import math
 from bisect import bisect_right
@@ -20,7 +20,7 @@ from menagerie_scale.runtime.tasks import Task, task
 Item = TypeVar("Item")
 
 MOST_FILES = 900
-"""That one task opens. Each is a request on an object store."""
+"""The most files that one task opens. Each is a request on an object store."""
 
 
 def evenly(items: Sequence[Item], most: int) -> list[Item]:
@@ -139,6 +139,14 @@ def _end_to_end(chunks: list[Chunk]) -> Chunk:
 _READ_PER_ROW_KEPT = 32
 _PARSED_PER_ROW_KEPT = 8
 """A slice is read from its start, and passing over text costs more than over binary rows."""
+
+
+def sampled_slices(
+    table: Table, fields: Sequence[Column], numbers: Sequence[int], rows: int
+) -> list[Partition]:
+    """Plan to read about so many rows, in windows at equal steps through a table."""
+    table = replace(table, least_slices=max(1, rows // WINDOW_ROWS))
+    return windows(table.slices(fields, numbers), rows)
 
 
 def windows(slices: Sequence[Partition], rows: int) -> list[Partition]:

@@ -131,6 +131,8 @@ class Table(ABC):
     """For a sample. A table that can be read from anywhere cuts so many, of `WINDOW_ROWS` up."""
     is_computed: ClassVar[bool] = False
     """Whether it is a Dask DataFrame."""
+    is_text: ClassVar[bool] = False
+    """If so, its fields are strings, whatever its `types`."""
 
     @abstractmethod
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
@@ -150,7 +152,10 @@ class Table(ABC):
     def read_all(self, fields: Sequence[Column], convert: Callable[[Chunk], Any]) -> Iterator[Any]:
         """Read some columns of a small table in this thread, and convert each chunk."""
         for part in self.slices(fields):
-            yield from converted(convert, part.read(batch_rows=1 << 18))
+            yield from part.through(partial(converted, convert)).read(batch_rows=1 << 18)
+
+    def estimated_rows(self) -> int:
+        return sum(part.rows for part in self.slices([0]))
 
     def title(self, column: Column) -> str:
         if isinstance(column, str):
@@ -164,7 +169,7 @@ class Table(ABC):
 
     def id_type(self, column: Column) -> pa.DataType:
         """A type that holds the column's ids once they are clean."""
-        kind = pa.string() if isinstance(column, str) else self.types[column]
+        kind = pa.string() if self.is_text or isinstance(column, str) else self.types[column]
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         if pa.types.is_floating(kind):
             return pa.int64()

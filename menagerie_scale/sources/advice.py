@@ -8,7 +8,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import compress
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from menagerie_scale.io.cells.ids import subjects_in
 from menagerie_scale.io.columns import usual_columns
 from menagerie_scale.io.embeddings.staging import prepared
 from menagerie_scale.io.formats.arrays import ArrayTable, to_arrow
+from menagerie_scale.io.formats.detection import fullest_scp
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
@@ -159,10 +160,12 @@ def _has_only_named_vectors(table: Table) -> TypeGuard[ArrayTable]:
 def _advice_for_vectors(
     tables: Sequence[ArrayTable], named: Sequence[Table], options: ReadOptions, runtime: Runtime
 ) -> Advice:
-    # Kaldi leaves an scp file of all the vectors beside their ark files, and others of some.
-    table = max(tables, key=lambda each: (each.name.endswith(".scp"), len(_arrays_of(each)[0])))
-    tables = [table] if table.name.endswith(".scp") else tables
-    ids, vectors = _arrays_of(table)
+    sizes = {each.name: each.estimated_rows() for each in tables}
+    if scp := fullest_scp(sizes):
+        tables = [each for each in tables if each.name == scp]
+    table = max(tables, key=lambda each: sizes[each.name])
+    columns = (usual_columns(table, part)[0] for part in ("sample", "vector"))
+    ids, vectors = (table.arrays[table.title(column)] for column in columns)
     ids = as_text(to_arrow(ids))
     advice = Advice(sources=[each.name for each in tables] if len(tables) < len(named) else [])
     others = [each for each in named if not isinstance(each, ArrayTable)]
@@ -179,11 +182,6 @@ def _advice_for_vectors(
     if pattern := pattern_by_scores(ids.take(places[one]), ids.take(places[other]), scores):
         _add_pattern(advice, pattern, ids.take(places))
     return advice
-
-
-def _arrays_of(table: ArrayTable) -> list[Any]:
-    columns = (usual_columns(table, part)[0] for part in ("sample", "vector"))
-    return [table.arrays[table.title(column)] for column in columns]
 
 
 def _neighbours(
@@ -216,7 +214,7 @@ def _key(table: Table, own: _Pairs | None, neighbours: Sequence[Table]) -> _Pair
             if not key.labels and not names_samples_apart(key.sides.columns):
                 continue
             if own is None:
-                rows = sorted(sum(part.rows for part in t.slices([0])) for t in (table, each))
+                rows = sorted([table.estimated_rows(), each.estimated_rows()])
                 fits[key] = round(rows[0] / rows[1] - 0.5, 1)
             else:
                 fits[key] = len(key.pairs & own.pairs) + len(key.ids & own.ids)

@@ -1,7 +1,7 @@
 """Labelled pairs without subjects: the genuine pairs link the samples into subjects."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -19,12 +19,10 @@ from menagerie_scale.io.arrow import coded, from_numpy, values_of
 from menagerie_scale.io.cells.ids import first_linked
 from menagerie_scale.io.columns import names_subjects
 from menagerie_scale.io.combining import joined_ids
-from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.model import SIDES, Batch, Source
 from menagerie_scale.io.partitions import evenly
-from menagerie_scale.io.rows.comparisons import SIDES
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.runtime.budget import Budget
-from menagerie_scale.sources.narrowing import through
 from menagerie_scale.sources.pair_columns import SAMPLED_ROWS
 from menagerie_scale.sources.patterns import pattern_by_labels
 from menagerie_scale.sources.samples import SampleTable
@@ -56,10 +54,9 @@ def linked(job: Job, source: Source) -> Source:
     if links.agreement.shows_subjects:
         return source
     samples = _as_table(links)
-    step = partial(_with_subjects, samples, are_apart)
-    return replace(
-        through(source, step),
-        description=f"{source.description}, with subjects linked by the genuine pairs",
+    return source.through(
+        partial(_with_subjects, samples, are_apart),
+        "with subjects linked by the genuine pairs",
         has_probe_samples=True,
         has_reference_samples=True,
         id_types=_id_types(source.id_types),

@@ -1,10 +1,8 @@
-"""--exclude and --merge: a source without some subjects or samples, or with several ids as one."""
+"""--self-scores, --exclude and --merge: a source with fewer rows, or with several ids as one."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +15,7 @@ from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
 from menagerie_scale.io.cells.ids import first_linked
 from menagerie_scale.io.cells.spelling import as_subjects
-from menagerie_scale.io.model import Batch, Partition, ScoreTable, Source
+from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.partitions import evenly
 from menagerie_scale.io.side_files.exclusions import Exclusion, read_exclusions
 from menagerie_scale.kernels.jit import Array
@@ -25,14 +23,14 @@ from menagerie_scale.option_values import merged_ids
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.text import plural
 
-Step = Callable[[Iterator[Batch]], Iterator[Batch]]
-
 _SIDES = {"probe": "probe_sample", "reference": "reference_sample"}
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 def narrowed(job: Job, source: Source, reading: ReadOptions) -> Source:
-    """Apply --exclude, and then --merge."""
+    if condition := reading.self_scores:
+        compare = np.greater_equal if condition.startswith(">") else np.less_equal
+        source = source.through(partial(_without_self_scores, compare, np.float64(condition[2:])))
     if reading.exclude is not None:
         listed = read_exclusions(reading.exclude, reading, job.scratch)
         source = excluding(source, listed, loose_ids=reading.loose_ids)
@@ -49,11 +47,8 @@ def excluding(source: Source, listed: Iterable[Exclusion], *, loose_ids: bool = 
     are_paired = np.array([bool(each.subject and each.sample) for each in listed], np.bool_)
     step = partial(_exclude, from_strings(subjects), from_strings(samples), are_paired)
     names = [" ".join(filter(None, each)) for each in listed]
-    return replace(
-        through(source, step),
-        description=f"{source.description}, without {plural(len(listed), 'listed id')}",
-        listed_ids={**source.listed_ids, "--exclude": names},
-    )
+    note = f"without {plural(len(listed), 'listed id')}"
+    return source.through(step, note, listed_ids={**source.listed_ids, "--exclude": names})
 
 
 def merging(job: Job, source: Source, groups: Iterable[Sequence[str]]) -> Source:
@@ -72,9 +67,9 @@ def merging(job: Job, source: Source, groups: Iterable[Sequence[str]]) -> Source
     if renames_samples:
         id_types |= {name: pa.string() for name in _SIDES.values() if name in id_types}
     old, new = from_strings(list(people)), from_strings(list(people.values())).cast(kind)
-    return replace(
-        through(source, partial(_merge, old, new, renames_samples)),
-        description=f"{source.description}, with {len(people):,} ids merged",
+    return source.through(
+        partial(_merge, old, new, renames_samples),
+        f"with {len(people):,} ids merged",
         listed_ids={**source.listed_ids, "--merge": list(people)},
         id_types=id_types,
     )
@@ -82,30 +77,6 @@ def merging(job: Job, source: Source, groups: Iterable[Sequence[str]]) -> Source
 
 def _spelled(ids: Sequence[str], loose: bool) -> list[str]:
     return list(as_subjects(from_strings(ids), loose=loose).to_pylist())
-
-
-def through(source: Source, step: Step) -> Source:
-    return replace(
-        source,
-        partitions=[each.through(step) for each in source.partitions],
-        tables=[cast(ScoreTable, _NarrowedTable(table, step)) for table in source.tables],
-        subjects=None,
-        cross_match=None,
-    )
-
-
-@dataclass(frozen=True)
-class _NarrowedTable:
-    """The checks sample a table's rows, and must not doubt those that are left out."""
-
-    table: ScoreTable
-    step: Step
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.table, name)
-
-    def partitions(self, extra: Sequence[str], rows: int | None = None) -> list[Partition]:
-        return [each.through(self.step) for each in self.table.partitions(extra, rows)]
 
 
 def _places_in(listed: pa.Array, ids: pa.Array) -> Array:
@@ -238,15 +209,9 @@ class _SharedNames(Aggregation[int]):
         return sum(counts)
 
 
-def without_self_scores(source: Source, condition: str) -> Source:
-    """The condition is ">=" or "<=", and a number."""
-    compare = np.greater_equal if condition.startswith(">") else np.less_equal
-    step = partial(_filtered, compare, np.float64(condition[2:]))
-    partitions = [each.through(step) for each in source.partitions]
-    return replace(source, partitions=partitions, subjects=None, cross_match=None)
-
-
-def _filtered(compare: np.ufunc, bound: np.float64, batches: Iterator[Batch]) -> Iterator[Batch]:
+def _without_self_scores(
+    compare: np.ufunc, bound: np.float64, batches: Iterator[Batch]
+) -> Iterator[Batch]:
     for batch in batches:
         rows = np.flatnonzero(compare(batch.score, bound) & np.isfinite(batch.score))
         probes, references = (

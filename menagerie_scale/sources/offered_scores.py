@@ -19,9 +19,9 @@ from menagerie_scale.io.columns import (
     polarity_named_by,
 )
 from menagerie_scale.io.combining import combine
-from menagerie_scale.io.model import Batch, Origin, Source
+from menagerie_scale.io.model import SIDES, Batch, Origin, Source
 from menagerie_scale.io.rows.channels import channel_column
-from menagerie_scale.io.rows.comparisons import SIDES, column_names, comparisons, uniform_runs
+from menagerie_scale.io.rows.comparisons import column_names, comparisons, uniform_runs
 from menagerie_scale.io.table import Chunk, Column, Table, converted
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime

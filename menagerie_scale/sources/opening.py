@@ -1,4 +1,7 @@
-"""The one way in which a command gets its scores."""
+"""The one way in which a command gets its scores.
+
+A step's module is loaded only if an option calls for it, which shortens the start of a run.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -19,16 +22,6 @@ from menagerie_scale.io.side_files.tables import open_side_tables
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import MeaningOptions, ReadOptions
 from menagerie_scale.runtime.running import Runtime
-from menagerie_scale.sources.advice import advise
-from menagerie_scale.sources.links import linked
-from menagerie_scale.sources.narrowing import narrowed, without_self_scores
-from menagerie_scale.sources.samples import (
-    by_instance,
-    listed_instances,
-    read_samples,
-    with_samples,
-)
-from menagerie_scale.sources.trials import plan_trials
 
 
 class Recipe(ABC):
@@ -60,24 +53,32 @@ def open_scores(
     runtime = job.runtime
     key, listed = (open_side_tables(s, reading, runtime) for s in (reading.trials, reading.samples))
     runtime.require_visible([file.location for file in key.files[:1]])
+    instances = None
     if listed.tables:
-        reading = replace(reading, samples=read_samples(listed.tables, reading, runtime.budget))
-    instances = listed_instances(reading)
+        from menagerie_scale.sources import samples
+
+        table = samples.read_samples(listed.tables, reading, runtime.budget)
+        reading = replace(reading, samples=table)
+        instances = samples.listed_instances(reading)
     planning = _Planning(job, key.tables, inputs)
     options = reading if instances is None else replace(reading, instance=None)
     side_files = [*side_files, *key.files, *listed.files]
-    source = open_source(inputs, options, runtime, meaning, planning.plan, side_files)
+    source = open_source(inputs, options, runtime, meaning, planning.plan, side_files, key.tables)
     if source.tables and not key.tables:
         source = replace(source, advise=partial(planning.advise, options))
     if key.tables or reading.label is not None:
+        from menagerie_scale.sources.links import linked
+
         source = linked(job, source)
     if listed.tables:
-        source = with_samples(source, reading, listed.tables[0])
+        source = samples.with_samples(source, reading, listed.tables[0])
     if instances is not None:
-        source = by_instance(source, instances)
-    if reading.self_scores:
-        source = without_self_scores(source, reading.self_scores)
-    return narrowed(job, source, reading)
+        source = samples.by_instance(source, instances)
+    if reading.self_scores or reading.exclude is not None or reading.merge:
+        from menagerie_scale.sources.narrowing import narrowed
+
+        source = narrowed(job, source, reading)
+    return source
 
 
 @dataclass
@@ -96,6 +97,8 @@ class _Planning:
             self._refuse_side_tables(options)
         try:
             if self.keys:
+                from menagerie_scale.sources.trials import plan_trials
+
                 return plan_trials(self.job, self.keys, tables, options)
             return layouts.plan(tables, options, runtime)
         except InputError as error:
@@ -122,4 +125,6 @@ class _Planning:
         return [each for each in self.inputs if isinstance(each, str)]
 
     def advise(self, options: ReadOptions) -> Advice:
+        from menagerie_scale.sources.advice import advise
+
         return replace(advise(self.tables, options, self.job.runtime), named=self.named)

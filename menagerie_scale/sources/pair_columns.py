@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -23,19 +22,18 @@ from menagerie_scale.io.columns import (
     simplified,
     usual_columns,
 )
-from menagerie_scale.io.partitions import windows
+from menagerie_scale.io.model import SAMPLES, SIDES
+from menagerie_scale.io.partitions import sampled_slices
 from menagerie_scale.io.rows.comparisons import (
     ATTACK,
     GENUINE,
     IMPOSTOR,
-    SAMPLES,
-    SIDES,
     UNKNOWN,
     label_meaning,
     names_samples_apart,
 )
 from menagerie_scale.io.rows.score_table import given_columns
-from menagerie_scale.io.table import WINDOW_ROWS, Column, Table
+from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions
 
 SAMPLED_ROWS = 1 << 14
@@ -61,8 +59,7 @@ def sampled_cells(table: Table) -> dict[Column, list[str]]:
     cells: dict[Column, list[str]] = {at: [] for at in columns[:_MOST_COLUMNS]}
     if table.is_computed or not cells:
         return cells
-    slices = replace(table, least_slices=SAMPLED_ROWS // WINDOW_ROWS).slices(list(cells))
-    for part in windows(slices, SAMPLED_ROWS):
+    for part in sampled_slices(table, list(cells), [], SAMPLED_ROWS):
         for chunk in part.read(batch_rows=0):
             with chunk.located():
                 for column, array in zip(cells.values(), chunk.fields, strict=True):

@@ -22,15 +22,14 @@ from menagerie_scale.io.columns import (
     simplified,
     usual_columns,
 )
-from menagerie_scale.io.model import Batch, Samples, Source
+from menagerie_scale.io.model import SIDES, Batch, Samples, Source
 from menagerie_scale.io.rows.channels import channel_column, with_channel
-from menagerie_scale.io.rows.comparisons import SIDES, make_instances_subjects
+from menagerie_scale.io.rows.comparisons import make_instances_subjects
 from menagerie_scale.io.table import BadCell, Chunk, Column, Table
 from menagerie_scale.kernels.hashing import UNKNOWN, check_codes, guess_codes, place_hashes
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget
-from menagerie_scale.sources.narrowing import through
 
 _BYTES_PER_ROW = 100
 """Beside its cells, while the table is indexed."""
@@ -221,7 +220,7 @@ def with_samples(source: Source, options: ReadOptions, table: Table) -> Source:
 
 def listed_instances(options: ReadOptions) -> str | None:
     """Return the column of the table of samples that --instance names, if it names one."""
-    if options.samples is None or options.instance is None:
+    if options.instance is None:
         return None
     columns = options.samples.columns
     return next((c for c in columns if simplified(c) == simplified(options.instance)), None)
@@ -235,9 +234,9 @@ def by_instance(source: Source, column: str) -> Source:
             f"{source.name}: --instance names a column of --samples, so both sides need sample "
             "ids. Name them with --probe-sample and --reference-sample."
         )
-    return replace(
-        through(source, partial(_by_instance, source.samples, column)),
-        description=f"{source.description}, instance = {column}",
+    return source.through(
+        partial(_by_instance, source.samples, column),
+        f"instance = {column}",
         id_types={**source.id_types, **dict.fromkeys(SIDES, pa.string())},
         id_bounds=None,
     )

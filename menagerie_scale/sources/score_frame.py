@@ -19,7 +19,7 @@ from menagerie_scale.io.dataset import BATCH_ROWS, as_records, table_schema
 from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.partitions import bundled
-from menagerie_scale.io.rows.where import require_kept_row
+from menagerie_scale.io.rows.where_checks import require_kept_row
 from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.running import open_runtime
 from menagerie_scale.runtime.scratch import MARKER, private_folder

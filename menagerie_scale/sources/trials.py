@@ -19,17 +19,11 @@ from menagerie_scale.io.columns import (
     listed,
     only_column,
 )
-from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.model import SAMPLES, SIDES, Batch, Source
 from menagerie_scale.io.rows.channels import channel_column, with_channel
-from menagerie_scale.io.rows.comparisons import (
-    SAMPLES,
-    SIDES,
-    column_names,
-    comparisons,
-    uniform_runs,
-)
+from menagerie_scale.io.rows.comparisons import column_names, comparisons, uniform_runs
+from menagerie_scale.io.rows.where import split_condition
 from menagerie_scale.io.table import Chunk, Column, Table, converted
-from menagerie_scale.option_values import CONDITION
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.sources.join import (
     Joined,
@@ -148,7 +142,7 @@ def _shared_out(
         elif not has_column(scores, given):
             of_scores[part] = None
 
-    tested = {each: _tested_column(each) for each in options.where}
+    tested = {each: split_condition(each)[0] for each in options.where}
     in_scores = {
         condition: name
         for condition, name in tested.items()
@@ -165,11 +159,6 @@ def _shared_out(
     )
     of_scores["loose_ids"] = False
     return replace(options, **of_key), FurtherOptions(**vars(options) | of_scores)
-
-
-def _tested_column(condition: str) -> str:
-    match = CONDITION.fullmatch(condition)
-    return match["column"].strip("'\"") if match else ""
 
 
 def _refuse_several_files(keys: Sequence[Table], tables: Sequence[Table]) -> None:

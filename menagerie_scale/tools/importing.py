@@ -33,7 +33,7 @@ from menagerie_scale.io.model import Batch, Source
 from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.output.folders import INCOMPLETE, FolderWriter, writing_dataset
 from menagerie_scale.io.partitions import bundled, reading_task
-from menagerie_scale.io.rows.where import nothing_kept
+from menagerie_scale.io.rows.where_checks import nothing_kept
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows

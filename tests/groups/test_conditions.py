@@ -244,7 +244,7 @@ def test_the_time_between_unix_times_of_which_some_are_zero():
 
 def test_where_ignores_letter_case_without_quotes_and_orders_no_day_first_text():
     assert len(rows_of(SCORES, where="device = B")) == (SCORES.Device == "b").sum()
-    assert len(rows_of(SCORES, where='device != "B"')) == len(SCORES)
+    assert len(rows_of(SCORES, where='device != "B"', accept="unmatched_values")) == len(SCORES)
     with pytest.raises(ms.InputError, match="a date written as 2024-03-31"):
         rows_of(SCORES, where="device >= 01/06/2024")
 

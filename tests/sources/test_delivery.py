@@ -1,6 +1,7 @@
 """Which files are read: each once, none passed over in silence, and none that has changed."""
 
 import bz2
+import gc
 import gzip
 import json
 import lzma
@@ -9,6 +10,7 @@ import shutil
 
 import fsspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -231,6 +233,27 @@ def test_a_file_that_changes_during_the_run_is_an_error(name, batches_before, tm
             os.utime(tmp_path / name, ns=(before.st_atime_ns, before.st_mtime_ns))
         with refused(name, "changed while it was being read"):
             list(batches)
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.csv.gz", "s.parquet"])
+def test_a_reader_that_is_given_up_ends_in_silence(name, tmp_path, monkeypatch):
+    ignored, path = [], tmp_path / name
+    monkeypatch.setattr("sys.unraisablehook", ignored.append)
+    frame = pd.concat([FRAME] * 5).assign(**{PROBE: [""] + ["a"] * 2999})
+    frame.to_parquet(path) if name.endswith("parquet") else frame.to_csv(path, index=False)
+    with open_runtime(RunOptions()) as runtime:
+        (partition,) = open_source([path], ReadOptions(), runtime).partitions
+        with refused("is empty") as error:
+            list(partition.read(batch_rows=50))
+        (partition,) = open_source(
+            [path], ReadOptions(where="probe_subject_id = a"), runtime
+        ).partitions
+        half_read = partition.read(batch_rows=50)
+        next(half_read)
+    path.unlink()
+    del error, half_read
+    gc.collect()
+    assert not ignored
 
 
 def test_an_object_that_is_replaced_is_an_error(s3):

@@ -1,5 +1,8 @@
 """Parquet files, folders of them, and frames."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -149,3 +152,12 @@ def test_what_is_no_table_is_refused():
 def test_an_option_that_would_do_nothing_is_refused(option):
     with refused('format="table"', "has no use for"):
         ms.audit(FRAME, **option)
+
+
+def test_a_plain_audit_loads_no_other_reader_and_no_unused_step(tmp_path):
+    FRAME.to_parquet(tmp_path / "s.parquet")
+    code = "import sys, menagerie_scale as ms; ms.audit(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
+    unused = "io.embeddings io.matrix io.text.table io.formats.frames sources.join sources.advice"
+    assert "menagerie_scale.io.formats.parquet" in loaded
+    assert not {f"menagerie_scale.{name}" for name in unused.split()} & set(loaded)

@@ -8,7 +8,15 @@ import pytest
 
 import menagerie_scale as ms
 from tests.score_tables import PROBE, REFERENCE
-from tests.sources.helpers import assert_same_audit, named_trials, refused, rows_in, rows_of, write
+from tests.sources.helpers import (
+    HEADER,
+    assert_same_audit,
+    named_trials,
+    refused,
+    rows_in,
+    rows_of,
+    write,
+)
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +96,7 @@ def test_a_hive_key_selects_files_and_the_rest_are_not_read(frame, tmp_path):
     text = (tmp_path / "year=2024" / "s.csv").read_text()
     write(tmp_path / "year=999" / "s.csv", text + "a ragged row\n")
     assert rows_of(tmp_path, where="year > 1000") == rows_in(frame)
+    assert rows_of(tmp_path, where="year != 999") == rows_in(frame)
 
 
 @pytest.mark.parametrize("call", [ms.audit, ms.subject_stats, ms.read_scores, ms.import_scores])
@@ -95,6 +104,33 @@ def test_conditions_that_keep_nothing_show_the_values(frame, call, tmp_path):
     options = {"output": tmp_path / "set"} if call is ms.import_scores else {}
     with refused("keeps no row", "'a', 'b', 'new phone'", "values from '2024-02-27"):
         call(frame, where=["device == c", "taken > 2020-01-01"], **options)
+
+
+def test_a_value_to_leave_out_that_no_row_has_is_a_doubt(frame, tmp_path):
+    with refused("'device != c' leaves out no row", "'a', 'b', 'new phone'", "unmatched_values"):
+        ms.audit(frame, where=["quality != 9", "device != c"])
+    for source in (frame, dd.from_pandas(frame, npartitions=3)):
+        with refused("'quality != 41' leaves out no row"):
+            ms.read_scores(source, where="quality != 41")
+    assert rows_of(frame, where="device != c", accept="unmatched_values") == rows_in(frame)
+    assert rows_of(frame, where="score > -100") == rows_in(frame)
+    # One row is enough, in either column and in a folder that is then not read.
+    for year in range(7):
+        (tmp_path / f"year={year}").mkdir()
+        write(tmp_path / f"year={year}" / "s.csv", f"{HEADER}a,r{year},0.{year}\n")
+    assert len(rows_of(tmp_path, where=["probe != r6", "reference != r6", "year != 5"])) == 5
+    with refused("'year != 9' leaves out no row", "'0', '1'"):
+        rows_of(tmp_path, where="year != 9")
+
+
+@pytest.mark.parametrize("column", ["site", "device"])
+def test_such_a_value_is_doubted_in_the_key_and_in_its_scores(column):
+    pairs = {"probe": ["a", "a", "b"], "reference": ["a", "b", "b"]}
+    key, scores = pairs | {"site": list("xxy")}, pairs | {"score": [0.9, 0.1, 0.8]}
+    scores["device"] = list("xxy")
+    assert len(ms.read_scores(scores, trials=key, where=f"{column} != y").compute()) == 2
+    with refused("leaves out no row", "'x', 'y'"):
+        ms.read_scores(scores, trials=key, where=f"{column} != z")
 
 
 def test_bad_cells_count_only_in_kept_rows_and_keep_their_lines(tmp_path):

@@ -15,7 +15,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.tile_searches import search_tiles
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.rows.where import nothing_kept
+from menagerie_scale.io.rows.where_checks import nothing_kept
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.precision import least_accepted, were_float32

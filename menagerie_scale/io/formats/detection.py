@@ -1,23 +1,29 @@
-"""Whatever the user named, opened as tables."""
+"""Which format a file has, and its opening as a table."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from types import ModuleType
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.files import File
-from menagerie_scale.io.formats import array_files, kaldi, parquet, xlsx
-from menagerie_scale.io.matrix import bee
+from menagerie_scale.io.formats import parquet
 from menagerie_scale.io.table import Table
-from menagerie_scale.io.text import table as text
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.outages import retried
 from menagerie_scale.runtime.running import Runtime
 from menagerie_scale.runtime.tasks import task
 
-# Each has `recognises(file, its first bytes)` and `open_table`. The first to recognise a file wins.
-_CONTAINERS = (parquet, array_files, bee, xlsx, kaldi, text)
-
+_FORMATS = (
+    "formats.parquet",
+    "formats.array_files",
+    "matrix.bee",
+    "formats.xlsx",
+    "formats.kaldi",
+    "text.table",
+)
+"""Modules with `recognises(file, its first bytes)` and `open_table`. They are loaded in turn, and
+the first to recognise a file wins."""
 _FILES_A_TASK = 32
 
 
@@ -25,12 +31,13 @@ _FILES_A_TASK = 32
 def open_file(file: File, options: ReadOptions, scratch: Location) -> Table:
     if not file.size:
         raise InputError(f"{file.name}: the file is empty. Write it again, or leave it out.")
-    container: Any = parquet
+    reader: ModuleType = parquet
     if options.format != "parquet" and not file.name.lower().endswith((".parquet", ".pq")):
         start = file.start(1024)
-        container = next(kind for kind in _CONTAINERS if kind.recognises(file, start))
-    table: Table = container.open_table(file, options, scratch)
-    table.keys, table.is_local_file = file.keys, file.location.is_local
+        readers = (import_module(f"menagerie_scale.io.{name}") for name in _FORMATS)
+        reader = next(each for each in readers if each.recognises(file, start))
+    table: Table = reader.open_table(file, options, scratch)
+    table.keys, table.origin, table.is_local_file = file.keys, file.origin, file.location.is_local
     return table
 
 
@@ -38,23 +45,25 @@ def _open_some(*, files: Sequence[File], options: ReadOptions, scratch: Location
     return [open_file(file, options, scratch) for file in files]
 
 
-def open_files(
-    files: Sequence[tuple[int, File]], options: ReadOptions, runtime: Runtime
-) -> list[Table]:
-    found = [file for _, file in files]
-    if options.finds_subjects:  # Or the stop for want of subjects will advise the scp file.
-        kaldi.refuse_ark_beside_scp(found)
+def open_files(files: Sequence[File], options: ReadOptions, runtime: Runtime) -> list[Table]:
+    ark = next((file for file in files if file.name.endswith(".ark")), None)
+    # Without a way to find the subjects, the run stops anyway, with advice that names the scp file.
+    if ark and options.finds_subjects and (scp := fullest_scp({f.name: f.size for f in files})):
+        raise InputError(
+            f"{ark.name}: has an scp file beside it, which would give the same vectors again. Name "
+            f"just {scp}."
+        )
     # Local footers take less time than handing them out; remote ones are mostly waiting.
-    if len(found) <= _FILES_A_TASK or all(file.location.is_local for file in found):
-        tables = _open_some(files=found, options=options, scratch=runtime.scratch)
-    else:
-        runtime.require_visible([found[0].location, found[-1].location])
-        bundles = [found[at : at + _FILES_A_TASK] for at in range(0, len(found), _FILES_A_TASK)]
-        tasks = [
-            task(_open_some, files=b, options=options, scratch=runtime.scratch) for b in bundles
-        ]
-        opened = runtime.compute("Opening files", tasks, threads=16)
-        tables = [table for bundle in opened for table in bundle]
-    for table, (origin, _) in zip(tables, files, strict=True):
-        table.origin = origin
-    return tables
+    if len(files) <= _FILES_A_TASK or all(file.location.is_local for file in files):
+        return _open_some(files=files, options=options, scratch=runtime.scratch)
+    runtime.require_visible([files[0].location, files[-1].location])
+    bundles = [files[at : at + _FILES_A_TASK] for at in range(0, len(files), _FILES_A_TASK)]
+    tasks = [task(_open_some, files=b, options=options, scratch=runtime.scratch) for b in bundles]
+    return [table for some in runtime.compute("Opening files", tasks, threads=16) for table in some]
+
+
+def fullest_scp(sizes: Mapping[str, int]) -> str | None:
+    """Kaldi leaves an scp file of all the vectors beside their ark files, and others of some."""
+    return max(
+        (name for name in sizes if name.endswith(".scp")), key=sizes.__getitem__, default=None
+    )

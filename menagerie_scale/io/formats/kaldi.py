@@ -7,7 +7,7 @@ is cut short for a whole one. So the one kind of entry that an audit needs is re
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
@@ -43,16 +43,6 @@ Entries = Iterator[tuple[bytes, NDArray[Any]]]
 
 def recognises(file: File, start: bytes) -> bool:
     return bool(_ARK.match(start) or _SCP.match(start)) or file.name.endswith(".scp")
-
-
-def refuse_ark_beside_scp(files: Sequence[File]) -> None:
-    """A recipe's folder holds both, and the scp may list all of the vectors or only some."""
-    arks, scps = ([f.name for f in files if f.name.endswith(end)] for end in (".ark", ".scp"))
-    if arks and scps:
-        raise InputError(
-            f"{arks[0]}: has an scp file beside it, which would give the same vectors again. Name "
-            f"just {min(scps, key=len)}."
-        )
 
 
 def open_table(file: File, options: ReadOptions, scratch: Location) -> Table:

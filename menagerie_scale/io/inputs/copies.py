@@ -65,11 +65,11 @@ def _side_by_side(read: Callable[..., Item], sources: Sequence[object], local: b
 
 @retried
 def without_copies(
-    files: list[tuple[int, File]], options: ReadOptions, scratch: Location
-) -> tuple[list[tuple[int, File]], list[Finding]]:
+    files: list[File], options: ReadOptions, scratch: Location
+) -> tuple[list[File], list[Finding]]:
     """Keep one of the files that are equal byte for byte, once they are unpacked."""
     # OpenBR's masks hold no scores, and two matrices may well have equal ones.
-    found = [file for _, file in files if not file.name.endswith(".mask")]
+    found = [file for file in files if not file.name.endswith(".mask")]
     suspects = [file for group in _alike(found, (file.size for file in found)) for file in group]
     ends = _side_by_side(_end, suspects, all(file.location.is_local for file in suspects))
     twins = _alike(found, (_PACKED.sub("", str(file.location)) for file in found))
@@ -90,7 +90,7 @@ def without_copies(
         f"{copy.name} is an exact copy of {original.name}, so their scores count once "
         f"({plural(len(originals), 'such file')} in all)."
     )
-    kept = [(origin, file) for origin, file in files if file not in originals]
+    kept = [file for file in files if file not in originals]
     return kept, [Finding("copied_files", message, changes_answer=False)]
 
 
@@ -165,7 +165,7 @@ def _sized_alike(tables: Sequence[Table]) -> Iterator[tuple[Table, Table]]:
         tables = [table for table in tables if table.name not in numbered]
     if not 1 < len(tables) <= _MOST_COMPARED:
         return
-    rows = {table.name: sum(part.rows for part in table.slices([0])) for table in tables}
+    rows = {table.name: table.estimated_rows() for table in tables}
     is_small = sum(rows.values()) <= _SMALL_ROWS
     for one, other in combinations(tables, 2):
         in_parquet = sum(isinstance(table, ParquetTable) for table in (one, other))

@@ -1,13 +1,13 @@
-"""The files and frames that the user named, each once."""
+"""The files and frames that the user named, each once, and what is doubtful about them."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from menagerie_scale.errors import InputError, redact
 from menagerie_scale.findings import Finding, settled
 from menagerie_scale.io.files import File
-from menagerie_scale.io.formats import frames
 from menagerie_scale.io.inputs.copies import likely_copies, without_copies
 from menagerie_scale.io.inputs.listing import Listing
 from menagerie_scale.io.inputs.unread import unread_scores
@@ -28,48 +28,41 @@ def _flattened(inputs: Iterable[Any]) -> Iterator[Any]:
 
 class Gathered(NamedTuple):
     origins: list[Origin]
-    files: list[tuple[int, File]]
-    """Each once, with its origin."""
-    tables: list[Table]
-    """Those in memory."""
+    files: list[File]
+    frames: list[Table]
     passed_over: list[File]
     findings: list[Finding]
 
 
-def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
+def gather_distinct(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Gathered:
     listing = Listing(runtime.scratch)
-    origins: list[Origin] = []
-    files: dict[str, tuple[int, File]] = {}
-    repeats = []
-    tables = []
-    for index, item in enumerate(_flattened(inputs)):
+    files: dict[str, File] = {}
+    origins, repeats, frames = [], [], []
+    for origin, item in enumerate(_flattened(inputs)):
         if isinstance(item, str | os.PathLike):
-            name, found = redact(os.fspath(item)), listing.find(item)
+            name = "standard input" if item == "-" else redact(os.fspath(item))
+            found = listing.find(item)
         elif hasattr(item, "read") and hasattr(item, "readinto"):
             name, found = "the stream", listing.spooled(item, "the stream")
         else:
-            table = item if isinstance(item, Table) else frames.open_frame(item)
-            table.origin = index
-            tables.append(table)
-            origins.append(Origin(table.name, None))
+            from menagerie_scale.io.formats.frames import open_frame
+
+            frames.append(item if isinstance(item, Table) else open_frame(item))
+            frames[-1].origin = origin
+            origins.append(Origin(frames[-1].name, None))
             continue
         size = 0
         for file in found:
-            if (identity := file.identity) not in files:
-                files[identity] = index, file
-                size += file.size
-            else:
+            if (identity := file.identity) in files:
                 repeats.append(file.name)
-        if found:
-            origins.append(
-                Origin("standard input" if name == "-" else name, size, found[0].location)
-            )
-        else:
-            origins.append(Origin(name, 0))
+            else:
+                files[identity] = replace(file, origin=origin)
+                size += file.size
+        origins.append(Origin(name, size, found[0].location if found else None))
     if not origins:
         raise InputError("There is nothing to read. Give a file, folder, glob, URL or table.")
     runtime.require_visible([origin.location for origin in origins if origin.location])
-    listing.require_any([*files, *tables], origins[0].name)
+    listing.require_any([*files, *frames], origins[0].name)
     findings = listing.findings
     if repeats:
         message = (
@@ -78,13 +71,8 @@ def gather(inputs: Sequence[object], runtime: Runtime) -> Gathered:
         )
         findings.append(Finding("files_named_twice", message, changes_answer=False))
     unread = {file.identity: file for file in listing.passed_over if file.identity not in files}
-    return Gathered(origins, list(files.values()), tables, list(unread.values()), findings)
-
-
-def gather_distinct(inputs: Sequence[object], options: ReadOptions, runtime: Runtime) -> Gathered:
-    gathered = gather(inputs, runtime)
-    files, notes = without_copies(gathered.files, options, runtime.scratch)
-    return gathered._replace(files=files, findings=gathered.findings + notes)
+    distinct, notes = without_copies(list(files.values()), options, runtime.scratch)
+    return Gathered(origins, distinct, frames, list(unread.values()), findings + notes)
 
 
 def check_files(

@@ -28,7 +28,7 @@ _NEVER_SCORES = re.compile(
     r"|^_(common_)?metadata$|\.(md|rst|ya?ml|toml|ini|html?|pdf|png|jpe?g|svg|crc|py|ipynb|sh)$"
 )
 _RARELY_SCORES = re.compile(r"(?i)\.(json|log)$")
-LOG = re.compile(r"(?i)[^._].*\.log")
+_LOG = re.compile(r"(?i)[^._].*\.log")
 _TOOL_FOLDER = re.compile(
     r"\.(git|hg|svn|dvc|venv|cache|snapshots?|ipynb_checkpoints|hoodie|Trash.*|menagerie-.*)"
     r"|__MACOSX|__pycache__|_delta_log|_change_data|_temporary"
@@ -137,10 +137,8 @@ class Listing:
         with reading(name):
             files = self._listed(location, name)
             if not files:
-                # With nothing else there, the logs must be what is meant.
-                others = self.passed_over[passed_before:]
-                files = [file for file in others if LOG.fullmatch(file.location.name)]
-                self.passed_over[passed_before:] = [file for file in others if file not in files]
+                files, others = logs_and_others(self.passed_over[passed_before:])
+                self.passed_over[passed_before:] = others
             if not files:
                 raise InputError(
                     f"{name}: holds no score files. Check the name. Hidden files are read only "
@@ -223,6 +221,12 @@ class Listing:
             else:
                 files.append(File.at(location, info))
         return files
+
+
+def logs_and_others(passed_over: list[File]) -> tuple[list[File], list[File]]:
+    """Where there is nothing else to read, the logs must be what is meant."""
+    logs = [file for file in passed_over if _LOG.fullmatch(file.location.name)]
+    return logs, [file for file in passed_over if not _LOG.fullmatch(file.location.name)]
 
 
 def _in_archive(location: Location, name: str) -> tuple[File, str] | None:

@@ -136,8 +136,7 @@ def _seems_square(table: Table) -> bool:
     """The rows of text are only estimated here. A few columns of numbers are rather a table."""
     if len(table.names) <= _WIDEST_TABLE or pa.string() in table.types:
         return False
-    rows = sum(part.rows for part in table.slices([0]))
-    return math.isclose(rows, len(table.names), rel_tol=0.2)
+    return math.isclose(table.estimated_rows(), len(table.names), rel_tol=0.2)
 
 
 def _tiles(

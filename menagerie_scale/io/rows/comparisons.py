@@ -32,12 +32,20 @@ from menagerie_scale.io.columns import (
     instance_columns,
     polarity_named_by,
 )
-from menagerie_scale.io.model import NOBODY, Batch, Partition, Samples, Source
-from menagerie_scale.io.partitions import slices_of, windows
+from menagerie_scale.io.model import (
+    NOBODY,
+    SAMPLES,
+    SIDES,
+    Batch,
+    Partition,
+    Samples,
+    ScoreTable,
+    Source,
+)
+from menagerie_scale.io.partitions import sampled_slices, slices_of
 from menagerie_scale.io.rows.channels import with_channel
 from menagerie_scale.io.rows.where import Condition
 from menagerie_scale.io.table import (
-    WINDOW_ROWS,
     BadCell,
     Chunk,
     Column,
@@ -48,8 +56,6 @@ from menagerie_scale.io.table import (
 )
 from menagerie_scale.options import ReadOptions
 
-SIDES = ("probe", "reference")
-SAMPLES = ("probe_sample", "reference_sample")
 _INSTANCES = ("probe_instance", "reference_instance")
 _NO_IDS = ["", *NULL_IDS]
 
@@ -257,54 +263,22 @@ def make_instances_subjects(ids: _Arrays) -> NDArray[np.bool_]:
     return flags_of(pc.and_(pc.equal(*people), pc.not_equal(*instances)))
 
 
-@dataclass(frozen=True)
-class _ScoreTable:
-    """The `ScoreTable` of the model."""
-
-    table: Table
-    fields: Sequence[Column]
-    """Those that `rules` read, in order."""
-    rules: _Rules
-    extras: Mapping[str, Column]
-
-    @property
-    def name(self) -> str:
-        return self.table.name
-
-    @property
-    def is_computed(self) -> bool:
-        return self.table.is_computed
-
-    @property
-    def shape(self) -> object:
-        return self.table.origin, self.table.kind, self.table.names, self.table.types
-
-    @property
-    def subject_columns(self) -> list[str]:
-        columns = dict(zip(self.rules.titles, self.fields, strict=False))
-        names = column_names(self.table)
-        return [names.get(columns[side], side) for side in SIDES]
-
-    @property
-    def extra_columns(self) -> dict[str, pa.DataType]:
-        return {
-            name: pa.string() if isinstance(column, str) else self.table.types[column]
-            for name, column in self.extras.items()
-        }
-
-    def partitions(self, extra: Sequence[str], rows: int | None = None) -> list[Partition]:
-        fields = [*self.fields, *(self.extras[name] for name in extra)]
-        if rows is None:
-            slices = self.table.slices(fields, [self.rules.score])
-        else:
-            table = replace(self.table, least_slices=max(1, rows // WINDOW_ROWS))
-            slices = windows(table.slices(fields, [self.rules.score]), rows)
-        read = partial(_batches, replace(self.rules, extra=tuple(extra)))
-        return [replace(part.through(read), name=self.name) for part in slices]
-
-    def condition_slices(self) -> list[Partition]:
-        # The scores are read too, since hive keys alone would not say how many rows there are.
-        return self.table.slices([each.column for each in self.rules.where], [self.rules.score])
+def _with_extra(
+    table: Table,
+    fields: Sequence[Column],
+    rules: _Rules,
+    extras: Mapping[str, Column],
+    extra: Sequence[str],
+    rows: int | None,
+) -> list[Partition]:
+    """The `plan` of a `ScoreTable`."""
+    fields = [*fields, *(extras[name] for name in extra)]
+    if rows is None:
+        slices = table.slices(fields, [rules.score])
+    else:
+        slices = sampled_slices(table, fields, [rules.score], rows)
+    read = partial(_batches, replace(rules, extra=tuple(extra)))
+    return [replace(part.through(read), name=table.name) for part in slices]
 
 
 def _extras(table: Table, used: Collection[Column]) -> dict[str, Column]:
@@ -397,6 +371,23 @@ def comparisons(
     further = {given: names for given in wanted if (names := further_columns(others, given))}
     carried = {name: others[name] for names in further.values() for name in names}
     slices = slices_of(tables, [*read, *carried.values()], [score])
+    option_names = column_names(table)
+    subject_columns = [option_names.get(fields[side], side) for side in SIDES]
+    extra_types = {
+        n: pa.string() if isinstance(c, str) else table.types[c] for n, c in extras.items()
+    }
+    score_tables = [
+        ScoreTable(
+            one.is_computed,
+            (one.origin, one.kind, one.names, one.types),
+            subject_columns,
+            extra_types,
+            # The scores are read too, since hive keys alone would not say how many rows there are.
+            partial(one.slices, [each.column for each in where], [score]),
+            partial(_with_extra, one, read, rules, extras),
+        )
+        for one in tables
+    ]
     description = f"{table.kind}{layout}: {parts}"
     if pattern:
         description += f", subjects by '{pattern}'"
@@ -414,7 +405,7 @@ def comparisons(
         id_bounds=None if are_renamed else spanning(id_ranges),
         conditions=options.where,
         further_columns=further,
-        tables=[_ScoreTable(one, read, rules, extras) for one in tables],
+        tables=score_tables,
         named_polarity=polarity_named_by(table.title(score)),
     )
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
 from menagerie_scale.io.columns import describe_table, named_column, only_column, usual_columns
-from menagerie_scale.io.model import Source
+from menagerie_scale.io.model import SAMPLES, SIDES, Source
 from menagerie_scale.io.rows.channels import channel_column
-from menagerie_scale.io.rows.comparisons import SAMPLES, SIDES, comparisons, uniform_runs
+from menagerie_scale.io.rows.comparisons import comparisons, uniform_runs
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime.running import Runtime

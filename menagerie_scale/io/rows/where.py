@@ -3,8 +3,8 @@
 import operator
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,14 +25,10 @@ from menagerie_scale.io.arrow import (
 from menagerie_scale.io.cells.dates import days_of_numbers, days_of_texts
 from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.cells.numbers import NO_NUMBER
-from menagerie_scale.io.columns import listed, named_column
-from menagerie_scale.io.model import Source
-from menagerie_scale.io.partitions import evenly
-from menagerie_scale.io.table import WINDOW_ROWS, BadCell, Chunk, Column, Table
+from menagerie_scale.io.columns import named_column
+from menagerie_scale.io.table import BadCell, Column, Table
 from menagerie_scale.option_values import CONDITION
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.runtime.running import Runtime
-from menagerie_scale.runtime.tasks import task
 
 _OPERATORS = {
     "=": operator.eq,
@@ -43,13 +39,10 @@ _OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _DAY = r"\d{4}-\d\d-\d\d"
 _TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
 _ZONE = r"(Z|[+-]\d\d(:?\d\d)?)"
-_SMALL_ROWS = 1 << 20
-_LISTED_SLICES = 16
-_LISTED_VALUES = 1000
 
 Flags = NDArray[np.bool_]
 
@@ -69,13 +62,10 @@ class Condition:
 
     @classmethod
     def of(cls, text: str, table: Table, date_format: str) -> "Condition":
-        match = CONDITION.fullmatch(text)
-        assert match is not None  # The option has been checked.
-        column = named_column(table, "where", _unquoted(match["column"]))
-        value = _unquoted(match["value"])
-        compare = _OPERATORS[match["operator"]]
+        name, sign, written = split_condition(text)
+        column, value = named_column(table, "where", name), _unquoted(written)
         title = table.describe_column(column)
-        return cls(text, column, title, compare, value, value != match["value"], date_format)
+        return cls(text, column, title, _OPERATORS[sign], value, value != written, date_format)
 
     def holds(self, cells: pa.Array) -> Flags:
         if pa.types.is_dictionary(cells.type) and not cells.null_count:
@@ -85,7 +75,7 @@ class Condition:
         cells = decoded(cells)
         if self.is_quoted:
             return self._as_text(cells)
-        if re.match(_NUMBER, self.value):
+        if re.match(NUMBER, self.value):
             return self._as_numbers(cells)
         if re.fullmatch(_DAY, self.value):
             return self._as_days(cells)
@@ -99,6 +89,13 @@ class Condition:
         if is_number(cells.type) and self._is_ordering:
             raise BadCell(0, f"{self.title} holds numbers. Give --where {self.text!r} a number.")
         return self._as_text(cells)
+
+    def holds_for_folders(self, table: Table) -> bool:
+        """Whether it may hold in a file, going by the hive keys alone."""
+        if isinstance(self.column, str):
+            with suppress(BadCell):  # Reading the file will explain a bad key.
+                return bool(self.holds(from_strings([table.keys[self.column] or ""]))[0])
+        return True
 
     @property
     def _is_ordering(self) -> bool:
@@ -128,7 +125,7 @@ class Condition:
             return text.cast(pa.int64())
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.float64())
-        numbers = self._matching(text, _NUMBER, "a number")
+        numbers = self._matching(text, NUMBER, "a number")
         with suppress(pa.ArrowInvalid):
             return numbers.cast(pa.int64())
         return pc.replace_substring(numbers, ",", ".").cast(pa.float64())
@@ -187,6 +184,13 @@ class Condition:
         return np.where(flags_of(cells.is_valid()), holds, self.compare is operator.ne)
 
 
+def split_condition(text: str) -> tuple[str, str, str]:
+    """Return the column's name, the operator, and the value with any quotes."""
+    match = CONDITION.fullmatch(text)
+    assert match is not None  # The option has been checked.
+    return _unquoted(match["column"]), match["operator"], match["value"]
+
+
 def _unquoted(text: str) -> str:
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     return text[1:-1] if is_quoted else text
@@ -200,61 +204,9 @@ def where_option(column: str, sign: str, value: str) -> str:
     return f"--where {shlex.quote(condition)}"
 
 
-def in_matching_folders(tables: Sequence[Table], options: ReadOptions) -> list[Table]:
-    """Leave unread the files whose hive keys fail a condition."""
-
-    def may_match(table: Table) -> bool:
-        # Reading the file will explain a missing column or a bad key.
-        with suppress(BadCell, InputError):
-            return all(
-                each.holds(from_strings([table.keys[each.column] or ""]))[0]
-                for each in (
-                    Condition.of(text, table, options.date_format) for text in options.where
-                )
-                if isinstance(each.column, str)
-            )
-        return True
-
-    # If none is left, the files are needed to say what values there are.
-    return list(filter(may_match, tables)) or list(tables)
-
-
-def require_kept_row(source: Source, runtime: Runtime) -> None:
-    """For a source that is not read yet: refuse conditions that keep nothing, if it is small."""
-    parts = source.partitions
-    is_small = sum(part.rows for part in parts) <= _SMALL_ROWS and not any(p.inputs for p in parts)
-    if source.conditions and is_small:
-        batches = (batch for part in parts for batch in part.read(batch_rows=WINDOW_ROWS))
-        if not any(len(batch.score) or any(batch.set_aside.values()) for batch in batches):
-            raise nothing_kept(source, runtime)
-
-
-def nothing_kept(source: Source, runtime: Runtime) -> InputError:
-    """Return the error for conditions that no row meets, with some of their columns' values."""
-    tables = evenly(source.tables, _LISTED_SLICES)
-    slices = evenly([part for table in tables for part in table.condition_slices()], _LISTED_SLICES)
-    tasks = [task(_distinct_cells, *part.inputs, read=part.read) for part in slices]
-    by_slice = runtime.compute("Listing values", tasks)
-    sentences = []
-    for at, condition in enumerate(source.conditions):
-        values = sorted({cell for columns in by_slice if columns for cell in columns[at]})
-        if values and all(re.match(_NUMBER, value) for value in values):
-            values.sort(key=lambda value: float(value.replace(",", ".")))
-        shown = listed(values)
-        if len(values) > 12:
-            shown = f"values from {values[0][:60]!r} to {values[-1][:60]!r}"
-        sentences.append(f"The column of {condition!r} holds {shown}.")
-    return InputError(
-        f"{source.name}: --where keeps no row. {' '.join(sentences)} Change the condition."
-    )
-
-
-def _distinct_cells(*inputs: Any, read: Callable[..., Any]) -> list[list[str]]:
-    """For each field, the values in the first rows of a slice."""
-    chunks: Iterator[Chunk]
-    with closing(read(*inputs, batch_rows=1 << 18)) as chunks:
-        for chunk in chunks:
-            with chunk.located():
-                distinct = [cell_texts(cells, "the column").unique() for cells in chunk.fields]
-            return [evenly(sorted(cells.to_pylist()), _LISTED_VALUES) for cells in distinct]
-    return []
+def folders_match(table: Table, options: ReadOptions) -> bool:
+    """Whether a file's hive keys meet the conditions. If not, it need not be read."""
+    with suppress(InputError):  # Planning will explain a missing column.
+        conditions = (Condition.of(text, table, options.date_format) for text in options.where)
+        return all(condition.holds_for_folders(table) for condition in conditions)
+    return True

@@ -1,22 +1,18 @@
-"""The tables that say who is who: a key, or a table of samples."""
+"""The tables beside the scores: a key, or a table of samples or of groups."""
 
 import os
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import decoded
-from menagerie_scale.io.cells.ids import as_text
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.columns import ListOptions, SideOptions
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.detection import open_file, open_files
-from menagerie_scale.io.formats.frames import open_frame
 from menagerie_scale.io.inputs.listing import find_files
-from menagerie_scale.io.table import Chunk, Table
-from menagerie_scale.io.text.table import TextTable
+from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.outages import retried
 from menagerie_scale.runtime.running import Runtime
@@ -34,13 +30,11 @@ def open_side_tables(given: Any, options: ReadOptions, runtime: Runtime) -> Side
     if given is None:
         return SideTables([], [])
     if not isinstance(given, str | os.PathLike):
-        # Its rows must come in the same order each time that they are read.
-        frame = given.compute() if hasattr(given, "dask") else given
-        return SideTables([open_frame(frame)], [])
+        return SideTables([_in_memory(given)], [])
     files = find_files(given, runtime.scratch)
     named = (options.subject, options.sample_column, options.label)
     listing = ListOptions(encoding=options.encoding, wanted=tuple(filter(None, named)))
-    tables = open_files([(0, file) for file in files], listing, runtime)
+    tables = open_files(files, listing, runtime)
     for table in tables:
         if table.names != tables[0].names:
             raise InputError(
@@ -55,7 +49,7 @@ def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) ->
     The names of the `wanted` columns show which row is the header, and which sheet is meant.
     """
     if not isinstance(source, str | os.PathLike):
-        return _as_strings(open_frame(source.compute() if hasattr(source, "dask") else source))
+        return _as_strings(_in_memory(source))
     # The options that describe the scores say nothing of this table.
     options = SideOptions(encoding=options.encoding, wanted=tuple(wanted))
     with private_folder(None) as scratch:
@@ -72,14 +66,18 @@ def _as_strings(table: Table) -> pa.Table:
     columns = [
         at
         for at, kind in enumerate(table.types)
-        if (isinstance(table, TextTable) or not pa.types.is_nested(kind))
+        if (table.is_text or not pa.types.is_nested(kind))
         and (table.names[at] or kind != pa.null())
     ]
     names = [table.title(at) for at in columns]
-    batches = table.read_all(columns, partial(_text_batch, names))
+    batches = table.read_all(
+        columns, lambda chunk: pa.record_batch(list(map(cell_texts, chunk.fields, names)), names)
+    )
     return pa.Table.from_batches(batches, pa.schema([(name, pa.string()) for name in names]))
 
 
-def _text_batch(names: list[str], chunk: Chunk) -> pa.RecordBatch:
-    texts = map(as_text, map(decoded, chunk.fields), names)
-    return pa.record_batch([t.fill_null("") if t.null_count else t for t in texts], names)
+def _in_memory(frame: Any) -> Table:
+    """A Dask DataFrame is collected, so that its rows come in the same order at each reading."""
+    from menagerie_scale.io.formats.frames import open_frame
+
+    return open_frame(frame.compute() if hasattr(frame, "dask") else frame)

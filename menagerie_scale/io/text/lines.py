@@ -98,6 +98,8 @@ class TextFile:
                 if first < last:
                     yield offset + first, self._checked(offset + first, block[first:last])
                 if is_last:
+                    if not self.file.location.is_s3:  # There a stream keeps to one version.
+                        self.file.require_unchanged()
                     return
                 offset += len(block)
                 within_line = False

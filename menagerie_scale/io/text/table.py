@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
@@ -36,6 +35,7 @@ _PERHAPS_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 @dataclass(kw_only=True)
 class TextTable(Table):
+    is_text = True
     text: TextFile
     options: ReadOptions
     dialect: Dialect
@@ -81,9 +81,6 @@ class TextTable(Table):
         if is_at_hand and len(places) == len(fields):
             return [[row[at].strip() for row in kept] for at in places]
         return super().peek(fields, rows)
-
-    def id_type(self, column: Column) -> pa.DataType:
-        return pa.string()
 
     def _notation(self, numbers: Sequence[int]) -> Notation:
         if self.options.decimal != "auto":

@@ -68,12 +68,9 @@ class ConditionColumn:
             return cls(in_scores, quantiles, Notation(title, reading.decimal, reading.date_format))
         if samples is None or not in_samples:
             raise InputError(_not_found(source, name))
-        sides = ["probe_sample"] if source.has_probe_samples else []
-        if source.has_reference_samples:
-            sides.append("reference_sample")
-        column = cls(
-            sides, quantiles, Notation(in_samples[0], reading.decimal, reading.date_format)
-        )
+        sides = source.sample_fields
+        notation = Notation(in_samples[0], reading.decimal, reading.date_format)
+        column = cls(sides, quantiles, notation)
         column.seen_in_samples = Seen()
         keys = column._keys_of(samples.columns[column.title], column.seen_in_samples)
         has_integer_ids = pa.types.is_integer(source.id_types.get(sides[0], pa.string()))
