@@ -94,6 +94,11 @@ class Finding:
     )
 
     @classmethod
+    def of(cls, kind: str, message: str) -> "Finding":
+        """Make a finding that names no subject. Its kind says whether it is a doubt."""
+        return cls(kind, message, changes_answer=kind in DOUBTS)
+
+    @classmethod
     def naming(cls, kind: str, template: Template, changes_answer: bool) -> "Finding":
         """Make a finding that names subjects. No other way is safe under pseudonyms."""
         ids = dict.fromkeys(subject for entry in template.ids for subject in entry)

@@ -34,12 +34,11 @@ def pooled_key(split: Split) -> Finding | None:
         return None
     if split.kind == "column" and not any(same_comparisons(keys[0], part) for part in others):
         return None
-    return Finding(
+    return Finding.of(
         "key_as_scores",
         f"A key seems to be read as scores: in {split.describe(keys[0])}, the only values are "
         f"{keys[0].scores[0]:g} for impostors and 1 for genuine pairs, beside real scores. Leave "
         f"it out: {split.only(others)}.",
-        changes_answer=True,
     )
 
 
@@ -55,12 +54,11 @@ def sole_key(evidence: RankedEvidence) -> Iterator[Finding]:
     scores = np.concatenate([evidence.impostor.scores, evidence.genuine.scores])
     values = tuple(in_units(score, evidence.sign) for score in scores[:3])
     if values in _KEYS:
-        yield Finding(
+        yield Finding.of(
             "key_as_scores",
             f"Every genuine score is 1 and every impostor score is {values[0]:g}, so these "
             "seem to be labels. Name the column of scores with --score, or give the file of "
             "scores in place of its key.",
-            changes_answer=True,
         )
 
 
@@ -97,13 +95,12 @@ def failure_codes(split: Split) -> Finding | None:
             f"--missing-score {s}" for s in shown
         )
     rows = sum(len(part.rows) for part in failed)
-    return Finding(
+    return Finding.of(
         "failure_code",
         f"The column {split.name!r} seems to mark failed comparisons: where it is "
         f"{listing([repr(part.value) for part in failed], 'or')}, the score is always "
         f"{listing(shown, 'or')} ({plural(rows, 'row')} of {len(sample.score):,} sampled). "
         f"{advice}.",
-        changes_answer=True,
     )
 
 
@@ -127,12 +124,11 @@ def stale_scores(split: Split) -> Finding | None:
     error = auc_error(failed.genuine, failed.impostor)
     if skill(failed) > max(0.05, 3.5 * error) or skill(usual) - skill(failed) < 4 * error:
         return None
-    return Finding(
+    return Finding.of(
         "failure_code",
         f"The column {split.name!r} seems to mark failed comparisons: where it is "
         f"{listing([repr(part.value) for part in stale], 'or')}, the scores are no better than "
         f"chance, and where it is {usual.value!r}, a genuine score beats an impostor's "
         f"{percent(0.5 + skill(usual))} of the time. To leave the failures out, "
         f"{split.without(stale)}.",
-        changes_answer=True,
     )

@@ -7,8 +7,10 @@ import numpy as np
 import scipy
 
 from menagerie_scale.checks.evidence import RankedEvidence
+from menagerie_scale.checks.sample import Sample
 from menagerie_scale.checks.shape import Marginal
 from menagerie_scale.findings import Finding
+from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import Counts
 from menagerie_scale.stats.kruskal import sum_of_squares_between
 from menagerie_scale.stats.measurements import RoleSums
@@ -17,7 +19,7 @@ _FEWEST_ROWS = 100
 _FEWEST_SUBJECTS = 15
 _STANDARD_ERRORS = 4
 _MOST_TELLING_SUBJECTS = 200
-REMEDY = (
+_REMEDY = (
     "Such a list cannot give an EER, means or a zoo plot. Give it to `menagerie identify`, which "
     "measures searches of a gallery. Or audit all the comparisons that were made, or a sample of "
     "them that does not depend on the score."
@@ -55,14 +57,14 @@ def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
     if _has_floor(impostor) and (is_selected or not _ends_at_a_bound(impostor, evidence.sign)):
         message = (
             f"The rows seem to be only those that score {evidence.score(impostor.scores[0])} or "
-            f"better: the impostor scores are densest there, and end there. {REMEDY}"
+            f"better: the impostor scores are densest there, and end there. {_REMEDY}"
         )
-        yield Finding("cut_lists", message, changes_answer=True)
+        yield Finding.of("cut_lists", message)
 
 
 def _top_candidates(side: str, evidence: str) -> Finding:
-    message = f"The rows seem to be only each {side}'s best candidates: {evidence}. {REMEDY}"
-    return Finding("cut_lists", message, changes_answer=True)
+    message = f"The rows seem to be only each {side}'s best candidates: {evidence}. {_REMEDY}"
+    return Finding.of("cut_lists", message)
 
 
 def _period(totals: Counts) -> int:
@@ -167,3 +169,49 @@ def _ends_at_a_bound(impostor: Marginal, sign: int) -> bool:
     reach = float(impostor.steps[0]) + (impostor.quantile(0.5) - least) / 4
     bounds = (0, -1) if sign > 0 else (0, -1, -2, -100)
     return any(0 <= least - bound <= reach for bound in bounds)
+
+
+def short_ranks(sample: Sample) -> Iterator[Finding]:
+    if sample.was_sorted.any() and not sample.has_whole_files:
+        return
+    for name, ranks in sample.ranks.items():
+        rows = np.flatnonzero(~sample.genuine & np.isfinite(ranks))
+        if len(rows) < _FEWEST_ROWS or ranks[rows].min() > 2:
+            continue
+        last, references = ranks[rows].max(), len(np.unique(sample.reference))
+        steps = np.diff(ranks[rows])
+        # A band or a percentile follows the score across all the probes.
+        if 3 * last > references or (steps >= 0).all() or (steps <= 0).all():
+            continue
+        searches = (sample.probe ^ (sample.probe_sample >> 1))[rows]
+        _, search = np.unique(searches, return_inverse=True)
+        direction = _direction(search, ranks[rows], is_named="rank" in name.lower())
+        has_later_mates = np.count_nonzero(ranks[sample.genuine] > last + 1) >= 3
+        if direction and (has_later_mates or _may_be_tails(search, direction * sample.score[rows])):
+            yield _top_candidates(
+                "probe",
+                f"the column {name!r} ranks its scores, and among impostors ends at {last:g}, "
+                f"though there are at least {references:,} references",
+            )
+
+
+def _direction(search: Array, ranks: Array, is_named: bool) -> int:
+    """1 if the first ranks go to each search's highest scores, -1 if to its lowest, or else 0."""
+    order = np.argsort(search, kind="stable")
+    steps = np.diff(ranks[order])[np.diff(search[order]) == 0]
+    if len(steps) >= _FEWEST_ROWS and abs(trend := np.sign(steps).mean()) > 0.9:
+        return -int(np.sign(trend))
+    # Tied scores, or several searches under one id, leave only a correlation.
+    if is_named and abs(trend := np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > 0.3:
+        return -int(np.sign(trend))
+    return 0
+
+
+def _may_be_tails(search: Array, scores: Array) -> bool:
+    """Impostors that were drawn at random can be ranked too, but do not crowd at a list's end."""
+    counts = np.bincount(search)
+    deviations = (scores - (np.bincount(search, scores) / counts)[search])[counts[search] >= 3]
+    if not len(deviations):
+        return True
+    least_skewness = max(0.4, 3 * np.sqrt(6 / len(deviations)))
+    return bool(np.mean(deviations**3) > least_skewness * deviations.std() ** 3)

@@ -1,23 +1,29 @@
-"""Ids that are no subject of their own: words such as NULL, and S7 beside 7."""
+"""Ids that are no subject of their own: second spellings, words such as NULL, and stand-ins."""
 
-import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from menagerie_scale.checks.evidence import RankedEvidence, template
-from menagerie_scale.checks.patterns import RanksWithin
-from menagerie_scale.engine.groupby import groupby
+from menagerie_scale.checks.evidence import EXAMPLES, Evidence, RankedEvidence, percent, template
+from menagerie_scale.checks.patterns import ranks_within
+from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import values_of
 from menagerie_scale.io.cells.ids import subjects_in
-from menagerie_scale.io.cells.spelling import NULL_IDS
+from menagerie_scale.io.cells.spelling import (
+    NULL_IDS,
+    are_punctuated_alike,
+    loosened,
+    without_leading_zeros,
+)
 from menagerie_scale.io.partitions import evenly
 from menagerie_scale.io.rows.where import where_option
 from menagerie_scale.io.table import BadCell
+from menagerie_scale.sources.patterns import rank_sum_error
 from menagerie_scale.text import listing, plural
 
 _NUMBER = "0*([0-9]+)"
@@ -66,7 +72,7 @@ def missing_ids(evidence: RankedEvidence) -> Iterator[Finding]:
         f"{plural(int(rows[list(found.values())].sum()), 'comparison')}. It would count as one "
         f"subject, and a row with it on both sides as genuine. {advice}."
     )
-    yield Finding("missing_ids", message, changes_answer=True)
+    yield Finding.of("missing_ids", message)
 
 
 def prefixed_ids(evidence: RankedEvidence) -> Iterator[Finding]:
@@ -86,9 +92,8 @@ def prefixed_ids(evidence: RankedEvidence) -> Iterator[Finding]:
     # Series such as m7 and f7, or L7 and R7, each have genuine scores of their own.
     if not has_twin.any() or ("0" not in forms and has_genuine[has_twin].mean() > 0.6):
         return
-    (rows,), (rank_sum,) = groupby(evidence.job, trial.scores, RanksWithin([numbers]))
-    # Ranks run from -1 to 1. Chance stays within four standard errors, even if stored both ways.
-    if rank_sum / trial.scores.totals.impostor > max(0.6 * rows, 4 * math.sqrt(2 / 3 * rows)):
+    (rows,), (rank_sum,) = ranks_within(evidence.job, trial.scores, [numbers])
+    if rank_sum > max(0.6 * rows, 4 * rank_sum_error(rows)):
         reason = f"their {int(rows):,} comparisons with each other score like genuine ones"
     elif not rows and "0" in forms and has_twin.mean() > 0.9 and has_genuine.mean() > 0.6:
         reason = "they are never compared with each other"
@@ -103,3 +108,60 @@ def prefixed_ids(evidence: RankedEvidence) -> Iterator[Finding]:
     )
     pair = np.flatnonzero(numbers == numbers[has_twin.argmax()])[:2]
     yield Finding.naming("similar_ids", template(ids, text, [pair]), changes_answer=True)
+
+
+def similar_ids(scanned: Scanned) -> Iterator[Finding]:
+    ids = scanned.subject_ids
+    if pc.all(pc.ascii_is_decimal(ids)).as_py():
+        # Plain numbers, the usual ids, need no closer look. Ids are in order: zeros come first.
+        first = ids[:2].to_pylist()
+        if not any(text.startswith("0") and text != "0" for text in first):
+            return
+    # Numbers padded to one width are the usual kind, and cannot differ by zeros alone.
+    shortest, longest = pc.min_max(pc.binary_length(ids)).as_py().values()
+    if not are_punctuated_alike(ids):
+        plain = loosened(ids)
+    elif shortest < longest:
+        plain = without_leading_zeros(pc.utf8_lower(ids))
+    else:
+        plain = pc.utf8_lower(ids)
+    if pc.all(pc.less(plain[:-1], plain[1:])).as_py():
+        return
+    # Sorting takes a fraction of the memory that hashing would.
+    order = pc.sort_indices(plain)
+    plain = plain.take(order)
+    repeats = pc.indices_nonzero(pc.equal(plain[:-1], plain[1:]))
+    if len(repeats) == 0:
+        return
+    pairs = [order[at : at + 2].to_pylist() for at in repeats[:EXAMPLES].to_pylist()]
+    text = (
+        f"In {plural(len(repeats), 'case')}, two subject ids differ only by letter case, leading "
+        "zeros, punctuation or notation: {ids}. If they are one subject, their genuine comparisons "
+        "would count as impostor comparisons: give --loose-ids, or make the ids agree."
+    )
+    yield Finding.naming("similar_ids", template(ids, text, pairs), changes_answer=True)
+
+
+def float_ids(scanned: Scanned) -> Iterator[Finding]:
+    if scanned.counts.set_aside["float_ids"]:
+        message = "Ids that were written as floats were read as whole numbers, so 7.0 is 7."
+        yield Finding.of("float_ids", message)
+
+
+def dominant_subject(evidence: Evidence) -> Iterator[Finding]:
+    """A stand-in id, such as "unknown", gathers many people's comparisons."""
+    counts = evidence.figures.counts
+    for name, scores, total in (
+        ("genuine", evidence.measurements.genuine.n, counts.genuine),
+        ("impostor", evidence.impostor.n, counts.impostor),
+    ):
+        place = int(scores.argmax())
+        share = int(scores[place]) / total
+        if share > 0.2 and scores[place] > 10 * np.median(scores[scores > 0]):
+            text = (
+                f"Subject {{ids}} is in {percent(share)} of the {name} comparisons, so the error "
+                "rates are largely theirs. Check that this id stands for one person."
+            )
+            named = template(evidence.measurements.subject_ids, text, [[place]])
+            yield Finding.naming("dominant_subject", named, False)
+            return

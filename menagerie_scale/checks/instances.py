@@ -10,7 +10,7 @@ from menagerie_scale.checks.parts import WORKING_AUC, are_many, auc, direction_o
 from menagerie_scale.checks.sample import CAPTURE_NAME, INSTANCE_NAME, Coded, Sample
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.columns import common_stem
-from menagerie_scale.io.rows.comparisons import instance_name
+from menagerie_scale.io.rows.compound_ids import instance_name
 
 
 def mixed_instances(sample: Sample) -> Iterator[Finding]:
@@ -38,11 +38,10 @@ def mixed_instances(sample: Sample) -> Iterator[Finding]:
 
 
 def _finding(columns: str, evidence: str, advice: str) -> Finding:
-    return Finding(
+    return Finding.of(
         "mixed_instances",
         f"Fingers or eyes seem to be mixed. Where {columns} agree, {evidence}. To take each "
         f"finger or eye as a subject, {advice}.",
-        changes_answer=True,
     )
 
 

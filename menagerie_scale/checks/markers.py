@@ -50,7 +50,7 @@ def failure_markers(evidence: RankedEvidence) -> Iterator[Finding]:
         text = f"all the scores in one role are the same. {text}"
         yield about(evidence.trial.subject_ids, stuck, "constant_subject", text, True)
     else:
-        yield Finding("outlying_score", text, changes_answer=True)
+        yield Finding.of("outlying_score", text)
 
 
 def _markers_at_end(evidence: RankedEvidence, both: Marginal, side: int) -> list[float]:

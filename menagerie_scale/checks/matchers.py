@@ -37,12 +37,11 @@ def mixed_matchers(split: Split) -> Finding | None:
     kept, rest = _alike(split, one, other), _alike(split, other, one)
     if SAME_SHARE * sum(len(p.rows) for p in rest) > sum(len(p.rows) for p in kept):
         one, other, kept = other, one, rest
-    return Finding(
+    return Finding.of(
         "mixed_matchers",
         f"Two matchers seem to be mixed, in {split.describe(one)} (medians {one.medians}) and "
         f"{split.describe(other)} ({other.medians}): {found[2]}. Audit one at a time: for the "
         f"first, {split.only(kept)}.",
-        changes_answer=True,
     )
 
 

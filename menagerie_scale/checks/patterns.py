@@ -18,18 +18,21 @@ def pattern_advice(job: Job, scores: RankedScores, ids: pa.Array) -> Advice | No
     """Advise the pattern whose subjects best gather the outlying impostor scores, if any does."""
     if not (subjects := groupings(ids)):
         return None
-    rows, rank_sums = groupby(job, scores, RanksWithin(list(subjects.values())))
-    total = scores.totals.impostor
-    if (pattern := best_by_ranks(list(subjects), rows, rank_sums / total, total)) is None:
+    rows, rank_sums = ranks_within(job, scores, list(subjects.values()))
+    if (pattern := best_by_ranks(list(subjects), rows, rank_sums, scores.totals.impostor)) is None:
         return None
     note = f"By it, the {len(ids):,} ids are {int(subjects[pattern].max()) + 1:,} subjects."
     return Advice({"subject_pattern": pattern}, [note])
 
 
-@dataclass
-class RanksWithin(Aggregation[Array]):
-    """For each way to group the ids, the impostor rows within a group, and their sum of ranks."""
+def ranks_within(job: Job, scores: RankedScores, groupings: list[Array]) -> tuple[Array, Array]:
+    """For each way to group the ids: the impostor rows within a group, and their sum of ranks."""
+    rows, rank_sums = groupby(job, scores, _RanksWithin(groupings))
+    return rows, rank_sums / scores.totals.impostor  # Each rank then lies from -1 to 1.
 
+
+@dataclass
+class _RanksWithin(Aggregation[Array]):
     phase = "Trying patterns"
     groupings: list[Array]
 

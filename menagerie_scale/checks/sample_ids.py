@@ -54,6 +54,5 @@ def _scores_at(job: Job, scores: RankedScores, first: int, second: int) -> tuple
 
     looking = describe_ranges(ByClass([first], [second]))
     found = Distribution.joined(groupby(job, scores.where(holds_either), looking))
-    return found.genuine.order_statistics[first].score, found.impostor.order_statistics[
-        second
-    ].score
+    equal, others = found.genuine.order_statistics, found.impostor.order_statistics
+    return equal[first].score, others[second].score

@@ -18,12 +18,11 @@ def worse_than_chance(evidence: Evidence) -> Iterator[Finding]:
     eer = evidence.figures.eer
     if eer.value > 0.5:
         other = "distance" if evidence.figures.polarity == "similarity" else "similarity"
-        yield Finding(
+        yield Finding.of(
             "worse_than_chance",
             f"The EER is {percent(eer.value)}, worse than tossing a coin: impostors score as more "
             f"alike than genuine pairs. Check that the right columns were read, and whether the "
             f"scores need --polarity {other}.",
-            changes_answer=True,
         )
 
 
@@ -44,25 +43,23 @@ def mixed_scales(evidence: RankedEvidence) -> Iterator[Finding]:
     excess = np.maximum(at_the_bottom, higher_up)
     place = int(excess.argmax())
     if excess[place] > 2 * math.sqrt(1 / sizes.genuine + 1 / sizes.impostor):
-        yield Finding(
+        yield Finding.of(
             "mixed_matchers",
             "The scores seem to be on two scales, or of two polarities: genuine rows prevail "
             f"on the less alike side of {evidence.score(profile.scores[first + place])}, and "
             "impostor rows just beyond it. Audit one matcher at a time: name only its files, or "
             "choose its rows with --where.",
-            changes_answer=True,
         )
 
 
 def threshold_out_of_range(evidence: Evidence) -> Iterator[Finding]:
     system = evidence.figures.system_threshold
     if system.source == "given" and (system.fmr, system.fnmr) in ((0, 1), (1, 0)):
-        yield Finding(
+        yield Finding.of(
             "threshold_out_of_range",
             f"--threshold {system.threshold:g} {'accepts' if system.fmr else 'rejects'} every "
             "comparison. Give it in the units of the scores: the EER's threshold is "
             f"{evidence.figures.eer.threshold:g}.",
-            changes_answer=True,
         )
 
 
@@ -84,10 +81,9 @@ def coarse_scores(evidence: Evidence) -> Iterator[Finding]:
         crossing.strict.false_non_matches - crossing.permissive.false_non_matches
     )
     if tied >= 10 and abs(eer.fmr - eer.fnmr) > eer.value / 4:
-        yield Finding(
+        yield Finding.of(
             "coarse_scores",
             f"No threshold reaches the EER of {percent(eer.value)}, because {tied:,} scores tie "
             f"at {evidence.score(crossing.permissive.threshold)}. The nearest gives an FMR of "
             f"{percent(eer.fmr)} and an FNMR of {percent(eer.fnmr)}.",
-            changes_answer=False,
         )

@@ -1,6 +1,7 @@
-"""Samples that are compared with themselves, where no sample ids show it."""
+"""Samples that are compared with themselves, where no two equal sample ids show it."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,6 +14,8 @@ from menagerie_scale.engine.batches import ScoreCounts
 from menagerie_scale.engine.distribution import ByRange
 from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.findings import Finding
+from menagerie_scale.io.arrow import as_strings, from_numpy
+from menagerie_scale.io.model import Batch
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import in_units
 from menagerie_scale.stats.kruskal import sum_of_squares_between
@@ -42,21 +45,20 @@ def self_comparisons(evidence: RankedEvidence) -> Iterator[Finding]:
     elif place == 0:
         kind = "genuine_at_best"
     if place is not None:
-        yield Finding(kind, _describe_cluster(evidence, best_first, place), changes_answer=True)
+        yield Finding.of(kind, _describe_cluster(evidence, best_first, place))
     elif _is_on_every_subject(evidence):
         message = (
             f"Every subject has a genuine score of {evidence.score(-best_first.scores[0])}, the "
             "best there is, and too evenly for a matcher that merely saturates. Samples seem to be "
             f"compared with themselves. {_BY_SAMPLE_IDS}"
         )
-        yield Finding("genuine_at_best", message, changes_answer=True)
+        yield Finding.of("genuine_at_best", message)
     elif _is_cross_match_with_diagonal(evidence):
         message = (
             "Every sample seems to be compared with all, itself included: each subject's rows "
-            "are exactly as many as that would give. "
-            f"{_BY_SAMPLE_IDS}"
+            f"are exactly as many as that would give. {_BY_SAMPLE_IDS}"
         )
-        yield Finding(kind, message, changes_answer=True)
+        yield Finding.of(kind, message)
 
 
 def _tight_cluster(evidence: RankedEvidence, best_first: Marginal) -> int | None:
@@ -110,10 +112,14 @@ def _is_one_for_each_sample(evidence: RankedEvidence, rows: int, score: float) -
     counts = genuine.n[genuine.n > 0]
     if not _FEWEST_SAMPLES <= rows < counts.sum() or (genuine.maximum < score).any():
         return False
-    # A gallery has one of each subject. With its diagonal, a cross-match of s samples has s^2
-    # rows, or s (s + 1) / 2 in one triangle.
-    layouts = (np.ones(len(counts)), np.sqrt(counts), (np.sqrt(8 * counts + 1) - 1) / 2)
+    # A gallery has one sample of each subject.
+    layouts = (np.ones(len(counts)), *_cross_matched_samples(counts))
     return any(not (samples % 1).any() and rows == samples.sum() for samples in layouts)
+
+
+def _cross_matched_samples(rows: Array) -> tuple[Array, Array]:
+    """With their diagonal, s samples give s^2 rows in a square, and s (s + 1) / 2 in a triangle."""
+    return np.sqrt(rows), (np.sqrt(8 * rows + 1) - 1) / 2
 
 
 def _is_on_every_subject(evidence: RankedEvidence) -> bool:
@@ -147,8 +153,9 @@ def _is_cross_match_with_diagonal(evidence: RankedEvidence) -> bool:
     if evidence.trial.design.sample_ids != "absent":
         return False
     # Separate probes and references may give the counts of a square too, but not of a triangle.
-    is_square = fits(np.sqrt(genuine), probes) and _are_impostors_mirrored(evidence)
-    return is_square or fits((np.sqrt(8 * genuine + 1) - 1) / 2, probes + references)
+    in_square, in_triangle = _cross_matched_samples(genuine)
+    is_square = fits(in_square, probes) and _are_impostors_mirrored(evidence)
+    return is_square or fits(in_triangle, probes + references)
 
 
 def _ids_name_samples(evidence: RankedEvidence) -> Iterator[Finding]:
@@ -170,7 +177,7 @@ def _ids_name_samples(evidence: RankedEvidence) -> Iterator[Finding]:
             "The ids seem to name samples, and not subjects: each has one genuine row, which "
             f"beats its other scores as a sample compared with itself would. {remedy}"
         )
-        yield Finding("hidden_self_comparisons", message, changes_answer=True)
+        yield Finding.of("hidden_self_comparisons", message)
 
 
 def _describe_cluster(evidence: RankedEvidence, best_first: Marginal, place: int) -> str:
@@ -212,3 +219,43 @@ def _around_gaps(counts: ScoreCounts, low: float, high: float) -> Array:
         places = np.unique(places[[0, widest, widest + 1, -1]])
     at_or_above = genuine.total - genuine.below - genuine.cumulative[places].astype(np.int64)
     return np.array([genuine.scores[places], at_or_above])
+
+
+_SAMPLED_ROWS = 1 << 15
+_FOLDER_OR_EXTENSION = re.compile(r".*[/\\]|\.[A-Za-z]\w*$")
+
+
+def renamed_samples(evidence: RankedEvidence) -> Iterator[Finding]:
+    """Two sessions may also have equal names in two folders, so the scores must bear it out."""
+    trial, best = evidence.trial, evidence.genuine.scores[-1]
+    tables = [table for table in trial.source.tables if not table.is_computed]
+    at_best = evidence.ties_at(best)[0]
+    if not tables or len(trial.sample_sides) < 2 or at_best < _FEWEST_ROWS:
+        return
+    scores = [
+        score
+        for part in tables[0].partitions([], _SAMPLED_ROWS)
+        for batch in part.read(batch_rows=0)
+        for score in _scores_of_namesakes(batch)
+    ]
+    share = at_best / evidence.genuine.n
+    if share ** len(scores) < 1e-6 and all(evidence.sign * score == best for score in scores):
+        message = (
+            f"In {len(scores):,} genuine rows of those examined, the sample ids differ only by "
+            f"folder or extension. All have the best score, {evidence.score(best)}, as only "
+            f"{percent(share)} of the genuine rows do, so they seem to compare a sample with "
+            "itself. Remove such rows, or write each sample's id alike on both sides."
+        )
+        yield Finding.of("hidden_self_comparisons", message)
+
+
+def _scores_of_namesakes(batch: Batch) -> Iterator[float]:
+    if batch.probe_sample is None or batch.reference_sample is None:
+        return
+    is_genuine = batch.has_equal_ids() & np.isfinite(batch.score)
+    sides = (batch.probe_sample, batch.reference_sample)
+    names = (as_strings(ids.filter(from_numpy(is_genuine))).to_pylist() for ids in sides)
+    for score, one, other in zip(batch.score[is_genuine], *names, strict=True):
+        stems = {_FOLDER_OR_EXTENSION.sub("", name) for name in (one, other)}
+        if one != other and len(stems) == 1:
+            yield score

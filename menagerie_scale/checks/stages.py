@@ -11,14 +11,10 @@ from menagerie_scale.checks import (
     codes,
     cut_lists,
     false_subjects,
-    ids,
     instances,
     markers,
     matchers,
     parts,
-    rank_columns,
-    renamed_samples,
-    repeats,
     rows,
     scores,
     self_comparisons,
@@ -37,18 +33,18 @@ from menagerie_scale.sources.listed_ids import unmatched_ids
 
 _AFTER_THE_SCAN = (
     rows.label_conflicts,
-    repeats.repeated_rows,
+    rows.repeated_rows,
     rows.other_instances,
     rows.narrowed_rows,
-    ids.similar_ids,
-    ids.float_ids,
+    false_subjects.similar_ids,
+    false_subjects.float_ids,
 )
 _AFTER_RANKING = (
     codes.sole_key,
     false_subjects.missing_ids,
     false_subjects.prefixed_ids,
     markers.failure_markers,
-    renamed_samples.renamed_samples,
+    self_comparisons.renamed_samples,
     scores.mixed_scales,
     self_comparisons.self_comparisons,
     cut_lists.cut_lists,
@@ -57,7 +53,7 @@ _AFTER_RANKING = (
 _AT_THE_END = (
     scores.worse_than_chance,
     scores.threshold_out_of_range,
-    ids.dominant_subject,
+    false_subjects.dominant_subject,
     rows.failures,
     rows.sample_ids,
     rows.genuine_both_ways,
@@ -79,7 +75,7 @@ def _on_the_sample(sample: Sample) -> list[Finding]:
         chain(map(codes.pooled_key, splits), map(matchers.mixed_matchers, splits)),
         instances.mixed_instances(sample),
         chain(map(codes.failure_codes, splits), map(codes.stale_scores, splits)),
-        rank_columns.short_ranks(sample),
+        cut_lists.short_ranks(sample),
     )
     with np.errstate(over="ignore", invalid="ignore"):
         firsts = [next(filter(None, doubts), None) for doubts in by_kind]

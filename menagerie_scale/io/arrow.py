@@ -4,11 +4,12 @@
 refuses nulls and booleans. Code that a default audit does not run should call PyArrow instead.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
@@ -77,6 +78,23 @@ def coded(codes: NDArray[np.int32], dictionary: pa.Array) -> pa.Array:
 
 def decoded(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def as_strings(array: pa.Array) -> pa.Array:
+    return decoded(array).cast(pa.string())
+
+
+def map_strings(function: Callable[[str], str], array: pa.Array) -> pa.Array:
+    """Apply a function of Python to each string, once for each distinct one."""
+    codes = array.dictionary_encode()
+    distinct = from_strings([function(text) for text in codes.dictionary.to_pylist()])
+    return distinct.take(codes.indices).cast(array.type)
+
+
+def places_in(values: pa.Array, array: pa.Array) -> NDArray[Any]:
+    """The place among `values` of each element, or -1."""
+    found = pc.index_in(array, values)
+    return np.where(flags_of(found.is_valid()), values_of(found), -1)
 
 
 def is_list(kind: pa.DataType) -> bool:

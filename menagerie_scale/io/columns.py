@@ -8,10 +8,12 @@ from functools import lru_cache
 from itertools import product
 
 from menagerie_scale.errors import InputError
+from menagerie_scale.io.model import SIDES
 from menagerie_scale.io.table import Column, Table, outer_columns
 from menagerie_scale.options import ReadOptions, flag_name, option
 
-_SIDES = ("probe", "reference")
+REQUIRED = (*SIDES, "score")
+"""The parts that the columns of every score table must play."""
 _SHOWN_COLUMNS = 12
 _SIDED_COLUMNS = 256
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
@@ -107,7 +109,7 @@ def polarity_named_by(name: str) -> str:
 
 def names_subjects(name: str) -> bool:
     """Whether a side's column says that it holds subjects, as probe_subject does and probe not."""
-    return any(simplified(name) in tier for side in _SIDES for tier in USUAL_NAMES[side][:2])
+    return any(simplified(name) in tier for side in SIDES for tier in USUAL_NAMES[side][:2])
 
 
 def has_usual_name(name: str, part: str) -> bool:
@@ -163,7 +165,7 @@ def is_header_of_scores(cells: Sequence[str], options: ReadOptions, least: int =
     """Whether a row names enough of the three columns that a score table needs."""
     names = {simplified(cells[at]) for at in outer_columns(len(cells))}
     named = 0
-    for part in ("probe", "reference", "score"):
+    for part in REQUIRED:
         given = simplified(getattr(options, part) or "0")
         usual = any(names & tier for tier in USUAL_NAMES[part])
         if usual or (not given.isdecimal() and given in names):

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.errors import Advice
 from menagerie_scale.findings import Finding
-from menagerie_scale.io.arrow import from_numpy
+from menagerie_scale.io.arrow import as_strings, flags_of, from_numpy
 from menagerie_scale.runtime.location import Location
 
 NOBODY = "(no candidate)"
@@ -69,6 +70,10 @@ class Batch(NamedTuple):
             extra={name: cells.filter(mask) for name, cells in (self.extra or {}).items()},
             **{name: cells.filter(mask) for name, cells in ids.items() if cells is not None},
         )
+
+    def has_equal_ids(self) -> NDArray[np.bool_]:
+        """Flag the rows whose two sides have one subject."""
+        return flags_of(pc.equal(as_strings(self.probe), as_strings(self.reference)))
 
     @property
     def set_aside(self) -> dict[str, int]:

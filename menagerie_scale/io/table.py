@@ -149,10 +149,13 @@ class Table(ABC):
         add_keys = partial(converted, partial(_with_keys, keys))
         return [part.through(add_keys) for part in parts] if keys else parts
 
+    def chunks(self, fields: Sequence[Column], numbers: Sequence[int] = ()) -> Iterator[Chunk]:
+        """Read some columns in this thread."""
+        for part in self.slices(fields, numbers):
+            yield from part.read(batch_rows=1 << 18)
+
     def read_all(self, fields: Sequence[Column], convert: Callable[[Chunk], Any]) -> Iterator[Any]:
-        """Read some columns of a small table in this thread, and convert each chunk."""
-        for part in self.slices(fields):
-            yield from part.through(partial(converted, convert)).read(batch_rows=1 << 18)
+        return converted(convert, self.chunks(fields))
 
     def estimated_rows(self) -> int:
         return sum(part.rows for part in self.slices([0]))

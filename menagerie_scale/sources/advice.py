@@ -21,12 +21,8 @@ from menagerie_scale.io.columns import usual_columns
 from menagerie_scale.io.embeddings.staging import prepared
 from menagerie_scale.io.formats.arrays import ArrayTable, to_arrow
 from menagerie_scale.io.formats.detection import fullest_scp
-from menagerie_scale.io.rows.comparisons import (
-    ATTACK,
-    GENUINE,
-    label_meaning,
-    names_samples_apart,
-)
+from menagerie_scale.io.rows.comparisons import names_samples_apart
+from menagerie_scale.io.rows.labels import ATTACK, GENUINE, label_meaning
 from menagerie_scale.io.rows.score_table import MOST_SCORE_COLUMNS
 from menagerie_scale.io.side_files.tables import open_side_tables
 from menagerie_scale.io.table import Column, Table

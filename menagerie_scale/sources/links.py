@@ -1,6 +1,6 @@
 """Labelled pairs without subjects: the genuine pairs link the samples into subjects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import NamedTuple
@@ -39,7 +39,7 @@ _APART = "query "
 def linked(job: Job, source: Source) -> Source:
     """Return a source that has labels as it is if its ids are subjects, and else link them."""
     tables = source.tables
-    if source.has_probe_samples or source.has_reference_samples or not tables:
+    if source.sample_fields or not tables:
         return source
     if any(map(names_subjects, tables[0].subject_columns)):
         return source
@@ -54,20 +54,16 @@ def linked(job: Job, source: Source) -> Source:
     if links.agreement.shows_subjects:
         return source
     samples = _as_table(links)
+    id_types = {f"{side}_sample": source.id_types.get(side, pa.string()) for side in SIDES}
     return source.through(
         partial(_with_subjects, samples, are_apart),
         "with subjects linked by the genuine pairs",
         has_probe_samples=True,
         has_reference_samples=True,
-        id_types=_id_types(source.id_types),
+        id_types=id_types | dict.fromkeys(SIDES, pa.string()),
         id_bounds=None,
         findings=(*source.findings, _finding(samples, sample)),
     )
-
-
-def _id_types(types: Mapping[str, pa.DataType]) -> dict[str, pa.DataType]:
-    samples = {f"{side}_sample": types.get(side, pa.string()) for side in SIDES}
-    return samples | dict.fromkeys(SIDES, pa.string())
 
 
 class _Agreement(NamedTuple):
@@ -191,12 +187,11 @@ def _finding(samples: SampleTable, batches: list[Batch]) -> Finding:
     remedy = "--samples a table with a column of subjects, which --subject can name"
     if pattern:
         remedy = f"--subject-pattern '{pattern}', which fits the labels"
-    return Finding(
+    return Finding.of(
         "linked_subjects",
         f"No subjects were given, so the genuine pairs link the {len(samples.ids):,} samples into "
         f"{plural(len(sizes), 'subject')} ({np.count_nonzero(sizes == 1):,} with only one). "
         "These may be fragments of people: two samples of one person stay apart unless a chain of "
         "genuine pairs joins them. The error rates hold, but the animals are such fragments, and "
         f"intervals may be too narrow. For whole people, give {remedy}.",
-        changes_answer=False,
     )

@@ -29,7 +29,7 @@ def unmatched_ids(source: Source, met_ids: Mapping[str, Array]) -> Iterator[Find
                 f"No row has {len(absent):,} of the {len(ids):,} ids that {option} names: "
                 f"{listed(absent)}. Ids are text, so 007 is not 7. Correct or remove them."
             )
-            yield Finding("unmatched_ids", message, changes_answer=True)
+            yield Finding.of("unmatched_ids", message)
 
 
 def require_listed_ids(job: Job, source: Source, accepted: Collection[str]) -> None:

@@ -9,21 +9,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.engine.groupby import Aggregation, groupby
-from menagerie_scale.engine.ids import as_text, hashes_of
+from menagerie_scale.engine.ids import hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
-from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings, values_of
+from menagerie_scale.io.arrow import (
+    as_strings,
+    decoded,
+    flags_of,
+    from_numpy,
+    from_strings,
+    places_in,
+    values_of,
+)
 from menagerie_scale.io.cells.ids import first_linked
 from menagerie_scale.io.cells.spelling import as_subjects
-from menagerie_scale.io.model import Batch, Source
+from menagerie_scale.io.model import SAMPLES, SIDES, Batch, Source
 from menagerie_scale.io.partitions import evenly
+from menagerie_scale.io.rows.compound_ids import compound
 from menagerie_scale.io.side_files.exclusions import Exclusion, read_exclusions
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.option_values import merged_ids
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.text import plural
 
-_SIDES = {"probe": "probe_sample", "reference": "reference_sample"}
+_SIDES = dict(zip(SIDES, SAMPLES, strict=True))
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -79,21 +88,15 @@ def _spelled(ids: Sequence[str], loose: bool) -> list[str]:
     return list(as_subjects(from_strings(ids), loose=loose).to_pylist())
 
 
-def _places_in(listed: pa.Array, ids: pa.Array) -> Array:
+def _places_of_ids(listed: pa.Array, ids: pa.Array) -> Array:
     """Return each id's place in the list, or -1. Integer 7 and text "7" are one id."""
     if pa.types.is_dictionary(ids.type):
-        places: Array = _places_in(listed, ids.dictionary)[values_of(ids.indices)]
+        places: Array = _places_of_ids(listed, ids.dictionary)[values_of(ids.indices)]
         return places
     if pa.types.is_integer(ids.type):
         coded = ids.dictionary_encode()
-        return _places_in(listed, coded.cast(pa.dictionary(pa.int32(), pa.string())))
-    found = pc.index_in(ids, value_set=listed.cast(ids.type))
-    return np.where(flags_of(found.is_valid()), values_of(found), -1)
-
-
-def _joined(subjects: pa.Array, samples: pa.Array) -> pa.Array:
-    texts = (as_text(ids).cast(pa.string()) for ids in (subjects, samples))
-    return pc.binary_join_element_wise(*texts, from_strings([":"])[0])
+        return _places_of_ids(listed, coded.cast(pa.dictionary(pa.int32(), pa.string())))
+    return places_in(listed.cast(ids.type), ids)
 
 
 def _exclude(
@@ -101,7 +104,7 @@ def _exclude(
 ) -> Iterator[Batch]:
     """The three arrays describe the list. An entry that is paired needs both its ids to match."""
     nothing, paired = from_strings([""])[0], from_numpy(are_paired)
-    pairs = pc.if_else(paired, _joined(subjects, samples), nothing)
+    pairs = pc.if_else(paired, compound(subjects, samples), nothing)
     owners = subjects.filter(paired)
     subjects, samples = (pc.if_else(paired, nothing, ids) for ids in (subjects, samples))
     lists_subjects, lists_samples = (
@@ -118,8 +121,8 @@ def _exclude(
                 is_left_out |= _match(samples, sample_ids, met[1])
             if sample_ids is not None and are_paired.any():
                 # Joining two ids is slow, so it is done only for the listed subjects' rows.
-                rows = np.flatnonzero(_places_in(owners, ids) >= 0)
-                both = _joined(ids.take(from_numpy(rows)), sample_ids.take(from_numpy(rows)))
+                rows = np.flatnonzero(_places_of_ids(owners, ids) >= 0)
+                both = compound(ids.take(from_numpy(rows)), sample_ids.take(from_numpy(rows)))
                 is_left_out[rows] |= _match(pairs, both, met[1])
         yield batch.filter(~is_left_out)._replace(
             excluded=batch.excluded + int(is_left_out.sum()),
@@ -129,7 +132,7 @@ def _exclude(
 
 def _match(listed: pa.Array, ids: pa.Array, met: Array) -> Array:
     """Flag the ids that are listed, and mark in `met` the entries that they match."""
-    places = _places_in(listed, ids)
+    places = _places_of_ids(listed, ids)
     is_listed: Array = places >= 0
     if is_listed.any():
         # Two entries may be spelled alike by now.
@@ -151,10 +154,10 @@ def _merge(
     old: pa.Array, new: pa.Array, renames_samples: bool, batches: Iterator[Batch]
 ) -> Iterator[Batch]:
     # The last place, -1, stands for any id that is not listed.
-    person = np.append(_places_in(old, new), -1)
+    person = np.append(_places_of_ids(old, new), -1)
     is_renamed = np.append(person[:-1] != np.arange(len(old)), False)
     for batch in batches:
-        places = [_places_in(old, getattr(batch, side)) for side in _SIDES]
+        places = [_places_of_ids(old, getattr(batch, side)) for side in _SIDES]
         met, changes = np.zeros((1, len(old)), np.bool_), {}
         for (side, sample_side), own in zip(_SIDES.items(), places, strict=True):
             met[0, own[own >= 0]] = True
@@ -164,10 +167,8 @@ def _merge(
             names = new.take(from_numpy(own[rows]))
             changes[side] = pc.replace_with_mask(decoded(ids).cast(new.type), mask, names)
             if renames_samples and samples is not None:
-                names = _joined(ids.filter(mask), samples.filter(mask))
-                changes[sample_side] = pc.replace_with_mask(
-                    decoded(samples).cast(pa.string()), mask, names
-                )
+                names = compound(ids.filter(mask), samples.filter(mask))
+                changes[sample_side] = pc.replace_with_mask(as_strings(samples), mask, names)
         probes, references = places
         now_genuine = (
             (probes >= 0) & (probes != references) & (person[probes] == person[references])
@@ -183,7 +184,7 @@ def _merge(
 
 def _numbers_samples_by_subject(job: Job, source: Source) -> bool:
     """Whether two subjects have a sample of one name, which merging would take for one."""
-    if source.cross_match or not (source.has_probe_samples or source.has_reference_samples):
+    if source.cross_match or not source.sample_fields:
         return False
     return groupby(job, SourceRows(evenly(source.partitions, 2)), _SharedNames()) > 0
 
@@ -213,12 +214,7 @@ def _without_self_scores(
     compare: np.ufunc, bound: np.float64, batches: Iterator[Batch]
 ) -> Iterator[Batch]:
     for batch in batches:
-        rows = np.flatnonzero(compare(batch.score, bound) & np.isfinite(batch.score))
-        probes, references = (
-            decoded(ids.take(from_numpy(rows))).cast(pa.string())
-            for ids in (batch.probe, batch.reference)
-        )
-        is_kept = np.ones(len(batch.score), np.bool_)
-        is_kept[rows[flags_of(pc.equal(probes, references))]] = False
-        left_out = int(np.count_nonzero(~is_kept))
-        yield batch.filter(is_kept)._replace(self_comparisons=batch.self_comparisons + left_out)
+        is_self = compare(batch.score, bound) & np.isfinite(batch.score)
+        is_self[is_self] = batch.filter(is_self).has_equal_ids()
+        left_out = batch.self_comparisons + int(is_self.sum())
+        yield batch.filter(~is_self)._replace(self_comparisons=left_out)

@@ -20,8 +20,8 @@ from menagerie_scale.io.columns import (
 )
 from menagerie_scale.io.combining import combine
 from menagerie_scale.io.model import SIDES, Batch, Origin, Source
-from menagerie_scale.io.rows.channels import channel_column
 from menagerie_scale.io.rows.comparisons import column_names, comparisons, uniform_runs
+from menagerie_scale.io.rows.compound_ids import channel_column
 from menagerie_scale.io.table import Chunk, Column, Table, converted
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime

@@ -24,14 +24,8 @@ from menagerie_scale.io.columns import (
 )
 from menagerie_scale.io.model import SAMPLES, SIDES
 from menagerie_scale.io.partitions import sampled_slices
-from menagerie_scale.io.rows.comparisons import (
-    ATTACK,
-    GENUINE,
-    IMPOSTOR,
-    UNKNOWN,
-    label_meaning,
-    names_samples_apart,
-)
+from menagerie_scale.io.rows.comparisons import names_samples_apart
+from menagerie_scale.io.rows.labels import ATTACK, GENUINE, IMPOSTOR, UNKNOWN, label_meaning
 from menagerie_scale.io.rows.score_table import given_columns
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions

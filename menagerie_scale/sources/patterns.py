@@ -1,6 +1,5 @@
 """Which part of an id is the subject, where ids are file names. The labels or scores decide."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -45,12 +44,16 @@ def groupings(ids: pa.Array) -> dict[str, Array]:
     return dict(sorted(found.items(), key=lambda item: -item[1].max()))
 
 
+def rank_sum_error(rows: Array) -> Array:
+    """The standard error of a sum of ranks, each uniform from -1 to 1 and perhaps stored twice."""
+    return np.sqrt(2 / 3 * rows)
+
+
 def best_by_ranks(patterns: Sequence[str], rows: Array, rank_sums: Array, total: int) -> str | None:
     """Choose the pattern whose subjects' own rows, ranked from -1 to 1, lie furthest out."""
     # The more of the rows are genuine, the less far out their mean rank can lie.
     least = _GENUINE_LIKE * rows * (1 - rows / total)
-    # Three standard errors of a sum of ranks, each uniform and perhaps stored both ways.
-    excess = np.abs(rank_sums) - np.maximum(least, 3 * math.sqrt(2 / 3) * np.sqrt(rows))
+    excess = np.abs(rank_sums) - np.maximum(least, 3 * rank_sum_error(rows))
     return patterns[int(excess.argmax())] if excess.max(initial=0) > 0 else None
 
 

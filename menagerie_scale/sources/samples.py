@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import coded, flags_of, from_numpy, text_buffers, values_of
+from menagerie_scale.io.arrow import coded, flags_of, from_numpy, places_in, text_buffers, values_of
 from menagerie_scale.io.cells.ids import cell_texts, clean_ids
 from menagerie_scale.io.cells.spelling import loosened, whole_numbers
 from menagerie_scale.io.columns import (
@@ -22,9 +22,8 @@ from menagerie_scale.io.columns import (
     simplified,
     usual_columns,
 )
-from menagerie_scale.io.model import SIDES, Batch, Samples, Source
-from menagerie_scale.io.rows.channels import channel_column, with_channel
-from menagerie_scale.io.rows.comparisons import make_instances_subjects
+from menagerie_scale.io.model import SAMPLES, SIDES, Batch, Samples, Source
+from menagerie_scale.io.rows.compound_ids import channel_column, with_channel, with_instances
 from menagerie_scale.io.table import BadCell, Chunk, Column, Table
 from menagerie_scale.kernels.hashing import UNKNOWN, check_codes, guess_codes, place_hashes
 from menagerie_scale.kernels.jit import Array
@@ -45,7 +44,6 @@ class SampleTable:
     subjects: pa.Array | None
     """Dictionary-encoded, if the table has them."""
     columns: Mapping[str, pa.Array]
-    """The further columns as trimmed text, with "" for no value, by name or else by number."""
 
     @cached_property
     def _slots(self) -> Array:
@@ -68,8 +66,7 @@ class SampleTable:
         check_codes(*text_buffers(texts), rows, *text_buffers(self.ids))
         # Very rarely, a hash leads first to another id.
         if len(misled := np.flatnonzero(rows != guessed)):
-            found = pc.index_in(texts.take(from_numpy(misled)), self.ids)
-            rows[misled] = np.where(flags_of(found.is_valid()), values_of(found), UNKNOWN)
+            rows[misled] = places_in(self.ids, texts.take(from_numpy(misled)))
         return rows
 
     @cached_property
@@ -204,7 +201,7 @@ def read_samples(tables: Sequence[Table], options: ReadOptions, budget: Budget) 
 
 def with_samples(source: Source, options: ReadOptions, table: Table) -> Source:
     """Attach the samples, which were read from `table`, to a source that was opened with them."""
-    if not source.has_probe_samples and not source.has_reference_samples:
+    if not source.sample_fields:
         raise InputError(
             f"{table.name}: cannot tell which column is the subject. Name it with --subject or, "
             "if the scores have the subjects, name their samples with --probe-sample and "
@@ -247,16 +244,14 @@ def _by_instance(samples: Samples, column: str, batches: Iterator[Batch]) -> Ite
     # The row -1 is that of a sample that is not listed.
     has_instance = np.append(values_of(pc.binary_length(samples.columns[column])) > 0, False)
     for batch in batches:
-        ids = {side: getattr(batch, side) for side in SIDES}
-        for side in SIDES:
-            names = getattr(batch, f"{side}_sample")
+        by_side = []
+        for names in (getattr(batch, field) for field in SAMPLES):
             rows = samples.rows_of(names)
             if not has_instance[rows].all():
                 name = str(names[int(has_instance[rows].argmin())].as_py())
                 raise InputError(f"{samples.name}: has no {column} for {name!r}. Fill it in.")
-            ids[f"{side}_instance"] = instances.take(from_numpy(rows))
-        are_others = make_instances_subjects(ids)
-        yield batch._replace(**ids, other_instances=int(are_others.sum())).filter(~are_others)
+            by_side.append(instances.take(from_numpy(rows)))
+        yield with_instances(batch, *by_side)
 
 
 def _as_texts(titles: Sequence[str], id_columns: int, chunk: Chunk) -> list[pa.Array]:

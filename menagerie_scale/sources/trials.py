@@ -20,8 +20,8 @@ from menagerie_scale.io.columns import (
     only_column,
 )
 from menagerie_scale.io.model import SAMPLES, SIDES, Batch, Source
-from menagerie_scale.io.rows.channels import channel_column, with_channel
 from menagerie_scale.io.rows.comparisons import column_names, comparisons, uniform_runs
+from menagerie_scale.io.rows.compound_ids import channel_column, with_channel
 from menagerie_scale.io.rows.where import split_condition
 from menagerie_scale.io.table import Chunk, Column, Table, converted
 from menagerie_scale.options import ReadOptions
@@ -214,7 +214,7 @@ def _findings(joined: Joined) -> Iterator[Finding]:
             f"{joined.unscored:,} of the key's {joined.rows:,} trials found no score. Such a "
             "trial counts as a failed comparison, unless it is left out for another reason."
         )
-        yield Finding("trials_without_score", message, changes_answer=False)
+        yield Finding.of("trials_without_score", message)
     if joined.unused:
         message = f"The audit leaves out {plural(joined.unused, 'score')} that no trial asks for."
-        yield Finding("scores_without_trial", message, changes_answer=False)
+        yield Finding.of("scores_without_trial", message)

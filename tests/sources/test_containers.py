@@ -176,6 +176,20 @@ def save_kaldi(folder, form, path="exp/xvector.ark"):
     return write(folder / "xvector.ark", ark), write(folder / "xvector.scp", scp)
 
 
+def test_an_scp_file_keeps_its_order_and_its_ark_files_apart(tmp_path):
+    lines = []
+    for name in "ba":
+        _, scp = save_kaldi(tmp_path / name, "float", f"{name}/xvector.ark")
+        lines.append(scp.read_text().splitlines())
+    mixed = [lines[number % 2][number] for number in range(len(PROBES))]
+    scp = write(tmp_path / "all.scp", "\n".join(mixed))
+    ids = write(tmp_path / "ids.txt", "\n".join(PROBES))
+    assert rows_of(scp, probe_ids=ids) == rows_of(ms.embeddings(VECTORS, PROBES))
+    moved = write(tmp_path / "a" / "all.scp", scp.read_text().replace(" ", " gone/"))
+    with refused("gone/b/xvector.ark", "no such file"):
+        rows_of(moved, probe_ids=ids)
+
+
 @pytest.mark.parametrize("form", ["float", "double", "one row", "text"])
 def test_kaldi_vectors(form, tmp_path):
     wanted = rows_of(ms.embeddings(VECTORS.astype(float) if form == "double" else VECTORS, PROBES))

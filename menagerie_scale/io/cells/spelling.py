@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.io.arrow import from_strings, text_buffers, text_bytes
+from menagerie_scale.io.arrow import from_strings, map_strings, text_buffers, text_bytes
 
 # Soft hyphens, spaces without width, marks of direction, joiners and byte-order marks. An override
 # of direction changes how an id looks, so it stays.
@@ -55,9 +55,7 @@ def plain_text(ids: pa.Array) -> pa.Array:
     # A search for one byte is many times faster than a search for two.
     if is_composed and not any(start[0] in raw and start in raw for start in _ODD_STARTS):
         return ids
-    coded = ids.dictionary_encode()
-    distinct = from_strings([_plain(text) for text in coded.dictionary.to_pylist()])
-    return distinct.take(coded.indices).cast(ids.type)
+    return map_strings(_plain, ids)
 
 
 def _plain(text: str) -> str:
@@ -93,9 +91,7 @@ def loosened(ids: pa.Array) -> pa.Array:
             for wrapper in _WRAPPERS:
                 plain = _replaced(plain, wrapper, r"\1")
         if pc.match_substring_regex(plain, f"^({_NUMBER.pattern})$").true_count:
-            coded = plain.dictionary_encode()
-            distinct = from_strings([_in_digits(text) for text in coded.dictionary.to_pylist()])
-            plain = distinct.take(coded.indices).cast(ids.type)
+            plain = map_strings(_in_digits, plain)
         for pattern, kept in _PUNCTUATION:
             plain = _replaced(plain, pattern, kept)
     # The doubt about a missing id must quote it as it is written.

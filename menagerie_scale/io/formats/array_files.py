@@ -16,6 +16,7 @@ from menagerie_scale.io.formats import hdf5, npy
 from menagerie_scale.io.formats.arrays import ArrayTable, arrow_type, to_arrow
 from menagerie_scale.io.formats.hdf5 import Transposed
 from menagerie_scale.io.formats.npy import StoredArray
+from menagerie_scale.io.model import SIDES
 from menagerie_scale.io.table import Table
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
@@ -25,8 +26,7 @@ _BLOCK_BYTES = 16 << 20
 _MODELS = "modelset"
 _OTHER_NAMES = {_MODELS: "reference", "segset": "probe", "scoremat": "score"}
 _MASKS = ("scoremask", "trialmask")
-_SIDES = ("probe", "reference")
-_ID_PARTS = (*_SIDES, "subject", "sample", "probe_sample")
+_ID_PARTS = (*SIDES, "subject", "sample", "probe_sample")
 
 
 def recognises(file: File, start: bytes) -> bool:
@@ -56,7 +56,7 @@ def _table(
     references, is_turned = None, False
     if len(shape) == 2:
         ids = _settled_roles(name, main, shape, ids, options)
-        for side in _SIDES:
+        for side in SIDES:
             if side in ids and len(keys := candidates[side]) > 1:
                 raise InputError(
                     f"{name}: {listed(keys)} could each hold the subjects. Choose one, as in "
@@ -155,13 +155,13 @@ def _settled_roles(
 ) -> dict[str, str]:
     """One list of subjects labels the rows of vectors, or both sides of a square of scores."""
     if options.format == "embeddings" or options.metric or options.features or options.gallery:
-        return {part: key for part, key in ids.items() if part not in _SIDES}
+        return {part: key for part, key in ids.items() if part not in SIDES}
     if "reference" in ids:
         return {part: key for part, key in ids.items() if part not in ("subject", "sample")}
     if shape[0] != shape[1] or "probe" in ids or "subject" not in ids:
         return ids
     if options.format == "matrix" or options.score or options.diagonal or _plays(main, "score"):
-        return dict.fromkeys(_SIDES, ids["subject"])
+        return dict.fromkeys(SIDES, ids["subject"])
     if not _plays(main, "vector"):
         raise InputError(
             f"{name}: {main!r} is square, so its rows could be scores or vectors. Give --format "

@@ -7,6 +7,7 @@ is cut short for a whole one. So the one kind of entry that an audit needs is re
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
@@ -104,29 +105,32 @@ def _no_vector(file: File, offset: int) -> InputError:
 
 
 def _in_scp(file: File, options: ReadOptions) -> Entries:
-    blocks = TextFile.of(file, options.encoding).blocks(1 << 20)
-    lines = (line for _, block in blocks for line in block.decode().splitlines())
     places = []
-    for number, line in enumerate(lines, 1):
-        if place := _PLACE.fullmatch(line.removeprefix("\ufeff").strip()):
+    for number, line in enumerate(TextFile.of(file, options.encoding).lines(), 1):
+        if place := _PLACE.fullmatch(line.strip()):
             places.append((place["path"], place["key"].encode(), int(place["offset"] or 0)))
         elif line.strip():
             raise InputError(
                 f"{file.name}, line {number}: is not an id and a place such as xvector.ark:17. A "
                 "command is never run: save its vectors in an ark file, and name that."
             )
-    for path, own_places in groupby(sorted(places, key=itemgetter(0)), itemgetter(0)):
-        ark = _named_file(file, path)
-        with reading(ark.name), ark.open(sequential=True) as raw:
+    paths = dict.fromkeys(path for path, _, _ in places)
+    names = Counter(PurePosixPath(path).name for path in paths)
+    arks = {path: _named_file(file, path, names[PurePosixPath(path).name] == 1) for path in paths}
+    # The vectors keep the order of the lines, since --probe-ids goes by position.
+    for path, run in groupby(places, itemgetter(0)):
+        ark, own_places = arks[path], list(run)
+        with reading(ark.name), ark.open(sequential=len(own_places) > 1) as raw:
             stream = io.BufferedReader(raw)
             for _, key, offset in own_places:
                 yield key, _vector(ark, stream, offset)
 
 
-def _named_file(scp: File, path: str) -> File:
+def _named_file(scp: File, path: str, has_own_name: bool) -> File:
     """A relative path starts where the recipe ran, which is usually a folder above the scp file.
 
-    After a move or a download, the ark file is likeliest to lie beside it.
+    After a move or a download, the ark file is likeliest to lie beside it. But that one file
+    cannot stand for two of one name, such as train/x.ark and test/x.ark.
     """
     folders = PurePosixPath(scp.location.path).parents
     paths = [str(folder / path) for folder in folders]
@@ -134,10 +138,13 @@ def _named_file(scp: File, path: str) -> File:
         paths.append(os.path.abspath(path))
     else:
         paths = [each for each in paths if each.startswith(f"{folders[-2]}/")]  # In its bucket.
-    for candidate in [*paths, str(folders[0] / PurePosixPath(path).name)]:
+    if has_own_name:
+        paths.append(str(folders[0] / PurePosixPath(path).name))
+    for candidate in paths:
         if (location := Location(scp.location.fs, candidate)).is_file():
             return noted(File.at(location))
+    place = "beside it" if has_own_name else "back"
     raise InputError(
-        f"{scp.name}: it names {path!r}, and there is no such file. Put that beside it, or name "
+        f"{scp.name}: it names {path!r}, and there is no such file. Put that {place}, or name "
         "the ark files themselves."
     )

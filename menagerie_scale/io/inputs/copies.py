@@ -21,7 +21,7 @@ from menagerie_scale.io.arrow import decoded, is_list, values_of
 from menagerie_scale.io.cells.ids import clean_ids
 from menagerie_scale.io.cells.numbers import floats_of
 from menagerie_scale.io.cells.spelling import whole_numbers
-from menagerie_scale.io.columns import named_column, usual_columns
+from menagerie_scale.io.columns import REQUIRED, named_column, usual_columns
 from menagerie_scale.io.files import File, reading
 from menagerie_scale.io.formats.detection import open_file
 from menagerie_scale.io.formats.parquet import ParquetTable
@@ -78,10 +78,8 @@ def without_copies(
         group = [file for file in group if file not in originals]
         for equal in _alike(group, ((_digest(file), *file.keys.items()) for file in group)):
             original, *copies = sorted(equal, key=lambda file: len(file.name))
-            if (
-                len(open_file(original, options, scratch).peek([0], _FEWEST_ROWS)[0])
-                >= _FEWEST_ROWS
-            ):
+            (first_cells,) = open_file(original, options, scratch).peek([0], _FEWEST_ROWS)
+            if len(first_cells) >= _FEWEST_ROWS:
                 originals.update(dict.fromkeys(copies, original))
     if not originals:
         return files, []
@@ -91,7 +89,7 @@ def without_copies(
         f"({plural(len(originals), 'such file')} in all)."
     )
     kept = [file for file in files if file not in originals]
-    return kept, [Finding("copied_files", message, changes_answer=False)]
+    return kept, [Finding.of("copied_files", message)]
 
 
 def _end(file: File) -> tuple[object, ...]:
@@ -128,7 +126,7 @@ def likely_copies(tables: Sequence[Table], options: ReadOptions) -> Iterator[Fin
             f"comparisons would count twice ({plural(len(pairs), 'such pair')} in all). Of each "
             "pair keep the file that is complete, and move the other out of the sources."
         )
-        yield Finding("repeated_files", message, changes_answer=True)
+        yield Finding.of("repeated_files", message)
 
 
 def _in_any_order(tables: Sequence[Table], options: ReadOptions) -> list[tuple[Table, Table]]:
@@ -178,16 +176,15 @@ def _sized_alike(tables: Sequence[Table]) -> Iterator[tuple[Table, Table]]:
 
 def _sums_by_ids(table: Table, mean: float, options: ReadOptions) -> NDArray[np.float64]:
     """Sum the scores in 16 random halves, which the ids choose. NaN if the columns are unknown."""
-    named = [_column(table, part, options) for part in ("probe", "reference", "score")]
+    named = [_column(table, part, options) for part in REQUIRED]
     if not all(named) or isinstance(named[2][0], str):
         return np.full(16, np.nan)
     sums = np.zeros(16)
-    for part in table.slices([named[0][0], named[1][0]], [named[2][0]]):
-        for chunk in part.read(batch_rows=1 << 16):
-            probes, references = map(_checksums, chunk.fields)
-            halves = np.unpackbits((probes + 3 * references).view(np.uint8)).reshape(-1, 16)
-            scores = floats_of(chunk.numbers[0], np.float64, options.missing_score)
-            sums += np.where(np.isfinite(scores), scores - mean, 0) @ halves
+    for chunk in table.chunks([named[0][0], named[1][0]], [named[2][0]]):
+        probes, references = map(_checksums, chunk.fields)
+        halves = np.unpackbits((probes + 3 * references).view(np.uint8)).reshape(-1, 16)
+        scores = floats_of(chunk.numbers[0], np.float64, options.missing_score)
+        sums += np.where(np.isfinite(scores), scores - mean, 0) @ halves
     return sums
 
 
@@ -203,14 +200,13 @@ def _moments(table: Table, options: ReadOptions) -> tuple[int, float, float]:
     count, origin, sums = 0, 0.0, np.zeros(2)
     if not columns:
         return 0, 0.0, 0.0
-    for part in table.slices([], columns[:1]):
-        for chunk in part.read(batch_rows=1 << 18):
-            scores = floats_of(chunk.numbers[0], np.float64, options.missing_score)
-            scores = scores[np.isfinite(scores)]
-            if len(scores) and not count:
-                origin = float(scores[0])
-            count += len(scores)
-            sums += (scores - origin).sum(), np.square(scores - origin).sum()
+    for chunk in table.chunks([], columns[:1]):
+        scores = floats_of(chunk.numbers[0], np.float64, options.missing_score)
+        scores = scores[np.isfinite(scores)]
+        if len(scores) and not count:
+            origin = float(scores[0])
+        count += len(scores)
+        sums += (scores - origin).sum(), np.square(scores - origin).sum()
     mean, square = sums / max(count, 1)
     return count, origin + mean, math.sqrt(max(square - mean**2, 0))
 
@@ -246,7 +242,7 @@ def _differ_by_rounding(one: list[float], other: list[float]) -> bool:
 def _first_rows(options: ReadOptions, table: Table) -> _FirstRows | None:
     """Return None for a table that its layout will refuse, with a better message."""
     try:
-        named = [_column(table, part, options) for part in ("probe", "reference", "score")]
+        named = [_column(table, part, options) for part in REQUIRED]
         if all(named):
             *sides, scores = table.peek([found[0] for found in named], _FIRST_ROWS)
             ids = [cell.removesuffix(".0") for side in sides for cell in side]

@@ -69,7 +69,7 @@ def gather_distinct(inputs: Sequence[object], options: ReadOptions, runtime: Run
             f"{repeats[0]} is named twice, or also reached by a link, and was read once "
             f"({plural(len(repeats), 'such file')} in all)."
         )
-        findings.append(Finding("files_named_twice", message, changes_answer=False))
+        findings.append(Finding.of("files_named_twice", message))
     unread = {file.identity: file for file in listing.passed_over if file.identity not in files}
     distinct, notes = without_copies(list(files.values()), options, runtime.scratch)
     return Gathered(origins, distinct, frames, list(unread.values()), findings + notes)

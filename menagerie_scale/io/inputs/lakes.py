@@ -64,14 +64,14 @@ class Lakes:
                 f"The Delta log does not count {plural(len(self._dead), 'file')} as part of the "
                 f"table, such as {next(iter(self._dead))}. Only the live files were read."
             )
-            findings.append(Finding("dead_files", message, changes_answer=False))
+            findings.append(Finding.of("dead_files", message))
         if self._unfinished:
             message = (
                 f"{next(iter(self._unfinished))} has a folder _temporary, so the Spark or Hadoop "
                 "job that writes it failed or is still running, and scores may be missing. Let it "
                 "finish, or run it again."
             )
-            findings.append(Finding("unfinished_job", message, changes_answer=True))
+            findings.append(Finding.of("unfinished_job", message))
         return findings
 
     def _find_table(self, folder: Location) -> LiveFiles | None:

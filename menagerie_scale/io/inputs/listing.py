@@ -161,7 +161,7 @@ class Listing:
                 "The key of the pseudonyms lies among the sources, and was not read as scores. "
                 "Keep it elsewhere, so that it is not handed on with them."
             )
-            self._key_findings.append(Finding("key_among_sources", message, changes_answer=False))
+            self._key_findings.append(Finding.of("key_among_sources", message))
         return kept
 
     def _listed(self, location: Location, name: str) -> list[File]:

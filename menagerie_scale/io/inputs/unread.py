@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import is_number
-from menagerie_scale.io.columns import has_usual_name
+from menagerie_scale.io.columns import REQUIRED, has_usual_name
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.detection import open_file
 from menagerie_scale.io.table import Table
@@ -42,7 +42,7 @@ def unread_scores(
             f"{plural(len(found), 'file')} with scores would be passed over, since hidden files, "
             f"logs, JSON and the folders of audits are not read: {names}. {remedy}"
         )
-        yield Finding("unread_files", message, changes_answer=True)
+        yield Finding.of("unread_files", message)
 
 
 def _is_json(file: File) -> bool:
@@ -64,8 +64,7 @@ def _holds_scores(
 
 
 def _names_comparisons(names: Sequence[str]) -> bool:
-    parts = ("probe", "reference", "score")
-    return all(any(has_usual_name(name, part) for name in names) for part in parts)
+    return all(any(has_usual_name(name, part) for name in names) for part in REQUIRED)
 
 
 def _has_columns_of(table: Table, other: Table) -> bool:

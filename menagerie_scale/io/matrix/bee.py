@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.cells.ids import first_linked
-from menagerie_scale.io.cells.numbers import Marker
+from menagerie_scale.io.cells.numbers import Marker, floats_of
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.arrays import ArrayTable
 from menagerie_scale.io.formats.npy import StoredArray
@@ -32,6 +32,8 @@ _HEADER = re.compile(
     rb"([SD])2\r?\n(.*)\n(.*)\nM([FB]) (\d+) (\d+) (\x78\x56\x34\x12|\x12\x34\x56\x78)\r?\n"
 )
 _GENUINE, _IMPOSTOR, _IGNORED = 0xFF, 0x7F, 0
+_FAILED = float(np.finfo(np.float32).max)
+"""OpenBR gives a comparison that failed this score, or its negative."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -107,55 +109,34 @@ def _summarise_mask(*, mask: StoredArray) -> _MaskSummary:
     )
 
 
-def _with_failures(scores: StoredArray, missing: Marker) -> NDArray[np.float32]:
-    values = np.asarray(scores, np.float32)
-    # OpenBR gives a comparison that failed the most extreme float.
-    failed = np.abs(values) == np.finfo(np.float32).max
-    failed |= np.isin(values, np.array([m for m in missing if isinstance(m, float)], np.float32))
-    return np.where(failed, np.float32("nan"), values)
-
-
-def _read_pairs(
-    scores: StoredArray,
-    mask: StoredArray | None,
-    probes: Axis,
-    missing: Marker,
-    references: Axis,
-    *,
-    batch_rows: int,
-) -> Iterator[Batch]:
-    for top in range(0, len(scores), batch_rows):
-        values = _with_failures(scores[top : top + batch_rows], missing).ravel()
-        kept, genuine = np.arange(len(values)), None
-        if mask is not None:
-            marks = np.asarray(mask[top : top + batch_rows]).ravel()
-            kept = np.flatnonzero(marks != _IGNORED)
-            genuine = marks[kept] == _GENUINE
-        rows = from_numpy(top + kept)
-        subjects = probes.subjects.take(rows), references.subjects.take(rows)
-        samples = probes.samples.take(rows), references.samples.take(rows)
-        if len(kept):
-            yield Batch(values[kept], *subjects, *samples, labelled_genuine=genuine)
-
-
 def _read(
     scores: StoredArray,
     mask: StoredArray | None,
     probes: Axis,
-    missing: Marker,
     references: Axis,
+    missing: Marker,
     *,
     batch_rows: int,
 ) -> Iterator[Batch]:
-    step = max(1, batch_rows // references.size)
+    width = scores.shape[1]
+    step = max(1, batch_rows // width)
     for top in range(0, len(scores), step):
-        values = _with_failures(scores[top : top + step], missing)
+        cells = from_numpy(np.asarray(scores[top : top + step]).ravel())
+        values = floats_of(cells, np.float32, (*missing, _FAILED, -_FAILED)).reshape(-1, width)
         kept = genuine = None
         if mask is not None:
             marks = np.asarray(mask[top : top + step])
             kept, genuine = marks != _IGNORED, marks == _GENUINE
         rows = probes.view(top, step)
-        yield from grid_batches(values, rows, references, batch_rows, kept, genuine)
+        if width > 1:
+            yield from grid_batches(values, rows, references, batch_rows, kept, genuine)
+            continue
+        own = references.view(top, step)
+        pairs = Batch(values[:, 0], rows.subjects, own.subjects, rows.samples, own.samples)
+        if kept is None or genuine is None:
+            yield pairs
+        elif kept.any():
+            yield pairs._replace(labelled_genuine=genuine[:, 0]).filter(kept[:, 0])
 
 
 def _mask_for(
@@ -182,18 +163,25 @@ def _mask_for(
     return found[0] if found else None
 
 
-def _axes(
-    scores: _Bee, links: list[NDArray[np.intp]], prefix: str, options: ReadOptions, runtime: Runtime
-) -> list[Axis]:
+def _listed_axes(scores: _Bee, options: ReadOptions, runtime: Runtime) -> list[Axis]:
+    """Return the probes and the references, or nothing if no lists of ids are given."""
     height, width = scores.cells.shape
-    if options.probe_ids is not None and options.reference_ids is not None:
-        axes = []
-        lists = (options.probe_ids, height, "rows"), (options.reference_ids, width, "columns")
-        for path, count, what in lists:
+    labelled = [(height, "rows"), (width, "columns")] if width > 1 else [(height, "pairs")] * 2
+    axes = []
+    for path, (count, what) in zip(
+        (options.probe_ids, options.reference_ids), labelled, strict=True
+    ):
+        if path is not None:
             ids = read_ids(path, count, f"{what} of {scores.name}", options, runtime)
             axes.append(Axis.of(*ids, options, f"{path}, entry"))
-        return axes
-    # A subject is named after its first column or, if it has none, its first row.
+    return axes
+
+
+def _linked_axes(
+    scores: _Bee, links: list[NDArray[np.intp]], prefix: str, options: ReadOptions
+) -> list[Axis]:
+    """A subject is named after their first column or, if they have none, their first row."""
+    height, width = scores.cells.shape
     names = from_strings(
         [
             f"{prefix}column-{first + 1}" if first < width else f"{prefix}row-{first - width + 1}"
@@ -203,87 +191,63 @@ def _axes(
     return [Axis.of(part, None, options, scores.name) for part in (names[width:], names[:width])]
 
 
-def _are_named(options: ReadOptions, *axes: Axis) -> bool:
-    """Whether the samples have names, and not only their positions."""
-    return options.finds_subjects or all(axis.samples.type == pa.string() for axis in axes)
-
-
 def _source(
     scores: _Bee, mask: _Bee | None, prefix: str, options: ReadOptions, runtime: Runtime
 ) -> Source:
     height, width = scores.cells.shape
+    is_pairwise = width == 1
+    if is_pairwise and options.probe_ids is None:
+        raise InputError(
+            f"{scores.name}: has {height:,} rows and one column, as OpenBR's pairwise comparison "
+            "writes, so each row has its own target and nothing names their subjects. Give "
+            "--probe-ids and --reference-ids, each with the subject of every row, one a line."
+        )
     step = max(1, 2 * SLICE_ROWS // width)
     spans = [slice(top, top + step) for top in range(0, height, step)]
-    tasks = [] if mask is None else [task(_summarise_mask, mask=mask.cells[span]) for span in spans]
-    summaries: list[_MaskSummary] = runtime.compute("Reading the mask", tasks)
+    summaries: list[_MaskSummary] = []
+    if mask is not None and not is_pairwise:
+        tasks = [task(_summarise_mask, mask=mask.cells[span]) for span in spans]
+        summaries = runtime.compute("Reading the mask", tasks)
     used = {side for summary in summaries for side in summary.sides}
     genuine = {side for summary in summaries for side in summary.genuine_sides}
     same_samples = (
-        height == width
+        height == width > 1
         and genuine != {0}
         and (scores.has_one_list or (mask is not None and 0 not in used))
     )
     links = [summary.links for summary in summaries]
     if same_samples:
         links.append(np.arange(2 * width).reshape(2, width))
-    probes, references = _axes(scores, links, prefix, options, runtime)
-    are_named = _are_named(options, probes, references)
+    axes = _listed_axes(scores, options, runtime) or _linked_axes(scores, links, prefix, options)
+    probes, references = axes
     partitions = []
     for span in spans:
         cells, marks = scores.cells[span], None if mask is None else mask.cells[span]
-        rows = probes.part(span.start, step)
-        read = partial(_read, cells, marks, rows, options.missing_score, references)
-        partitions.append(
-            Partition(read, len(cells) * width, origin=scores.origin, name=scores.name)
+        own = references.part(span.start, step) if is_pairwise else references
+        read = partial(
+            _read, cells, marks, probes.part(span.start, step), own, options.missing_score
         )
+        name = "" if is_pairwise else scores.name
+        partitions.append(Partition(read, len(cells) * width, origin=scores.origin, name=name))
+    shape = f"matrix of {height:,} probes (rows) by {width:,} references"
+    if is_pairwise:
+        shape = f"list of {height:,} pairs"
+    are_named = options.finds_subjects or all(axis.samples.type == pa.string() for axis in axes)
     source = Source(
         partitions,
         np.float32,
-        f"OpenBR matrix of {height:,} probes (rows) by {width:,} references"
-        + ("" if mask is None else f", with the mask {mask.name}"),
+        f"OpenBR {shape}" + ("" if mask is None else f", with the mask {mask.name}"),
         polarity=scores.polarity,
         symmetric=same_samples and len(used - {0}) == 1,
-        may_repeat_rows=False,
+        may_repeat_rows=is_pairwise,
         sample_ids="shared" if same_samples else "auto" if are_named else "separate",
         **id_traits(probes, references),
     )
-    if mask is not None and len(np.unique(np.hstack([s.used for s in summaries]))) < height + width:
+    if is_pairwise or (
+        mask and len(np.unique(np.hstack([s.used for s in summaries]))) < height + width
+    ):
         return replace(source, subjects=None)  # The mask may ignore every cell of a subject.
     return source
-
-
-def _pairwise_source(
-    scores: _Bee, mask: _Bee | None, options: ReadOptions, runtime: Runtime
-) -> Source:
-    """OpenBR's pairwise comparison writes one column, in which each row has its own target."""
-    count = len(scores.cells)
-    if options.probe_ids is None or options.reference_ids is None:
-        raise InputError(
-            f"{scores.name}: has {count:,} rows and one column, as OpenBR's pairwise comparison "
-            "writes, so each row has its own target and nothing names their subjects. Give "
-            "--probe-ids and --reference-ids, each with the subject of every row, one a line."
-        )
-    axes = []
-    for path in (options.probe_ids, options.reference_ids):
-        ids = read_ids(path, count, f"pairs of {scores.name}", options, runtime)
-        axes.append(Axis.of(*ids, options, f"{path}, entry"))
-    partitions = []
-    for top in range(0, count, SLICE_ROWS):
-        span = slice(top, top + SLICE_ROWS)
-        cells, marks = scores.cells[span], None if mask is None else mask.cells[span]
-        probes, references = (axis.part(top, SLICE_ROWS) for axis in axes)
-        read = partial(_read_pairs, cells, marks, probes, options.missing_score, references)
-        partitions.append(Partition(read, len(cells), origin=scores.origin))
-    source = Source(
-        partitions,
-        np.float32,
-        f"OpenBR list of {count:,} pairs"
-        + ("" if mask is None else f", with the mask {mask.name}"),
-        polarity=scores.polarity,
-        sample_ids="auto" if _are_named(options, *axes) else "separate",
-        **id_traits(*axes),
-    )
-    return replace(source, subjects=None)  # The mask may ignore every pair of a subject.
 
 
 def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
@@ -303,8 +267,5 @@ def plan(tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> lis
         # Nothing links the subjects of two masks, so their names are kept apart.
         prefix = f"matrix-{number}-" if len(matrices) > 1 else ""
         mask = _mask_for(scores, masks, options, runtime)
-        if scores.cells.shape[1] == 1:
-            sources.append(_pairwise_source(scores, mask, options, runtime))
-        else:
-            sources.append(_source(scores, mask, prefix, options, runtime))
+        sources.append(_source(scores, mask, prefix, options, runtime))
     return sources

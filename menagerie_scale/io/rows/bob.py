@@ -7,7 +7,8 @@ import pyarrow as pa
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.columns import describe_table
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.rows.comparisons import UNKNOWN, comparisons, label_meaning, uniform_runs
+from menagerie_scale.io.rows.comparisons import comparisons, uniform_runs
+from menagerie_scale.io.rows.labels import UNKNOWN, label_meaning
 from menagerie_scale.io.rows.score_table import given_columns
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions

@@ -6,15 +6,19 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
-from menagerie_scale.io.columns import describe_table, named_column, only_column, usual_columns
+from menagerie_scale.io.columns import (
+    REQUIRED,
+    describe_table,
+    named_column,
+    only_column,
+    usual_columns,
+)
 from menagerie_scale.io.model import SAMPLES, SIDES, Source
-from menagerie_scale.io.rows.channels import channel_column
 from menagerie_scale.io.rows.comparisons import comparisons, uniform_runs
+from menagerie_scale.io.rows.compound_ids import channel_column
 from menagerie_scale.io.table import Column, Table
 from menagerie_scale.options import ReadOptions, flag_name
 from menagerie_scale.runtime.running import Runtime
-
-REQUIRED = (*SIDES, "score")
 
 _HOW_TO_GIVE_LISTS = (
     "If it is a list of ids, give it to --probe-ids, --exclude or, for `identify`, --enrolled."

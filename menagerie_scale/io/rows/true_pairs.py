@@ -14,7 +14,8 @@ from menagerie_scale.io.cells.ids import clean_ids, first_linked
 from menagerie_scale.io.cells.spelling import as_subjects, whole_numbers
 from menagerie_scale.io.columns import is_header_of_scores
 from menagerie_scale.io.model import SIDES, Source
-from menagerie_scale.io.rows.comparisons import SubjectLookup, comparisons
+from menagerie_scale.io.rows.checking import SubjectLookup
+from menagerie_scale.io.rows.comparisons import comparisons
 from menagerie_scale.io.rows.score_table import given_columns
 from menagerie_scale.io.table import Chunk, Column, Table
 from menagerie_scale.options import ReadOptions

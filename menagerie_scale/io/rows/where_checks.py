@@ -65,7 +65,7 @@ def unmatched_values(
                 f"--where {text!r} leaves out no row, as none has that value. "
                 f"{_describe_columns([text], own, runtime)} Correct the condition, or remove it."
             )
-            yield Finding("unmatched_values", message, changes_answer=True)
+            yield Finding.of("unmatched_values", message)
 
 
 def _any_leaves_out(tests: Sequence[tuple[Condition, Table]], runtime: Runtime) -> bool:

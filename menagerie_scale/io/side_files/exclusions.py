@@ -7,21 +7,19 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError, redact
-from menagerie_scale.io.arrow import from_strings
-from menagerie_scale.io.cells.ids import as_text
+from menagerie_scale.io.arrow import from_strings, one_array
+from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.cells.spelling import as_subjects
 from menagerie_scale.io.columns import USUAL_NAMES, SideOptions, listed, simplified
 from menagerie_scale.io.files import File
 from menagerie_scale.io.formats.detection import open_file
 from menagerie_scale.io.formats.parquet import ParquetTable
 from menagerie_scale.io.inputs.listing import find_files
-from menagerie_scale.io.side_files.id_lists import PARQUET_OR_ZIP, text_rows
+from menagerie_scale.io.side_files.id_lists import MOST_TITLES, PARQUET_OR_ZIP, text_rows
 from menagerie_scale.io.side_files.tables import read_table
-from menagerie_scale.io.table import Chunk
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.location import Location
 
-_MOST_TITLES = 10
 _HEADINGS = {
     "subject": USUAL_NAMES["subject"][0],
     "sample": frozenset().union(*USUAL_NAMES["sample"]),
@@ -49,15 +47,18 @@ def read_exclusions(given: Any, options: ReadOptions, scratch: Location) -> list
         ]
     else:
         table = read_table(given, options)
-        found = _in_rows([table.column_names, *_cells(table.columns)], "The table of --exclude")
+        found = _in_rows(
+            [table.column_names, *_cells(list(map(one_array, table.columns)))],
+            "The table of --exclude",
+        )
     columns = (from_strings([each[at] for each in found]) for at in range(len(Exclusion._fields)))
     spelled = _cells([as_subjects(ids, loose=False) for ids in columns])
     return [Exclusion(*cells) for cells in spelled if any(cells)]
 
 
 def _cells(columns: Sequence[pa.Array]) -> list[list[str]]:
-    rows = zip(*(column.to_pylist() for column in columns), strict=True)
-    return [[cell or "" for cell in row] for row in rows]
+    texts = (cell_texts(column, "a column").to_pylist() for column in columns)
+    return [list(row) for row in zip(*texts, strict=True)]
 
 
 def _rows(file: File, options: ReadOptions, scratch: Location) -> list[list[str]]:
@@ -67,18 +68,15 @@ def _rows(file: File, options: ReadOptions, scratch: Location) -> list[list[str]
     if not file.start(4).startswith(PARQUET_OR_ZIP):
         return text_rows(file, options.encoding)
     table = open_file(file, SideOptions(), scratch)
-
-    def cells(chunk: Chunk) -> list[list[str]]:
-        return _cells([as_text(column, "a column") for column in chunk.fields])
-
-    rows = [row for some in table.read_all(range(len(table.names)), cells) for row in some]
+    by_chunk = table.read_all(range(len(table.names)), lambda chunk: _cells(chunk.fields))
+    rows = [row for some in by_chunk for row in some]
     # A workbook's first cell may be an id, but the name of a Parquet column is none.
     is_only_a_name = isinstance(table, ParquetTable) and not _headed(list(table.names))
     return [list(table.names), *rows] if table.has_header and not is_only_a_name else rows
 
 
 def _in_rows(rows: list[list[str]], name: str) -> list[Exclusion]:
-    for at, row in enumerate(rows[: _MOST_TITLES + 1]):
+    for at, row in enumerate(rows[: MOST_TITLES + 1]):
         if columns := _headed(row):
             return [
                 Exclusion(**{kind: cells[c] for kind, c in columns.items() if c < len(cells)})

@@ -1,6 +1,7 @@
 """The ids of an array's rows or columns, from a file of their own."""
 
 import csv
+import re
 
 import pyarrow as pa
 
@@ -19,9 +20,9 @@ from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.running import Runtime
 
 _PARTS = ("subject", "sample", "probe", "reference")
-_MOST_TITLES = 10
+MOST_TITLES = 10
 PARQUET_OR_ZIP = (b"PAR1", b"PK\x03\x04")
-_SIGSET = b"<biometric-signature"
+_SIGSET = re.compile(rb"<(\w+:)?biometric-signature")
 
 
 def read_ids(
@@ -31,12 +32,12 @@ def read_ids(
     file, *others = find_files(path, runtime.scratch)
     if others:
         raise InputError(f"{path}: matches several files. Name the one that holds the ids.")
-    start, samples = file.start(1024), None
+    start, samples = file.start(1 << 16), None
     if start.startswith(PARQUET_OR_ZIP) or hdf5.recognises(start):
         raise InputError(f"{file.name}: is neither text nor .npy. Save it with one id a line.")
     if start.startswith(npy.MAGIC):
         ids = _in_array(file)
-    elif _SIGSET in start.replace(b"\0", b""):
+    elif _SIGSET.search(start.replace(b"\0", b"")):
         ids, samples = _in_sigset(file)
     else:
         ids = _in_text(file, count, options.encoding)
@@ -86,7 +87,7 @@ def _in_text(file: File, count: int, encoding: str) -> pa.Array:
     # An id may look like a name, so only the count shows a header, unless it is the plainest.
     is_plain = bool(rows) and any(simplified(cell) in ("subject", "subjectid") for cell in rows[0])
     header: list[str] = []
-    if is_plain or 0 < above <= _MOST_TITLES:
+    if is_plain or 0 < above <= MOST_TITLES:
         at = 0 if is_plain else above - 1
         if any(has_usual_name(cell, part) for cell in rows[at] for part in _PARTS):
             header, rows = rows[at], rows[at + 1 :]
@@ -103,11 +104,7 @@ def _in_text(file: File, count: int, encoding: str) -> pa.Array:
 
 
 def text_rows(file: File, encoding: str) -> list[list[str]]:
-    lines = [
-        line.removeprefix("\ufeff").rstrip(" \r")
-        for _, block in TextFile.of(file, encoding).blocks(1 << 20)
-        for line in block.decode().removesuffix("\n").split("\n")
-    ]
+    lines = [line.rstrip(" \r") for line in TextFile.of(file, encoding).lines()]
     lines = ["" if line.startswith("# ") else line for line in lines]
     half = sum(map(bool, lines)) / 2
     # Blanks part nothing here, since names hold them.
