@@ -51,11 +51,11 @@ class Analysis(ABC):
     """One audit's run of an analysis. The audit calls the methods in this order."""
 
     sample_sides: tuple[str, ...] = ()
-    """Of "probe" and "reference", those whose sample ids its passes read."""
+    """The sides, "probe" and "reference", whose sample ids its passes read."""
     fmr_targets: Sequence[float] = ()
     """The FMRs at which it needs an operating point."""
     further_columns: Sequence[str] = ()
-    """Those that it reads from `Batch.extra` in the scan, if the scores have them."""
+    """The columns that it reads from `Batch.extra` in the scan, if the scores have them."""
     uses_subject_option = False
     settings: AnalysisOptions
     """The audit's own options."""
@@ -64,29 +64,27 @@ class Analysis(ABC):
     needs: Mapping[str, str] = {}
     """By the name of an analysis that must run too, the message if it is not asked for."""
     outcomes: Mapping[str, Outcome]
-    """Those of the analyses that come before it in `ANALYSES`, for `conclude`."""
+    """The outcomes of the analyses that come before it in `ANALYSES`, for `conclude`."""
 
     def __init__(self, options: Any, reading: ReadOptions) -> None:
         """Take the analysis's own options. Bad ones are refused here, before any score is read."""
-        self.options = options
+        self.options, self.reading = options, reading
 
     def left_over(self) -> dict[str, Any]:
         """Return what remains of any option that it shares with a later analysis."""
         return {}
 
-    def before_scan(self, job: Job, source: Source) -> Aggregation[Any]:
-        """Return an aggregation of `CodedBatch`es to share the scan, the one pass that has ids."""
-        return Together()
+    def before_scan(self, job: Job, source: Source) -> Any:  # noqa: B027
+        """Return any aggregation of `CodedBatch`es to share the scan, the one pass that has ids."""
 
     def after_scan(self, scanned: Scanned, aggregated: Any) -> None:  # noqa: B027
         """Take that aggregation's result. The subjects are now known."""
 
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
-        """Return an aggregation of `RankedBatch`es, for one pass that all the analyses share.
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Any:  # noqa: B027
+        """Return any aggregation of `RankedBatch`es, for one pass that all the analyses share.
 
         Any passes that it needs to itself are run here, with `groupby` and `shuffle`.
         """
-        return Together()
 
     @abstractmethod
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
@@ -94,7 +92,7 @@ class Analysis(ABC):
 
 
 class Analyses:
-    """Those that the options ask for, and those that have no options, run as one."""
+    """Runs as one the analyses that the options ask for, and any that have no options."""
 
     def __init__(
         self,
@@ -106,14 +104,15 @@ class Analyses:
         self.by_name: dict[str, Analysis] = {}
         for name in ANALYSES:
             options = declared.get(name, Options).pick(keywords)
-            if name not in declared or options.is_on:
-                self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
-                self.by_name[name].settings = AnalysisOptions.pick(keywords)
-                self.by_name[name].pseudonym = pseudonym
-                keywords = {**keywords, **self.by_name[name].left_over()}
-                for other, message in self.by_name[name].needs.items():
-                    if other not in self.by_name:
-                        raise InputError(message)
+            if name in declared and not options.is_on:
+                continue
+            analysis = self.by_name[name] = part(name, "analysis", Analysis)(options, reading)
+            analysis.settings = AnalysisOptions.pick(keywords)
+            analysis.pseudonym = pseudonym
+            keywords = {**keywords, **analysis.left_over()}
+            for other, message in analysis.needs.items():
+                if other not in self.by_name:
+                    raise InputError(message)
         self._all = chosen = list(self.by_name.values())
         self.sample_sides = {side for each in chosen for side in each.sample_sides}
         self.fmr_targets = [target for each in chosen for target in each.fmr_targets]
@@ -125,14 +124,16 @@ class Analyses:
         return [each.options for each in self._all]
 
     def before_scan(self, job: Job, source: Source) -> list[Aggregation[Any]]:
-        return [each.before_scan(job, source) for each in self._all]
+        return [each.before_scan(job, source) or Together() for each in self._all]
 
     def after_scan(self, scanned: Scanned) -> None:
         for analysis, aggregated in zip(self._all, scanned.aggregated, strict=True):
             analysis.after_scan(scanned, aggregated)
 
     def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Together:
-        return Together(*(each.measure(job, trial, measurements) for each in self._all))
+        return Together(
+            *(each.measure(job, trial, measurements) or Together() for each in self._all)
+        )
 
     def conclude(self, evidence: Evidence, aggregated: Sequence[Any]) -> dict[str, Outcome]:
         outcomes: dict[str, Outcome] = {}

@@ -15,7 +15,7 @@ def reordered(
     entries: Sequence[Any], standing: Callable[[Any], object], full: int, name: str
 ) -> tuple[tuple[Any, ...], list[Finding]]:
     """Put equals in the order of their pseudonyms. A full list with ties loses its last equals."""
-    runs = [sorted(equals, key=_texts) for _, equals in groupby(entries, standing)]
+    runs = [list(equals) for _, equals in groupby(entries, standing)]
     # Entries that never tie within the list are taken not to tie across its end.
     if len(runs) < len(entries) == full:
         runs.pop()
@@ -26,7 +26,7 @@ def reordered(
             "--pseudonymize shows it."
         )
         return (), [Finding("withheld_ties", message, changes_answer=False)]
-    return tuple(entry for run in runs for entry in run), []
+    return in_order_of_names([entry for run in runs for entry in run], standing), []
 
 
 def in_order_of_names(entries: Sequence[Any], standing: Callable[[Any], object]) -> tuple[Any, ...]:

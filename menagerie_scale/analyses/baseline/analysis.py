@@ -12,7 +12,6 @@ from menagerie_scale.analyses.base import Analysis, EarlierAudit, Outcome
 from menagerie_scale.analyses.baseline.options import BaselineOptions
 from menagerie_scale.analyses.baseline.result import AnimalChange, Changes
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.arrow import from_strings
@@ -37,12 +36,11 @@ class Baseline(Analysis):
         # Groups and animals are read one at a time, many of them from the same column.
         self._column = lru_cache(1)(self.earlier.column)
 
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> None:
         subjects = max(self.earlier.figures.counts.subjects, trial.subjects)
         if not job.runtime.budget.clustered:
             needed = job.held_bytes + _BYTES_PER_SUBJECT * subjects + 3 * self.earlier.id_bytes
             job.runtime.budget.require(needed, f"a baseline of up to {subjects:,} subjects")
-        return super().measure(job, trial, measurements)
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
         earlier = self.earlier
@@ -64,7 +62,8 @@ class Baseline(Analysis):
     def _groups(
         self, before: Estimates, after: Estimates, shared: Shared
     ) -> dict[str, dict[str, dict[str, Difference]]]:
-        common, tallies = list(self._common_groups()), (before.rejects, after.rejects)
+        common = list(self._common_groups())
+        tallies = before.rejects, after.rejects
         alpha = after.figures.alpha / max(2 * len(common), 1)
         changes: dict[str, dict[str, dict[str, Difference]]] = defaultdict(dict)
         for column, name, old, new in common:
@@ -82,7 +81,9 @@ class Baseline(Analysis):
 
     def _common_groups(self) -> Iterator[tuple[str, str, Rates, Rates]]:
         """Yield the column, the name and the two audits' rates of each group or condition."""
-        for analysis in filter(self.outcomes.__contains__, ("groups", "conditions")):
+        for analysis in ("groups", "conditions"):
+            if analysis not in self.outcomes:
+                continue
             earlier = self.earlier.figures.analyses[analysis]
             for column, breakdown in self.outcomes[analysis].figures.items():
                 for name, new in breakdown.rates.items():
@@ -102,10 +103,8 @@ class Baseline(Analysis):
         return _flag(self._column(column), group), _flag(groups, group)
 
     def _animals(self, evidence: Evidence, shared: Shared) -> Iterator[tuple[str, AnimalChange]]:
-        verdicts = [
-            {row.name: row.verdict for row in animal_rows(figures)}
-            for figures in (self.earlier.figures, evidence.figures)
-        ]
+        before = {row.name: row.verdict for row in animal_rows(self.earlier.figures)}
+        after = {row.name: row.verdict for row in animal_rows(evidence.figures)}
         members = evidence.subjects.named | evidence.subjects.corners
         for animal in ANIMALS:
             new = members[animal.singular]
@@ -116,8 +115,7 @@ class Baseline(Analysis):
             was, is_now = old[shared[0]], new[shared[1]]
             flags = old, new, was & is_now, is_now & ~was, was & ~is_now
             counts = [int(each.sum()) for each in flags]
-            name = animal.name
-            yield name, AnimalChange(verdicts[0][name], verdicts[1][name], *counts)
+            yield animal.name, AnimalChange(before[animal.name], after[animal.name], *counts)
 
 
 def _in_one_piece(ids: pa.ChunkedArray) -> pa.Array:

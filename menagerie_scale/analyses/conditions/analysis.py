@@ -13,7 +13,7 @@ from menagerie_scale.analyses.conditions.counting import CountByCondition, Count
 from menagerie_scale.analyses.conditions.options import ConditionOptions
 from menagerie_scale.analyses.privacy import POOL, SMALLEST_GROUP, holds_id, people_of
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.engine.groupby import Together, groupby
+from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.trial import Trial
@@ -33,11 +33,10 @@ class Conditions(Analysis):
     def __init__(self, options: ConditionOptions, reading: ReadOptions) -> None:
         super().__init__(options, reading)
         self.further_columns = options.by
-        self._reading = reading
 
     def before_scan(self, job: Job, source: Source) -> CarryKeys:
         found = [
-            ConditionColumn.find(source, name, self.options.quantiles, self._reading)
+            ConditionColumn.find(source, name, self.options.quantiles, self.reading)
             for name in self.options.by
         ]
         self._columns = list({column.title: column for column in found}.values())
@@ -49,19 +48,20 @@ class Conditions(Analysis):
             for column, seen in zip(self._columns, aggregated, strict=True)
         ]
 
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Together:
-        """A pass of its own reads no score, which the other analyses' pass may."""
-        threshold, self._counted = measurements.threshold.threshold, []
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> None:
+        """Count in passes of its own, which need not read the scores as the shared one may."""
+        threshold = measurements.threshold.threshold
+        self._counted = []
         for place, (column, values) in enumerate(zip(self._columns, self._values, strict=True)):
             names = carried_names(place, column)
             counting = CountByCondition(names, values, trial.subjects, threshold)
             self._counted.append(groupby(job, trial.scores, counting))
-        return Together()
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
-        ids, breakdowns, findings = evidence.measurements.subject_ids, {}, []
+        breakdowns, findings = {}, []
+        ids = evidence.measurements.subject_ids
         people = np.arange(len(ids))
-        if self._reading.instance is not None:
+        if self.reading.instance is not None:
             coded = people_of(ids)
             ids, people = coded.dictionary, values_of(coded.indices)
         for column, values, counted in zip(self._columns, self._values, self._counted, strict=True):

@@ -35,7 +35,7 @@ class _Test(NamedTuple):
     uncorrected: OverlapTest
     others: float | None
     identity: object
-    """Of two values each is tested against the other, which is one test."""
+    """Two values that are tested against each other share it, and so count as one test."""
 
 
 class _Part(NamedTuple):
@@ -122,10 +122,8 @@ class Breakdown:
             whole = getattr(self._tallies(is_known), rate)
             tallies = [getattr(own, rate) for own in found.values()]
             are_two_halves = len(tallies) == 2 and whole.total == sum(t.total for t in tallies)
-            both = object()
-            for name, own, test in zip(
-                found, tallies, contrasts(tallies, whole, sides), strict=True
-            ):
+            tests, both = contrasts(tallies, whole, sides), object()
+            for name, own, test in zip(found, tallies, tests, strict=True):
                 others = rest_of(whole, own).rate if own.total < whole.total else None
                 parts[name].tests[rate] = _Test(test, others, both if are_two_halves else object())
         if unknown := self._if_any(~is_known):

@@ -33,7 +33,7 @@ class Counted(NamedTuple):
 class CountByCondition(Aggregation[Counted]):
     phase = "Counting by condition"
     names: Sequence[str]
-    """Of the columns that hold the keys."""
+    """The columns that hold the keys: one, or the probe's and the reference's."""
     values: Values
     subjects: int
     threshold: float
@@ -50,11 +50,9 @@ class CountByCondition(Aggregation[Counted]):
         Such bundles are as independent as subjects, and there are still hundreds of them.
         """
         values = len(self.values.names)
-        cells = (
-            (values, values if self.values.has_pairs else 2, 2)
-            if self.is_paired
-            else (values, 1, 1)
-        )
+        cells = values, 1, 1
+        if self.is_paired:
+            cells = values, values if self.values.has_pairs else 2, 2
         return *cells, min(self.subjects, 1 << int(math.log2(_MOST_COUNTS / math.prod(cells))))
 
     def selection(self) -> Selection:

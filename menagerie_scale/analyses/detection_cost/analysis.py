@@ -15,7 +15,7 @@ from menagerie_scale.analyses.detection_cost.view import DetectionCost
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.engine.batches import ScoreCounts
 from menagerie_scale.engine.distribution import ByRange
-from menagerie_scale.engine.groupby import Aggregation, groupby
+from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
@@ -57,14 +57,13 @@ def _hull_of_range(counts: ScoreCounts) -> RocPoints:
 
 
 class DetectionCosts(Analysis):
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> None:
         # In a pass of its own, since the shared one would compute a cross-match's tiles again.
         with_genuine = trial.scores.where(lambda scores: scores.within.genuine > 0)
         hulls = groupby(job, with_genuine, ByRange(_hull_of_range, "Finding the least costs"))
         best = max(measurements.genuine_shape.maximum, measurements.impostor_shape.maximum)
         rejecting_all = math.nextafter(best, math.inf), *trial.scores.totals
         self._hull = convex_hull(*hulls, RocPoints(*(np.array([at]) for at in rejecting_all)))
-        return super().measure(job, trial, measurements)
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
         thresholds, genuine, impostor = self._hull

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from menagerie_scale.analyses.base import Analysis, Column, Outcome
 from menagerie_scale.analyses.groups.options import GroupOptions
@@ -25,7 +24,6 @@ from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.analyses.groups.values import Membership
 from menagerie_scale.analyses.privacy import holds_id
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import Scanned
 from menagerie_scale.engine.subjects import count_type
@@ -35,11 +33,8 @@ from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.model import Source
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
-from menagerie_scale.stats.intervals import Rate, Tally, genuine_rate, impostor_rate
-from menagerie_scale.stats.measurements import Measurements, RoleSums
-
-Members = dict[str, NDArray[np.intp]]
-"""By group, the codes of its subjects."""
+from menagerie_scale.stats.intervals import Tally, genuine_rate, impostor_rate
+from menagerie_scale.stats.measurements import Measurements
 
 
 class Groups(Analysis):
@@ -52,9 +47,8 @@ class Groups(Analysis):
     def left_over(self) -> dict[str, Any]:
         return {"by": self._table.other_columns}
 
-    def before_scan(self, job: Job, source: Source) -> Aggregation[Any]:
+    def before_scan(self, job: Job, source: Source) -> None:
         self._table.check(source.subjects, job.runtime.budget, source.uses_subject_option)
-        return super().before_scan(job, source)
 
     def after_scan(self, scanned: Scanned, aggregated: Any) -> None:
         real = self._table.join(scanned.subject_ids, find_ids=self.pseudonym is not None)
@@ -90,56 +84,35 @@ def _groupings(
     by_animal = dict(censuses(subjects.roles, animals, subjects.axes, figures.quartiles.statistic))
     genuine = subjects.roles["genuine"]
     system = genuine_rate(subjects.tallies.rejects), impostor_rate(subjects.tallies.accepts)
-    rates, overlaps = {}, {}
-    for membership, counted in zip(columns, counts, strict=True):
-        members = _members(membership)
-        rates[membership.column] = _rates(membership, members, counted, genuine, system)
-        for group, codes in members.items():
+    rates: dict[str, dict[str, GroupRates]] = defaultdict(dict)
+    overlaps = {}
+    for membership, (comparisons, false_matches) in zip(columns, counts, strict=True):
+        for name, members in membership.members():
+            rates[membership.column][name] = group_rates(
+                Tally(genuine.errors[members], genuine.n[members]),
+                Tally(false_matches.inside[members], comparisons.inside[members]),
+                genuine.failures[members],
+                system,
+                missing=membership.has_missing and name == membership.names[-1],
+            )
             for animal, census in by_animal.items():
-                overlaps[membership.column, group, animal] = census.overlap(codes)
+                overlaps[membership.column, name, animal] = census.overlap(members)
     judged = judge_overlaps(overlaps, figures.alpha)
 
     groupings = {}
-    for membership, (comparisons, false_matches) in zip(columns, counts, strict=True):
-        column, names, pooled = membership.column, membership.names, figures.existence.pooled
+    for membership, counted in zip(columns, counts, strict=True):
+        column, names = membership.column, membership.names
         known = {name: group for name, group in rates[column].items() if not group.missing}
         solid = {name: group for name, group in known.items() if not group.thin}
         groupings[column] = Grouping(
             rates=rates[column],
-            matrix=group_matrix(names, comparisons.matrix, false_matches.matrix, pooled),
+            matrix=group_matrix(names, counted, figures.existence.pooled),
             fairness=fairness(known),
             fairness_without_thin=fairness(solid) if len(solid) < len(known) else None,
-            animals={
-                name: {animal: judged[column, name, animal] for animal in by_animal}
-                for name in names
-            },
+            animals={name: {a: judged[column, name, a] for a in by_animal} for name in names},
             quantiles=membership.quantiles,
         )
     return groupings
-
-
-def _members(membership: Membership) -> Members:
-    order, sizes = np.argsort(membership.codes, kind="stable"), np.bincount(membership.codes)
-    return dict(zip(membership.names, np.split(order, np.cumsum(sizes)[:-1]), strict=True))
-
-
-def _rates(
-    membership: Membership,
-    members: Members,
-    counts: GroupCounts,
-    genuine: RoleSums,
-    system: tuple[Rate, Rate],
-) -> dict[str, GroupRates]:
-    return {
-        name: group_rates(
-            Tally(genuine.errors[codes], genuine.n[codes]),
-            Tally(counts.false_matches.inside[codes], counts.comparisons.inside[codes]),
-            genuine.failures[codes],
-            system,
-            missing=membership.has_missing and name == membership.names[-1],
-        )
-        for name, codes in members.items()
-    }
 
 
 def _subject_column(membership: Membership) -> Column:

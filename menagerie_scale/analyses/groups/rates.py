@@ -13,10 +13,7 @@ from menagerie_scale.engine.batches import RankedBatch
 from menagerie_scale.engine.groupby import Aggregation, Selection
 from menagerie_scale.kernels.jit import Array, kernel
 from menagerie_scale.stats.arrays import Counts
-from menagerie_scale.stats.intervals import (
-    Rate,
-    Tally,
-)
+from menagerie_scale.stats.intervals import Rate, Tally
 from menagerie_scale.stats.part_rates import rate_fields
 
 
@@ -38,7 +35,7 @@ class CountByGroup(Aggregation[Sequence[GroupCounts]]):
     columns: Sequence[Membership]
     threshold: float
     dtype: type
-    """It holds any subject's number of scores."""
+    """An integer type that holds any subject's number of scores."""
 
     def selection(self) -> Selection:
         return Selection(("impostor",), ("pair",))
@@ -81,30 +78,21 @@ def count_by_group(pairs: Array, groups: Array, matrix: Array, inside: Array) ->
             inside[reference] += row == column
 
 
-_TOO_FEW = "Fewer than two groups have this rate."
-
-
 def group_rates(
     genuine: Tally, inside: Tally, failures: Counts, system: tuple[Rate, Rate], missing: bool
 ) -> GroupRates:
-    """Each is by subject of the group. `inside` tallies their impostor scores with each other.
-
-    `system` is everyone's FNMR and FMR.
-    """
-    return GroupRates(
-        subjects=len(failures), **rate_fields(genuine, inside, failures, system, missing)
-    )
+    """`inside` tallies the members' scores with each other. `system` is everyone's FNMR and FMR."""
+    fields = rate_fields(genuine, inside, failures, system, missing)
+    return GroupRates(subjects=len(failures), **fields)
 
 
-def group_matrix(
-    names: Sequence[str], comparisons: Counts, false_matches: Counts, pooled: bool
-) -> GroupMatrix:
+def group_matrix(names: Sequence[str], counted: GroupCounts, pooled: bool) -> GroupMatrix:
     def cells(counts: Counts) -> tuple[tuple[int, ...], ...]:
         if pooled:
             counts = counts + counts.T - np.diag(counts.diagonal())
         return tuple(map(tuple, counts.tolist()))
 
-    totals, errors = cells(comparisons), cells(false_matches)
+    totals, errors = cells(counted.comparisons.matrix), cells(counted.false_matches.matrix)
     fmr = tuple(
         tuple(wrong / total if total else None for wrong, total in zip(*row, strict=True))
         for row in zip(errors, totals, strict=True)
@@ -126,7 +114,9 @@ def fairness(groups: Mapping[str, GroupRates]) -> Fairness:
 def _disparity(rates: Mapping[str, float]) -> Disparity:
     n = len(rates)
     if n < 2:
-        return Disparity(n, None, None, None, None, None, None, _TOO_FEW)
+        return Disparity(
+            n, None, None, None, None, None, None, "Fewer than two groups have this rate."
+        )
     x = np.array(list(rates.values()))
     high, low = float(x.max()), float(x.min())
     reason = None

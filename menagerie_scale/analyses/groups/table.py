@@ -1,6 +1,7 @@
 """The table of --groups: checked before the scores are read, and joined to their subjects after."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.analyses.groups.options import GroupOptions
+from menagerie_scale.analyses.by_options import ByOptions
 from menagerie_scale.analyses.groups.privacy import is_named_after_members
 from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
 from menagerie_scale.analyses.privacy import holds_id, people_of
@@ -37,14 +38,14 @@ _JOIN_BYTES_PER_ROW = 130
 
 
 class _Index(NamedTuple):
+    """The distinct ids of a column, and the first row of each."""
+
     ids: pa.Array
-    """Distinct."""
     rows: Counts
-    """The first row of each."""
 
 
 class GroupTable:
-    def __init__(self, options: GroupOptions, reading: ReadOptions) -> None:
+    def __init__(self, options: ByOptions, reading: ReadOptions) -> None:
         cells = read_table(options.groups, reading, options.by)
         self._name = options.given()["groups"]
         self._table = replace(open_frame(cells), name=self._name)
@@ -90,11 +91,10 @@ class GroupTable:
         ids = decoded(subject_ids).cast(pa.large_string())
         # With embeddings, --subject may be meant for their table and not for this one.
         if self._subject is not None and subject_is_used:
-            try:
+            with suppress(InputError):
                 self._memberships(ids)
                 return
-            except InputError:
-                self._subject = None
+            self._subject = None
         self._memberships(ids)
 
     def join(self, subject_ids: pa.Array, find_ids: bool = False) -> list[Membership]:

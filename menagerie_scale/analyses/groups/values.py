@@ -1,6 +1,7 @@
 """From the cells of one column to groups: one for each value, or ranges of numbers."""
 
 import unicodedata
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +43,14 @@ class Membership(NamedTuple):
     """Whether the last group also holds those that were too small to show under pseudonyms."""
     title_holds_id: bool = False
     names_hold_ids: bool = False
-    """These two are looked into only under pseudonyms."""
+    """Whether the column's title, or a group's name, holds an id. Known only under pseudonyms."""
     people: Counts | None = None
     """With --instance, a code for each subject's person."""
+
+    def members(self) -> Iterator[tuple[str, NDArray[np.intp]]]:
+        """Yield each group's name, and the codes of its subjects."""
+        order, sizes = np.argsort(self.codes, kind="stable"), np.bincount(self.codes)
+        yield from zip(self.names, np.split(order, np.cumsum(sizes)[:-1]), strict=True)
 
 
 class Values(NamedTuple):
@@ -98,7 +104,7 @@ def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) ->
 
 
 def _numbers(texts: pa.Array) -> Floats | None:
-    """None if there are none, or if their commas could as well part thousands as decimals."""
+    """Parse them. Return None if there are none, or if their commas could as well part thousands as decimals."""
     commas = texts.filter(pc.match_substring(texts, ","))
     if not len(texts) or (len(commas) and matches(commas, MAYBE_THOUSANDS).all()):
         return None

@@ -11,7 +11,6 @@ from menagerie_scale.analyses.identification.searching import Searcher
 from menagerie_scale.analyses.identification.shape import judge_shape, not_searches
 from menagerie_scale.analyses.identification.trial import Gallery, Shape
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.findings import settled
@@ -25,7 +24,7 @@ class IdentificationRates(Analysis):
         super().__init__(options, reading)
         self._reading = reading
 
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> None:
         design, threshold = trial.design, self.settings.threshold
         if isinstance(threshold, str):
             threshold = in_units(measurements.threshold.threshold, design.sign)
@@ -43,7 +42,6 @@ class IdentificationRates(Analysis):
         settled(self._findings, self._reading.accept, source.name)
         asked = Questions(self.settings.top, self.settings.alpha)
         self._figures = identified(searcher, gallery, shape, None, asked).figures
-        return super().measure(job, trial, measurements)
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
         found = self._figures

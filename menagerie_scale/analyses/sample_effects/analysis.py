@@ -19,14 +19,12 @@ from menagerie_scale.analyses.sample_effects.result import (
     WorstSample,
 )
 from menagerie_scale.checks.evidence import Evidence
-from menagerie_scale.engine.groupby import Aggregation
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import SIDES
-from menagerie_scale.engine.subjects import ByRole
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.arrow import from_numpy
 from menagerie_scale.stats import tails
-from menagerie_scale.stats.arrays import TIE_TOLERANCE, Flags, Members, in_units
+from menagerie_scale.stats.arrays import TIE_TOLERANCE, Flags, in_units
 from menagerie_scale.stats.existence import ImpostorRole, impostor_roles
 from menagerie_scale.stats.kruskal import RankSums
 from menagerie_scale.stats.measurements import Measurements
@@ -36,19 +34,25 @@ from menagerie_scale.stats.naming import name_subjects
 class SubjectOrSample(Analysis):
     sample_sides = SIDES
 
-    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> Aggregation[Any]:
+    def measure(self, job: Job, trial: Trial, measurements: Measurements) -> None:
         self._sums = sum_by_sample(job, trial, measurements)
-        return super().measure(job, trial, measurements)
 
     def conclude(self, evidence: Evidence, aggregated: Any) -> Outcome:
-        figures, named = sample_effects(evidence, self._sums)
+        measured, sums = evidence.measurements, self._sums
+        goats, goat = _goats(measured, sums.genuine, evidence.figures.alpha)
+        references, probes = impostor_roles(measured, evidence.impostor)
+        if measured.symmetric:
+            lambs, lamb = wolves, wolf = _impostors(evidence, "pooled", sums.as_probe, probes)
+        else:
+            lambs, lamb = _impostors(evidence, "lambs", sums.as_reference, references)
+            wolves, wolf = _impostors(evidence, "wolves", sums.as_probe, probes)
         columns = {
-            f"persistent_{animal}": Column(
-                from_numpy(flags), f"Named as a {animal} whatever the sample."
+            f"persistent_{name}": Column(
+                from_numpy(flags), f"Named as a {name} whatever the sample."
             )
-            for animal, flags in named.items()
+            for name, flags in {"goat": goat, "lamb": lamb, "wolf": wolf}.items()
         }
-        return Outcome(figures, columns)
+        return Outcome(SampleEffects(goats, lambs, wolves), columns)
 
 
 _MIN_SUBJECTS = 10
@@ -67,20 +71,6 @@ class Persistence(NamedTuple):
     reason: str
     log10_p: float | None = None
     covariance: float | None = None
-
-
-def sample_effects(evidence: Evidence, sums: ByRole[RoleSamples]) -> tuple[SampleEffects, Members]:
-    """Return the figures, and who is each animal whatever the sample."""
-    measured, roles, alpha = evidence.measurements, evidence.subjects.roles, evidence.figures.alpha
-    goats, goat = _goats(measured, sums.genuine, alpha)
-    references, probes = impostor_roles(measured, roles["impostor"])
-    if measured.symmetric:
-        lambs, lamb = _impostors(evidence, "pooled", sums.as_probe, probes)
-        wolves, wolf = lambs, lamb
-    else:
-        lambs, lamb = _impostors(evidence, "lambs", sums.as_reference, references)
-        wolves, wolf = _impostors(evidence, "wolves", sums.as_probe, probes)
-    return SampleEffects(goats, lambs, wolves), {"goat": goat, "lamb": lamb, "wolf": wolf}
 
 
 def persistence_test(

@@ -88,17 +88,18 @@ def _averages(whole: Array, sharing: Array, version: int, scores: int) -> PairAv
 
 
 def _group_sums(job: Job, rows: Shuffled, squaring: "GroupSquares") -> Array:
-    """The rows are used up."""
+    """Sum the rows, and free their scratch."""
     table = groupby(job, rows, squaring)
     rows.discard(job)
     return table
 
 
 class _Squaring(NamedTuple):
+    """The sums by subject, and two arrays of working space for the kernel."""
+
     sums: Array
     cells: Array
     partners: Array
-    """These two are the kernel's working space."""
 
 
 @dataclass

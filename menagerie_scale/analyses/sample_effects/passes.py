@@ -5,7 +5,7 @@ of a sample or a pair, and each group is added to its subject as soon as it is s
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,12 +15,17 @@ from menagerie_scale.analyses.sample_effects import disjoint, kernels, shuffles
 from menagerie_scale.analyses.sample_effects.disjoint import DisjointPairs
 from menagerie_scale.analyses.sample_effects.kernels import SAMPLE
 from menagerie_scale.analyses.sample_effects.result import WORST_SAMPLES, Side
-from menagerie_scale.analyses.sample_effects.shuffles import Found, SampleKeys, find_sample_ids
-from menagerie_scale.engine.groupby import Aggregation, Selection, Together, groupby
+from menagerie_scale.analyses.sample_effects.shuffles import (
+    GENUINE_ROWS,
+    Found,
+    find_sample_ids,
+    shuffle_by_sample,
+)
+from menagerie_scale.engine.groupby import Aggregation, Together, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Columns
 from menagerie_scale.engine.scan import SIDES
-from menagerie_scale.engine.shuffle import KeyGroups, Keying, Shuffle, Shuffled, shuffle
+from menagerie_scale.engine.shuffle import KeyGroups, Shuffle
 from menagerie_scale.engine.subjects import ByRole
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
@@ -46,97 +51,66 @@ _HELD_BYTES_PER_SUBJECT = 24 + 2 * 40 + 80
 
 def sum_by_sample(job: Job, trial: Trial, measured: Measurements) -> ByRole[RoleSamples]:
     pooled = trial.design.symmetric
-    keys = SampleKeys(trial.sample_sides, trial.design.sample_ids == "shared")
     # Pooled roles put each subject on both sides, and ids on one would name half their samples.
-    if not keys.sides or (pooled and keys.sides != SIDES):
+    if not trial.sample_sides or (pooled and trial.sample_sides != SIDES):
         nothing = RoleSamples(None, ())
         return ByRole(nothing, nothing, nothing)
     job.held_bytes += trial.subjects * _HELD_BYTES_PER_SUBJECT
-    passes = _Passes(job, trial, keys, float(measured.threshold.threshold))
 
-    worst_genuine, genuine = passes.genuine()
+    worst_genuine, genuine = _genuine(job, trial, measured)
     if pooled:
-        worst_probes, probes = passes.impostor(SIDES, (measured.as_reference, measured.as_probe))
+        worst_probes, probes = _impostor(job, trial, measured, SIDES)
         worst_references, references = worst_probes, probes
     else:
-        worst_probes, references = passes.impostor(("probe",), (measured.as_probe,))
-        worst_references, probes = passes.impostor(("reference",), (measured.as_reference,))
+        worst_probes, references = _impostor(job, trial, measured, ("probe",))
+        worst_references, probes = _impostor(job, trial, measured, ("reference",))
 
     worst = np.concatenate([worst_genuine, worst_references, worst_probes])
-    records = partial(_records, found=find_sample_ids(job, trial, worst, keys), shared=keys.shared)
-    reference_side, probe_side = ("either", "either") if pooled else ("reference", "probe")
+    found = find_sample_ids(job, trial, worst)
+    records = partial(_records, found=found, shared=trial.design.sample_ids == "shared")
     return ByRole(
         RoleSamples(genuine, records(worst_genuine, "either")),
-        RoleSamples(references, records(worst_references, reference_side)),
-        RoleSamples(probes, records(worst_probes, probe_side)),
+        RoleSamples(references, records(worst_references, "either" if pooled else "reference")),
+        RoleSamples(probes, records(worst_probes, "either" if pooled else "probe")),
     )
 
 
-@dataclass(frozen=True)
-class _Passes:
-    job: Job
-    trial: Trial
-    keys: SampleKeys
-    threshold: float
-
-    def genuine(self) -> tuple[Array, DisjointPairs | None]:
-        """Return the worst samples, and the disjoint pairs."""
-        job, scores = self.job, self.trial.scores
-        by_sample = self._by_sample(("genuine", "failed_genuine"), self.keys.sides)
-        worst = groupby(job, by_sample, Survey(self.threshold, np.zeros(0), Together())).worst
-        if self.keys.sides != SIDES:
-            by_sample.discard(job)
-            return worst, None
-        if scores.count("failed_genuine"):
-            by_sample.discard(job)
-            by_sample = self._by_sample(("genuine",), SIDES)
-        by_pair = self._shuffle(partial(shuffles.by_sample_pair, keys=self.keys), ("genuine",), 2)
-        return worst, disjoint.genuine_pairs(job, self.trial, by_sample, by_pair)
-
-    def impostor(
-        self, sides: tuple[str, ...], roles: Sequence[RoleSums]
-    ) -> tuple[Array, DisjointPairs | None]:
-        """Return the worst samples on these sides, and the disjoint pairs of those who met them."""
-        job, n = self.job, self.trial.scores.totals.impostor
-        by_sample = self._by_sample(("impostor", "failed_impostor"), sides)
-        onward = []
-        if self.keys.sides != sides or sides == SIDES:  # The other side has sample ids.
-            onward = [
-                Shuffle.planned(job, by, len(sides) * n, self._width(3), at_once=2)
-                for by in (shuffles.by_other_sample, shuffles.by_subject_pair)
-            ]
-        survey = Survey(self.threshold, _baselines(roles, n), Together(*onward))
-        worst, runs = groupby(job, by_sample, survey)
+def _genuine(job: Job, trial: Trial, measured: Measurements) -> tuple[Array, DisjointPairs | None]:
+    """Return the worst samples, and the disjoint pairs."""
+    by_sample = shuffle_by_sample(job, trial, GENUINE_ROWS, trial.sample_sides)
+    worst = groupby(job, by_sample, Survey(float(measured.threshold.threshold))).worst
+    if trial.sample_sides != SIDES:
         by_sample.discard(job)
-        if sides[0] not in self.keys.sides:
-            worst = np.zeros(0, SAMPLE)
-        if not onward:
-            return worst, None
-        by_other, by_pair = (
-            each.shuffled(job, own) for each, own in zip(onward, runs, strict=True)
-        )
-        return worst, disjoint.impostor_pairs(job, self.trial, by_other, by_pair)
+        return worst, None
+    if trial.scores.count("failed_genuine"):
+        by_sample.discard(job)
+        by_sample = shuffle_by_sample(job, trial, ("genuine",), SIDES)
+    by_pair = shuffles.shuffle_by_sample_pair(job, trial)
+    return worst, disjoint.genuine_pairs(job, trial, by_sample, by_pair)
 
-    def _by_sample(self, classes: tuple[str, ...], sides: tuple[str, ...]) -> Shuffled:
-        by = partial(shuffles.by_sample, keys=self.keys, sides=sides)
-        return self._shuffle(by, classes, 4, copies=len(sides))
 
-    def _shuffle(
-        self, by: Keying, classes: tuple[str, ...], words: int, copies: int = 1
-    ) -> Shuffled:
-        return shuffle(
-            self.job,
-            self.trial.scores,
-            by,
-            phase="Grouping by sample",
-            count=copies * self.trial.scores.count(*classes),
-            width=self._width(words),
-            selection=Selection(classes, shuffles.COLUMNS),
-        )
-
-    def _width(self, words: int) -> int:
-        """Return the bytes of a row that has a pair and so many further columns."""
-        return 8 * words + self.trial.scores.pair_type.itemsize
+def _impostor(
+    job: Job, trial: Trial, measured: Measurements, sides: tuple[str, ...]
+) -> tuple[Array, DisjointPairs | None]:
+    """Return the worst samples on these sides, and the disjoint pairs of those who met them."""
+    n, width = trial.scores.totals.impostor, 24 + trial.scores.pair_type.itemsize
+    by_sample = shuffle_by_sample(job, trial, ("impostor", "failed_impostor"), sides)
+    onward = []
+    if trial.sample_sides != sides or sides == SIDES:  # The other side has sample ids.
+        onward = [
+            Shuffle.planned(job, by, len(sides) * n, width, at_once=2)
+            for by in (shuffles.by_other_sample, shuffles.by_subject_pair)
+        ]
+    baselines = _baselines([getattr(measured, f"as_{side}") for side in sides], n)
+    survey = Survey(float(measured.threshold.threshold), baselines, Together(*onward))
+    worst, runs = groupby(job, by_sample, survey)
+    by_sample.discard(job)
+    if sides[0] not in trial.sample_sides:
+        worst = np.zeros(0, SAMPLE)
+    if not onward:
+        return worst, None
+    by_other, by_pair = (each.shuffled(job, own) for each, own in zip(onward, runs, strict=True))
+    return worst, disjoint.impostor_pairs(job, trial, by_other, by_pair)
 
 
 def _baselines(roles: Sequence[RoleSums], scores_in_class: int) -> Array:
@@ -169,9 +143,9 @@ class Surveyed(NamedTuple):
 class Survey(Aggregation[Surveyed]):
     phase = "Surveying samples"
     threshold: float
-    baselines: Array
+    baselines: Array = field(default_factory=lambda: np.zeros(0))
     """For impostor rows, each subject's mean rank. For genuine rows it is empty."""
-    onward: Together
+    onward: Together = field(default_factory=Together)
     """Shuffles of the rows with their residuals."""
 
     def empty(self) -> Surveyed:
@@ -190,7 +164,8 @@ class Survey(Aggregation[Surveyed]):
     def _survey(self, groups: KeyGroups, worst: Array) -> Columns:
         keys, order, rows = groups.load()
         columns = rows["pair"], rows["score"], rows["rank"]
-        residuals, is_genuine = np.empty(len(keys)), len(self.baselines) == 0
+        residuals = np.empty(len(keys))
+        is_genuine = len(self.baselines) == 0
         kernels.survey(
             keys, order, *columns, self.threshold, is_genuine, self.baselines, worst, residuals
         )

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from menagerie_scale.engine.batches import RankedBatch, Rows
-from menagerie_scale.engine.groupby import Aggregation, groupby
+from menagerie_scale.engine.groupby import COLUMNS, Aggregation, Selection, groupby
 from menagerie_scale.engine.ids import as_text, hashes_of
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Columns
 from menagerie_scale.engine.scan import SIDES
+from menagerie_scale.engine.shuffle import Keying, Shuffled, shuffle
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import RunError
@@ -21,7 +23,7 @@ from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.pairs import reversed_pairs
 
-COLUMNS = ("score", "pair", "rank", "probe_sample", "reference_sample")
+GENUINE_ROWS = ("genuine", "failed_genuine")
 _SLICE_ROWS = 1 << 16
 
 
@@ -30,9 +32,13 @@ class SampleKeys:
     """How a subject and a sample id make the 64-bit key of a sample."""
 
     sides: tuple[str, ...]
-    """Those with sample ids. On another side, a subject has one sample."""
+    """The sides that have sample ids. On another side, a subject has one sample."""
     shared: bool
     """Whether an id means the same sample on both sides."""
+
+    @classmethod
+    def of_trial(cls, trial: Trial) -> "SampleKeys":
+        return cls(trial.sample_sides, trial.design.sample_ids == "shared")
 
     def of(self, side: str, subjects: Array, id_hashes: Array) -> Array:
         keys = id_hashes.copy()
@@ -52,8 +58,40 @@ def _selected_rows(batch: RankedBatch) -> Iterator[Rows]:
         yield from rows.slices()
 
 
-def by_sample(batch: RankedBatch, keys: SampleKeys, sides: Sequence[str]) -> Iterator[Columns]:
-    """Give each row once for each side, with that side's subject first in its pair."""
+def shuffle_by_sample(
+    job: Job, trial: Trial, classes: tuple[str, ...], sides: Sequence[str]
+) -> Shuffled:
+    """Each row comes once for each side, with that side's subject first in its pair."""
+    by = partial(_by_sample, keys=SampleKeys.of_trial(trial), sides=sides)
+    return _shuffle(job, trial, by, classes, words=4, copies=len(sides))
+
+
+def shuffle_by_sample_pair(job: Job, trial: Trial) -> Shuffled:
+    by = partial(_by_sample_pair, keys=SampleKeys.of_trial(trial))
+    return _shuffle(job, trial, by, ("genuine",), words=2, copies=1)
+
+
+def _shuffle(
+    job: Job, trial: Trial, by: Keying, classes: tuple[str, ...], words: int, copies: int
+) -> Shuffled:
+    """A shuffled row has a pair, and so many further `words` of 64 bits."""
+    count, width = (
+        copies * trial.scores.count(*classes),
+        8 * words + trial.scores.pair_type.itemsize,
+    )
+    selection = Selection(classes, COLUMNS)
+    return shuffle(
+        job,
+        trial.scores,
+        by,
+        phase="Grouping by sample",
+        count=count,
+        width=width,
+        selection=selection,
+    )
+
+
+def _by_sample(batch: RankedBatch, keys: SampleKeys, sides: Sequence[str]) -> Iterator[Columns]:
     for rows in _selected_rows(batch):
         probes, references = (keys.of_rows(side, rows) for side in SIDES)
         values = {"rank": rows.ranks, "score": rows.scores}
@@ -63,7 +101,7 @@ def by_sample(batch: RankedBatch, keys: SampleKeys, sides: Sequence[str]) -> Ite
             yield {"key": references, "pair": reversed_pairs(rows.pairs), **values, "other": probes}
 
 
-def by_sample_pair(batch: RankedBatch, keys: SampleKeys) -> Iterator[Columns]:
+def _by_sample_pair(batch: RankedBatch, keys: SampleKeys) -> Iterator[Columns]:
     for rows in _selected_rows(batch):
         one, other = (keys.of_rows(side, rows) for side in SIDES)
         joint = np.minimum(one, other)
@@ -101,9 +139,10 @@ Found = dict[int, tuple[str, Any]]
 """By a sample's key, its id and a side on which it stands."""
 
 
-def find_sample_ids(job: Job, trial: Trial, samples: Array, keys: SampleKeys) -> Found:
+def find_sample_ids(job: Job, trial: Trial, samples: Array) -> Found:
     """Scratch holds only hashes, so read the source until each of the records' samples shows."""
     found: Found = {}
+    keys = SampleKeys.of_trial(trial)
     unread, count = trial.source.partitions, job.plan.slots
     while len(samples):
         if not unread:
@@ -124,7 +163,7 @@ class _FindIds(Aggregation[Found]):
     keys: SampleKeys
     wanted: Array
     subject_hashes: Array
-    """Those of the wanted samples' subjects, ascending."""
+    """The hashes of the wanted samples' subjects, ascending."""
     subjects: Array
     """The code that goes with each hash."""
 

@@ -14,7 +14,12 @@ from menagerie_scale.analyses.suspects.result import (
     SuspectPair,
     Suspects,
 )
-from menagerie_scale.analyses.suspects.worst_genuine import GenuineEnds, GenuineRow, Shortlists
+from menagerie_scale.analyses.suspects.worst_genuine import (
+    GenuineEnds,
+    GenuineRow,
+    Shortlists,
+    worst_rows,
+)
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.engine.groupby import Together
 from menagerie_scale.engine.job import Job
@@ -44,7 +49,7 @@ class SuspectIdentities(Analysis):
         counts = aggregated[0].tolist()
         confused = self._confusions if isinstance(self._confusions, Pairs) else aggregated[1]
         listed = zip(self._pairs.tolist(), self._scores.tolist(), counts, strict=True)
-        worst = GenuineEnds.worst(self._shortlists, evidence.measurements)
+        worst = worst_rows(self._shortlists, evidence.measurements)
         suspects = Suspects(
             tuple(_pair(evidence, *each) for each in listed),
             tuple(_comparison(evidence.measurements, row, self._sample_sides) for row in worst),

@@ -52,7 +52,8 @@ class BestPairs(Aggregation[_Best]):
 def find_best_pairs(job: Job, trial: Trial) -> tuple[Array, Array]:
     """Return the best scores and their pairs. Only as many of the top scores are read as needed."""
     listing = BestPairs()
-    best, wanted = listing.empty(), min(LISTED, trial.subjects * (trial.subjects - 1) // 2)
+    best = listing.empty()
+    wanted = min(LISTED, trial.subjects * (trial.subjects - 1) // 2)
     for scores in _from_the_top(trial.scores):
         best = listing.combine(best, groupby(job, scores, listing))
         if np.count_nonzero(best.keys) >= wanted:
@@ -87,7 +88,8 @@ class CountListed(Aggregation[Array]):
         return np.zeros(len(self.pairs), np.int64)
 
     def chunk(self, counts: Array, batch: RankedBatch) -> None:
-        count_listed_pairs(batch.impostor.accepted(self.threshold), np.sort(self.pairs), counts)
+        first = np.full(1 << _RECENT_BITS, len(self.pairs), np.int16)
+        _count_listed(batch.impostor.accepted(self.threshold), np.sort(self.pairs), counts, first)
 
     def finalize(self, counts: Array) -> Array:
         return counts[np.sort(self.pairs).searchsorted(self.pairs)]
@@ -111,10 +113,7 @@ def _slot(pair: Any) -> Any:
 
 
 def keep_best_pairs(keys: Array, pairs: Array, best_keys: Array, best_pairs: Array) -> None:
-    """Keep the pairs with the highest keys, best first, and the lowest pair first among equals.
-
-    Free places hold key 0, which no score has.
-    """
+    """Keep the pairs with the highest keys, best first, and the lowest pair first among equals."""
     # Pairs already offered, with their keys: when a few fill all rows, none needs a search.
     recent = np.zeros((1 << _RECENT_BITS, 2), np.uint64)
     _keep_best(keys, pairs, best_keys, best_pairs, recent)
@@ -154,14 +153,9 @@ def _offer(key: Any, pair: Any, best_keys: Array, best_pairs: Array) -> None:
     best_keys[place], best_pairs[place] = key, pair
 
 
-def count_listed_pairs(pairs: Array, listed: Array, counts: Array) -> None:
-    """Count each listed pair's rows. `listed` ascends."""
-    first = np.full(1 << _RECENT_BITS, len(listed), np.int16)
-    _count_listed(pairs, listed, counts, first)
-
-
 @kernel
 def _count_listed(pairs: Array, listed: Array, counts: Array, first: Array) -> None:
+    """Count each listed pair's rows. `listed` ascends, and `first` is a table of its places."""
     half = np.uint64(4 * pairs.itemsize)
     for place in range(len(listed) - 1, -1, -1):
         first[_slot(listed[place])] = place

@@ -60,12 +60,12 @@ class GenuineEnds(Aggregation[Shortlists]):
                 total[which].admit(shortlist.entries)
         return total
 
-    @staticmethod
-    def worst(shortlists: Shortlists, design: Design) -> list[GenuineRow]:
-        rows = list(shortlists[design.sign, False].entries)
-        if design.sample_ids != "shared":
-            rows += shortlists[design.sign, True].entries
-        return sorted(rows)[:LISTED]
+
+def worst_rows(shortlists: Shortlists, design: Design) -> list[GenuineRow]:
+    rows = list(shortlists[design.sign, False].entries)
+    if design.sample_ids != "shared":
+        rows += shortlists[design.sign, True].entries
+    return sorted(rows)[:LISTED]
 
 
 class Shortlist:

@@ -8,28 +8,30 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from menagerie_scale.analyses.sample_effects import shuffles
 from menagerie_scale.analyses.sample_effects.passes import Survey
+from menagerie_scale.analyses.sample_effects.shuffles import (
+    GENUINE_ROWS,
+    find_sample_ids,
+    shuffle_by_sample,
+)
 from menagerie_scale.analyses.suspects.best_pairs import CountListed, find_best_pairs
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.trial import check_trial
 from menagerie_scale.engine.batches import ByClass
 from menagerie_scale.engine.distribution import Distribution, describe_ranges
-from menagerie_scale.engine.groupby import Aggregation, Selection, Together, groupby
+from menagerie_scale.engine.groupby import Aggregation, Together, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.scan import scan
-from menagerie_scale.engine.shuffle import KeyGroups, shuffle
+from menagerie_scale.engine.shuffle import KeyGroups
 from menagerie_scale.engine.thresholds import FmrTargets, find_thresholds
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.side_files.exclusions import Exclusion
-from menagerie_scale.kernels.jit import Array
 from menagerie_scale.sources.narrowing import excluding, merging
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.concentration import chance_errors
@@ -43,7 +45,6 @@ from menagerie_scale.tools.improve.trials import Unsupported, discard, settled_s
 _MOST_PAIRS = 10
 _SUBJECTS_FOR_A_PAIR = 20
 _SHARE_OF_SAMPLES = 0.01
-_GENUINE = ("genuine", "failed_genuine")
 
 
 class _Curve(NamedTuple):
@@ -147,13 +148,17 @@ class WhatIfs:
         errors = int(genuine.errors.sum() + genuine.failures.sum())
         if not errors:
             raise Unsupported("No genuine comparison is rejected.")
-        keys = shuffles.SampleKeys(trial.sample_sides, trial.design.sample_ids == "shared")
-        worst, sizes = self._survey(keys)
-        worst = worst[worst["minus_errors"] < 0]
+        by_sample = shuffle_by_sample(
+            self.job, trial, GENUINE_ROWS, trial.sample_sides or ["probe"]
+        )
+        survey = Survey(self.evidence.measurements.threshold.threshold)
+        surveyed, sizes = groupby(self.job, by_sample, Together(survey, _CountSizes()))
+        by_sample.discard(self.job)
+        worst = surveyed.worst[surveyed.worst["minus_errors"] < 0]
         # Two samples of one subject may owe their errors to the same comparisons.
         firsts = np.sort(np.unique(worst["subject"], return_index=True)[1])
         worst = worst[firsts[: math.ceil(_SHARE_OF_SAMPLES * sizes.total())]]
-        found = shuffles.find_sample_ids(self.job, trial, worst, keys) if keys.sides else {}
+        found = find_sample_ids(self.job, trial, worst) if trial.sample_sides else {}
         samples = tuple(
             (self._id(subject), found[key][0] if found else None)
             for subject, key in worst[["subject", "key"]].tolist()
@@ -166,23 +171,6 @@ class WhatIfs:
 
     def _id(self, code: int) -> str:
         return str(self.trial.subject_ids[code].as_py())
-
-    def _survey(self, keys: shuffles.SampleKeys) -> tuple[Array, Counter[int]]:
-        """Return the worst samples, and how many samples have each number of genuine rows."""
-        job, scores, sides = self.job, self.trial.scores, keys.sides or ("probe",)
-        by_sample = shuffle(
-            job,
-            scores,
-            by=partial(shuffles.by_sample, keys=keys, sides=sides),
-            phase="Grouping by sample",
-            count=len(sides) * scores.count(*_GENUINE),
-            width=32 + scores.pair_type.itemsize,
-            selection=Selection(_GENUINE, shuffles.COLUMNS),
-        )
-        survey = Survey(self.evidence.measurements.threshold.threshold, np.zeros(0), Together())
-        surveyed, sizes = groupby(job, by_sample, Together(survey, _CountSizes()))
-        by_sample.discard(job)
-        return surveyed.worst, sizes
 
     def _measure(self, source: Source) -> tuple[Rates, int]:
         """Return the rates, which need no sums by subject, and the genuine comparisons."""
@@ -221,6 +209,8 @@ class WhatIfs:
 
 
 class _CountSizes(Aggregation[Counter[int]]):
+    """Counts the samples that have each number of rows."""
+
     def empty(self) -> Counter[int]:
         return Counter()
 
