@@ -4,18 +4,16 @@ By chance, a subject's errors are binomial: out of the other subjects, or out of
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import scipy
 
 from menagerie_scale.analyses.identification.rates import Rates, miss_limit
 from menagerie_scale.analyses.identification.result import Animal, AnimalTest, Menagerie, SamePerson
 from menagerie_scale.analyses.identification.trial import SearchTrial, names_of
-from menagerie_scale.engine.candidates import changes
+from menagerie_scale.engine.candidates import Ids, changes
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import Counts, Floats, in_units
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS
@@ -24,7 +22,7 @@ from menagerie_scale.stats.naming import benjamini_hochberg_cut
 _LISTED = 100
 _FEWEST_ERRORS = 10
 _NEGLIGIBLE = 0.05
-"""Of the variance of the subjects' own rates, over their mean squared. No gallery is quite even."""
+"""No gallery is quite even, so the subjects' own rates may have this relative variance."""
 _FAR = 1.5
 """A subject is named only with so many times the errors of chance."""
 _BANDS_A_DOUBLING = 4
@@ -32,16 +30,17 @@ _LEAST_P = 1e-300
 
 
 class Census(NamedTuple):
-    """The errors of some subjects, in bands whose members had the same chance of one."""
+    """The errors of some subjects, in bands whose members had the same chance of one.
+
+    The first three are by subject, and may leave out those without errors. The rest are by band.
+    """
 
     subjects: Array
     errors: Counts
     bands: Counts
-    """These three are by subject. Those without errors may be left out."""
     members: Counts
     trials: Counts
     rates: Floats
-    """These three are by band."""
 
 
 def menagerie(rates: Rates, given: float | None, loose: float | None, alpha: float) -> Menagerie:
@@ -52,8 +51,7 @@ def menagerie(rates: Rates, given: float | None, loose: float | None, alpha: flo
     if given is not None and len(trial.candidates_from(given).score) < ENOUGH_ERRORS:
         threshold = given if loose is None else min(given, loose)
     lambs, wolves = _lambs_and_wolves(trial, threshold, alpha)
-    pairs = _same_person(trial, alpha)
-    return Menagerie(lambs, wolves, goats, never_found, by_chance, *pairs)
+    return Menagerie(lambs, wolves, goats, never_found, by_chance, *_same_person(trial, alpha))
 
 
 def loose_threshold(trial: SearchTrial) -> float | None:
@@ -85,10 +83,7 @@ def _lambs_and_wolves(
     drawn = _census(gallery, pairs >> 32, trial.references, enrolled, searchers)
     made = _census(trial.subjects, pairs & 0xFFFFFFFF, searches, searching, sizes)
     at = trial.in_units(threshold)
-    return (
-        judge(drawn, alpha, at, partial(names_of, parts=trial.gallery.parts)),
-        judge(made, alpha, at, partial(names_of, parts=trial.probe_ids)),
-    )
+    return _judge(drawn, alpha, at, trial.gallery.parts), _judge(made, alpha, at, trial.probe_ids)
 
 
 def _census(
@@ -138,12 +133,12 @@ def _goats(rates: Rates, threshold: float | None, alpha: float) -> tuple[AnimalT
         subjects, missed, np.arange(len(tested)), np.ones_like(kinds), searches, chances
     )
     at = None if threshold is None else trial.in_units(threshold)
-    test = judge(census, alpha, at, partial(names_of, parts=trial.probe_ids))
+    test = _judge(census, alpha, at, trial.probe_ids)
     return test, int(np.count_nonzero(missed == searches)), float((chances**searches).sum())
 
 
-def judge(
-    census: Census, alpha: float, threshold: float | None, names: Callable[[Array], pa.Array]
+def _judge(
+    census: Census, alpha: float, threshold: float | None, parts: Sequence[Ids]
 ) -> AnimalTest:
     """Half of `alpha` is for the spread of all the subjects, and half for single ones."""
     total = int(census.errors.sum())
@@ -160,7 +155,7 @@ def judge(
     p = min(1, 2 * _p_of_spread(census), 2 * tested * tails[is_far].min(initial=1))
     named = np.flatnonzero(is_named)
     worst = named[np.lexsort((-errors[named], tails[named]))][:_LISTED]
-    ids = names(census.subjects[some[worst]]).to_pylist() if len(worst) else []
+    ids = names_of(census.subjects[some[worst]], parts).to_pylist() if len(worst) else []
     return AnimalTest(
         "present" if p <= alpha or len(named) else "not found",
         threshold=threshold,
@@ -219,10 +214,11 @@ def _same_person(trial: SearchTrial, alpha: float) -> tuple[tuple[SamePerson, ..
         return (), 0
     probes = names_of(both[0, firsts[worst]], trial.probe_ids).to_pylist()
     references = names_of(both[1, firsts[worst]], trial.gallery.parts).to_pylist()
+    scores = kept.score[firsts[worst]].tolist()
     pairs = (
-        SamePerson(
-            tuple(sorted(ids)), in_units(float(kept.score[firsts[at]]), trial.sign), int(counts[at])
+        SamePerson(tuple(sorted(ids)), in_units(score, trial.sign), count)
+        for score, count, *ids in zip(
+            scores, counts[worst].tolist(), probes, references, strict=True
         )
-        for at, *ids in zip(worst, probes, references, strict=True)
     )
     return tuple(pairs), len(firsts)

@@ -17,18 +17,18 @@ from menagerie_scale.text import listing
 
 SHOWN_RANKS = (1, 5, 10, 50)
 _MOST_THREADS = 3
-"""Each holds a few numbers for every search."""
+"""Each thread holds a few numbers for every search."""
 
 
 class Questions(NamedTuple):
+    """`sizes` add projections, `targets` operating points, and `ranks` intervals of the CMC."""
+
     top: int
     alpha: float
     withhold_mates: bool = False
     sizes: Sequence[int] = ()
-    """Of the galleries to project to."""
     targets: Sequence[float] = ()
     ranks: Sequence[int] = ()
-    """These two add operating points, and intervals of the CMC."""
 
 
 class Identified(NamedTuple):
@@ -48,7 +48,8 @@ def identified(
     is_open = _open_searches(trial, asked.withhold_mates, left_out)
     rates = Rates(trial, asked.top, is_open)
     given = _given_threshold(trial, left_out)
-    by_target, loose = _thresholds(rates, asked.targets, left_out), loose_threshold(trial)
+    by_target = _thresholds(rates, asked.targets, left_out)
+    loose = loose_threshold(trial)
     if searcher.count_at([t for t in (given, loose, *by_target.values()) if t is not None]):
         # The searches were made again, perhaps in another order.
         del trial, rates
@@ -61,7 +62,6 @@ def identified(
         cmc_intervals = pool.submit(rates.cmc_intervals, sorted(ranks))
         at_given = None if given is None else pool.submit(rates.at, given)
         points = tuple(pool.map(rates.at, by_target.values(), by_target.keys()))
-    at_threshold = at_given.result() if at_given else None
     main = given
     if main is None and (point := main_point(None, points)):
         main = trial.sign * point.threshold
@@ -83,7 +83,7 @@ def identified(
         top=asked.top,
         cmc=cmc,
         cmc_intervals=cmc_intervals.result(),
-        at_threshold=at_threshold,
+        at_threshold=at_given.result() if at_given else None,
         operating_points=points,
         open_set=rates.curve(),
         projections=tuple(map(projector.with_targets, asked.sizes)) if projector else (),

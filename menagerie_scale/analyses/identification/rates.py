@@ -54,7 +54,7 @@ class Outcomes:
     def mean_interval(
         self, amounts: Floats | Counts, unit: float = 1, more: tuple[float, float] = (0, 0)
     ) -> Interval:
-        """Of an amount a search, by Fay and Feuer's gamma interval for sums of weighted counts.
+        """Bound the mean amount a search, by Fay and Feuer's gamma interval for weighted counts.
 
         `unit` is the amount of one error. `more` is a further variance of the total, and the
         largest single part of it.
@@ -157,21 +157,16 @@ class Rates:
         return self.trial.ends[self.open[self.trial.is_cut[self.open]]]
 
     def at(self, threshold: float, target: float | None = None) -> SearchRates:
-        fpir_ends = self.alarms.interval(threshold)
+        point, fpir_ends = self.point(threshold), self.alarms.interval(threshold)
         fnir_ends = self.misses.interval(miss_limit(threshold))
+        if target and fpir_ends and fnir_ends and point.fnir is not None:
+            along = self._fnir_at_fpir(fpir_ends[0]), self._fnir_at_fpir(fpir_ends[1])
+            fnir_ends = allowing_for_threshold(point.fnir, fnir_ends, along)
         rates = SearchRates(
-            **vars(self.point(threshold)),
-            fpir_interval=fpir_ends,
-            fnir_interval=fnir_ends,
-            target_fpir=target,
+            **vars(point), fpir_interval=fpir_ends, fnir_interval=fnir_ends, target_fpir=target
         )
         if not fpir_ends:
             return rates
-        if target and fnir_ends and rates.fnir is not None:
-            along = self._fnir_at_fpir(fpir_ends[0]), self._fnir_at_fpir(fpir_ends[1])
-            rates = replace(
-                rates, fnir_interval=allowing_for_threshold(rates.fnir, fnir_ends, along)
-            )
         counts = self.false_candidates(threshold)
         return replace(
             rates,

@@ -17,6 +17,7 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.where_checks import nothing_kept
 from menagerie_scale.kernels.candidates import Searches
+from menagerie_scale.options import ReadOptions
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.stats.precision import least_accepted, were_float32
 
@@ -29,11 +30,10 @@ class Searcher:
 
     job: Job
     source: Source
+    options: ReadOptions
     threshold: float | None
-    """The user's, in the input's units."""
+    """The user's threshold, in the input's units."""
     lists_gallery: bool
-    has_instances: bool
-    """Whether the subjects are fingers or eyes, with ids such as 17:L."""
 
     def __post_init__(self) -> None:
         source = self.source
@@ -87,11 +87,12 @@ class Searcher:
         return least_accepted(sign * self.threshold, are_float32=are_float32)
 
     def count_at(self, thresholds: Sequence[float]) -> bool:
-        """Make known each search's false candidates at these. Say whether that took a pass.
+        """Count each search's false candidates at the thresholds. Say whether that took a pass.
 
-        The same number of the best is kept however the work was shared, so no figure depends on it.
+        As many candidates are kept however the work was shared, so no figure depends on that.
         """
-        found, most = self.found, max(KEPT_CANDIDATES, self.found.count // 2)
+        found = self.found
+        most = max(KEPT_CANDIDATES, found.count // 2)
         is_settled = most <= self.reading.kept or len(found.candidates[0].score) > most
         found.trim(most)
         unlisted = {threshold for threshold in thresholds if threshold <= found.bar}
@@ -115,13 +116,12 @@ class Searcher:
     def _settle_polarity(self) -> None:
         source, searches = self.source, self.searches
         if not (searches.mate > -np.inf).any() and (searches.own > -np.inf).any():
-            self._numbers_sides_apart()  # It asks, since that is what hides the mates.
+            self._numbers_sides_apart()  # It may stop to ask, since equal ids hide the mates.
         lead = _lead_of_mates(searches)
-        if lead > _STANDARD_ERRORS or (
-            source.named_polarity != "auto" and lead > -_STANDARD_ERRORS
-        ):
+        is_named = source.named_polarity != "auto"
+        if lead > (-_STANDARD_ERRORS if is_named else _STANDARD_ERRORS):
             return
-        if source.named_polarity != "auto":
+        if is_named:
             raise InputError(
                 f"{source.name}: the score column is named as a {source.named_polarity}, but the "
                 "mates score the other way. Give --polarity similarity or --polarity distance."

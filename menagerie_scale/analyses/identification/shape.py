@@ -10,28 +10,28 @@ from menagerie_scale.analyses.identification.trial import Gallery, Shape, among,
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.kernels.candidates import Searches
-from menagerie_scale.stats.arrays import Floats, in_units
+from menagerie_scale.stats.arrays import Floats
 
-_NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9
 _MOST_FAILURES = 0.25
 _FEWEST_LISTS = 50
-_LEAST_PILE = 10
 _MOST_CROWDED = 0.4
 _LEAST_FILL = 0.6
-"""Of the longest list, what the median one keeps when a subject's templates become one row."""
-_STANDARD_ERRORS = 4
+"""The median list over the longest, if each subject's templates are listed as one row."""
+STANDARD_ERRORS = 4
 
 
 def judge_shape(searcher: Searcher, gallery: Gallery) -> tuple[Shape, list[Finding]]:
     if searcher.source.cross_match:
         return Shape("whole"), []
     searches, set_aside = searcher.searches, searcher.found.set_aside
-    doubts, lengths = list(_doubts_of_rows(searcher)), searches.lengths
+    doubts = list(_doubts_of_rows(searcher))
+    lengths = searches.lengths
     longest, has_rows = int(lengths.max()), lengths > 0
     if not longest:
         raise InputError(f"{searcher.source.name}: every score is a failure. Check the column.")
     met, sizes = searches.met[has_rows], gallery_sizes(searcher, gallery)[has_rows]
-    is_nearly_whole = (met + searches.has_mate[has_rows]).sum() >= _NEARLY_ALL * sizes.sum()
+    is_nearly_whole = (met + searches.has_mate[has_rows]).sum() >= NEARLY_ALL * sizes.sum()
     # A search does not meet the other fingers of its own person, whose rows were set aside.
     unmet, allowed = sizes - met, set_aside["other_instances"]
     meets_all = unmet.sum() <= len(met) + allowed and (
@@ -66,8 +66,8 @@ def judge_shape(searcher: Searcher, gallery: Gallery) -> tuple[Shape, list[Findi
         message = "Some searches lack a few of the gallery's subjects, who count as not returned."
         return Shape("whole"), [*doubts, Finding("incomplete_searches", message, False)]
     # A system may cut at its best templates, and then list each of their subjects once.
-    lean, error, of_tail = _lean_of_lists(searches)
-    are_tails = lean - _STANDARD_ERRORS * error > of_tail / 3
+    lean, error, of_tail = lean_of_lists(searches)
+    are_tails = lean - STANDARD_ERRORS * error > of_tail / 3
     if gallery.is_listed and are_tails and np.median(lengths) > _LEAST_FILL * longest:
         return Shape("top-k", longest), doubts
     return chosen_pairs("the lists differ in length, and no one score cuts them off")
@@ -102,38 +102,6 @@ def _doubts_of_rows(searcher: Searcher) -> Iterator[Finding]:
         yield Finding("label_conflicts", message, changes_answer=True)
 
 
-def pile_at_the_best(searcher: Searcher) -> Iterator[Finding]:
-    """Doubt a best score that many searches share, and that stands apart from all the others."""
-    mates, rivals = searcher.searches.mate, searcher.searches.best
-    best = max(mates.max(), rivals.max())
-    of_mates, of_rivals = np.count_nonzero(mates == best), np.count_nonzero(rivals == best)
-    if of_rivals >= _LEAST_PILE and searcher.source.cross_match:
-        return  # No score that was computed here is a marker.
-    if of_rivals < _LEAST_PILE and of_mates < max(_LEAST_PILE, np.isfinite(mates).sum() / 5):
-        return
-    # A marker hides the best rival of a search, but not the worst.
-    others = np.concatenate([mates, rivals, searcher.searches.lowest])
-    others = np.unique(others[(others > -np.inf) & (others < best)])
-    if len(others) < _LEAST_PILE:
-        return
-    if best - others[-1] <= max((others[-1] - others[0]) / 10, 3 * np.median(np.diff(others))):
-        return
-    score = repr(in_units(float(best), searcher.reading.sign)).removesuffix(".0")
-    if of_rivals >= _LEAST_PILE:
-        message = (
-            f"In {of_rivals:,} searches the best false candidate scores {score}, apart from all "
-            f"other scores. If that marks a failure, give --missing-score {score}."
-        )
-        yield Finding("outlying_score", message, changes_answer=True)
-    else:
-        side = ">=" if searcher.reading.sign > 0 else "<="
-        message = (
-            f"In {of_mates:,} searches the mate scores {score}, apart from all other scores. If "
-            f"those compare a sample with itself, give --self-scores '{side}{score}'."
-        )
-        yield Finding("genuine_at_best", message, changes_answer=True)
-
-
 def _may_be_floored(scores: Floats) -> bool:
     return len(scores) < _FEWEST_LISTS or _is_crowded(scores)
 
@@ -144,7 +112,7 @@ def _is_crowded(scores: Floats) -> bool:
     return bool(low - least <= _MOST_CROWDED * (upper - quarter))
 
 
-def _lean_of_lists(searches: Searches) -> tuple[float, float, float]:
+def lean_of_lists(searches: Searches) -> tuple[float, float, float]:
     """Return how far a list's mean lies below its middle, its error, and what a tail would give."""
     long = np.flatnonzero((searches.scored >= 3) & (searches.best > searches.lowest))[:100_000]
     if len(long) < 2:
@@ -164,56 +132,11 @@ def _sign_of_design(searches: Searches, gallery: Gallery, length: int) -> str:
     last = searches.has_mate & (searches.scored > 0) & (searches.better == searches.scored)
     if np.count_nonzero(last) >= 10:
         return f"the mate is among the {length} of every probe, even where it scores worst"
-    lean, error, of_tail = _lean_of_lists(searches)
-    if lean + _STANDARD_ERRORS * error >= of_tail / 3:
+    lean, error, of_tail = lean_of_lists(searches)
+    if lean + STANDARD_ERRORS * error >= of_tail / 3:
         return ""
     # The best of scores that end at a bound crowd there, and lean neither way.
     has_rivals = searches.scored > 0
     if _is_crowded(-searches.best[has_rivals]) and not _is_crowded(searches.lowest[has_rivals]):
         return ""
     return "their scores are spread like those of subjects drawn at random"
-
-
-def require_side_lists(
-    searcher: Searcher, gallery: Gallery, shape: Shape, has_searches: bool
-) -> list[Finding]:
-    """Ask for --enrolled or --searches where the rows cannot stand in for them."""
-    searches, name = searcher.searches, searcher.source.name
-    if shape.kind in ("whole", "partial"):
-        return []
-    named = searches.met + searches.has_mate
-    shows_all = named.sum() >= _NEARLY_ALL * gallery_sizes(searcher, gallery).sum()
-    needs = []
-    if not (gallery.is_listed or shows_all or _is_closed_set(searches, gallery, shape)):
-        needs.append(
-            "who is enrolled, and a search that missed its mate would pass for one that has none. "
-            "List the gallery's subjects in a file, and give it with --enrolled FILE."
-        )
-    fills_lists = shape.is_padded and shape.length != 1
-    lacks_searches = shape.kind == "floor" and not (has_searches or shows_all or fills_lists)
-    empty = int(np.count_nonzero(searches.lengths == 0))
-    if lacks_searches and not empty:
-        needs.append(
-            "the searches that found nothing. List every search in a file, and give it with "
-            "--searches FILE."
-        )
-    if needs:
-        kept = f"each search's best {shape.length}" if shape.kind == "top-k" else "the best scores"
-        asked = " Nor can they show ".join(needs)
-        raise InputError(f"{name}: the rows seem to be only {kept}. They cannot show {asked}")
-    if not lacks_searches:
-        return []
-    message = (
-        f"The rows are only the best scores, and {empty:,} of the searches have none. If those are "
-        "just the ones that failed, the searches that found nothing are missing, and the FPIR "
-        "would be too high. Then list every search in a file, and give it with --searches FILE."
-    )
-    return [Finding("unclear_searches", message, changes_answer=True)]
-
-
-def _is_closed_set(searches: Searches, gallery: Gallery, shape: Shape) -> bool:
-    """Whether those who search are just those who are returned, in what are clearly searches."""
-    if not np.array_equal(np.unique(searches.subject), gallery.subjects):
-        return False
-    lean, error, _ = _lean_of_lists(searches)
-    return shape.kind == "floor" or lean > _STANDARD_ERRORS * error

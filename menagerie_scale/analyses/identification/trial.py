@@ -53,7 +53,7 @@ class Gallery:
     """Their hashes, ascending."""
 
     @classmethod
-    def of(cls, parts: Sequence[Ids], *, is_listed: bool) -> "Gallery":
+    def of(cls, parts: Sequence[Ids], *, is_listed: bool = False) -> "Gallery":
         hashes = np.concatenate([part.hashes for part in parts])
         hashes.sort()
         is_wanted = changes(hashes) & (hashes != nobody())
@@ -61,9 +61,8 @@ class Gallery:
 
     def references_by_subject(self) -> Array | None:
         """Return numbers that grow with each subject's references, unless all have one."""
-        if sum(len(part.hashes) for part in self.parts) == len(self.subjects) and all(
-            part.rows is None for part in self.parts
-        ):
+        is_each_once = sum(len(part.hashes) for part in self.parts) == len(self.subjects)
+        if is_each_once and all(part.rows is None for part in self.parts):
             return None
         hashes = np.concatenate([part.hashes for part in self.parts])
         rows = np.concatenate(
@@ -74,22 +73,23 @@ class Gallery:
 
 
 class Instances(NamedTuple):
-    """Where each finger or eye is searched only among its like, a code for the kind of each."""
+    """Where each finger or eye is searched only among its like, a code for the kind of each.
+
+    Subjects are in the order of their hashes. `sizes` counts the enrolled subjects of each kind.
+    """
 
     enrolled: Counts
     searching: Counts
-    """These two are by subject, in the order of their hashes."""
     sizes: Counts
-    """By kind, how many are enrolled."""
 
     @classmethod
     def of(
         cls, searcher: Searcher, gallery: Gallery, probe_ids: Sequence[Ids]
     ) -> "Instances | None":
         """Return None unless there are several kinds, and no search is seen to meet another."""
-        if not searcher.has_instances:
+        if searcher.options.instance is None:
             return None
-        subjects = Gallery.of(probe_ids, is_listed=False).subjects
+        subjects = Gallery.of(probe_ids).subjects
         ids = [names_of(gallery.subjects, gallery.parts), names_of(subjects, probe_ids)]
         kinds = pc.replace_substring_regex(pa.concat_arrays(ids), ".*:", "").dictionary_encode()
         enrolled, searching = np.split(values_of(kinds.indices), [len(gallery.subjects)])
@@ -143,7 +143,8 @@ class SearchTrial:
             more = Searches.of(unlogged.keys, unlogged.subjects.hashes, searches.reaching.shape[1])
             searches = joined([searches, more])
             self.probe_ids.append(unlogged.subjects)
-        self.searches, self._searcher = searches, searcher
+        self.searches = searches
+        self._searcher = searcher
         self.subjects, self.codes = np.unique(searches.subject, return_inverse=True)
         self.in_gallery = among(self.subjects, gallery.subjects)[self.codes]
         self.is_empty = (searches.mate == -np.inf) & (searches.best == -np.inf)

@@ -1,7 +1,6 @@
 """`identify`, from the sources to the result."""
 
 import os
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -12,19 +11,14 @@ from typing import Any
 from menagerie_scale.analyses.by_options import ByOptions
 from menagerie_scale.analyses.identification.figures import Questions, identified
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.shape import (
-    judge_shape,
-    pile_at_the_best,
-    require_side_lists,
-)
-from menagerie_scale.analyses.identification.trial import Gallery, SearchTrial
+from menagerie_scale.analyses.identification.shape import judge_shape
+from menagerie_scale.analyses.identification.trial import Gallery
 from menagerie_scale.analyses.identification.view import without_id_order
-from menagerie_scale.analyses.identification.wording import searches
 from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
 from menagerie_scale.checks.stages import check_sample
 from menagerie_scale.engine.job import Job, open_job
 from menagerie_scale.errors import InputError
-from menagerie_scale.findings import Finding, settled
+from menagerie_scale.findings import settled
 from menagerie_scale.io.columns import CandidateOptions
 from menagerie_scale.io.inputs.listing import withholding
 from menagerie_scale.io.model import Source
@@ -36,6 +30,12 @@ from menagerie_scale.results.pseudonyms import renamed, without_paths
 from menagerie_scale.sources.listed_ids import require_listed_ids
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.tools.identify.breakdown import Breakdown
+from menagerie_scale.tools.identify.doubts import (
+    pile_at_the_best,
+    remarks,
+    require_side_lists,
+    searches_outside_where,
+)
 from menagerie_scale.tools.identify.lists import SideList
 from menagerie_scale.tools.identify.options import IdentifyOptions
 from menagerie_scale.tools.identify.requirements import judge, rank_of
@@ -109,7 +109,7 @@ def _identify(
         doubts = require_side_lists(searcher, gallery, shape, has_searches=listed is not None)
         unlogged = listed.unlogged(searcher) if listed else None
         if unlogged and len(unlogged.keys) and reading.where:
-            doubts.append(_searches_outside_where(len(unlogged.keys)))
+            doubts.append(searches_outside_where(len(unlogged.keys)))
         findings += settled(doubts, reading.accept, source.name)
         found = identified(searcher, gallery, shape, unlogged, asked)
         groups = breakdown.rates(job, source, found, unlogged, pseudonym)
@@ -126,7 +126,7 @@ def _identify(
         polarity="similarity" if found.trial.sign > 0 else "distance",
         groups=groups,
         requirements=tuple(judge(each, found.figures) for each in required),
-        findings=(*findings, *_remarks(found.trial)),
+        findings=(*findings, *remarks(found.trial)),
         provenance=Provenance.of(source, searcher.found.rows_by_origin, given),
     )
 
@@ -170,29 +170,3 @@ def _questions(settings: IdentifyOptions, limits: list[RateLimit]) -> Questions:
         targets=[limit.at_fmr for limit in limits if limit.at_fmr],
         ranks=list(filter(None, map(rank_of, limits))),
     )
-
-
-def _searches_outside_where(count: int) -> Finding:
-    message = (
-        f"No row that meets --where belongs to {searches(count)} of --searches, which would count "
-        "as finding nobody. If the condition chooses among the searches, list only those."
-    )
-    return Finding("unclear_searches", message, changes_answer=True)
-
-
-def _remarks(trial: SearchTrial) -> Iterator[Finding]:
-    if trial.unlogged:
-        message = f"With no row, and so counted as finding nobody: {searches(trial.unlogged)}."
-        yield Finding("searches_without_rows", message, changes_answer=False)
-    if trial.instances:
-        message = (
-            "Each finger or eye is searched only among those of its kind, so a gallery's size "
-            "counts one kind: that of which most are enrolled. The others grow in proportion."
-        )
-        yield Finding("gallery_by_instance", message, changes_answer=False)
-    if trial.kind in ("top-k", "floor") and not trial.gallery.is_listed:
-        message = (
-            "The gallery is taken to be the subjects whom the lists name. If it has others, its "
-            "size, the projection and the lambs need --enrolled."
-        )
-        yield Finding("gallery_from_lists", message, changes_answer=False)
