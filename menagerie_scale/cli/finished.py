@@ -62,20 +62,19 @@ def errors_command(
     from menagerie_scale.results.errors.finding import find_errors
     from menagerie_scale.results.errors.reopening import recorded_sources
     from menagerie_scale.results.finished import FinishedAudit
-    from menagerie_scale.tools.errors import output as shown
+    from menagerie_scale.tools import errors as shown
 
     finished = FinishedAudit.of(audit)
-    figures, provenance = finished.figures, finished.provenance
     file = None
     if output is not None:
-        file = shown.check_destination(output, sources or recorded_sources(provenance))
-    errors = find_errors(figures, provenance, finished.batches, sources, subject_id, key, options)
+        file = shown.check_destination(output, sources or recorded_sources(finished.provenance))
+    errors = find_errors(finished, sources, subject_id, key, options)
     if file is not None:
         shown.write(errors, file)
     if as_json:
-        click.echo(to_json(shown.document(errors, figures)), nl=False)
+        click.echo(to_json(shown.document(errors)), nl=False)
     elif not options["quiet"]:
-        click.echo(shown.styled_summary(errors, figures, file))
+        click.echo(shown.styled_summary(errors, file))
 
 
 @click.command("compare")

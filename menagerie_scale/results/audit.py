@@ -1,7 +1,6 @@
 """A finished audit."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from menagerie_scale.report.view import AuditData, Place, View
 from menagerie_scale.report.wording.animals import animal_rows
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.results import saving
+from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.saving import export_csv
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.text import plural
@@ -143,12 +143,8 @@ class AuditResult(AuditData, Summarized):
         """
         from menagerie_scale.results.errors.finding import find_errors  # It loads the engine.
 
-        def columns(names: Sequence[str]) -> Any:
-            return self.subjects.select(names).to_batches()
-
         options["subject"] = subject_column
-        found = find_errors(self.figures, self.provenance, columns, sources, subject, key, options)
-        return found.to_dask()
+        return find_errors(FinishedAudit.of(self), sources, subject, key, options).to_dask()
 
     def to_csv(self, file: str | os.PathLike[str]) -> None:
         """Write the subject table so that a spreadsheet takes no id for a formula."""
@@ -185,6 +181,9 @@ class AuditResult(AuditData, Summarized):
         from menagerie_scale.report.html import notebook_html  # Matplotlib is slow to import.
 
         return notebook_html(self, self.plot)
+
+
+Audit = AuditResult | str | os.PathLike[str]
 
 
 def load(folder: str | os.PathLike[str]) -> AuditResult:

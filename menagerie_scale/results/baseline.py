@@ -18,7 +18,8 @@ def with_baseline(options: Mapping[str, Any], key: bytes | None = None) -> dict[
     if options.get("baseline") is None:
         return dict(options)
     audit = FinishedAudit.of(options["baseline"])
-    figures, threshold = audit.figures, options.get("threshold")
+    figures = audit.figures
+    threshold = options.get("threshold")
     polarity = MeaningOptions.pick(options).polarity
     if polarity == "auto":
         polarity = figures.polarity

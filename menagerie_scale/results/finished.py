@@ -11,12 +11,10 @@ import pyarrow.compute as pc
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.io.output.provenance import Provenance
-from menagerie_scale.results.audit import AuditResult
+from menagerie_scale.report.view import AuditData
 from menagerie_scale.results.saving import audit_folder, load_figures, open_subjects
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.stats.figures import Figures
-
-Audit = AuditResult | str | os.PathLike[str]
 
 _BATCH_ROWS = 1 << 16
 
@@ -25,11 +23,11 @@ _BATCH_ROWS = 1 << 16
 class FinishedAudit:
     figures: Figures
     provenance: Provenance
-    home: Location | AuditResult
+    home: Location | AuditData
 
     @classmethod
-    def of(cls, audit: Audit) -> "FinishedAudit":
-        if isinstance(audit, AuditResult):
+    def of(cls, audit: AuditData | str | os.PathLike[str]) -> "FinishedAudit":
+        if isinstance(audit, AuditData):
             return cls(audit.figures, audit.provenance, audit)
         if not isinstance(audit, str | os.PathLike):
             raise InputError(
@@ -40,14 +38,14 @@ class FinishedAudit:
 
     def id_bytes(self) -> int:
         """Return about how much the subject ids take in memory, without reading them."""
-        if isinstance(self.home, AuditResult):
+        if isinstance(self.home, AuditData):
             return int(self.home.subjects["subject_id"].nbytes)
         with open_subjects(self.home, self.figures.counts.subjects) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             return sum(group.column(0).total_uncompressed_size for group in groups)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        if isinstance(self.home, AuditResult):
+        if isinstance(self.home, AuditData):
             yield from self.home.subjects.select(columns).to_batches(_BATCH_ROWS)
             return
         with open_subjects(self.home, self.figures.counts.subjects) as file:
@@ -57,7 +55,7 @@ class FinishedAudit:
 
     @property
     def column_names(self) -> list[str]:
-        if isinstance(self.home, AuditResult):
+        if isinstance(self.home, AuditData):
             return list(self.home.subjects.column_names)
         with open_subjects(self.home, self.figures.counts.subjects) as file:
             return list(file.schema_arrow.names)
@@ -66,7 +64,7 @@ class FinishedAudit:
         return pa.chunked_array([batch[name] for batch in self.batches([name])])
 
     def row(self, subject_id: str) -> dict[str, Any] | None:
-        if isinstance(self.home, AuditResult):
+        if isinstance(self.home, AuditData):
             place = _place(self.home.subjects["subject_id"], subject_id)
             return None if place < 0 else self.home.subjects.slice(place, 1).to_pylist()[0]
         with open_subjects(self.home, self.figures.counts.subjects) as file:

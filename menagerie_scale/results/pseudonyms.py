@@ -34,7 +34,10 @@ from menagerie_scale.stats.watch_list import WatchedSubject, WatchList
 Namers = Mapping[str, Namer]
 """By kind of id: "subject" and "sample"."""
 
+WITHHELD = "(withheld)"
+
 _IDS_AT_ONCE = 1 << 12
+_hints = cache(get_type_hints)
 
 
 def pseudonymize(
@@ -48,7 +51,7 @@ def pseudonymize(
         return result
     secret = key if isinstance(key, bytes) else read_key(key)
     figures = renamed_figures(result.figures, secret)
-    provenance = without_paths(result.provenance)
+    provenance = _without_paths(result.provenance)
     # Any other column of text might hold ids, so it is left out.
     known = {"subject_id", "animal", *(each.column for each in result.colourings().values())}
     schema = pa.schema(
@@ -65,7 +68,7 @@ def pseudonymize(
         for name, column in zip(names, moved, strict=True):
             columns[name] = _written_over(columns[name], column) if overwrite else column
     subjects = pa.table(columns, schema=schema)
-    figures = replace(figures, watch_list=reordered_watch_list(figures.watch_list, subjects))
+    figures = replace(figures, watch_list=_reordered_watch_list(figures.watch_list, subjects))
     return AuditResult(figures, subjects, provenance)
 
 
@@ -97,8 +100,18 @@ def _written_over(old: pa.ChunkedArray, new: pa.ChunkedArray) -> pa.ChunkedArray
     return pa.chunked_array([pa.Array.from_buffers(new.type, len(new), [validity, buffer])])
 
 
+def _namers(key: bytes) -> Namers:
+    return {kind: namer(key, kind) for kind in ("subject", "sample")}
+
+
+def renamed_result(real: Any, key: bytes) -> Any:
+    """Return another command's result with pseudonyms for its ids, and without its paths."""
+    hidden = renamed(real, type(real), _namers(key))
+    return replace(hidden, provenance=_without_paths(real.provenance))
+
+
 def renamed_figures(real: Figures, key: bytes) -> Figures:
-    namers = {kind: namer(key, kind) for kind in ("subject", "sample")}
+    namers = _namers(key)
     figures: Figures = renamed(replace(real, analyses={}), Figures, namers)
     analyses, findings = dict(real.analyses), list(figures.findings)
     for name, view in views_of(real).items():
@@ -113,7 +126,7 @@ def renamed_ids(ids: pa.ChunkedArray, pseudonym: Namer) -> pa.ChunkedArray:
     return pa.chunked_array(from_strings([*map(pseudonym, part)]).cast(ids.type) for part in parts)
 
 
-def without_paths(provenance: Provenance) -> Provenance:
+def _without_paths(provenance: Provenance) -> Provenance:
     return replace(
         provenance,
         options={
@@ -132,12 +145,6 @@ def without_paths(provenance: Provenance) -> Provenance:
     )
 
 
-WITHHELD = "(withheld)"
-
-
-_hints = cache(get_type_hints)
-
-
 def renamed(value: Any, hint: Any, namers: Namers) -> Any:
     if value is None:
         return None
@@ -148,9 +155,8 @@ def renamed(value: Any, hint: Any, namers: Namers) -> Any:
     mark = arguments[-1] if origin is Annotated else ""
     if mark in namers:
         return namers[mark](str(value))
-    if mark == "prose" or (origin is Literal and value in arguments):
-        return value
-    if isinstance(value, int | float):
+    is_fixed_word = origin is Literal and value in arguments
+    if mark == "prose" or is_fixed_word or isinstance(value, int | float):
         return value
     if isinstance(value, Finding):
         return _renamed_finding(value, namers)
@@ -194,7 +200,7 @@ def _renamed_finding(finding: Finding, namers: Namers) -> Finding:
     return Finding.naming(finding.kind, replace(template, ids=ids), finding.changes_answer)
 
 
-def reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
+def _reordered_watch_list(watched: WatchList, subjects: pa.Table) -> WatchList:
     return WatchList(
         goats=_chosen_again(watched.goats, subjects, "genuine", "goat"),
         lambs=_chosen_again(watched.lambs, subjects, "as_reference", "lamb"),
@@ -218,15 +224,7 @@ def _chosen_again(
             tied = (percentiles == percentile) & (errors == count)
         for entry, place in zip(equals, np.flatnonzero(tied), strict=False):
             (row,) = subjects.slice(place, 1).to_pylist()
-            chosen.append(
-                replace(
-                    entry,
-                    subject_id=row["subject_id"],
-                    named=row[animal],
-                    scores=row[f"{role}_count"],
-                    failures=row[f"{role}_failures"],
-                    mean=row[f"{role}_mean"],
-                    mean_percentile=row[f"{role}_mean_percentile"],
-                )
-            )
+            own = {name: row[f"{role}_{name}"] for name in ("failures", "mean", "mean_percentile")}
+            own |= {"named": row[animal], "scores": row[f"{role}_count"]}
+            chosen.append(replace(entry, subject_id=row["subject_id"], **own))
     return tuple(chosen)

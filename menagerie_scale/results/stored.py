@@ -25,10 +25,10 @@ class StoredResult(Summarized, ABC):
     """A base for a frozen dataclass, whose fields are the contents of the JSON file."""
 
     file_name: ClassVar[str]
-    """One of `io.marks.FORMATS`."""
+    """One of `io.output.marks.FORMATS`."""
     format_version: ClassVar[int] = 1
     side_names: ClassVar[tuple[str, ...]] = ()
-    """Those of all the files that `side_files` may give."""
+    """The names of all the files that `side_files` may give."""
 
     @abstractmethod
     def summary_blocks(self) -> Blocks:
@@ -51,7 +51,7 @@ class StoredResult(Summarized, ABC):
         return None
 
     def side_files(self) -> dict[str, Writer]:
-        """Return the folder's further files. Each must hold `io.marks.MARK`."""
+        """Return the folder's further files. Each must hold `io.output.marks.MARK`."""
         return {}
 
     def failures(self) -> list[str]:

@@ -21,7 +21,7 @@ from menagerie_scale.stats.overlap import (
 from menagerie_scale.stats.quartiles import CORNERS, Axes, zoo_keys
 
 Overlap = OverlapTest | None
-"""Of an animal with a group. None if no subject at all is that animal."""
+"""The test of an animal's overlap with a group. It is None if no subject is that animal."""
 
 _REASONS = {
     "over": "The group holds more of them than chance explains.",

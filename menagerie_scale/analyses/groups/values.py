@@ -104,7 +104,7 @@ def read_values(cells: pa.Array, title: str, table_name: str, quantiles: int) ->
 
 
 def _numbers(texts: pa.Array) -> Floats | None:
-    """Parse them. Return None if there are none, or if their commas could as well part thousands as decimals."""
+    """Return None if there are none, or if their commas could part thousands or decimals."""
     commas = texts.filter(pc.match_substring(texts, ","))
     if not len(texts) or (len(commas) and matches(commas, MAYBE_THOUSANDS).all()):
         return None
@@ -146,7 +146,7 @@ def _ranges(
 
 
 def _written_apart(numbers: set[float]) -> dict[float, str]:
-    """With six digits, or as many more as tell them apart."""
+    """Write the numbers with six digits, or as many more as tell them apart."""
     for digits in range(6, 18):
         written = {x: str(int(x)) if x.is_integer() else f"{x:.{digits}g}" for x in numbers}
         if len(set(written.values())) == len(written):

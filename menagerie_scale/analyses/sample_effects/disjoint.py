@@ -39,7 +39,7 @@ class DisjointPairs(NamedTuple):
     """The ordered pairs of one subject's scores that share no sample and no partner."""
 
     versions: tuple[PairAverages, ...]
-    """Of the ranks r and, for impostor scores, of their residuals.
+    """The averages of the ranks r and, for impostor scores, of their residuals.
 
     A residual is r less the mean r of the partner's sample, if that meets another subject too; or
     else of the partner, if they do.

@@ -26,7 +26,7 @@ MOST_PAIRS = 1 << 21
 _BYTES_PER_PAIR = 96
 _WAITING_ROWS = 1 << 16
 LEAST_VECTORS, _VECTOR_SHARE = 1024, 0.02
-"""Of a large cross-match, about so many vectors are compared again, whichever is more."""
+"""A large cross-match compares again about this many vectors or this share, whichever is more."""
 
 
 class Pairs(NamedTuple):

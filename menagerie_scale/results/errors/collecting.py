@@ -51,20 +51,20 @@ class CollectErrors(Aggregation[Collected]):
     """The lowest similarity that is accepted."""
     sign: int
     means: tuple[float, float]
-    """Of the impostor and the genuine scores."""
+    """The audit's mean impostor score, and its mean genuine score."""
     id_columns: list[str]
     subject_id: str | None
     key: bytes | None = field(repr=False)
     has_pseudonyms: bool
-    """Whether the audit itself has. If not, a key renames only what is written."""
+    """Whether the audit itself has pseudonyms. If not, a key renames only what is written."""
     folder: Location
 
     def nbytes(self) -> int:
         return RUN_ROWS * _BYTES_PER_ROW
 
     def empty(self) -> tuple[Collected, list[pa.Table]]:
-        sums = (np.zeros(3, kind) for kind in (np.int64, float, np.int64, np.uint64, np.int64))
-        return Collected._make([*sums, [], []]), []
+        scores, errors, kept = np.zeros((3, 3), np.int64)
+        return Collected(scores, np.zeros(3), errors, np.zeros(3, np.uint64), kept, [], []), []
 
     def chunk(self, table: tuple[Collected, list[pa.Table]], batch: Batch) -> None:
         total, waiting = table

@@ -1,6 +1,6 @@
 """An audit's errors: found again, held against the audit's figures, and read worst first."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,7 +21,6 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import values_of
 from menagerie_scale.io.dataset import table_schema
 from menagerie_scale.io.inputs.listing import withholding
-from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import RunOptions
 from menagerie_scale.results.errors.collecting import (
     GENUINE,
@@ -33,6 +32,7 @@ from menagerie_scale.results.errors.collecting import (
     CollectErrors,
 )
 from menagerie_scale.results.errors.reopening import reopen
+from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.keys import namer, read_key, spellings_of
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.scratch import MARKER, private_folder
@@ -41,17 +41,14 @@ from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.precision import least_accepted, were_float32
 
 ERRORS = ("false_match", "false_non_match")
-_FIRST_ORDERS = (b"\0", b"\1", b"\2")
-"""The orders of each kind of error start with its number."""
 _ROUNDING = 1e-12
-
-SubjectColumns = Callable[[Sequence[str]], Iterable[pa.RecordBatch]]
 
 
 @dataclass(frozen=True)
 class ErrorList:
     """The errors, in scratch files that last as long as this or a frame of it does."""
 
+    figures: Figures
     subject_id: str | None
     counts: dict[str, int]
     schema: pa.Schema
@@ -66,7 +63,8 @@ class ErrorList:
 
     def parts(self, error: str) -> list[tuple[bytes, bytes]]:
         """Cut one kind of error into ranges of its order, each of about the size of a run."""
-        low, high = _FIRST_ORDERS[ERRORS.index(error) :][:2]
+        # The order of a row starts with the number of its kind of error.
+        low, high = bytes([ERRORS.index(error)]), bytes([ERRORS.index(error) + 1])
         starts = sorted(start for start in self.group_starts if low <= start < high)
         step = max(1, RUN_ROWS // GROUP_ROWS)
         return list(pairwise([low, *starts[step::step], high]))
@@ -102,14 +100,13 @@ def _as_frame(table: pa.Table) -> pd.DataFrame:
 
 
 def find_errors(
-    figures: Figures,
-    provenance: Provenance,
-    subject_columns: SubjectColumns,
+    audit: FinishedAudit,
     sources: Sequence[object],
     subject: str | int | None,
     keyfile: Any,
     options: Mapping[str, Any],
 ) -> ErrorList:
+    figures, provenance = audit.figures, audit.provenance
     if provenance.pseudonymized and keyfile is None:
         raise InputError(
             "The audit is pseudonymized, and records neither its key nor its sources. Give --key "
@@ -117,8 +114,8 @@ def find_errors(
         )
     key = None if keyfile is None else read_key(keyfile)
     own_key = key if provenance.pseudonymized else None
-    subject_id = None if subject is None else _known(subject, provenance, own_key, subject_columns)
-    running, shapes = RunOptions.pick(options), figures.distributions
+    subject_id = None if subject is None else _known(subject, audit, own_key)
+    running = RunOptions.pick(options)
     sign = 1 if figures.polarity == "similarity" else -1
     threshold = least_accepted(
         sign * figures.system_threshold.threshold, are_float32=were_float32(figures.det.thresholds)
@@ -132,7 +129,7 @@ def find_errors(
         collecting = CollectErrors(
             threshold=threshold,
             sign=sign,
-            means=(shapes.impostor.mean, shapes.genuine.mean),
+            means=(figures.distributions.impostor.mean, figures.distributions.genuine.mean),
             id_columns=id_columns,
             subject_id=subject_id,
             key=key,
@@ -142,7 +139,7 @@ def find_errors(
         found = groupby(job, SourceRows(source.partitions), collecting)
         ignored = [SAME_SAMPLE] if found.scores[GENUINE] == figures.counts.genuine else []
         kinds = [[IMPOSTOR], [kind for kind in (GENUINE, SAME_SAMPLE) if kind not in ignored]]
-        if difference := _difference(found, kinds, figures, subject_columns):
+        if difference := _difference(found, kinds, audit):
             name = "The source" if key else source.name
             also = ", the key" if provenance.pseudonymized else ""
             raise InputError(
@@ -154,6 +151,7 @@ def find_errors(
         subject_id = namer(key, "subject")(subject_id)
     texts = [(name, pa.string()) for name in ("error", *id_columns)]
     return ErrorList(
+        figures,
         subject_id,
         {error: int(found.kept[own].sum()) for error, own in zip(ERRORS, kinds, strict=True)},
         pa.schema([*texts, ("score", pa.from_numpy_dtype(source.score_type))]),
@@ -165,24 +163,19 @@ def find_errors(
     )
 
 
-def _known(
-    subject: str | int, provenance: Provenance, key: bytes | None, columns: SubjectColumns
-) -> str:
-    for spelling in spellings_of(subject, provenance, key):
-        for batch in columns(["subject_id"]):
-            if pc.index(batch["subject_id"], spelling).as_py() >= 0:
-                return spelling
+def _known(subject: str | int, audit: FinishedAudit, key: bytes | None) -> str:
+    for spelling in spellings_of(subject, audit.provenance, key):
+        if audit.row(spelling):
+            return spelling
     raise InputError(
         "The audit has no subject of the id that --subject gives. `menagerie subject DIR ID` "
         "suggests near ones."
     )
 
 
-def _difference(
-    found: Collected, kinds: list[list[int]], figures: Figures, columns: SubjectColumns
-) -> str | None:
+def _difference(found: Collected, kinds: list[list[int]], audit: FinishedAudit) -> str | None:
     """Say how the rows differ from the audit's. One changed score moves the mean of its class."""
-    system = figures.system_threshold
+    figures, system = audit.figures, audit.figures.system_threshold
     counted = {"impostor": system.false_matches, "genuine": system.false_non_matches}
     for (name, errors), own in zip(counted.items(), kinds, strict=True):
         count, shape = getattr(figures.counts, name), getattr(figures.distributions, name)
@@ -192,7 +185,7 @@ def _difference(
         if shift > _ROUNDING * (abs(shape.mean) + shape.sd) or found.errors[own].sum() != errors:
             return f"its {name} scores are not the same"
         # A false match counts once for each subject, and a false non-match names its own twice.
-        batches = (batch.columns for batch in columns(["subject_id", f"{name}_errors"]))
+        batches = (batch.columns for batch in audit.batches(["subject_id", f"{name}_errors"]))
         expected = sum(int(hashes_of(ids) @ values_of(n).astype(np.uint64)) for ids, n in batches)
         times = 2 if name == "genuine" else 1
         if int(found.subject_hashes[own].sum()) != times * expected % (1 << 64):

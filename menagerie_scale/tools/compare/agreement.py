@@ -7,13 +7,7 @@ import numpy as np
 from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS
 from menagerie_scale.results.subject_table import STRATUM
 from menagerie_scale.stats import tails
-from menagerie_scale.stats.arrays import (
-    TIE_TOLERANCE,
-    Counts,
-    Floats,
-    largest,
-    sum_of_products,
-)
+from menagerie_scale.stats.arrays import TIE_TOLERANCE, Counts, Floats, largest, sum_of_products
 from menagerie_scale.stats.intervals import Tally
 from menagerie_scale.stats.overlap import (
     OverlapTable,
@@ -66,7 +60,8 @@ def animal_agreement(
     """Compare the corners as a whole, and each of the seven animals."""
     tables = {}
     for animal in ROLE_ANIMALS:
-        count, named = f"{ROLE_OF[animal.singular]}_count", animal.singular
+        named = animal.singular
+        count = f"{ROLE_OF[named]}_count"
         scored = (first[count] > 0) & (second[count] > 0)
         strata = Strata(bands(first[count][scored]), bands(second[count][scored]))
         tables[animal.name] = strata.table([first[named][scored]], [second[named][scored]])

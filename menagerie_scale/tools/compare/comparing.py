@@ -9,7 +9,8 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.options import RunOptions
 from menagerie_scale.report.subject_columns import shared_places
 from menagerie_scale.report.wording.animals import animal_rows
-from menagerie_scale.results.finished import Audit, FinishedAudit
+from menagerie_scale.results.audit import Audit
+from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.keys import read_key
 from menagerie_scale.runtime.budget import local_budget
 from menagerie_scale.runtime.location import Location
@@ -31,9 +32,9 @@ from menagerie_scale.tools.compare.result import Pair, System
 MOST_AUDITS = 12
 
 _HELD_BYTES_PER_SUBJECT = 146
-"""For each audit."""
+"""Each audit holds this much throughout."""
 _PAIR_BYTES_PER_SUBJECT = 310
-"""While two audits are joined and ranked."""
+"""Joining and ranking two audits takes this much more."""
 
 
 def compare(
@@ -70,28 +71,28 @@ def compare(
     limit = RunOptions.pick({"memory_limit": memory_limit}).memory_limit
     secret = None if key is None else read_key(key)
     finished = [FinishedAudit.of(audit) for audit in audits]
-    is_pseudonymized = secret is not None or _all_or_none_pseudonymized(
-        _name_audits(finished, names)
-    )
-    if is_pseudonymized and names is None:
-        names = [f"system {number}" for number in range(1, len(audits) + 1)]
     opened = _name_audits(finished, names)
+    is_pseudonymized = secret is not None or _all_or_none_pseudonymized(opened)
+    if is_pseudonymized and names is None:
+        opened = {f"system {number}": audit for number, audit in enumerate(finished, 1)}
     _require_room(finished, limit)
     populations = {name: Population.of(audit, secret) for name, audit in opened.items()}
     figures = {name: population.figures for name, population in populations.items()}
     alpha = min(each.alpha for each in figures.values())
     systems = [_system(name, each) for name, each in figures.items()]
 
-    pairs, findings = [], list(audit_caveats(figures))
+    pairs = []
+    findings = list(audit_caveats(figures))
     pairing: Pairing = {}
     for first, second in combinations(systems, 2):
         a, b = populations[first.name], populations[second.name]
         pairs.append(_pair(first, second, a, b, alpha, pairing))
         findings += pair_caveats(pairs[-1], a.figures, b.figures)
+    shared = count_in_all(populations.values()) if len(pairs) > 1 else pairs[0].shared_subjects
     return Comparison(
         alpha=alpha,
         pseudonymized=is_pseudonymized,
-        subjects_in_all=count_in_all(populations) if len(pairs) > 1 else pairs[0].shared_subjects,
+        subjects_in_all=shared,
         systems=tuple(systems),
         ranges=curves.fmr_ranges(systems, pairing),
         pairs=tuple(pairs),

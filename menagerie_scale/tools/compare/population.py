@@ -1,5 +1,6 @@
 """The columns of an audit that a comparison needs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,10 +39,8 @@ class Population(Estimates):
         """With a key, real ids become pseudonyms, and the subjects take the order of those."""
         names = [name for name in audit.column_names if name in _COLUMNS or is_count_column(name)]
         columns = {name: as_numpy(audit.column(name)) for name in names}
-        corner = pc.index_in(audit.column("animal"), from_strings(CORNERS))
-        columns["animal"] = np.where(
-            as_numpy(corner.is_null()), CORNERS.index("none"), as_numpy(corner.cast(pa.float32()))
-        ).astype(np.int8)
+        corners = pc.index_in(audit.column("animal"), from_strings(CORNERS)).cast(pa.float32())
+        columns["animal"] = np.nan_to_num(as_numpy(corners), nan=CORNERS.index("none")).astype("i1")
         ids = audit.column("subject_id")
         if key is None or audit.provenance.pseudonymized:
             return cls(audit.figures, columns, ids.cast(pa.large_string()).combine_chunks())
@@ -62,8 +61,8 @@ class Population(Estimates):
         return replace(self, ids=self.ids.take(from_numpy(places)), columns=columns)
 
 
-def count_in_all(populations: dict[str, Population]) -> int:
-    ids, *others = (population.ids for population in populations.values())
+def count_in_all(populations: Iterable[Population]) -> int:
+    ids, *others = (population.ids for population in populations)
     for other in others:
         if not ids.equals(other):
             ids = ids.filter(pc.is_in(ids, other))

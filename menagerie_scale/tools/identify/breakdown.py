@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from menagerie_scale.analyses.by_options import ByOptions
-from menagerie_scale.analyses.groups.options import GroupOptions
 from menagerie_scale.analyses.groups.privacy import concealed
 from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.analyses.groups.values import Membership
@@ -16,7 +15,7 @@ from menagerie_scale.analyses.identification.figures import Identified
 from menagerie_scale.analyses.identification.rates import Rates
 from menagerie_scale.analyses.identification.trial import SearchTrial, Unlogged, names_of
 from menagerie_scale.analyses.privacy import holds_id, people_of
-from menagerie_scale.engine.candidates import changes, id_hashes, search_keys
+from menagerie_scale.engine.candidates import changes, id_hashes, joined, search_keys
 from menagerie_scale.engine.groupby import Aggregation, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
@@ -36,10 +35,7 @@ _LOOSE_ROWS = 1 << 20
 class Breakdown:
     def __init__(self, options: ByOptions, reading: ReadOptions) -> None:
         self._quantiles, self._reading = options.quantiles, reading
-        self._has_instances = reading.instance is not None
-        self._table = None
-        if options.groups is not None:
-            self._table = GroupTable(GroupOptions(**vars(options)), reading)
+        self._table = None if options.groups is None else GroupTable(options, reading)
         self.conditions = tuple(self._table.other_columns if self._table else options.by)
 
     def check(self, job: Job, source: Source) -> None:
@@ -68,7 +64,7 @@ class Breakdown:
         by_search += [_of_condition(job, source, trial, unlogged, each) for each in self._columns]
         if pseudonym:
             people = trial.codes
-            if self._has_instances:
+            if self._reading.instance is not None:
                 coded = people_of(ids)
                 ids, people = coded.dictionary, values_of(coded.indices)[people]
             by_search = [_concealed(each, people, ids, pseudonym) for each in by_search]
@@ -124,8 +120,9 @@ def _of_condition(
 
 
 class _Part(NamedTuple):
+    """The keys of some searches, and the key of each one's value."""
+
     keys: Array
-    """Of searches."""
     cells: Array
 
 
@@ -137,7 +134,7 @@ class _Values:
     )
 
     def distinct(self) -> _Part:
-        keys, cells = map(np.concatenate, zip(*self.parts, strict=True))
+        keys, cells = joined(self.parts)
         order = np.lexsort((cells, keys))
         order = order[changes(keys[order]) | changes(cells[order])]
         self.parts = [_Part(keys[order], cells[order])]
@@ -161,12 +158,10 @@ class _FindValues(Aggregation[_Values]):
             table.distinct()
 
     def add(self, table: _Values, batch: Batch, sides: int) -> None:
-        column = replace(self.column, fields=self.column.fields[:sides])
-        by_field = column.keys(batch, table.seen)
-        ids = [(batch.probe, batch.probe_sample), (batch.reference, batch.reference_sample)]
-        for (subjects, samples), cells in zip(
-            ids[:sides], (by_field[0], by_field[-1]), strict=False
-        ):
+        by_field = replace(self.column, fields=self.column.fields[:sides]).keys(batch, table.seen)
+        probes = batch.probe, batch.probe_sample, by_field[0]
+        references = batch.reference, batch.reference_sample, by_field[-1]
+        for subjects, samples, cells in [probes, references][:sides]:
             keys = search_keys(id_hashes(subjects), samples)
             firsts = np.flatnonzero(changes(keys) | changes(cells))
             table.parts.append(_Part(keys[firsts], cells[firsts]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from menagerie_scale.analyses.identification import wording
 from menagerie_scale.analyses.identification.searching import Searcher
 from menagerie_scale.analyses.identification.shape import (
     NEARLY_ALL,
@@ -16,7 +17,6 @@ from menagerie_scale.analyses.identification.trial import (
     Shape,
     gallery_sizes,
 )
-from menagerie_scale.analyses.identification.wording import searches
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.kernels.candidates import Searches
@@ -104,15 +104,18 @@ def _is_closed_set(searches: Searches, gallery: Gallery, shape: Shape) -> bool:
 
 def searches_outside_where(count: int) -> Finding:
     message = (
-        f"No row that meets --where belongs to {searches(count)} of --searches, which would count "
-        "as finding nobody. If the condition chooses among the searches, list only those."
+        f"No row that meets --where belongs to {wording.searches(count)} of --searches, which "
+        "would count as finding nobody. If the condition chooses among the searches, list only "
+        "those."
     )
     return Finding("unclear_searches", message, changes_answer=True)
 
 
 def remarks(trial: SearchTrial) -> Iterator[Finding]:
     if trial.unlogged:
-        message = f"With no row, and so counted as finding nobody: {searches(trial.unlogged)}."
+        message = (
+            f"With no row, and so counted as finding nobody: {wording.searches(trial.unlogged)}."
+        )
         yield Finding("searches_without_rows", message, changes_answer=False)
     if trial.instances:
         message = (

@@ -26,7 +26,7 @@ from menagerie_scale.io.opening import refuse_unused_subject
 from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions, takes_options
 from menagerie_scale.results.keys import Namer, namer, read_key
-from menagerie_scale.results.pseudonyms import renamed, without_paths
+from menagerie_scale.results.pseudonyms import renamed_result
 from menagerie_scale.sources.listed_ids import require_listed_ids
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.tools.identify.breakdown import Breakdown
@@ -76,10 +76,8 @@ def identify(
     key = read_key(pseudonymize)
     with withholding(key):
         real = _identify(sources, options, namer(key, "group"))
-    namers = {kind: namer(key, kind) for kind in ("subject", "sample")}
-    hidden = without_id_order(renamed(real, IdentificationResult, namers))
-    result: IdentificationResult = replace(hidden, provenance=without_paths(real.provenance))
-    return result
+    hidden: IdentificationResult = renamed_result(real, key)
+    return without_id_order(hidden)
 
 
 def _identify(
@@ -94,8 +92,8 @@ def _identify(
 
     with open_job(RunOptions.pick(options)) as job:
         with_columns = CandidateOptions(**vars(reading), further=breakdown.conditions)
-        enrolled = _side_list(settings.enrolled, "--enrolled", reading, job)
-        listed = _side_list(settings.searches, "--searches", reading, job)
+        enrolled = SideList.of(settings.enrolled, "--enrolled", reading, job)
+        listed = SideList.of(settings.searches, "--searches", reading, job)
         side_files = [file for each in (enrolled, listed) if each for file in each.files]
         source = open_scores(job, sources, with_columns, meaning, side_files)
         if grouping.groups is None:
@@ -131,10 +129,6 @@ def _identify(
     )
 
 
-def _side_list(given: object, option: str, reading: ReadOptions, job: Job) -> SideList | None:
-    return None if given is None else SideList(given, option, reading, job)
-
-
 def _search(
     job: Job,
     source: Source,
@@ -143,12 +137,12 @@ def _search(
     reading: ReadOptions,
 ) -> tuple[Searcher, Gallery]:
     """A spare thread reads --enrolled meanwhile, and loads what the figures will need."""
-    search = partial(Searcher, job, source, threshold, has_instances=reading.instance is not None)
+    search = partial(Searcher, job, source, reading, threshold)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(import_module, "scipy.special")
         if enrolled is None:
             searcher = search(lists_gallery=True)
-            return searcher, Gallery.of(searcher.found.references, is_listed=False)
+            return searcher, Gallery.of(searcher.found.references)
         galleries = enrolled.galleries(source)
         likeliest = pool.submit(next, galleries)
         searcher = search(lists_gallery=False)

@@ -30,7 +30,7 @@ from menagerie_scale.sources.narrowing import narrowed
 _ID_PARTS = ("subject", "probe", "reference", "sample", "probe_sample", "reference_sample")
 _MOST_COLUMNS = 6
 _BYTES_PER_ROW = 32
-"""Beside its cells, for its hashes."""
+"""The hashes of a row take this much, beside its cells."""
 
 
 class SideList:
@@ -46,10 +46,15 @@ class SideList:
         if reading.instance is not None:
             self._spelling = "joining each person's id to the finger or eye, as in 17:L"
 
+    @classmethod
+    def of(cls, given: Any, option: str, reading: ReadOptions, job: Job) -> "SideList | None":
+        return None if given is None else cls(given, option, reading, job)
+
     @cached_property
     def _columns(self) -> list[list[pa.Array]]:
-        """In chunks. Those with the names of ids come first."""
-        first, chunks, size = self._tables[0], [], 0
+        """Each column, in chunks. Those that are named like ids come first."""
+        first = self._tables[0]
+        chunks, size = [], 0
         usable = [at for at, kind in enumerate(first.types) if not pa.types.is_nested(kind)]
         usable.sort(key=lambda at: not any(has_usual_name(first.names[at], p) for p in _ID_PARTS))
         for table in self._tables:

@@ -54,6 +54,5 @@ def _judge_rank(asked: RateLimit, rank: int, found: Identification) -> Judgement
     is_cut = known < rank and found.kind in ("top-k", "floor")
     notes = [f"That is the share within rank {known}, where the lists end."] if is_cut else []
     low = dict(found.cmc_intervals)[known][0]
-    return against_limit(
-        asked, ErrorRate(1 - found.cmc[known - 1], 1 - low, "", notes, approximate=False)
-    )
+    misses = ErrorRate(1 - found.cmc[known - 1], 1 - low, "", notes, approximate=False)
+    return against_limit(asked, misses)

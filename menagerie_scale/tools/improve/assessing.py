@@ -77,14 +77,13 @@ def _fmr_allowing(false_matches: int, impostors: int) -> float:
 
 
 class Assessment(NamedTuple):
+    """`estimate` is the FNMR's, and `findings` are the groups'. A remedy gets the allowance."""
+
     performance: Performance
     estimate: Estimate
-    """Of the FNMR."""
     lambs: Flags
     findings: Sequence[Finding]
-    """About the table of groups."""
     allowed_false_matches: int
-    """To a remedy for this system."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ class Assessor:
         return Evidence(measured, *compute_figures(measured, options, job.figure_threads))
 
     def held_to(self, false_matches: int, trial: Trial) -> "Assessor":
-        """Return one that allows the trial no more false matches than these.
+        """Return an assessor that allows the trial no more false matches than these.
 
         Ties can hold the FMR below its target, and a fusion gives scores to impostors who had
         failed. Either would let a useless remedy gain, by accepting more impostors.
@@ -158,14 +157,11 @@ class Assessor:
             groups={column: _fairness(each) for column, each in by_group.figures.items()},
         )
         allowed = max(system.false_matches, _LEAST_FALSE_MATCHES)
-        return Assessment(performance, self._estimate(evidence), lambs, by_group.findings, allowed)
-
-    def _estimate(self, evidence: Evidence) -> Estimate:
-        figures, tallies = evidence.figures, evidence.subjects.tallies
         point, failures = self._point(evidence), evidence.measurements.genuine.failures
-        tallies = tallies._replace(rejects=tallies.rejects.plus(failures))
+        tallies = subjects.tallies._replace(rejects=subjects.tallies.rejects.plus(failures))
         residuals = Residuals.of_fnmr_at(tallies, figures.det, self.target_fmr)
-        return Estimate(point.fnmr_with_failures, point.fnmr_with_failures_interval, residuals)
+        estimate = Estimate(point.fnmr_with_failures, point.fnmr_with_failures_interval, residuals)
+        return Assessment(performance, estimate, lambs, by_group.findings, allowed)
 
 
 def _fairness(grouping: Grouping) -> Fairness:

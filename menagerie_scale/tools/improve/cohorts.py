@@ -29,11 +29,11 @@ SAMPLE_BINS = 16
 """A hash shares each subject's samples among so many bins, so memory follows the subjects."""
 _MASK_BITS = 64
 _BYTES_PER_SAMPLE = 256
-"""Its sums, and all that is made from them. About half stays in memory afterwards."""
+"""This covers its sums, and all that is made from them. About half stays in memory afterwards."""
 
 
 class Cohorts(NamedTuple):
-    """Of each reference or probe sample. The last axis runs over those."""
+    """The impostor scores of each reference or probe sample. The last axis runs over those."""
 
     n: Array
     mean: Floats

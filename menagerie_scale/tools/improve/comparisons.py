@@ -29,20 +29,23 @@ def half_of(id_hashes: Array) -> Array:
 
 
 class Comparisons(NamedTuple):
+    """Scores are in the input's units, subjects are codes, and samples are hashes of ids."""
+
     scores: Array
-    """In the input's units."""
     probes: Array
     references: Array
-    """These two are subject codes."""
     probe_samples: Array | None
     reference_samples: Array | None
-    """These two are hashes of sample ids."""
 
     @classmethod
     def of(cls, rows: Rows, sign: int) -> "Comparisons":
-        samples = (rows.columns.get(name) for name in ("probe_sample", "reference_sample"))
-        codes = (each.astype(np.uint32, copy=False) for each in (rows.probes, rows.references))
-        return cls(sign * rows.scores, *codes, *samples)
+        return cls(
+            sign * rows.scores,
+            rows.probes.astype(np.uint32, copy=False),
+            rows.references.astype(np.uint32, copy=False),
+            rows.columns.get("probe_sample"),
+            rows.columns.get("reference_sample"),
+        )
 
     def probe_keys(self) -> Array:
         """Return a hash of each row's probe sample. Without ids, a subject has one sample."""

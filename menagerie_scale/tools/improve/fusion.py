@@ -34,10 +34,10 @@ from menagerie_scale.tools.improve.trials import (
 )
 
 _FITTED_ROWS = 1 << 17
-"""Of each class. More would not move a few weights."""
+"""So many rows of each class are fitted. More would not move a few weights."""
 _LEAST_ROWS = 10
 _RIDGE = 1e-5
-"""It keeps the weights finite where the classes do not overlap."""
+"""This penalty keeps the weights finite where the classes do not overlap."""
 
 Pattern = int
 """Bit i is set if matcher i has a score."""
@@ -83,40 +83,40 @@ class _Sample(NamedTuple):
     """The half of both subjects, or 2 where they are in different ones."""
 
 
+class _Sampled(NamedTuple):
+    parts: list[_Sample]
+    counts: Counter[Pattern]
+
+
 @dataclass
-class _Sampling(Aggregation[tuple[_Sample, Counter[Pattern]]]):
+class _Sampling(Aggregation[_Sampled]):
     """Counts the rows of each pattern, and chooses some by a hash, whatever their order."""
 
     phase = "Fitting the fusion"
     shares: Floats
-    """To choose of the first matcher's impostor scores, and of its genuine scores."""
+    """The shares of the first matcher's impostor and genuine scores that are chosen."""
     has_self_comparisons: bool
 
-    def empty(self) -> tuple[list[_Sample], Counter[Pattern]]:
-        return [], Counter()
+    def empty(self) -> _Sampled:
+        return _Sampled([], Counter())
 
-    def chunk(self, table: tuple[list[_Sample], Counter[Pattern]], rows: _Stacked) -> None:
+    def chunk(self, table: _Sampled, rows: _Stacked) -> None:
         batch, scores = rows
         probes, references = hashes_of(batch.probe), hashes_of(batch.reference)
-        is_genuine, is_kept = probes == references, np.ones(len(probes), np.bool_)
+        is_genuine = probes == references
+        is_kept = np.ones(len(probes), np.bool_)
         if self.has_self_comparisons:
             samples = (hashes_of(ids) for ids in (batch.probe_sample, batch.reference_sample))
             is_kept = ~(is_genuine & np.equal(*samples))
         patterns, counts = np.unique_counts(rows.patterns()[is_kept])
-        table[1].update(dict(zip(patterns.tolist(), counts.tolist(), strict=True)))
+        table.counts.update(dict(zip(patterns.tolist(), counts.tolist(), strict=True)))
         draws = probes + references
         mix_in(draws, np.nansum(scores, axis=0).view(np.uint64))
         is_kept &= draws / 2.0**64 <= self.shares[is_genuine.astype(np.intp)]
         is_kept &= ~np.isnan(scores[0])
         one, other = (half_of(hashes[is_kept]) for hashes in (probes, references))
         halves = np.where(one == other, one, 2)
-        table[0].append(_Sample(scores[:, is_kept], is_genuine[is_kept], halves))
-
-    def finalize(
-        self, table: tuple[list[_Sample], Counter[Pattern]]
-    ) -> tuple[_Sample, Counter[Pattern]]:
-        columns = zip(*table[0], strict=True)
-        return _Sample(*(np.concatenate(parts, axis=-1) for parts in columns)), table[1]
+        table.parts.append(_Sample(scores[:, is_kept], is_genuine[is_kept], halves))
 
 
 def logistic_weights(scores: Floats, is_genuine: Flags) -> Floats:
@@ -144,7 +144,7 @@ def _fit(sample: _Sample, is_used: Flags, pattern: Pattern) -> Floats:
 
     Fitting only the rows that lack the others would learn which class a matcher tends to lack.
     """
-    has_score = pattern >> np.arange(len(sample.scores)) & 1 == 1
+    has_score = (pattern & (1 << np.arange(len(sample.scores)))) > 0
     scores = sample.scores[has_score]
     is_used = is_used & ~np.isnan(scores).any(axis=0)
     genuine = int(sample.is_genuine[is_used].sum())
@@ -265,7 +265,8 @@ class Matchers:
         totals = np.array(self._first.scores.totals[::-1])
         sampling = _Sampling(_FITTED_ROWS / totals, self._first.design.sample_ids == "shared")
         stacked = _StackedRows([each for part in parts for each in part.partitions])
-        sample, counts = groupby(self._job, stacked, sampling)
+        sampled, counts = groupby(self._job, stacked, sampling)
+        sample = _Sample(*(np.concatenate(each, axis=-1) for each in zip(*sampled, strict=True)))
         patterns = sorted(counts.keys() - {0}, key=lambda p: (-p.bit_count(), -counts[p], p))
         models = {
             pattern: np.stack([_fit(sample, sample.halves == half, pattern) for half in (0, 1)])

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import pyarrow as pa
-
 from menagerie_scale.io.output.folders import Writer
 from menagerie_scale.io.output.marks import MARK
 from menagerie_scale.io.output.serial import to_json, to_plain
@@ -13,7 +11,7 @@ from menagerie_scale.report.terminal import Blocks, Cut, passage, tabulated
 from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.results.keys import namer
-from menagerie_scale.results.pseudonyms import renamed, renamed_ids, without_paths
+from menagerie_scale.results.pseudonyms import renamed_ids, renamed_result
 from menagerie_scale.results.saving import write_subjects
 from menagerie_scale.results.stored import StoredResult
 from menagerie_scale.tools.improve import wording
@@ -125,11 +123,10 @@ class Improvements(ImprovementFigures, StoredResult):
 
 def pseudonymized(real: Improvements, key: bytes) -> Improvements:
     """Ids are often consecutive numbers, so their order is hidden too."""
-    namers = {kind: namer(key, kind) for kind in ("subject", "sample")}
-    hidden = renamed(replace(real, offsets=None), Improvements, namers)
+    hidden: Improvements = renamed_result(replace(real, offsets=None), key)
     assert real.offsets is not None
-    ids = renamed_ids(real.offsets["subject_id"], namers["subject"])
-    offsets: pa.Table = real.offsets.set_column(0, "subject_id", ids).sort_by("subject_id")
+    ids = renamed_ids(real.offsets["subject_id"], namer(key, "subject"))
+    offsets = real.offsets.set_column(0, "subject_id", ids).sort_by("subject_id")
     what_if = tuple(
         replace(
             each,
@@ -142,11 +139,4 @@ def pseudonymized(real: Improvements, key: bytes) -> Improvements:
     if fusion:
         names = tuple(f"matcher {number}" for number in range(1, len(fusion.matchers) + 1))
         fusion = replace(fusion, matchers=names)
-    result: Improvements = replace(
-        hidden,
-        what_if=what_if,
-        fusion=fusion,
-        provenance=without_paths(real.provenance),
-        offsets=offsets,
-    )
-    return result
+    return replace(hidden, what_if=what_if, fusion=fusion, offsets=offsets)

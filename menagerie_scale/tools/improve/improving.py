@@ -33,7 +33,7 @@ from menagerie_scale.tools.improve.what_ifs import WhatIfs
 from menagerie_scale.tools.improve.wording import beyond_chance
 
 _BYTES_PER_SUBJECT = 1000
-"""For an audit, beside what is kept of the others and of the cohorts."""
+"""This covers one audit, and what is kept of the earlier ones and of the cohorts."""
 _VERDICTS: dict[str, Any] = {"better": "helps", "not shown": "not shown", "worse": "hurts"}
 
 
@@ -181,12 +181,13 @@ class _Remedies:
         self._job.held_bytes = held
 
     def ranked(self) -> tuple[Remedy, ...]:
-        before, alpha = self._before, self._assessor.alpha / max(len(self._after), 1)
+        before = self._before
+        alpha = self._assessor.alpha / max(len(self._after), 1)
         remedies = []
         for name, after in self._after.items():
             change = difference(before.estimate, after.estimate, alpha=alpha)
-            verdict, (low, high) = _VERDICTS[change.verdict], change.interval
-            gain = change.before - change.after
+            low, high = change.interval
+            verdict, gain = _VERDICTS[change.verdict], change.before - change.after
             remedies.append(
                 Remedy(name, before.performance, after.performance, verdict, gain, (-high, -low))
             )

@@ -183,9 +183,8 @@ class Normalizations:
     def _by_probe(self) -> Scaling:
         trial = self._trial
         totals = np.array(trial.scores.totals) * (2 if trial.design.symmetric else 1)
-        has_ids = "probe" in trial.sample_sides
-        if trial.design.symmetric:
-            has_ids = len(trial.sample_sides) == 2
+        sides = trial.sample_sides
+        has_ids = len(sides) == 2 if trial.design.symmetric else "probe" in sides
         no_ids = Unsupported(
             "This needs the ids of the probe samples, since a deployed system does not know whose "
             "probe it has. Name them with --probe-sample."

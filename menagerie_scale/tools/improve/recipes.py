@@ -135,14 +135,10 @@ def _normalized(
     normalizer: Normalizer, subjects: KeyIndex, batches: Iterator[Batch]
 ) -> Iterator[Batch]:
     for batch in batches:
-        probes, references = (
-            subjects.places(hashes_of(ids)) for ids in (batch.probe, batch.reference)
-        )
-        probe_samples, reference_samples = (
-            None if ids is None else hashes_of(ids)
-            for ids in (batch.probe_sample, batch.reference_sample)
-        )
-        rows = Comparisons(batch.score, probes, references, probe_samples, reference_samples)
+        codes = [subjects.places(hashes_of(ids)) for ids in (batch.probe, batch.reference)]
+        sample_ids = batch.probe_sample, batch.reference_sample
+        samples = [None if ids is None else hashes_of(ids) for ids in sample_ids]
+        rows = Comparisons(batch.score, codes[0], codes[1], *samples)
         yield batch._replace(score=normalizer(rows))
 
 

@@ -1,7 +1,6 @@
 """The designs of a simulation: which samples each row compares."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -77,8 +76,4 @@ def _all_pairs(
     return Side(*np.divmod(probes, samples)), Side(*np.divmod(references, samples))
 
 
-DESIGNS: dict[str, Callable[[Population, range, np.random.Generator], tuple[Side, Side]]] = {
-    "trials": _trials,
-    "cross-match": _cross_match,
-    "all-pairs": _all_pairs,
-}
+DESIGNS = {"trials": _trials, "cross-match": _cross_match, "all-pairs": _all_pairs}

@@ -71,9 +71,9 @@ class Population:
         self._planting_order = _Permutation(options.subjects, random)
         self.shuffled = _Permutation(options.subjects, random)
         self._planted_so_far = np.cumsum(list(options.planted.values()))
-        planted = [
-            np.multiply(_DIRECTIONS[animal], self._effect_size(animal)) for animal in ANIMALS
-        ]
+        sizes = dict.fromkeys(ANIMALS, options.quartile_effect)
+        sizes |= dict.fromkeys(["goat", "lamb", "wolf"], options.animal_effect)
+        planted = [np.multiply(_DIRECTIONS[animal], size) for animal, size in sizes.items()]
         self._planted_shifts = np.array([*planted, np.zeros(len(Role))]).T
 
     def animals(self, subjects: Numbers) -> Numbers:
@@ -97,10 +97,6 @@ class Population:
         if self._planted_so_far[-1]:
             shifts += self._planted_shifts[role].take(self.animals(subjects))
         return shifts
-
-    def _effect_size(self, animal: str) -> float:
-        is_traditional = animal in ("goat", "lamb", "wolf")
-        return self.options.animal_effect if is_traditional else self.options.quartile_effect
 
     def _normal(self, numbers: Numbers, key: np.uint64) -> Shifts:
         """Return a standard normal draw for each number, chosen by the SplitMix64 hash."""

@@ -20,6 +20,9 @@ from menagerie_scale.tools.simulate.population import (
 # Each block has its own random stream, so a row depends on its number and on no file or worker.
 # Changing the size changes every simulation.
 _BLOCK_ROWS = 1 << 15
+_IMPOSTOR_MEAN = 0.25
+_NOISE_SD = 0.06
+_INTEGER_SCALE = 1000
 
 
 def _padded_ids(*fields: tuple[str, Numbers, int]) -> pa.Array:
@@ -66,7 +69,7 @@ def _block(population: Population, number: int) -> pa.RecordBatch:
     columns = {
         "probe_subject_id": _subject_ids(options, probe.subject),
         "reference_subject_id": _subject_ids(options, reference.subject),
-        "score": pa.array(compare(population, probe, reference, random)),
+        "score": pa.array(_scores(population, probe, reference, random)),
     }
     if options.sample_ids:
         columns["probe_sample_id"] = _sample_ids(options, probe)
@@ -94,11 +97,6 @@ def truth_rows(population: Population, rows: range) -> pa.Table:
     return pa.table(columns)
 
 
-_IMPOSTOR_MEAN = 0.25
-_NOISE_SD = 0.06
-_INTEGER_SCALE = 1000
-
-
 def _shifts(population: Population, probe: Side, reference: Side, genuine: Numbers) -> Shifts:
     options = population.options
     shifts = population.subject_shifts(probe.subject, Role.AS_PROBE)
@@ -113,32 +111,22 @@ def _shifts(population: Population, probe: Side, reference: Side, genuine: Numbe
     return shifts
 
 
-def _normal(
-    options: SimulationOptions, shifts: Shifts, genuine: Numbers, random: np.random.Generator
-) -> NDArray[np.float64]:
-    deviations = shifts + random.standard_normal(len(shifts))
-    deviations[genuine] += options.separation
-    return _IMPOSTOR_MEAN + _NOISE_SD * deviations
-
-
-def _beta(shifts: Shifts, genuine: Numbers, random: np.random.Generator) -> NDArray[np.float64]:
-    """Shifts apply to the log-odds, which keeps the scores between 0 and 1."""
-    scores = random.beta(2, 7, len(shifts))
-    scores[genuine] = random.beta(5, 1, len(genuine))
-    weighted = scores * np.exp(shifts)
-    return weighted / (weighted + (1 - scores))
-
-
-def compare(
+def _scores(
     population: Population, probe: Side, reference: Side, random: np.random.Generator
 ) -> NDArray[Any]:
     options = population.options
     genuine = np.flatnonzero(probe.subject == reference.subject)
     shifts = _shifts(population, probe, reference, genuine)
     if options.distribution == "beta":
-        scores = _beta(shifts, genuine, random)
+        # Shifts apply to the log-odds, which keeps the scores between 0 and 1.
+        scores = random.beta(2, 7, len(shifts))
+        scores[genuine] = random.beta(5, 1, len(genuine))
+        weighted = scores * np.exp(shifts)
+        scores = weighted / (weighted + (1 - scores))
     else:
-        scores = _normal(options, shifts, genuine, random)
+        deviations = shifts + random.standard_normal(len(shifts))
+        deviations[genuine] += options.separation
+        scores = _IMPOSTOR_MEAN + _NOISE_SD * deviations
     if options.polarity == "distance":
         scores = 1 - scores
     if options.score_type == "integer":

@@ -12,7 +12,8 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.output.serial import to_plain
 from menagerie_scale.report.subject_columns import GROUP_PREFIX, as_numpy
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS
-from menagerie_scale.results.finished import Audit, FinishedAudit
+from menagerie_scale.results.audit import Audit
+from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.keys import Namer, namer, read_key, spellings_of
 from menagerie_scale.stats.arrays import TIE_TOLERANCE
 from menagerie_scale.text import listing
@@ -115,10 +116,10 @@ def _portrait(audit: FinishedAudit, row: dict[str, Any]) -> Portrait:
     names = [animal.singular for animal in ROLE_ANIMALS]
     persistent = None
     worst_samples = {}
-    if figures.analyses["sample_effects"] is not None:
+    if effects := figures.analyses["sample_effects"]:
         persistent = tuple(name for name in names if row[f"persistent_{name}"])
         for animal in ROLE_ANIMALS:
-            samples = getattr(figures.analyses["sample_effects"], animal.name).worst_samples
+            samples = getattr(effects, animal.name).worst_samples
             worst_samples[animal.name] = tuple(s for s in samples if s.subject_id == subject_id)
     groups = {}
     for column, grouping in figures.analyses["groups"].items():
@@ -203,9 +204,9 @@ def _standing(audit: FinishedAudit, row: dict[str, Any], role: str) -> Standing:
     )
 
 
-def _count_around(audit: FinishedAudit, column: str, mean: float | None) -> tuple[int, int, int]:
-    """Count the subjects who have a value in the column, and those below and above `mean`."""
-    centre = np.nan if mean is None else mean
+def _count_around(audit: FinishedAudit, column: str, value: float | None) -> tuple[int, int, int]:
+    """Count the subjects who have a value in the column, and those below and above `value`."""
+    centre = np.nan if value is None else value
     tie = TIE_TOLERANCE * abs(centre)
     scored = lower = higher = 0
     for batch in audit.batches([column]):

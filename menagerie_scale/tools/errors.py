@@ -10,13 +10,12 @@ from menagerie_scale.errors import InputError
 from menagerie_scale.io.formats.parquet import write_row_groups
 from menagerie_scale.io.output.folders import check_writable, publish
 from menagerie_scale.io.output.marks import ERRORS_MARK, is_error_list
-from menagerie_scale.report.terminal import passage, tabulated
+from menagerie_scale.report.terminal import joined, passage, tabulated
 from menagerie_scale.report.wording.numbers import threshold
 from menagerie_scale.report.wording.table import Cell, Row, Table, identifier, score_cell
 from menagerie_scale.results.errors.finding import ERRORS, ErrorList
 from menagerie_scale.results.saving import FIGURES, csv_blocks
 from menagerie_scale.runtime.location import Location
-from menagerie_scale.stats.figures import Figures
 
 _SHOWN = 10
 _TITLES = dict(zip(ERRORS, ("false matches", "false non-matches"), strict=True))
@@ -51,12 +50,12 @@ def write(errors: ErrorList, file: Location) -> None:
     publish(file.parent, {file.name: writer}, is_replaceable=is_error_list)
 
 
-def document(errors: ErrorList, figures: Figures) -> dict[str, Any]:
+def document(errors: ErrorList) -> dict[str, Any]:
     return {
         "format": ERRORS_MARK,
         "format_version": 1,
         "subject_id": errors.subject_id,
-        "threshold": figures.system_threshold.threshold,
+        "threshold": errors.figures.system_threshold.threshold,
         "false_matches": errors.counts["false_match"],
         "false_non_matches": errors.counts["false_non_match"],
         "worst": [row for error in ERRORS for row in _worst(errors, error)],
@@ -68,27 +67,27 @@ def _worst(errors: ErrorList, error: str) -> list[dict[str, Any]]:
     return list(islice(rows, _SHOWN))
 
 
-def styled_summary(errors: ErrorList, figures: Figures, file: Location | None) -> str:
+def styled_summary(errors: ErrorList, file: Location | None) -> str:
     title = "Errors" if errors.subject_id is None else f"Errors of subject {errors.subject_id}"
     counts = [f"{_TITLES[error]}: {count:,}" for error, count in errors.counts.items()]
-    text = f"At the threshold {threshold(figures.system_threshold.threshold, figures)}, as in the "
-    text += f"audit. {'; '.join(counts).capitalize()}."
+    at = threshold(errors.figures.system_threshold.threshold, errors.figures)
+    text = f"At the threshold {at}, as in the audit. {'; '.join(counts).capitalize()}."
     if file is not None:
         text += f" All are in {file}"
     elif max(errors.counts.values()) > _SHOWN:
         text += " -o FILE writes them all, as .csv or .parquet."
-    tables = [tabulated(_table(errors, error, figures)) for error in ERRORS]
-    return "\n\n".join(filter(None, [passage(title, [text]), *tables]))
+    tables = [tabulated(_table(errors, error)) for error in ERRORS]
+    return joined([passage(title, [text]), *tables])
 
 
-def _table(errors: ErrorList, error: str, figures: Figures) -> Table:
+def _table(errors: ErrorList, error: str) -> Table:
     def cell(row: dict[str, Any], name: str) -> Cell | None:
         return identifier(row[name]) if name in row else None
 
     is_of_two = error == "false_match"
     rows: list[Row] = [
         {
-            "Score": score_cell(row["score"], figures),
+            "Score": score_cell(row["score"], errors.figures),
             "Probe" if is_of_two else "Subject": cell(row, "probe_subject_id"),
             "Reference": cell(row, "reference_subject_id") if is_of_two else None,
             "Probe sample": cell(row, "probe_sample_id"),

@@ -1,1 +1,0 @@
-"""What `menagerie errors` prints and writes."""
