@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import menagerie_scale as ms
 from menagerie_scale.cli import menagerie
 from tests.identification.searches import best_of, reference_of, searches_of, whole_scores
-from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE
+from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE
 
 SCORES = whole_scores()
 IS_MATE = SCORES[PROBE] == SCORES[REFERENCE]
@@ -223,3 +223,19 @@ def test_fingers_that_meet_all_but_their_own_persons_are_whole_searches():
         scores[column], scores[f"{side}_finger"] = divmod(scores[column], 10)
     found = ms.identify(scores, instance="finger")
     assert (found.kind, found.gallery_size, found.findings) == ("whole", 60, ())
+
+
+@pytest.mark.parametrize("only_like", [True, False])
+def test_each_pair_of_fingers_once_is_searched_both_ways(only_like):
+    person, finger, take = np.indices((15, 2, 2)).reshape(3, -1)
+    one, other = np.triu_indices(60, 1)
+    is_like = finger[one] == finger[other]
+    is_mate = is_like & (person[one] == person[other])
+    scores = pd.DataFrame({"score": np.random.default_rng(0).normal(size=len(one)) + 3 * is_mate})
+    scores[[PROBE, "probe_finger", PROBE_SAMPLE]] = np.c_[person, finger, take][one]
+    scores[[REFERENCE, "reference_finger", REFERENCE_SAMPLE]] = np.c_[person, finger, take][other]
+    scores = scores[is_like] if only_like else scores
+    found = ms.identify(scores, instance="finger")
+    assert (found.kind, found.mated_searches) == ("whole", 60)
+    assert found.gallery_size == (15 if only_like else 30)
+    assert found.cmc == ms.identify(scores, instance="finger", symmetric=True).cmc

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from menagerie_scale.analyses.identification.hashed_ids import names_of
 from menagerie_scale.analyses.identification.rates import Rates, miss_limit
 from menagerie_scale.analyses.identification.result import Animal, AnimalTest, Menagerie, SamePerson
-from menagerie_scale.analyses.identification.trial import SearchTrial, names_of
+from menagerie_scale.analyses.identification.trial import SearchTrial
 from menagerie_scale.engine.candidates import Ids, changes
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import Counts, Floats, in_units

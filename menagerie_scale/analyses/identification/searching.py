@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from menagerie_scale.analyses.identification.hashed_ids import kinds_of, names_of
 from menagerie_scale.checks.sample_ids import judge_sample_ids
 from menagerie_scale.engine.candidates import KEPT_CANDIDATES, Found, Reading, search_rows
 from menagerie_scale.engine.job import Job
@@ -18,7 +19,7 @@ from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.where_checks import nothing_kept
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.options import ReadOptions
-from menagerie_scale.stats.arrays import Floats
+from menagerie_scale.stats.arrays import Counts, Floats
 from menagerie_scale.stats.precision import least_accepted, were_float32
 
 _STANDARD_ERRORS = 3
@@ -104,14 +105,29 @@ class Searcher:
 
     def _mirror_if_triangle(self) -> None:
         """If each pair of samples is there once, in either direction, both samples search."""
-        lengths = self.searches.rows.astype(np.int64) + self.searches.blanks
-        sizes = math.comb(len(lengths), 2), math.comb(len(lengths) + 1, 2)
-        if lengths.sum() not in sizes or len(lengths) < 3 or lengths.min() == lengths.max():
-            return
-        self._search(is_symmetric=True)
         lengths = self.searches.rows + self.searches.blanks
-        if not (lengths == len(lengths) - 1).all():
-            self._search(is_symmetric=False)
+        if len(lengths) < 3 or lengths.min() == lengths.max():
+            return
+        set_aside = self.found.set_aside["other_instances"]
+        sides = 2 * (int(lengths.sum()) + set_aside)
+        groupings = [False] if self.options.instance is None else [False, True]
+        for by_kind in groupings:
+            # A triangle's last sample may be no probe, nor any whose rows were all set aside.
+            if abs(sides - int(self._peers(by_kind).sum())) > len(lengths) + 4 * set_aside:
+                continue
+            self._search(is_symmetric=True)
+            unmet = self._peers(by_kind) - 1 - self.searches.rows - self.searches.blanks
+            if unmet.min() < 0 or unmet.sum() != 2 * set_aside:
+                self._search(is_symmetric=False)
+            return
+
+    def _peers(self, by_kind: bool) -> Counts:
+        """Count, for each search, all the searches or those of its kind of finger or eye."""
+        subjects = self.searches.subject
+        if not by_kind:
+            return np.broadcast_to(len(subjects), len(subjects))
+        kinds = kinds_of(names_of(subjects, self.found.probes))
+        return np.bincount(kinds)[kinds]
 
     def _settle_polarity(self) -> None:
         source, searches = self.source, self.searches

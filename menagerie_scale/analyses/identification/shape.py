@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
+from menagerie_scale.analyses.identification.hashed_ids import among
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.trial import Gallery, Shape, among, gallery_sizes
+from menagerie_scale.analyses.identification.trial import Gallery, Shape, gallery_sizes
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.kernels.candidates import Searches

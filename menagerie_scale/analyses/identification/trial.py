@@ -7,41 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from menagerie_scale.analyses.identification.hashed_ids import among, kinds_of, names_of
 from menagerie_scale.analyses.identification.result import Kind
 from menagerie_scale.analyses.identification.searching import Searcher
 from menagerie_scale.engine.candidates import Candidates, Found, Ids, changes, joined, nobody
-from menagerie_scale.engine.ids import as_text
-from menagerie_scale.io.arrow import from_numpy, values_of
 from menagerie_scale.kernels.candidates import Searches
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.stats.arrays import Counts, Flags, Floats, in_units
 
-_FILTER_BITS = 22
 _SAMPLED_SCORES = 1000
-
-
-def among(hashes: Array, ordered: Array) -> Flags:
-    """Flag the hashes that an ascending array has."""
-    if not len(ordered):
-        return np.zeros(len(hashes), np.bool_)
-    is_there: Flags = ordered.take(ordered.searchsorted(hashes), mode="clip") == hashes
-    return is_there
-
-
-def names_of(hashes: Array, parts: Sequence[Ids]) -> pa.Array:
-    """Return the id that has each hash."""
-    shift, wanted = np.uint64(64 - _FILTER_BITS), np.sort(hashes)
-    may_be_wanted = np.zeros(1 << _FILTER_BITS, np.bool_)
-    may_be_wanted[wanted >> shift] = True
-    ids, found = [], []
-    for part in parts:
-        places = np.flatnonzero(may_be_wanted.take((part.hashes >> shift).view(np.int64)))
-        ids.append(as_text(part.ids.take(from_numpy(places))))
-        found.append(part.hashes[places])
-    distinct, firsts = np.unique(np.concatenate(found), return_index=True)
-    return pa.concat_arrays(ids).take(from_numpy(firsts[distinct.searchsorted(hashes)]))
 
 
 @dataclass(frozen=True)
@@ -91,9 +66,9 @@ class Instances(NamedTuple):
             return None
         subjects = Gallery.of(probe_ids).subjects
         ids = [names_of(gallery.subjects, gallery.parts), names_of(subjects, probe_ids)]
-        kinds = pc.replace_substring_regex(pa.concat_arrays(ids), ".*:", "").dictionary_encode()
-        enrolled, searching = np.split(values_of(kinds.indices), [len(gallery.subjects)])
-        sizes = np.bincount(enrolled, minlength=len(kinds.dictionary))
+        kinds = kinds_of(pa.concat_arrays(ids))
+        enrolled, searching = np.split(kinds, [len(gallery.subjects)])
+        sizes = np.bincount(enrolled, minlength=kinds.max() + 1)
         searches, candidates = searcher.searches, searcher.found.candidates[0]
         by_search = searching[subjects.searchsorted(searches.subject)]
         returned = enrolled[gallery.subjects.searchsorted(candidates.reference)]

@@ -12,8 +12,9 @@ from menagerie_scale.analyses.groups.privacy import concealed
 from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.analyses.groups.values import Membership
 from menagerie_scale.analyses.identification.figures import Identified
+from menagerie_scale.analyses.identification.hashed_ids import names_of
 from menagerie_scale.analyses.identification.rates import Rates
-from menagerie_scale.analyses.identification.trial import SearchTrial, Unlogged, names_of
+from menagerie_scale.analyses.identification.trial import SearchTrial, Unlogged
 from menagerie_scale.analyses.privacy import holds_id, people_of
 from menagerie_scale.engine.candidates import changes, id_hashes, joined, search_keys
 from menagerie_scale.engine.groupby import Aggregation, groupby

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from menagerie_scale.analyses.identification.hashed_ids import among
 from menagerie_scale.analyses.identification.searching import Searcher
-from menagerie_scale.analyses.identification.trial import Gallery, Unlogged, among
+from menagerie_scale.analyses.identification.trial import Gallery, Unlogged
 from menagerie_scale.engine.candidates import Ids, changes, id_hashes, search_keys
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
