@@ -105,6 +105,10 @@ class Finding:
         return cls(kind, str(template), changes_answer, tuple(ids), template)
 
 
+def messages(findings: Iterable[Finding], *, changes_answer: bool) -> list[str]:
+    return [each.message for each in findings if each.changes_answer == changes_answer]
+
+
 def settled(findings: Iterable[Finding], accepted: Collection[str], name: str) -> list[Finding]:
     """Return the findings about the source `name`, or stop at any doubts that are not accepted."""
     findings = list(findings)

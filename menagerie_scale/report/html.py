@@ -4,16 +4,23 @@ from typing import Any
 
 from markupsafe import Markup
 
+from menagerie_scale.findings import messages
 from menagerie_scale.io.output.folders import Writer
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots.methods import Plots
 from menagerie_scale.report.sections import sections
-from menagerie_scale.report.view import AuditData
+from menagerie_scale.report.view import AuditData, Banner, Overview, Statement, anchor
 from menagerie_scale.report.wording import animals
-from menagerie_scale.report.wording.conclusion import conclusion, headline, scope
+from menagerie_scale.report.wording.conclusion import conclusion, headline, scope, worst_served
 from menagerie_scale.report.wording.numbers import brief_share, interval, rate
+from menagerie_scale.report.wording.steps import next_steps
 from menagerie_scale.report.zoo_data import zoo_data
 from menagerie_scale.text import plural
+
+_NO_REQUIREMENT = Banner(
+    None, "Neither passed nor failed", ["No requirement was set: --require sets one."]
+)
+_NOBODY = Statement("No test singles out a subject or a group.", anchor("The tests"))
 
 
 def report_files(result: AuditData, plots: Plots) -> tuple[Writer, Writer]:
@@ -42,18 +49,28 @@ def notebook_html(result: AuditData, plots: Plots) -> str:
 
 def _overview(result: AuditData) -> dict[str, Any]:
     counts, eer = result.counts, result.eer
-    return {
-        "headline": headline(result),
-        "conclusion": conclusion(result),
-        "banners": [banner for view in result.views() if (banner := view.banner())],
-        "scope": scope(result),
-        "tiles": [
-            (f"{counts.subjects:,}", ["subjects"]),
-            (f"{counts.rows:,}", ["comparisons"]),
-            (rate(eer.value), ["equal error rate", f"likely {interval(eer.interval)}"]),
+    rates, *further = conclusion(result)
+    overview = Overview(
+        title="",
+        subtitle="",
+        headline=headline(result),
+        conclusion=[rates],
+        tiles=[
+            (f"{counts.subjects:,}", "subjects"),
+            (f"{counts.rows:,}", "comparisons"),
+            (rate(eer.value), f"equal error rate, likely {interval(eer.interval)}"),
         ],
-        "findings": result.findings,
+        caveats=messages(result.findings, changes_answer=True),
+        banner=result.banner() or _NO_REQUIREMENT,
+        worst_served=worst_served(result) or [_NOBODY],
+        steps=next_steps(result),
+    )
+    return {
+        "overview": overview,
         "animals": animals.animal_rows(result),
-        "notes": [animals.PRESENT_MEANS, animals.CORNERS_MEAN],
+        "how_to_read": animals.HOW_TO_READ,
+        "further": further,
+        "notes": messages(result.findings, changes_answer=False),
+        "scope": scope(result),
         "brief_share": brief_share,
     }

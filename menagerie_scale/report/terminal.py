@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import click
 
-from menagerie_scale.report.view import Banner
+from menagerie_scale.findings import DOUBTS, Finding
+from menagerie_scale.report.view import Banner, Step
 from menagerie_scale.report.wording.table import Cell, Table
 from menagerie_scale.text import plural, visible
 
@@ -15,6 +16,7 @@ Blocks = dict[str, str]
 """The parts of a summary by name, in their order. Some may be empty."""
 Cut = tuple[str, str]
 """The name of a block, and a shorter text for it."""
+NO_BLANK_LINES: Cut = ("", "")
 
 # A screen has 40 lines, and a command ends with one that says where its results are.
 _MOST_LINES = 39
@@ -49,11 +51,18 @@ def joined(blocks: Iterable[str], gap: str = "\n\n") -> str:
 
 def one_screen(blocks: Blocks, cuts: Iterable[Cut]) -> str:
     """Make the cuts in turn, until the blocks fit on a screen."""
+    blocks, gap = blocks | {"the rest": _THE_REST}, "\n\n"
     for name, shorter in cuts:
-        if len(joined([*blocks.values(), _THE_REST]).splitlines()) <= _MOST_LINES:
-            break
-        blocks = blocks | {name: shorter}
-    return joined([*blocks.values(), _THE_REST])
+        is_too_long = joined(blocks.values(), gap).count("\n") >= _MOST_LINES
+        if (name, shorter) == NO_BLANK_LINES:
+            gap = "\n" if is_too_long else gap
+        elif is_too_long or (not shorter and _is_too_wide(blocks[name])):
+            blocks[name] = shorter
+    return joined(blocks.values(), gap)
+
+
+def _is_too_wide(block: str) -> bool:
+    return any(_width(line) > WIDTH for line in click.unstyle(block).splitlines())
 
 
 def wrapped(text: str, bullet: str = "") -> str:
@@ -70,10 +79,10 @@ def wrapped(text: str, bullet: str = "") -> str:
 
 def passage(title: str, paragraphs: list[str]) -> str:
     """A heading and its text, or nothing where there is no text."""
-    return bulleted(visible(title), [("", text) for text in paragraphs if text], colour=None)
+    return bulleted(visible(title), [("", text) for text in paragraphs if text])
 
 
-def bulleted(title: str, items: list[tuple[str, str]], colour: str | None) -> str:
+def bulleted(title: str, items: list[tuple[str, str]], colour: str | None = None) -> str:
     """A heading and its items, each a bullet and a text; or nothing where there are none."""
     lines = [wrapped(text, bullet) for bullet, text in items]
     return "\n".join([click.style(title, bold=True, fg=colour), *lines]) if lines else ""
@@ -92,6 +101,27 @@ def outcome(banner: Banner | None, *, is_short: bool = False) -> str:
     return "\n".join([title, *(wrapped(reason, "- ") for reason in reasons)])
 
 
+def doubts(findings: Iterable[Finding], *, is_short: bool = False) -> str:
+    """The findings that change the answer. The short form gives only the gist of each."""
+    texts = [
+        f"{DOUBTS[each.kind]} (--accept {each.kind})"
+        if is_short and each.kind in DOUBTS
+        else each.message
+        for each in findings
+        if each.changes_answer
+    ]
+    return bulleted("Read this first", [("! ", text) for text in texts], "yellow")
+
+
+def numbered(steps: Iterable[Step], folder: str | None = None) -> str:
+    lines = []
+    for number, step in enumerate(steps, 1):
+        lines.append(wrapped(step.text, f"{number}. "))
+        if command := step.command(folder):
+            lines.append(f"     {command}")  # Wrapped, it could not be pasted.
+    return "\n".join([click.style("Next steps", bold=True), *lines]) if lines else ""
+
+
 def tabulated(table: Table) -> str:
     """A heading, the rows and the notes, or nothing where there are no rows."""
     if not table.rows:
@@ -104,10 +134,11 @@ def tabulated(table: Table) -> str:
     for expendable in table.expendable:
         if len(_INDENT + _GAP.join(" " * widths[at] for at in shown)) > WIDTH:
             shown = [at for at in shown if columns[at] != expendable]
-    lines = [
-        _INDENT + _GAP.join(_padded(row[at], widths[at], numeric[at]) for at in shown).rstrip()
-        for row in rows
-    ]
+    lines = []
+    for row in rows:
+        colour = "green" if row[0].style == "doves" else "cyan"  # More doves is good news.
+        cells = [_padded(row[at], widths[at], numeric[at], colour) for at in shown]
+        lines.append(_INDENT + _GAP.join(cells).rstrip())
     title = click.style(visible(table.title), bold=True) if table.title else ""
     return joined([title, *lines, *map(wrapped, table.notes)], "\n")
 
@@ -120,10 +151,10 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _padded(cell: Cell, width: int, flush_right: bool) -> str:
+def _padded(cell: Cell, width: int, flush_right: bool, colour: str) -> str:
     text, padding = cell.text, " " * (width - _width(cell.text))
     if cell.style == "heading":
         text = click.style(text, dim=True)
     elif cell.style == "verdict" and text in ("present", "subject", "above chance"):
-        text = click.style(text, bold=True, fg="cyan")
+        text = click.style(text, bold=True, fg=colour)
     return padding + text if flush_right else text + padding

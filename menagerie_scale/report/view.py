@@ -63,7 +63,8 @@ Place = Literal["animals", "rates", "subjects", "outcome"]
 class Banner(NamedTuple):
     """A pass or a failure, above the report's conclusion."""
 
-    passed: bool
+    passed: bool | None
+    """None where nothing was required."""
     title: str
     reasons: Sequence[str]
 
@@ -104,7 +105,7 @@ class Step(NamedTuple):
 
 
 class Overview(NamedTuple):
-    """The first screen of a page other than an audit's."""
+    """The first screen of a page."""
 
     title: str
     subtitle: str
@@ -115,7 +116,9 @@ class Overview(NamedTuple):
     tables: Sequence[Table] = ()
     caveats: Sequence[str] = ()
     """What to read before all else."""
-    banners: Sequence[Banner] = ()
+    banner: Banner | None = None
+    worst_served: Sequence[Statement] = ()
+    steps: Sequence[Step] = ()
 
 
 class Colouring(NamedTuple):
@@ -219,6 +222,9 @@ class AuditData(Figures):
     def views(self, place: Place | None = None) -> list[View[Any]]:
         """Return the views of the analyses that were run: all, or those of one place."""
         raise NotImplementedError
+
+    def banner(self) -> Banner | None:
+        return next(filter(None, (view.banner() for view in self.views())), None)
 
     def failures(self) -> list[str]:
         """Return the reasons, if any, for which the command ends with status 1."""

@@ -9,8 +9,9 @@ from menagerie_scale.options import ReadOptions, RunOptions, takes_options
 from menagerie_scale.report.summary import short_summary, verbose_summary
 from menagerie_scale.report.terminal import Summarized
 from menagerie_scale.report.view import AuditData, Place, View
-from menagerie_scale.report.wording.animals import animal_rows
+from menagerie_scale.report.wording.animals import all_tests
 from menagerie_scale.report.wording.numbers import rate
+from menagerie_scale.report.wording.table import verdict_words
 from menagerie_scale.results import saving
 from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.saving import export_csv
@@ -171,7 +172,9 @@ class AuditResult(AuditData, Summarized):
         return (verbose_summary if verbose else short_summary)(self, folder)
 
     def __repr__(self) -> str:
-        verdicts = ", ".join(f"{row.name} {row.verdict}" for row in animal_rows(self))
+        verdicts = ", ".join(
+            f"{animal.name} {verdict_words(test.verdict)}" for animal, test in all_tests(self)
+        )
         return (
             f"<AuditResult: {plural(self.counts.rows, 'comparison')} of "
             f"{plural(self.counts.subjects, 'subject')}; EER {rate(self.eer.value)}; {verdicts}>"

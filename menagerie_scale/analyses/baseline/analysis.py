@@ -17,7 +17,7 @@ from menagerie_scale.engine.trial import Trial
 from menagerie_scale.io.arrow import from_strings
 from menagerie_scale.options import ReadOptions
 from menagerie_scale.report.subject_columns import GROUP_PREFIX, as_numpy, shared_places
-from menagerie_scale.report.wording.animals import ANIMALS, animal_rows
+from menagerie_scale.report.wording.animals import ANIMALS, verdicts
 from menagerie_scale.stats.arrays import Flags
 from menagerie_scale.stats.differences import Difference, Estimate, Residuals, Shared, difference
 from menagerie_scale.stats.estimates import Estimates, is_count_column, rate_differences
@@ -103,8 +103,7 @@ class Baseline(Analysis):
         return _flag(self._column(column), group), _flag(groups, group)
 
     def _animals(self, evidence: Evidence, shared: Shared) -> Iterator[tuple[str, AnimalChange]]:
-        before = {row.name: row.verdict for row in animal_rows(self.earlier.figures)}
-        after = {row.name: row.verdict for row in animal_rows(evidence.figures)}
+        before, after = verdicts(self.earlier.figures), verdicts(evidence.figures)
         members = evidence.subjects.named | evidence.subjects.corners
         for animal in ANIMALS:
             new = members[animal.singular]

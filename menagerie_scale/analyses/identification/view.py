@@ -7,7 +7,8 @@ from menagerie_scale.analyses.identification import wording
 from menagerie_scale.analyses.identification.result import AuditIdentification, Identification
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import passage, tabulated
-from menagerie_scale.report.view import Section, View, picture
+from menagerie_scale.report.view import Section, Step, Urgency, View, anchor, picture
+from menagerie_scale.text import clipped, listing
 
 Figures = TypeVar("Figures", bound=Identification)
 
@@ -43,6 +44,22 @@ def without_id_order(found: Figures) -> Figures:
         for name, test in wording.animal_tests(found.menagerie).items()
     }
     return replace(found, menagerie=replace(found.menagerie, **tests))
+
+
+def steps(found: Identification) -> list[Step]:
+    steps = []
+    if found.menagerie and found.menagerie.same_person:
+        ids = [clipped(each, 40) for each in found.menagerie.same_person[0].subject_ids]
+        text = f"Check whether {listing(ids)} are one person, and if so give --merge."
+        steps.append(Step(text, anchor("Menagerie"), Urgency.RECORDS))
+    tests = wording.animal_tests(found.menagerie)
+    if named := [f"{name} ({test.named:,})" for name, test in tests.items() if test.named]:
+        text = f"Review the samples of the named {listing(named)}."
+        steps.append(Step(text, anchor("Menagerie"), Urgency.SUBJECTS))
+    if found.gallery_curve and not found.projections:
+        text = "See the false candidates at the size of gallery that you deploy: add --project."
+        steps.append(Step(text, anchor("Gallery size"), Urgency.FURTHER_AUDIT))
+    return steps
 
 
 def sections(found: Identification, plots: Any) -> list[Section]:

@@ -11,7 +11,15 @@ from menagerie_scale.analyses.identification.result import (
     SearchRates,
     main_point,
 )
-from menagerie_scale.report.wording.numbers import MISSING, interval, number, p_value, rate, share
+from menagerie_scale.report.wording.numbers import (
+    MISSING,
+    interval,
+    number,
+    p_value,
+    rate,
+    roughly,
+    share,
+)
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure, subject_cell
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS, Interval
 from menagerie_scale.text import listing, plural
@@ -27,7 +35,7 @@ def score(value: float | None) -> str:
     if value is None:
         return MISSING
     # A threshold just past a tie must not be rounded back onto it.
-    text = f"{value:.7g}"
+    text = f"{value:.0f}" if 1e7 <= abs(value) < 1e15 else f"{value:.7g}"
     is_past_a_tie = value != float(text) == math.nextafter(value, float(text))
     return repr(value) if is_past_a_tie else text
 
@@ -152,7 +160,7 @@ def targets_table(projections: Sequence[Projection], *, is_short: bool = False) 
                 "not shown" if target.threshold is None else score(target.threshold), "number"
             ),
             "FNIR": figure(target.fnir, rate),
-            "Comparisons needed": figure(target.comparisons_needed, "{:.1e}".format),
+            "Comparisons needed": figure(target.comparisons_needed, roughly),
         }
         for each in projections
         for at, target in enumerate(each.targets)

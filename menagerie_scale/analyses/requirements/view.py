@@ -32,14 +32,15 @@ class RequirementsView(View[tuple[Judgement, ...]]):
         return [f"--require {each.expression!r} failed. {each.reason}" for each in failed]
 
     def steps(self) -> list[Step]:
-        """Only a rate has a bound. Its reason is on the same screen, with the figures."""
-        failed = [each for each in self.own if not each.passed]
-        steps = []
-        if any("too little data" in each.reason.lower() for each in failed):
-            steps.append("Test more subjects: these are too few to show that the limit is met.")
-        if any("too little data" not in each.reason.lower() for each in failed):
-            steps.append("Try remedies to meet the requirement: `menagerie improve` measures each.")
-        return [Step(text, anchor("Requirements"), Urgency.REQUIREMENT) for text in steps]
+        """The reasons, with their figures, are on the same screen."""
+        texts = []
+        for each in self.own:
+            if "too little data" in each.reason.lower():
+                texts.append("Test more subjects: this trial cannot show that the limit is met.")
+            elif each.value is not None and not each.passed:
+                texts.append("Try remedies with `menagerie improve`, to get within the limit.")
+        evidence = anchor("Requirements")
+        return [Step(text, evidence, Urgency.REQUIREMENT) for text in dict.fromkeys(texts)]
 
     def summary(self) -> list[str]:
         passed, title, _ = self.banner()

@@ -1,8 +1,12 @@
 """The seven animals: what they mean, and what the tests said of them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+import pyarrow.compute as pc
+
+from menagerie_scale.report.view import AuditData
 from menagerie_scale.report.wording.numbers import MISSING, brief_share, number, p_value
 from menagerie_scale.report.wording.table import (
     Cell,
@@ -40,13 +44,17 @@ CORNER_ANIMALS = (
 )
 ANIMALS = (*ROLE_ANIMALS, *CORNER_ANIMALS)
 
-PRESENT_MEANS = (
-    'For goats, lambs and wolves, "present" means that scores depend on the subject or their '
-    "samples; the effect is the share of the variation in scores that they explain."
-)
 CORNERS_MEAN = (
     'A corner always has some subjects: "present" means more than chance would put there. '
     "For doves that is good news."
+)
+HALF_EACH = "In a share of false accepts, half of each error falls to each of its two subjects."
+HOW_TO_READ = (
+    'For goats, lambs and wolves, "present" means that scores depend on the subject or their '
+    "samples; the effect is the share of the variation in scores that they explain. They are "
+    f"counted only where a test names them one by one. {CORNERS_MEAN} {HALF_EACH} In brackets is "
+    "their share of the comparisons, which errors that fell at random would give them. Subjects "
+    "who are picked for their scores depart from it somewhat even by chance."
 )
 _ROLE_COLUMNS = (
     '"present": scores depend on the subject or their samples. Effect: the share of the variation '
@@ -75,6 +83,11 @@ def all_tests(figures: Figures) -> list[tuple[Animal, ExistenceTest | QuartileTe
     return [*role_tests(figures), *corner_tests(figures)]
 
 
+def verdicts(figures: Figures) -> dict[str, str]:
+    """By animal, in the words that are stored."""
+    return {animal.name: test.verdict for animal, test in all_tests(figures)}
+
+
 def distinct_roles(figures: Figures) -> tuple[Animal, ...]:
     """Where the roles are pooled, a list of wolves would repeat the lambs'."""
     return ROLE_ANIMALS[:2] if figures.existence.pooled else ROLE_ANIMALS
@@ -93,8 +106,26 @@ def _effect(test: ExistenceTest | QuartileTest) -> str:
     return f"{test.observed / test.expected:.2f} \N{MULTIPLICATION SIGN} chance"
 
 
-def animal_rows(figures: Figures) -> list[AnimalRow]:
-    shares = figures.concentration.animals
+def _in_both_roles(result: AuditData, animal: Animal) -> ErrorShare:
+    """The stored shares of lambs and wolves are of one role, unlike all the others."""
+
+    def part(column: str) -> float | None:
+        everyone = result.subjects[column]
+        total = pc.sum(everyone).as_py()
+        theirs = pc.sum(everyone.filter(result.subjects[animal.singular]), min_count=0).as_py()
+        return theirs / total if total else None
+
+    return replace(
+        result.concentration.animals[animal.name],
+        false_accepts=part("impostor_errors"),
+        impostor_comparisons=part("impostor_count"),
+    )
+
+
+def animal_rows(figures: AuditData) -> list[AnimalRow]:
+    shares = figures.concentration.animals | {
+        animal.name: _in_both_roles(figures, animal) for animal in ROLE_ANIMALS[1:]
+    }
     return [
         AnimalRow(
             animal.name,

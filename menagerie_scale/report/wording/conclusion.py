@@ -9,7 +9,7 @@ from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WatchedSubject
 from menagerie_scale.text import clipped, listing, plural
 
-_SLIGHT_EFFECT = 0.01
+SLIGHT_EFFECT = 0.01
 _ENOUGH_SUBJECTS_FOR_A_TWENTIETH = 100
 _CLEARLY = 1.2
 
@@ -40,7 +40,7 @@ def scope(figures: Figures, *, is_short: bool = False) -> str:
 def headline(figures: AuditData) -> str:
     roles = [test for _, test in role_tests(figures)]
     effects = [test.rank_icc or 0 for test in roles if test.verdict == "present"]
-    if effects and max(effects) >= _SLIGHT_EFFECT:
+    if effects and max(effects) >= SLIGHT_EFFECT:
         return "The system does not work equally well for everyone."
     for view in figures.views():
         if view.headline():
@@ -130,7 +130,11 @@ def _named_without_a_verdict(figures: Figures) -> list[str]:
 def worst_served(result: AuditData) -> list[Statement]:
     """Groups and conditions, and then single subjects."""
     of_analyses = [each for view in result.views() for each in view.worst_served()]
-    return [*of_analyses, *_concentration(result), *_worst_named(result)]
+    return of_analyses + worst_subjects(result)
+
+
+def worst_subjects(figures: Figures) -> list[Statement]:
+    return [*_concentration(figures), *_worst_named(figures)]
 
 
 def _concentration(figures: Figures) -> Iterator[Statement]:
@@ -159,14 +163,14 @@ def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
 
 
 def _worst_named(figures: Figures) -> Iterator[Statement]:
-    for animal in distinct_roles(figures):
-        if subject := first_named(figures, animal):
-            errors = "rejects" if animal.name == "goats" else "accepts"
-            text = (
-                f"The worst {animal.singular}, {clipped(subject.subject_id, 40)}, has false "
-                f"{errors} in {subject.errors:,} of {plural(subject.scores, 'comparison')}."
-            )
-            yield Statement(text, anchor("Watch list"))
+    worst = [
+        f"{animal.singular} {clipped(each.subject_id, 40)} ({each.errors:,} in {each.scores:,})"
+        for animal in distinct_roles(figures)
+        if (each := first_named(figures, animal))
+    ]
+    if worst:
+        text = f"Most errors among the named animals: {listing(worst)}."
+        yield Statement(text, anchor("Watch list"))
 
 
 def _corners(figures: Figures) -> list[str]:

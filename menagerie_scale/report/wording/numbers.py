@@ -22,6 +22,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value + 0.0:,.{_decimals(value, digits)}f}"
 
 
+def roughly(count: float) -> str:
+    """Two significant digits, written out."""
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
 def rate(value: float | None, digits: int = 3) -> str:
     """A percentage that reads 0% or 100% only when it is exactly so."""
     if value is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from menagerie_scale.report.wording.animals import HALF_EACH
 from menagerie_scale.report.wording.numbers import (
     interval,
     number,
@@ -196,4 +197,4 @@ def concentration_table(figures: Figures) -> Table:
         "r is Pearson's correlation of a subject's errors with how alike their mean score "
         "says they are. The further from 0, the better the zoo plot predicts errors."
     )
-    return Table("Share of errors that falls to the worst subjects", rows, [note])
+    return Table("Share of errors that falls to the worst subjects", rows, [note, HALF_EACH])

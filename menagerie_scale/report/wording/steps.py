@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from menagerie_scale.report.view import AuditData, Step, Urgency, anchor
-from menagerie_scale.report.wording.animals import ROLE_ANIMALS, role_tests
-from menagerie_scale.report.wording.conclusion import first_named, thin_evidence
+from menagerie_scale.report.wording.animals import role_tests
+from menagerie_scale.report.wording.conclusion import SLIGHT_EFFECT, first_named, thin_evidence
 from menagerie_scale.report.wording.numbers import rate, share
-from menagerie_scale.text import listing, plural
+from menagerie_scale.text import clipped, plural
 
 _MOST_STEPS = 3
 _MANY_FAILURES = 1.1
@@ -15,7 +15,10 @@ _MANY_FAILURES = 1.1
 
 def next_steps(result: AuditData) -> list[Step]:
     steps = [step for view in result.views() for step in view.steps()]
-    steps += [*_evidence(result), *_animals(result), *_further_audits(result)]
+    # A rate that fails a requirement has a step that proposes the remedies already.
+    if all(step.urgency != Urgency.REQUIREMENT for step in steps):
+        steps += _remedies(result)
+    steps += [*_evidence(result), *_named(result), *_further_audits(result)]
     return sorted(steps, key=lambda step: step.urgency)[:_MOST_STEPS]
 
 
@@ -23,7 +26,7 @@ def _evidence(result: AuditData) -> Iterator[Step]:
     rates, evidence = result.system_threshold, anchor("Error rates")
     if any(finding.kind == "linked_subjects" for finding in result.findings):
         text = "Say whose each sample is: these subjects may be only fragments of people."
-        yield Step(text, "notes", Urgency.EVIDENCE)
+        yield Step(text, "also-noticed", Urgency.EVIDENCE)
     if few := thin_evidence(result):
         yield Step(f"Run a larger trial: the rates rest on {few}.", evidence, Urgency.EVIDENCE)
     elif rates.approximate:
@@ -37,17 +40,26 @@ def _evidence(result: AuditData) -> Iterator[Step]:
         yield Step(text, evidence, Urgency.RECORDS)
 
 
-def _animals(result: AuditData) -> Iterator[Step]:
-    goats = result.concentration.animals["goats"]
-    if worst := first_named(result, ROLE_ANIMALS[0]):
+def _named(result: AuditData) -> Iterator[Step]:
+    for animal, test in role_tests(result):
+        if worst := first_named(result, animal):
+            who = clipped(worst.subject_id, 40)
+            text = f"Review the samples of the {test.named:,} named {animal.name}, first {who}."
+            if test.named == 1:
+                text = f"Review the samples of the named {animal.singular}, {who}."
+            yield Step(text, anchor("Named animals"), Urgency.SUBJECTS, worst.subject_id)
+            return
+
+
+def _remedies(result: AuditData) -> Iterator[Step]:
+    """Normalization and subject thresholds work on lambs and wolves."""
+    tests = [result.existence.lambs, result.existence.wolves]
+    effect = max((test.rank_icc or 0 for test in tests if test.verdict == "present"), default=0)
+    if effect >= SLIGHT_EFFECT and result.system_threshold.false_matches:
         text = (
-            f"Review the samples of the {plural(goats.subjects, 'named goat')}, with "
-            f"{share(goats.false_rejects)} of false rejects."
+            f"Try score normalization with `menagerie improve`: up to {share(effect)} of the "
+            "variation in impostor scores goes with the subject."
         )
-        yield Step(text, anchor("Named animals"), Urgency.SUBJECTS, worst.subject_id)
-    present = [animal.name for animal, test in role_tests(result)[1:] if test.verdict == "present"]
-    if present and result.system_threshold.false_matches and not result.failures():
-        text = f"Try remedies for the {listing(present)}: `menagerie improve` measures each."
         yield Step(text, anchor("The tests"), Urgency.REMEDY)
 
 

@@ -8,7 +8,7 @@ from itertools import combinations
 from menagerie_scale.errors import InputError
 from menagerie_scale.options import RunOptions
 from menagerie_scale.report.subject_columns import shared_places
-from menagerie_scale.report.wording.animals import animal_rows
+from menagerie_scale.report.wording.animals import verdicts
 from menagerie_scale.results.audit import Audit
 from menagerie_scale.results.finished import FinishedAudit
 from menagerie_scale.results.keys import read_key
@@ -123,7 +123,7 @@ def _system(name: str, figures: Figures) -> System:
         threshold=figures.system_threshold.threshold,
         fmr=figures.system_threshold.fmr,
         fnmr_with_failures=figures.system_threshold.fnmr_with_failures,
-        verdicts={row.name: row.verdict for row in animal_rows(figures)},
+        verdicts=verdicts(figures),
         det=curves.band(figures),
     )
 

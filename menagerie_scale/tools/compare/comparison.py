@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from menagerie_scale.report.terminal import Blocks, Cut, joined, passage, tabulated
+from menagerie_scale.report.terminal import NO_BLANK_LINES, Blocks, Cut, joined, passage, tabulated
 from menagerie_scale.report.view import Overview, Picture, Section
 from menagerie_scale.results.saving import COMPARISON
 from menagerie_scale.results.stored import StoredResult
@@ -80,9 +80,11 @@ class Comparison(ComparisonFigures, StoredResult):
         yield "pairs", ""
         yield "verdicts", ""
         yield "ranges", ""
-        yield "fusion", passage("Next step", ["Measure fusion: `menagerie improve` with --fuse."])
+        step = "Measure what fusion would gain: `menagerie improve` with --fuse."
+        yield "fusion", passage("Next step", [step]) if self.subjects_in_all else ""
         yield "conclusion", passage(headline(self), conclusion(self)[:2])
         yield "caveats", passage("Read this first", one_of_each_kind(self.findings))
+        yield NO_BLANK_LINES
         yield "rates", ""
         yield "systems", ""
 

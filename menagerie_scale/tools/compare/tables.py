@@ -1,6 +1,7 @@
 """A comparison as tables, for the terminal and the report alike."""
 
 import math
+from functools import partial
 
 from menagerie_scale.report.wording.animals import ANIMALS, CORNER_ANIMALS, name_cell
 from menagerie_scale.report.wording.differences import differences_table
@@ -48,14 +49,19 @@ def systems_table(comparison: ComparisonFigures) -> Table:
             "Impostor": figure(system.impostor),
             "EER": figure(system.eer, rate),
             "95% interval": Cell(interval(system.eer_interval), "number"),
-            "Threshold": figure(system.threshold, "{:.5g}".format),
+            "Threshold": figure(system.threshold, partial(number, digits=5)),
             "FMR": figure(system.fmr, rate),
             "FNMR": figure(system.fnmr_with_failures, rate),
         }
         for name, system in zip(full_names(comparison), comparison.systems, strict=True)
     ]
     note = "The equal error rate (EER) is one point of a curve. Alone, it does not rank systems."
-    return Table("Systems", rows, [note], expendable=["Scores", "Genuine", "Impostor", "Subjects"])
+    return Table(
+        "Systems",
+        rows,
+        [note],
+        expendable=["Scores", "Genuine", "Impostor", "Subjects", "Threshold", "FMR", "FNMR"],
+    )
 
 
 def verdicts_table(comparison: ComparisonFigures) -> Table:

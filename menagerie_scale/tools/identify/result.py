@@ -8,18 +8,21 @@ from menagerie_scale.analyses.identification import view, wording
 from menagerie_scale.analyses.identification.result import Identification, SearchRates
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.analyses.requirements.view import RequirementsView
-from menagerie_scale.findings import Finding
+from menagerie_scale.findings import Finding, messages
 from menagerie_scale.io.output.provenance import Provenance
 from menagerie_scale.report.terminal import (
+    NO_BLANK_LINES,
     Blocks,
     Cut,
     count_of_notes,
+    doubts,
     joined,
+    numbered,
     outcome,
     passage,
     tabulated,
 )
-from menagerie_scale.report.view import Overview, Section
+from menagerie_scale.report.view import Overview, Section, Statement, anchor
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure
 from menagerie_scale.results.stored import StoredResult
@@ -88,9 +91,6 @@ class IdentificationResult(Identification, StoredResult):
         no_audit: Any = None
         return [RequirementsView(self.requirements, no_audit)] if self.requirements else []
 
-    def _noticed(self, *, changes_answer: bool) -> list[str]:
-        return [each.message for each in self.findings if each.changes_answer == changes_answer]
-
     def _group_tables(self) -> Iterator[Table]:
         for column, groups in self.groups.items():
             rows: list[Row] = [
@@ -117,7 +117,7 @@ class IdentificationResult(Identification, StoredResult):
         details = [wording.ranks_text(self), *wording.worst_text(self.menagerie)]
         return {
             "input": passage(title, [self.provenance.read_as, wording.scope(self)]),
-            "doubts": passage("Read this first", self._noticed(changes_answer=True)),
+            "doubts": doubts(self.findings),
             "conclusion": passage(headline, details) or headline,
             "rates": tabulated(wording.rates_table(self)),
             "groups": joined(map(_first_groups, self._group_tables())),
@@ -126,7 +126,8 @@ class IdentificationResult(Identification, StoredResult):
             "animals": tabulated(wording.animals_table(self.menagerie)),
             "pairs": tabulated(wording.pairs_table(self.menagerie, most=3)),
             "left out": passage("Left out", list(self.left_out)),
-            "notes": passage("Also noticed", self._noticed(changes_answer=False)),
+            "notes": passage("Also noticed", messages(self.findings, changes_answer=False)),
+            "steps": numbered(view.steps(self)),
             "outcome": joined(outcome(each.banner()) for each in self._outcomes),
         }
 
@@ -135,11 +136,15 @@ class IdentificationResult(Identification, StoredResult):
             return tabulated(replace(table, notes=[]))
 
         yield "targets", ""
+        yield "pairs", ""
         yield "animals", without_notes(wording.animals_table(self.menagerie))
         yield "left out", ""
-        yield "notes", count_of_notes(len(self._noticed(changes_answer=False)))
-        yield "pairs", tabulated(wording.pairs_table(self.menagerie, most=1))
-        for name in ("animals", "groups", "galleries", "pairs"):
+        yield "notes", count_of_notes(len(messages(self.findings, changes_answer=False)))
+        yield NO_BLANK_LINES
+        yield "doubts", doubts(self.findings, is_short=True)
+        yield "conclusion", wording.headline(self)
+        yield "rates", without_notes(wording.rates_table(self))
+        for name in ("animals", "groups", "galleries"):
             yield name, ""
 
     def overview(self) -> Overview:
@@ -148,15 +153,17 @@ class IdentificationResult(Identification, StoredResult):
             tiles.append((f"{self.gallery_size:,}", "subjects in the gallery"))
         if self.cmc:
             tiles.append((rate(self.cmc[0]), "of mates at rank 1"))
-        texts = [wording.scope(self), *wording.worst_text(self.menagerie)]
+        worst = wording.worst_text(self.menagerie)
         return Overview(
             title="Identification",
             subtitle=listing([source.name for source in self.provenance.sources[:3]]),
             headline=wording.headline(self),
-            conclusion=[*texts, *self._noticed(changes_answer=False)],
+            conclusion=[wording.scope(self), *messages(self.findings, changes_answer=False)],
             tiles=tiles,
-            caveats=self._noticed(changes_answer=True),
-            banners=[each.banner() for each in self._outcomes],
+            worst_served=[Statement(text, anchor("Menagerie")) for text in worst],
+            steps=view.steps(self),
+            caveats=messages(self.findings, changes_answer=True),
+            banner=next((each.banner() for each in self._outcomes), None),
         )
 
     def sections(self) -> list[Section]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from menagerie_scale.findings import messages
 from menagerie_scale.io.output.folders import Writer
 from menagerie_scale.io.output.marks import MARK
 from menagerie_scale.io.output.serial import to_json, to_plain
-from menagerie_scale.report.terminal import Blocks, Cut, passage, tabulated
+from menagerie_scale.report.terminal import Blocks, Cut, doubts, passage, tabulated
 from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.results.keys import namer
@@ -58,7 +59,7 @@ class Improvements(ImprovementFigures, StoredResult):
 
     def summary_blocks(self) -> Blocks:
         return {
-            "caveats": passage("Read this first", self._caveats()),
+            "caveats": doubts(self.findings),
             "conclusion": passage(wording.headline(self), list(wording.conclusion(self))),
             "remedies": tabulated(wording.remedies_table(self)),
             "fusion": tabulated(wording.fusion_table(self)),
@@ -68,10 +69,8 @@ class Improvements(ImprovementFigures, StoredResult):
     def summary_cuts(self) -> Iterator[Cut]:
         yield "fusion", ""
         yield "conclusion", passage(wording.headline(self), [next(wording.conclusion(self))])
+        yield "caveats", doubts(self.findings, is_short=True)
         yield "what if", ""
-
-    def _caveats(self) -> list[str]:
-        return [finding.message for finding in self.findings if finding.changes_answer]
 
     def overview(self) -> Overview:
         best = self.remedies[0]
@@ -85,7 +84,7 @@ class Improvements(ImprovementFigures, StoredResult):
             list(filter(None, wording.conclusion(self))),
             tiles,
             [wording.remedies_table(self)],
-            self._caveats(),
+            messages(self.findings, changes_answer=True),
         )
 
     def main_picture(self) -> Picture | None:
@@ -100,7 +99,7 @@ class Improvements(ImprovementFigures, StoredResult):
         what_ifs: list[Block] = []
         for each, sentence in zip(self.what_if, wording.what_if_sentences(self), strict=True):
             what_ifs += [sentence, *wording.what_if_tables(each)]
-        notes = [finding.message for finding in self.findings if not finding.changes_answer]
+        notes = messages(self.findings, changes_answer=False)
         return [
             Section(
                 "Gains",

@@ -92,8 +92,8 @@ def conclusion(found: ImprovementFigures) -> Iterator[str]:
 def _side_effects(before: Performance, after: Performance) -> Iterator[str]:
     if before.lambs.named:
         yield (
-            f"The {plural(before.lambs.named, 'named lamb')} drew "
-            f"{share(before.lambs.false_match_share)} of the false matches, and would draw "
+            f"Named lambs ({before.lambs.named:,}) were the reference in "
+            f"{share(before.lambs.false_match_share)} of the false matches, and would be in "
             f"{share(after.lambs.false_match_share)}."
         )
     elif before.lambs.verdict == "present":
@@ -198,7 +198,7 @@ def lambs_table(found: ImprovementFigures) -> Table:
             "Lambs": Cell(system.lambs.verdict, "verdict"),
             "Rank ICC": figure(system.lambs.rank_icc, lambda icc: number(icc, 2)),
             "Named": figure(system.lambs.named),
-            "False matches of those first named": (
+            "False matches against those first named": (
                 figure(system.lambs.false_match_share, share) if any_named else None
             ),
         }

@@ -6,7 +6,12 @@ from typing import NamedTuple
 
 from menagerie_scale.analyses.suspects.result import LISTED
 from menagerie_scale.report.terminal import passage, tabulated
-from menagerie_scale.report.wording.animals import CORNER_ANIMALS, ROLE_ANIMALS, distinct_roles
+from menagerie_scale.report.wording.animals import (
+    CORNER_ANIMALS,
+    HALF_EACH,
+    ROLE_ANIMALS,
+    distinct_roles,
+)
 from menagerie_scale.report.wording.numbers import MISSING, number, rate, share, threshold
 from menagerie_scale.report.wording.table import (
     Cell,
@@ -209,6 +214,8 @@ def _errors(standing: Standing, words: _Words) -> str:
     )
     if standing.errors:
         text += f" Their part of all false {words.error}s is {share(standing.error_share)}."
+        if words is _IMPOSTOR:
+            text += f" {HALF_EACH}"
     return text
 
 
