@@ -20,7 +20,7 @@ from menagerie_scale.text import plural
 _NO_REQUIREMENT = Banner(
     None, "Neither passed nor failed", ["No requirement was set: --require sets one."]
 )
-_NOBODY = Statement("No test singles out a subject or a group.", anchor("The tests"))
+_NOBODY = Statement("No single subject or group is shown to be the worst.", anchor("The tests"))
 
 
 def report_files(result: AuditData, plots: Plots) -> tuple[Writer, Writer]:
@@ -58,7 +58,7 @@ def _overview(result: AuditData) -> dict[str, Any]:
         tiles=[
             (f"{counts.subjects:,}", "subjects"),
             (f"{counts.rows:,}", "comparisons"),
-            (rate(eer.value), f"equal error rate, likely {interval(eer.interval)}"),
+            (rate(eer.value), f"equal error rate ({interval(eer.interval)})"),
         ],
         caveats=messages(result.findings, changes_answer=True),
         banner=result.banner() or _NO_REQUIREMENT,

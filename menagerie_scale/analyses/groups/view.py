@@ -1,11 +1,12 @@
 """Groups in the conclusion, the summary and the report."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from menagerie_scale.analyses.groups import wording
 from menagerie_scale.analyses.groups.result import Grouping, Groupings
-from menagerie_scale.analyses.groups.worst_served import Gap, gaps
+from menagerie_scale.analyses.groups.worst_served import MOST_GROUPS, Gap, gaps_by_column
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import (
@@ -30,19 +31,18 @@ class GroupsView(View[Groupings]):
     place = "rates"
     plot_files = ("group-rates", "fmr-matrix")
 
+    @cached_property
     def _gaps(self) -> dict[str, list[Gap]]:
-        """By column, for those that have any."""
-        system = self.figures.system_threshold
-        return {name: found for name, each in self.own.items() if (found := gaps(each, system))}
+        return gaps_by_column(self.own, self.figures.system_threshold)
 
     def headline(self) -> str:
         if wording.imbalances(self.own):
             return "Some groups of subjects fare differently from others."
-        return "Some groups of subjects may fare worse than others." if self._gaps() else ""
+        return "Some groups of subjects may fare worse than others." if self._gaps else ""
 
     def conclusion(self) -> list[str]:
         sentences = []
-        if alike := [clipped(column) for column in self.own if column not in self._gaps()]:
+        if alike := [clipped(column) for column in self.own if column not in self._gaps]:
             sentences.append(f"By {listing(alike, 'or')}, no group is shown to have more errors.")
         if wording.imbalances(self.own):
             sentences.append(wording.imbalance_text(self.own, most=1, name_columns=True))
@@ -50,7 +50,7 @@ class GroupsView(View[Groupings]):
 
     def worst_served(self) -> list[Statement]:
         statements = []
-        for column, found in self._gaps().items():
+        for column, found in self._gaps.items():
             text = f"By {clipped(column)}, {'; '.join(map(str, found))}."
             if (groups := len(self.own[column].rates)) > _FEW_GROUPS:
                 text += f" Of {groups} groups, some may stand out by chance."
@@ -58,23 +58,23 @@ class GroupsView(View[Groupings]):
         return statements
 
     def steps(self) -> list[Step]:
-        """One step for the groups that are large enough to act on, and one for the thin ones."""
-        firm: dict[str, str] = {}
-        thin: dict[str, str] = {}
-        for column, found in self._gaps().items():
-            for each in (each for gap in found for each in gap.worse):
-                names = thin if each.group.thin else firm
-                names[f"{clipped(column)} {quoted(each.name)}"] = anchor(_title(column))
-        return [
-            Step(
-                text.format(listing(list(names)[:3])), next(iter(names.values())), Urgency.DISPARITY
-            )
-            for text, names in (
-                ("Find out why errors are higher for {}.", firm),
-                ("Test more subjects of {}.", thin),
-            )
-            if names
-        ]
+        """One step for a group that is large enough to act on, and one for thin groups."""
+        to_explain, to_test = [], []
+        for column, gaps in self._gaps.items():
+            evidence = anchor(_title(column))
+            thin: dict[str, int] = {}
+            for gap in gaps:
+                for each in gap.worse[:MOST_GROUPS]:
+                    if each.group.thin:
+                        thin[quoted(each.name)] = each.group.subjects
+                    else:
+                        text = f"By {clipped(column)}, find out why {gap.errors} are {each}."
+                        to_explain.append(Step(text, evidence, Urgency.DISPARITY))
+            if thin:
+                sizes = listing(list(map(str, thin.values())))
+                text = f"Test more subjects of {listing(list(thin))} than these {sizes}."
+                to_test.append(Step(text, evidence, Urgency.DISPARITY))
+        return to_explain[:1] + to_test[:1]
 
     def summary(self) -> list[str]:
         blocks, failures = [], self.figures.counts.missing_genuine > 0

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from menagerie_scale.analyses.groups.result import Grouping, GroupRates
+from menagerie_scale.analyses.groups.result import Grouping, Groupings, GroupRates
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.stats.rates import ErrorRates
 from menagerie_scale.text import listing
 
-_MOST_GROUPS = 3
+MOST_GROUPS = 3
 
 
 class GroupRate(NamedTuple):
@@ -30,15 +30,24 @@ class Gap(NamedTuple):
     worse: list[GroupRate]
     """The clearest first."""
     against: str
+    reference: float
+    """The rate that `against` tells."""
 
     def __str__(self) -> str:
-        told = [str(each) for each in self.worse[:_MOST_GROUPS]]
+        told = [str(each) for each in self.worse[:MOST_GROUPS]]
         if more := len(self.worse) - len(told):
             told.append(f"high for {more} more")
         return f"{self.errors} are {listing(told)}, against {self.against}"
 
 
-def gaps(grouping: Grouping, system: ErrorRates) -> list[Gap]:
+def gaps_by_column(groupings: Groupings, system: ErrorRates) -> dict[str, list[Gap]]:
+    """The columns that have any, the one with the widest gap first."""
+    found = {column: gaps for column, each in groupings.items() if (gaps := _gaps(each, system))}
+    widest = {name: min(gap.reference / gap.worse[0].low for gap in found[name]) for name in found}
+    return {column: found[column] for column in sorted(found, key=widest.__getitem__)}
+
+
+def _gaps(grouping: Grouping, system: ErrorRates) -> list[Gap]:
     known = {name: group for name, group in grouping.rates.items() if not group.missing}
     if len(known) < 2:
         return []
@@ -63,8 +72,9 @@ def gaps(grouping: Grouping, system: ErrorRates) -> list[Gap]:
         # Thin groups would take both ends by chance alone.
         firm = [each for each in rates if not each.group.thin]
         best = min(firm, key=lambda each: each.high, default=None)
+        overall = getattr(system, kind)
         if worse := [each for each in rates if each.low > bar]:
-            found.append(Gap(errors, worse, f"{rate(getattr(system, kind))} overall"))
+            found.append(Gap(errors, worse, f"{rate(overall)} overall", overall))
         elif best and firm[0].low > best.high:
-            found.append(Gap(errors, firm[:1], str(best)))
+            found.append(Gap(errors, firm[:1], str(best), best.value))
     return found

@@ -19,12 +19,13 @@ class RequirementsView(View[tuple[Judgement, ...]]):
     def banner(self) -> Banner:
         total, failed = len(self.own), [each for each in self.own if not each.passed]
         if total == 1:
-            title = f"The requirement is {'not met' if failed else 'met'}"
+            count = f"the requirement is {'not met' if failed else 'met'}"
         elif failed:
             verb = "is" if len(failed) == 1 else "are"
-            title = f"{len(failed)} of {total} requirements {verb} not met"
+            count = f"{len(failed)} of {total} requirements {verb} not met"
         else:
-            title = f"All {total} requirements are met"
+            count = f"all {total} requirements are met"
+        title = f"{'Failed' if failed else 'Passed'}: {count}"
         return Banner(not failed, title, [each.reason for each in failed or self.own])
 
     def failures(self) -> list[str]:
@@ -38,7 +39,7 @@ class RequirementsView(View[tuple[Judgement, ...]]):
             if "too little data" in each.reason.lower():
                 texts.append("Test more subjects: this trial cannot show that the limit is met.")
             elif each.value is not None and not each.passed:
-                texts.append("Try remedies with `menagerie improve`, to get within the limit.")
+                texts.append("Run menagerie improve on these scores, to see what would cut errors.")
         evidence = anchor("Requirements")
         return [Step(text, evidence, Urgency.REQUIREMENT) for text in dict.fromkeys(texts)]
 

@@ -141,7 +141,7 @@ def _concentration(figures: Figures) -> Iterator[Statement]:
     """Only beside a test that passed, since rare errors fall on few subjects by chance alone."""
     goats, lambs, wolves = (test.verdict == "present" for _, test in role_tests(figures))
     curves, rates = figures.concentration, figures.system_threshold
-    shares = []
+    sentences: list[str] = []
     for curve, errors, is_telling in (
         (curves.false_rejects, "false rejects", goats and not rates.fnmr_thin),
         (curves.false_accepts, "false accepts", (lambs or wolves) and not rates.fmr_thin),
@@ -150,10 +150,12 @@ def _concentration(figures: Figures) -> Iterator[Statement]:
             continue
         worst, chance = curve.worst_5_percent, curve.chance_5_percent
         if chance and worst > _CLEARLY * chance:
-            shares.append(f"{share(worst)} of {errors} (chance: {share(chance)})")
-    if shares:
-        text = f"The worst 5% of subjects have {', and the worst 5% '.join(shares)}."
-        yield Statement(text, anchor("Where errors fall"))
+            told = f"The worst 5% of subjects have {share(worst)} of {errors}"
+            if sentences:
+                told = f"For {errors}, that figure is {share(worst)}"
+            sentences.append(f"{told} (chance: {share(chance)}).")
+    if sentences:
+        yield Statement(" ".join(sentences), anchor("Where errors fall"))
 
 
 def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
@@ -164,12 +166,12 @@ def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
 
 def _worst_named(figures: Figures) -> Iterator[Statement]:
     worst = [
-        f"{animal.singular} {clipped(each.subject_id, 40)} ({each.errors:,} in {each.scores:,})"
+        f"{clipped(each.subject_id, 40)} (a {animal.singular}) in {each.errors:,} of {each.scores:,}"
         for animal in distinct_roles(figures)
         if (each := first_named(figures, animal))
     ]
     if worst:
-        text = f"Most errors among the named animals: {listing(worst)}."
+        text = f"The system errs for {listing(worst)} comparisons."
         yield Statement(text, anchor("Watch list"))
 
 

@@ -57,7 +57,7 @@ def _remedies(result: AuditData) -> Iterator[Step]:
     effect = max((test.rank_icc or 0 for test in tests if test.verdict == "present"), default=0)
     if effect >= SLIGHT_EFFECT and result.system_threshold.false_matches:
         text = (
-            f"Try score normalization with `menagerie improve`: up to {share(effect)} of the "
+            f"Try score normalization with menagerie improve: up to {share(effect)} of the "
             "variation in impostor scores goes with the subject."
         )
         yield Step(text, anchor("The tests"), Urgency.REMEDY)
