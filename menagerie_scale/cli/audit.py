@@ -8,6 +8,7 @@ from menagerie_scale.analyses import parts
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
 from menagerie_scale.cli.output import (
     EXIT_STATUS,
+    Output,
     as_typed,
     destination,
     output_options,
@@ -25,6 +26,8 @@ from menagerie_scale.options import (
     RunOptions,
 )
 
+_STEM = "menagerie-audit"
+
 
 def spare_unused_imports() -> None:
     """SciPy touches every name in NumPy, and so would load its Fortran tools, for 0.1 s."""
@@ -38,15 +41,8 @@ def spare_unused_imports() -> None:
 @declared_options(
     ReadOptions, MeaningOptions, AnalysisOptions, *parts("options", Options).values(), RunOptions
 )
-@output_options("menagerie-audit", "audit.json")
-def audit_command(
-    sources: tuple[str, ...],
-    output: str | None,
-    as_json: bool,
-    no_report: bool,
-    verbose: bool,
-    **options: Any,
-) -> None:
+@output_options(_STEM, "audit.json")
+def audit_command(sources: tuple[str, ...], **options: Any) -> None:
     """Audit the scores in files, folders, globs or URLs.
 
     Columns, format and polarity are recognized where they can be, so most audits need no option.
@@ -55,20 +51,14 @@ def audit_command(
     from menagerie_scale.api import audit
     from menagerie_scale.results.saving import audit_files, check_destination, save
 
-    with destination(output, "menagerie-audit", check_destination, report=not no_report) as folder:
-        refuse_key_in(folder, options["pseudonymize"])
+    output = Output.taken_from(options)
+    with destination(output.folder, _STEM, check_destination, report=output.report) as folder:
+        refuse_key_in(folder, output.keyfile)
         result = audit(*sources, **options)
-        save(result, folder, report=not no_report)
-    if options["pseudonymize"]:
-        warn_of_real_ids(folder, audit_files(report=not no_report))
-    show_result(
-        result,
-        folder,
-        as_json=as_json,
-        report=not no_report,
-        quiet=options["quiet"],
-        verbose=verbose,
-    )
+        save(result, folder, report=output.report)
+    if output.keyfile:
+        warn_of_real_ids(folder, audit_files(report=output.report))
+    show_result(result, folder, output)
 
 
 @click.command("demo")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from menagerie_scale.cli.declared import HeadedCommand, declared_options
-from menagerie_scale.cli.output import run_into_folder, verbose_option
+from menagerie_scale.cli.output import Output, run_into_folder, verbose_option
 from menagerie_scale.options import ReadOptions, RunOptions
 from menagerie_scale.text import visible
 
@@ -97,6 +97,7 @@ def errors_command(
 @click.option(
     "--key",
     "--pseudonymize",
+    "pseudonymize",
     metavar="KEYFILE",
     help="Pseudonymize, under this key, those of the audits that have real ids.",
 )
@@ -110,15 +111,7 @@ def errors_command(
 @click.option("--quiet", is_flag=True, help="Show no summary.")
 @verbose_option
 def compare_command(
-    audits: tuple[str, ...],
-    output: str | None,
-    names: tuple[str, ...],
-    key: str | None,
-    memory_limit: str | None,
-    as_json: bool,
-    no_report: bool,
-    quiet: bool,
-    verbose: bool,
+    audits: tuple[str, ...], names: tuple[str, ...], memory_limit: str | None, **options: Any
 ) -> None:
     """Set finished audits side by side, of the same subjects or others.
 
@@ -128,16 +121,13 @@ def compare_command(
     from menagerie_scale.tools.compare.comparing import compare
     from menagerie_scale.tools.compare.comparison import Comparison
 
+    output = Output.taken_from(options)
+    key = output.keyfile
     run_into_folder(
         Comparison,
         lambda: compare(*audits, names=names or None, key=key, memory_limit=memory_limit),
         "menagerie-comparison",
-        output=output,
-        keyfile=key,
-        as_json=as_json,
-        no_report=no_report,
-        quiet=quiet,
-        verbose=verbose,
+        output,
     )
 
 

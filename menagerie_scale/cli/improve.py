@@ -1,13 +1,12 @@
 """The command that tries remedies."""
 
-from functools import partial
 from typing import Any
 
 import click
 
 from menagerie_scale.analyses.groups.options import GroupOptions
 from menagerie_scale.cli.declared import DeclaredOption, HeadedCommand, declared_options
-from menagerie_scale.cli.output import EXIT_STATUS, output_options, run_into_folder
+from menagerie_scale.cli.output import EXIT_STATUS, Output, output_options, run_into_folder
 from menagerie_scale.options import MeaningOptions, ReadOptions, RunOptions
 from menagerie_scale.tools.improve.options import ImproveOptions
 
@@ -27,14 +26,7 @@ _STEM = "menagerie-improvements"
 )
 @declared_options(ImproveOptions, GroupOptions, ReadOptions, MeaningOptions, RunOptions)
 @output_options(_STEM, "improvements.json")
-def improve_command(
-    sources: tuple[str, ...],
-    output: str | None,
-    as_json: bool,
-    no_report: bool,
-    verbose: bool,
-    **options: Any,
-) -> None:
+def improve_command(sources: tuple[str, ...], **options: Any) -> None:
     """Try remedies, and rank them by their measured gain.
 
     Z-, T- and S-norm, subject thresholds and fusion are each fitted on half of the subjects, and
@@ -43,14 +35,5 @@ def improve_command(
     from menagerie_scale.tools.improve.improvements import Improvements
     from menagerie_scale.tools.improve.improving import improve
 
-    run_into_folder(
-        Improvements,
-        partial(improve, *sources, **options),
-        _STEM,
-        output=output,
-        keyfile=options["pseudonymize"],
-        as_json=as_json,
-        no_report=no_report,
-        quiet=options["quiet"],
-        verbose=verbose,
-    )
+    output = Output.taken_from(options)
+    run_into_folder(Improvements, lambda: improve(*sources, **options), _STEM, output)

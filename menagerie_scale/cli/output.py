@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import click
 
@@ -59,49 +59,56 @@ def output_options(stem: str, file_name: str) -> Callable[[Command], Command]:
     return decorate
 
 
+class Output(NamedTuple):
+    """What a command's options say about saving and showing its result."""
+
+    folder: str | None
+    report: bool
+    as_json: bool
+    verbose: bool
+    quiet: bool
+    keyfile: str | None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Output":
+        """Remove those options that the Python function does not take."""
+        return cls(
+            folder=options.pop("output"),
+            report=not options.pop("no_report"),
+            as_json=options.pop("as_json"),
+            verbose=options.pop("verbose"),
+            quiet=options["quiet"],
+            keyfile=options["pseudonymize"],
+        )
+
+
 def run_into_folder(
-    kind: type["StoredResult"],
-    run: Callable[[], "StoredResult"],
-    stem: str,
-    *,
-    output: str | None,
-    keyfile: str | None,
-    as_json: bool,
-    no_report: bool,
-    quiet: bool,
-    verbose: bool,
+    kind: type["StoredResult"], run: Callable[[], "StoredResult"], stem: str, output: Output
 ) -> None:
     """Check the folder, do the work, and save and show its result."""
-    with destination(output, stem, kind.check_destination, report=not no_report) as folder:
-        refuse_key_in(folder, keyfile)
+    with destination(output.folder, stem, kind.check_destination, report=output.report) as folder:
+        refuse_key_in(folder, output.keyfile)
         result = run()
-        result.save(folder, report=not no_report)
-    if keyfile:
+        result.save(folder, report=output.report)
+    if output.keyfile:
         written = [kind.file_name, *kind.side_names]
-        warn_of_real_ids(folder, written if no_report else [*written, "report.html"])
-    show_result(result, folder, as_json=as_json, report=not no_report, quiet=quiet, verbose=verbose)
+        warn_of_real_ids(folder, [*written, "report.html"] if output.report else written)
+    show_result(result, folder, output)
 
 
-def show_result(
-    result: "StoredResult | AuditResult",
-    folder: "Location",
-    *,
-    as_json: bool,
-    report: bool,
-    quiet: bool,
-    verbose: bool,
-) -> None:
+def show_result(result: "StoredResult | AuditResult", folder: "Location", output: Output) -> None:
     """Print the JSON or the summary, and end with status 1 if a requirement failed."""
     from menagerie_scale.io.output.serial import to_json
 
-    if as_json:
+    shows_summary = not (output.as_json or output.quiet)
+    if output.as_json:
         click.echo(to_json(result.to_dict()), nl=False)
-    if not quiet:
-        if not as_json:
-            click.echo(result.styled_summary(verbose=verbose, folder=as_typed(folder)))
-        show_saved(folder, report=report, err=as_json)
+    if shows_summary:
+        click.echo(result.styled_summary(verbose=output.verbose, folder=as_typed(folder)))
+    if not output.quiet:
+        show_saved(folder, report=output.report, err=output.as_json)
     failures = result.failures()
-    if quiet or as_json or not _streams_are_one():
+    if not (shows_summary and _streams_are_one()):
         for failure in failures:
             click.echo(f"menagerie: {printable(failure)}", err=True)
     if failures:

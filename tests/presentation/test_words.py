@@ -64,7 +64,7 @@ def test_the_summary_explains_the_animals_and_ends_with_the_requirements(explain
     assert max(map(len, str(explained).splitlines())) <= 80
     text, wearers = flowing(explained), explained.groups["Glasses"]
     assert f'group "yes" has {wearers.animals["yes"]["phantoms"].observed} phantoms' in text
-    assert f'to {numbers.rate(wearers.rates["yes"].fnmr)} for "yes"' in text
+    assert f'are {numbers.rate(wearers.rates["yes"].fnmr)} for "yes"' in text
     assert "No animal is more common" in text[text.index("by Site") :]
     assert "the effect follows the person" in text
     assert "3 false accepts person-010 and person-011" in text
@@ -72,13 +72,12 @@ def test_the_summary_explains_the_animals_and_ends_with_the_requirements(explain
     assert text.endswith(explained.requirements[1].reason)
 
 
-def test_a_thin_group_does_not_set_the_range_but_is_named_if_it_stands_out():
+def test_a_thin_group_that_stands_out_is_named_as_thin_and_calls_for_more_subjects():
     scores, groups = with_glasses(160)
     groups.loc[groups.index[groups.Glasses == "yes"][:20], "Site"] = "port"
     text = flowing(ms.audit(scores, groups=groups, by=["Site"]))
-    assert 'for "port"' not in text[text.index("Error rates by Site") :]
     assert 'for "port" (only 20 subjects)' in text[: text.index("Do some subjects fare worse")]
-    assert 'thin groups, of which "port" has' in text
+    assert 'Test more subjects of "port" (now 20).' in text and "find out why" not in text
 
 
 def test_a_finding_that_changes_the_answer_comes_before_any_verdict():

@@ -43,36 +43,35 @@ class GroupsView(View[Groupings]):
     def conclusion(self) -> list[str]:
         sentences = []
         if alike := [clipped(column) for column in self.own if column not in self._gaps]:
-            sentences.append(f"By {listing(alike, 'or')}, no group is shown to have more errors.")
+            sentences.append(f"By {listing(alike, 'or')}, no group is shown to fare worse.")
         if wording.imbalances(self.own):
             sentences.append(wording.imbalance_text(self.own, most=1, name_columns=True))
         return sentences
 
     def worst_served(self) -> list[Statement]:
-        statements = []
-        for column, found in self._gaps.items():
-            text = f"By {clipped(column)}, {'; '.join(map(str, found))}."
-            if (groups := len(self.own[column].rates)) > _FEW_GROUPS:
-                text += f" Of {groups} groups, some may stand out by chance."
-            statements.append(Statement(text, anchor(_title(column))))
-        return statements
+        return [Statement(self._disparity(column), anchor(_title(column))) for column in self._gaps]
+
+    def _disparity(self, column: str) -> str:
+        told = "; ".join(map(str, self._gaps.get(column, ["no group is shown to fare worse"])))
+        text = f"By {clipped(column)}, {told}."
+        if column in self._gaps and (groups := len(self.own[column].rates)) > _FEW_GROUPS:
+            text += f" Of {groups} groups, some may stand out by chance."
+        return text
 
     def steps(self) -> list[Step]:
         """One step for a group that is large enough to act on, and one for thin groups."""
         to_explain, to_test = [], []
         for column, gaps in self._gaps.items():
-            evidence = anchor(_title(column))
-            thin: dict[str, int] = {}
+            evidence, thin = anchor(_title(column)), {}
             for gap in gaps:
                 for each in gap.worse[:MOST_GROUPS]:
                     if each.group.thin:
-                        thin[quoted(each.name)] = each.group.subjects
+                        thin[each.name] = f"{quoted(each.name)} (now {each.group.subjects})"
                     else:
                         text = f"By {clipped(column)}, find out why {gap.errors} are {each}."
                         to_explain.append(Step(text, evidence, Urgency.DISPARITY))
             if thin:
-                sizes = listing(list(map(str, thin.values())))
-                text = f"Test more subjects of {listing(list(thin))} than these {sizes}."
+                text = f"Test more subjects of {listing(list(thin.values()))}."
                 to_test.append(Step(text, evidence, Urgency.DISPARITY))
         return to_explain[:1] + to_test[:1]
 
@@ -80,9 +79,8 @@ class GroupsView(View[Groupings]):
         blocks, failures = [], self.figures.counts.missing_genuine > 0
         for column, grouping in self.own.items():
             table = wording.rates_table(column, grouping, failures, most=_MOST_IN_SUMMARY)
-            disparity = wording.disparity_text(grouping, self.figures.system_threshold)
             imbalance = wording.imbalance_text({column: grouping}, most=2)
-            blocks.append(tabulated(replace(table, notes=[*table.notes, disparity, imbalance])))
+            blocks.append(tabulated(replace(table, notes=[*table.notes, imbalance])))
         return blocks
 
     def sections(self, plots: Any) -> list[Section]:
@@ -95,7 +93,7 @@ class GroupsView(View[Groupings]):
         if sum(map(sum, grouping.matrix.comparisons)) <= inside:
             caption += " No impostor comparison crosses two groups."
         blocks = [
-            wording.disparity_text(grouping, self.figures.system_threshold),
+            self._disparity(column),
             wording.imbalance_text({column: grouping}),
             picture(plots.group_rates(column), f"Error rates by {name}. Further left is better."),
             wording.rates_table(column, grouping, self.figures.counts.missing_genuine > 0),
@@ -103,7 +101,10 @@ class GroupsView(View[Groupings]):
             picture(plots.fmr_matrix(column), caption),
             wording.fairness_table(grouping),
         ]
-        lead = "Does everyone fare alike at the system's one threshold?"
+        lead = (
+            "Does everyone fare alike at the system's one threshold? A group stands out if its "
+            "interval lies wholly above the system's or, unless either is thin, another group's."
+        )
         return Section(_title(column), lead, blocks)
 
     def colourings(self) -> dict[str, Colouring]:

@@ -2,22 +2,12 @@
 
 from typing import NamedTuple
 
-from menagerie_scale.analyses.groups.result import Disparity, Grouping, Groupings, Representation
-from menagerie_scale.report.wording.animals import (
-    ANIMALS,
-    Animal,
-    name_cell,
-)
+from menagerie_scale.analyses.groups.result import Grouping, Groupings, Representation
+from menagerie_scale.report.wording.animals import ANIMALS, Animal, name_cell
 from menagerie_scale.report.wording.numbers import number, p_value, rate
-from menagerie_scale.report.wording.part_rates import ERRORS, quoted, table_of_rates
-from menagerie_scale.report.wording.table import (
-    Cell,
-    Row,
-    Table,
-    figure,
-)
-from menagerie_scale.stats.rates import ErrorRates
-from menagerie_scale.text import clipped, listing, visible
+from menagerie_scale.report.wording.part_rates import quoted, table_of_rates
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure
+from menagerie_scale.text import clipped, visible
 
 NO_CAUSE = "A link with a group is no proof that the group is the cause."
 _THIN_GROUP = "A thin group has 30 subjects or fewer: its intervals are approximate."
@@ -30,29 +20,6 @@ class Imbalance(NamedTuple):
     group: str
     animal: Animal
     test: Representation
-
-
-class Spread(NamedTuple):
-    """The two ends of one rate over the groups."""
-
-    errors: str
-    lowest: str
-    low: float
-    highest: str
-    high: float
-    overlapping: bool
-    thin: bool
-
-    def __str__(self) -> str:
-        if self.low == self.high:
-            return f"{self.errors} are {rate(self.low)} in each group"
-        text = (
-            f"{self.errors} run from {rate(self.low)} for {quoted(self.lowest)} to "
-            f"{rate(self.high)} for {quoted(self.highest)}"
-        )
-        if self.overlapping:
-            return f"{text}, but the two intervals overlap"
-        return f"{text}, on thin evidence" if self.thin else text
 
 
 def largest(grouping: Grouping, most: int) -> list[str]:
@@ -97,51 +64,6 @@ def _no_imbalance(groupings: Groupings) -> str:
     if "not found" in verdicts:
         return "No animal is more common in one group than chance explains."
     return "These data allow no test of whether an animal is more common in some group."
-
-
-def disparity_text(grouping: Grouping, system: ErrorRates) -> str:
-    sentences = []
-    for kind, errors in ERRORS.items():
-        told = str(_spread(grouping, kind) or f"{errors} cannot be compared between groups")
-        sentences.append(f"{told[0].upper()}{told[1:]}.")
-    if any(_without_thin(grouping, kind) for kind in ERRORS):
-        worse = listing(
-            [text for kind in ERRORS if (text := _thin_outlier(grouping, system, kind))]
-        )
-        sentences.append(f"That leaves out thin groups{f', of which {worse}' if worse else ''}.")
-    return " ".join(sentences)
-
-
-def _without_thin(grouping: Grouping, kind: str) -> Disparity | None:
-    """Thin groups would take both ends by chance alone, so they count only for lack of others."""
-    disparity: Disparity | None = getattr(grouping.fairness_without_thin, kind, None)
-    return disparity if disparity and disparity.groups > 1 else None
-
-
-def _spread(grouping: Grouping, kind: str) -> Spread | None:
-    disparity = _without_thin(grouping, kind) or getattr(grouping.fairness, kind)
-    if disparity.lowest is None or disparity.highest is None:
-        return None
-    ends = [grouping.rates[disparity.lowest], grouping.rates[disparity.highest]]
-    low, high = (getattr(group, kind) for group in ends)
-    below, above = (getattr(group, f"{kind}_interval") for group in ends)
-    overlapping = below[1] >= above[0]
-    thin = any(group.thin for group in ends)
-    return Spread(ERRORS[kind], disparity.lowest, low, disparity.highest, high, overlapping, thin)
-
-
-def _thin_outlier(grouping: Grouping, system: ErrorRates, kind: str) -> str | None:
-    """The thin group whose whole interval lies furthest above the system's, if any does."""
-    rates, name = grouping.rates, f"{kind}_interval"
-    floors = {
-        group: ends[0]
-        for group, each in rates.items()
-        if each.thin and not each.missing and (ends := getattr(each, name))
-    }
-    worst = max(floors, key=lambda group: floors[group], default=None)
-    if worst is None or floors[worst] <= getattr(system, name)[1]:
-        return None
-    return f"{quoted(worst)} has {rate(getattr(rates[worst], kind))} {ERRORS[kind]}"
 
 
 def rates_table(column: str, grouping: Grouping, failures: bool, most: int | None = None) -> Table:

@@ -5,12 +5,7 @@ from typing import Any
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.report.terminal import bulleted
 from menagerie_scale.report.view import Banner, Section, Step, Urgency, View, anchor
-from menagerie_scale.report.wording.table import (
-    Cell,
-    Row,
-    Table,
-    identifier,
-)
+from menagerie_scale.report.wording.table import Cell, Row, Table, identifier
 
 
 class RequirementsView(View[tuple[Judgement, ...]]):

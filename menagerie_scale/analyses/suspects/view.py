@@ -4,12 +4,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from menagerie_scale.analyses.suspects.result import (
-    LISTED,
-    Confusion,
-    SuspectPair,
-    Suspects,
-)
+from menagerie_scale.analyses.suspects.result import LISTED, Confusion, SuspectPair, Suspects
 from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated

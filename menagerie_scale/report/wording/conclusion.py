@@ -166,7 +166,8 @@ def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
 
 def _worst_named(figures: Figures) -> Iterator[Statement]:
     worst = [
-        f"{clipped(each.subject_id, 40)} (a {animal.singular}) in {each.errors:,} of {each.scores:,}"
+        f"{clipped(each.subject_id, 40)} (a {animal.singular}) in {each.errors:,} of "
+        f"{each.scores:,}"
         for animal in distinct_roles(figures)
         if (each := first_named(figures, animal))
     ]

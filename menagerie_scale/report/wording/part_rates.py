@@ -11,13 +11,7 @@ from menagerie_scale.report.wording.rates import (
     THIN,
     marked,
 )
-from menagerie_scale.report.wording.table import (
-    Cell,
-    Row,
-    Table,
-    figure,
-    out_of,
-)
+from menagerie_scale.report.wording.table import Cell, Row, Table, figure, out_of
 from menagerie_scale.stats.intervals import Interval
 from menagerie_scale.stats.part_rates import Rates
 from menagerie_scale.text import clipped

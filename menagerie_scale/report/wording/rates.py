@@ -13,14 +13,7 @@ from menagerie_scale.report.wording.numbers import (
     share,
     threshold,
 )
-from menagerie_scale.report.wording.table import (
-    Cell,
-    Heading,
-    Row,
-    Table,
-    figure,
-    out_of,
-)
+from menagerie_scale.report.wording.table import Cell, Heading, Row, Table, figure, out_of
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.rates import ErrorRates, OperatingPoint
 from menagerie_scale.text import plural

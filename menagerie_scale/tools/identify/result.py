@@ -128,7 +128,7 @@ class IdentificationResult(Identification, StoredResult):
             "left out": passage("Left out", list(self.left_out)),
             "notes": passage("Also noticed", messages(self.findings, changes_answer=False)),
             "steps": numbered(view.steps(self)),
-            "outcome": joined(outcome(each.banner()) for each in self._outcomes),
+            "outcome": joined(block for each in self._outcomes for block in each.summary()),
         }
 
     def summary_cuts(self) -> Iterator[Cut]:
@@ -139,6 +139,7 @@ class IdentificationResult(Identification, StoredResult):
         yield "pairs", ""
         yield "animals", without_notes(wording.animals_table(self.menagerie))
         yield "left out", ""
+        yield "outcome", outcome(self.overview().banner, is_short=True)
         yield "notes", count_of_notes(len(messages(self.findings, changes_answer=False)))
         yield NO_BLANK_LINES
         yield "doubts", doubts(self.findings, is_short=True)
