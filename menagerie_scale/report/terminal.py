@@ -49,6 +49,10 @@ def joined(blocks: Iterable[str], gap: str = "\n\n") -> str:
     return gap.join(filter(None, blocks))
 
 
+def fits(text: str) -> bool:
+    return text.count("\n") < _MOST_LINES and not _is_too_wide(text)
+
+
 def one_screen(blocks: Blocks, cuts: Iterable[Cut]) -> str:
     """Make the cuts in turn, until the blocks fit on a screen."""
     blocks, gap = blocks | {"the rest": _THE_REST}, "\n\n"

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from menagerie_scale.io.output.folders import Writer, check_writable, publish
 from menagerie_scale.io.output.marks import FORMATS
 from menagerie_scale.io.output.serial import from_plain, to_json, to_plain
-from menagerie_scale.report.terminal import Blocks, Cut, Summarized, joined, one_screen
+from menagerie_scale.report.terminal import Blocks, Cut, Summarized, fits, joined, one_screen
 from menagerie_scale.report.view import Overview, Section
 from menagerie_scale.results.saving import (
     REPORT,
@@ -99,7 +99,8 @@ class StoredResult(Summarized, ABC):
 
     def styled_summary(self, *, verbose: bool = False, folder: str | None = None) -> str:
         blocks = self.summary_blocks()
-        return joined(blocks.values()) if verbose else one_screen(blocks, self.summary_cuts())
+        whole = joined(blocks.values())
+        return whole if verbose or fits(whole) else one_screen(blocks, self.summary_cuts())
 
     def _repr_html_(self) -> str:
         from menagerie_scale.report.page import fill

@@ -61,6 +61,11 @@ def test_the_first_screen_holds_the_conclusion_and_the_animals(open_report, voxc
     page = open_report(voxceleb)
     expect(page.get_by_text("does not work equally well")).to_be_in_viewport()
     expect(page.locator("table.animals")).to_be_in_viewport(ratio=1)
+    for group in ('"India" (only 26', '"Norway" (only 20', 'for "f", against'):
+        expect(page.locator("#worst-served li", has_text=group)).to_be_in_viewport(ratio=1)
+    goats, doves = (page.locator(f".animals tr:has(.{name}) .pill") for name in ("goats", "doves"))
+    expect(doves).to_have_text("present")
+    expect(doves).not_to_have_css("color", goats.evaluate("pill => getComputedStyle(pill).color"))
     expect(page.locator("#identification")).to_have_count(0)
 
 
@@ -79,6 +84,11 @@ def test_ids_stay_text(open_report, awkward):
 def test_groups_suspects_samples_and_requirements(open_report, explained):
     page = open_report(explained)
     expect(page.locator(".outcome.failed")).to_contain_text("Goats are present, but")
+    expect(page.locator("#worst-served")).to_contain_text('for "yes"')
+    expect(page.locator("#next-steps li:has(a)")).to_have_count(3)
+    expect(page.locator("#next-steps")).to_be_in_viewport(ratio=1)
+    for link in page.locator("#summary a").all():
+        expect(page.locator("section" + link.get_attribute("href"))).to_have_count(1)
     expect(page.locator("#requirements .pill")).to_have_text(["passed", "failed"])
     expect(page.locator("#groups-glasses figure:has(svg)")).to_have_count(2)
     expect(page.locator("#groups-glasses tr:has(.pill.over)").first).to_contain_text("yes")

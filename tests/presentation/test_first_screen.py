@@ -1,4 +1,4 @@
-"""The summary's one screen, and the report's first."""
+"""The summary's one screen, and what it shares with the report's first."""
 
 import re
 import shlex
@@ -55,18 +55,6 @@ def test_a_steps_command_runs_as_printed(result, tmp_path, monkeypatch):
     assert "Subject person-005" in CliRunner().invoke(menagerie, shlex.split(line)[1:]).stdout
 
 
-def test_the_first_screen_of_the_report_links_to_its_evidence(explained, open_page):
-    page = open_page(explained)
-    assert page.locator(".outcome").text_content().startswith("Failed: 1 of 2 requirements")
-    assert 'for "yes"' in page.locator("#worst-served").text_content()
-    assert page.locator("#next-steps li:has(a)").count() == 3
-    for part in ("#worst-served", "#next-steps"):
-        box = page.locator(part).bounding_box()
-        assert box["y"] + box["height"] <= 768
-    for link in page.locator("#summary a").all():
-        assert page.locator(f"section[id='{link.get_attribute('href')[1:]}']").count() == 1
-
-
 def test_a_double_enrolment_is_a_step_and_a_lucky_score_is_none(distances):
     assert not any("enrolled twice" in step.text for step in next_steps(distances))
     scores = system()
@@ -118,4 +106,5 @@ def test_absent_is_stored_but_shown_as_fewer_than_chance(result):
 
 def test_many_long_names_fit_one_screen(result):
     names = [f"a-long-name-{number:04}" for number in range(6)]
-    assert "Systems" in one_screen(f"{ms.compare(*[result] * 6, names=names)}\nSaved")
+    text = one_screen(f"{ms.compare(*[result] * 6, names=names)}\nSaved")
+    assert "Systems" in text and "--accept not_searches" in text

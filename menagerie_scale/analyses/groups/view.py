@@ -24,7 +24,6 @@ from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.text import clipped, listing
 
 _MOST_IN_SUMMARY = 6
-_FEW_GROUPS = 4
 
 
 class GroupsView(View[Groupings]):
@@ -54,7 +53,7 @@ class GroupsView(View[Groupings]):
     def _disparity(self, column: str) -> str:
         told = "; ".join(map(str, self._gaps.get(column, ["no group is shown to fare worse"])))
         text = f"By {clipped(column)}, {told}."
-        if column in self._gaps and (groups := len(self.own[column].rates)) > _FEW_GROUPS:
+        if column in self._gaps and (groups := len(self.own[column].rates)) > 2:
             text += f" Of {groups} groups, some may stand out by chance."
         return text
 
@@ -103,7 +102,8 @@ class GroupsView(View[Groupings]):
         ]
         lead = (
             "Does everyone fare alike at the system's one threshold? A group stands out if its "
-            "interval lies wholly above the system's or, unless either is thin, another group's."
+            "interval lies wholly above the system's, or if the intervals of the two largest "
+            "groups lie apart. Neither is corrected for the number of groups."
         )
         return Section(_title(column), lead, blocks)
 

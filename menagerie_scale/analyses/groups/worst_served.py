@@ -1,5 +1,6 @@
 """The groups that the system serves worst, as far as their intervals show."""
 
+from heapq import nlargest
 from typing import NamedTuple
 
 from menagerie_scale.analyses.groups.result import Grouping, Groupings, GroupRates
@@ -24,7 +25,7 @@ class GroupRate(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """Groups whose intervals lie wholly above the system's, or else above the best group's."""
+    """Groups whose intervals lie wholly above the system's, or else above another group's."""
 
     errors: str
     worse: list[GroupRate]
@@ -69,12 +70,12 @@ def _gaps(grouping: Grouping, system: ErrorRates) -> list[Gap]:
             if (ends := getattr(group, f"{kind}_interval"))
         ]
         rates.sort(key=lambda each: -each.low)
-        # Thin groups would take both ends by chance alone.
+        # Only the two largest meet: the best and the worst of many would differ by chance alone.
         firm = [each for each in rates if not each.group.thin]
-        best = min(firm, key=lambda each: each.high, default=None)
+        pair = sorted(nlargest(2, firm, lambda each: each.group.subjects), key=rates.index)
         overall = getattr(system, kind)
         if worse := [each for each in rates if each.low > bar]:
             found.append(Gap(errors, worse, f"{rate(overall)} overall", overall))
-        elif best and firm[0].low > best.high:
-            found.append(Gap(errors, firm[:1], str(best), best.value))
+        elif len(pair) == 2 and pair[0].low > pair[1].high:
+            found.append(Gap(errors, pair[:1], str(pair[1]), pair[1].value))
     return found

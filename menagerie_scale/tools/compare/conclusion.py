@@ -1,5 +1,6 @@
 """What came of a comparison, for a reader who has never heard of a wolf."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -151,12 +152,11 @@ def conclusion(comparison: ComparisonFigures) -> list[str]:
 
 
 def one_of_each_kind(caveats: Sequence[Caveat]) -> list[str]:
-    """Many systems give the same caveat for pair after pair. An audit's own doubts all stay."""
-    kinds = [caveat.kind for caveat in caveats]
-    kept = [
-        caveat.message
-        for at, caveat in enumerate(caveats)
-        if caveat.kind == "audit_finding" or caveat.kind not in kinds[:at]
-    ]
-    more = len(caveats) - len(kept)
-    return [*kept, f"There are {more} more like these."] if more else kept
+    """Many systems give the same caveat again and again. Every overruled doubt is still named."""
+    first: dict[str, str] = {}
+    for caveat in caveats:
+        first.setdefault(caveat.kind, caveat.message)
+    others = [caveat.message for caveat in caveats if caveat.message != first[caveat.kind]]
+    accepted = sorted(set(re.findall(r" \(--accept \w+\)", " ".join(others))))
+    more = f"--verbose has {len(others)} more like these{''.join(accepted)}." if others else ""
+    return [*first.values(), more]
