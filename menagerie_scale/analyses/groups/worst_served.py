@@ -6,8 +6,8 @@ from typing import NamedTuple
 from menagerie_scale.analyses.groups.result import Grouping, Groupings, GroupRates
 from menagerie_scale.report.wording.numbers import rate
 from menagerie_scale.report.wording.part_rates import quoted
-from menagerie_scale.stats.rates import ErrorRates
-from menagerie_scale.text import listing
+from menagerie_scale.stats.rates import FEW_SUBJECTS, ErrorRates
+from menagerie_scale.text import listing, plural
 
 MOST_GROUPS = 3
 
@@ -20,8 +20,10 @@ class GroupRate(NamedTuple):
     group: GroupRates
 
     def __str__(self) -> str:
-        few = f" (only {self.group.subjects} subjects)" if self.group.thin else ""
-        return f"{rate(self.value)} for {quoted(self.name)}{few}"
+        text = f"{rate(self.value)} for {quoted(self.name)}"
+        if self.group.subjects <= FEW_SUBJECTS:
+            return f"{text} (only {plural(self.group.subjects, 'subject')})"
+        return f"{text} (on thin evidence)" if self.group.thin else text
 
 
 class Gap(NamedTuple):
