@@ -91,6 +91,14 @@
     });
   }
 
+  // Headings stick to the top of their frame, which may itself have left the screen.
+  function keepHeadingsInView() {
+    const top = Math.max(0, document.querySelector(".menu").getBoundingClientRect().bottom);
+    for (const frame of document.querySelectorAll(".opened .scroll")) {
+      frame.querySelector("thead").style.top = `${Math.max(0, top - frame.getBoundingClientRect().top)}px`;
+    }
+  }
+
   function measureForPrint() {
     const tables = [...document.querySelectorAll(".table table")];
     for (const table of tables) table.style = "width: min-content; min-width: 0";
@@ -103,5 +111,6 @@
     if (box.querySelector("tbody").rows.length > ROWS_AT_FIRST + 3) addFilter(box);
   }
   for (const event of ["DOMContentLoaded", "resize"]) addEventListener(event, () => markWide(document));
+  addEventListener("scroll", keepHeadingsInView);
   addEventListener("beforeprint", measureForPrint);
 }
