@@ -1,8 +1,8 @@
 """A self-contained page made of sections. Users' text stays text in it."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,17 +14,22 @@ from menagerie_scale.report.wording.table import Table
 from menagerie_scale.text import visible
 from menagerie_scale.version import __version__
 
-_MOST_COLUMNS, _COLUMNS_IN_PART = 11, 8
+_CHARACTERS_ACROSS_PAPER = 135
+_LONGEST_UNBROKEN_CELL = 18
 
 
 def _column_parts(table: Table) -> list[list[int]]:
     """A table too wide for paper is set in parts, each of which repeats its first column."""
-    columns = list(range(len(table.columns)))
-    if table.sortable or len(columns) <= _MOST_COLUMNS:
+    columns, characters = list(range(len(table.columns))), 0
+    for heading, *cells in zip(table.headings, *table.cells, strict=True):
+        longest = max(len(text) for text in [*heading.split(), *(cell.text for cell in cells)])
+        characters += min(longest, _LONGEST_UNBROKEN_CELL) + 2
+    parts = math.ceil(characters / _CHARACTERS_ACROSS_PAPER)
+    if table.sortable or parts == 1:
         return [columns]
-    # The last part takes in a column that would stand alone.
-    starts = columns[1:-1:_COLUMNS_IN_PART]
-    return [[0, *columns[start:stop]] for start, stop in pairwise([*starts, len(columns)])]
+    # An even number of columns keeps each figure beside its interval.
+    step = 2 * math.ceil(len(columns[1:]) / parts / 2)
+    return [[0, *columns[start : start + step]] for start in columns[1::step]]
 
 
 @cache
@@ -40,6 +45,7 @@ def _templates() -> Environment:
     environment.filters["column_parts"] = _column_parts
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals.update(longest_unbroken_cell=_LONGEST_UNBROKEN_CELL)
     environment.globals.update(palette=palette, mark=MARK, version=__version__)
     return environment
 

@@ -38,7 +38,7 @@ def files(audit, tmp_path_factory):
     replace(two, systems=eight).save(folder / "comparison")
 
     rows = [{"Subject": subject_cell(name), "Errors": figure(at)} for at, name in enumerate(IDS)]
-    wide = {f"Measurement{number:02}": figure(number) for number in range(12)}
+    wide = {f"Measurement{number:02}": figure(number) for number in range(24)}
     tables = [Table("Long", rows, sortable=True), Table("Wide", [wide], sortable=True)]
     sections, overview = [Section("Tables", "", tables)], Overview("", "", "", [])
     (folder / "tables").mkdir()
@@ -166,7 +166,7 @@ def test_print_repeats_headings_and_says_what_is_left_out(on_phone, paper):
     (sheet,) = printed(page, paper)
     assert "150rows.Thefirst10areshown.Therestareinthereport'sfile." in sheet
     assert not any(word in sheet for word in ("Contents", "Filter", "Seeall", "Scroll"))
-    assert all(f"Measurement{number:02}" in sheet for number in range(12))
+    assert all(f"Measurement{number:02}" in sheet for number in range(24))
 
     page.click(".unfold")
     page.fill(".filter input", "237")
@@ -178,5 +178,6 @@ def test_print_repeats_headings_and_says_what_is_left_out(on_phone, paper):
 
 def test_print_keeps_every_column_of_eight_systems(on_phone):
     text = "".join(printed(on_phone("comparison")))
-    assert f"Who{''.join(NAMES)}" in text
+    verdicts = text[text.index("ownverdicts") : text.index("Errorrates")]
+    assert all(name in verdicts for name in NAMES)
     assert all(f"{name}95%interval" in text for name in NAMES) and "intervalBest" in text

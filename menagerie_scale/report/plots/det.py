@@ -1,6 +1,6 @@
 """Detection error trade-off curves, on normal-deviate axes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from statistics import NormalDist
 
 import numpy as np
@@ -53,7 +53,9 @@ def draw_det(figures: Figures) -> Drawing:
         if 0 < system.fmr < 1 and 0 < system.fnmr < 1:
             _point(axes, system, name, "D", palette.IMPOSTOR, hollow=False)
         ends = [(p.fmr_interval, p.fnmr_interval) for p in [*points, system]]
-        frame_det(axes, np.hstack([rates, *(drawable(np.array(pair)) for pair in ends)]))
+        framed = np.hstack([rates, *(drawable(np.array(pair)) for pair in ends)])
+        # An interval on a few errors reaches almost to zero, and would squeeze the curve aside.
+        frame_det(axes, framed.clip(rates.min(axis=1, keepdims=True) / 10))
         label_det(axes)
         handles, labels = axes.get_legend_handles_labels()
         if keys := dict(zip(labels, handles, strict=True)):
@@ -87,18 +89,23 @@ def frame_det(axes: Axes, rates: Floats) -> None:
     """Rates over one half are of no interest, unless the curve lies there."""
     fmr, fnmr = rates if rates.size else np.array([[0.001, 0.5]] * 2)
     useful = fmr <= max(0.5, np.median(fmr))
-    axes.set_xlim(*_ticks(axes.xaxis, fmr[useful], most=6.5))
-    axes.set_ylim(*_ticks(axes.yaxis, fnmr[useful], most=14))
+    axes.set_xlim(*_ticks(axes.xaxis, fmr[useful], lambda label: (len(label) + 2) / 44))
+    axes.set_ylim(*_ticks(axes.yaxis, fnmr[useful], lambda _: 1 / 14))
     axes.grid(True)
 
 
-def _ticks(axis: Axis, rates: Floats, most: float) -> tuple[float, float]:
+def _ticks(axis: Axis, rates: Floats, share: Callable[[str], float]) -> tuple[float, float]:
+    """`share` gives the part of the axis's length that a label needs."""
     low, high = deviates([rates.min(), rates.max()])
     room = max(0.15, (1.3 - (high - low)) / 2)
     low, high = low - room, high + room
     chosen: dict[float, str] = {}
     for tick, place in zip(_TICKS, deviates(_TICKS), strict=True):
-        if low <= place <= high and all(abs(place - at) > (high - low) / most for at in chosen):
-            chosen[place] = rate(tick, 1)
+        label = rate(tick, 1)
+        if low <= place <= high and all(
+            abs(place - at) / (high - low) > (share(label) + share(other)) / 2
+            for at, other in chosen.items()
+        ):
+            chosen[place] = label
     axis.set_ticks(list(chosen), list(chosen.values()))
     return low, high

@@ -73,7 +73,7 @@ class ComparisonPlots:
         ]
         if not names:
             raise NothingToDraw("Too few of the shared subjects differ in their mean scores.")
-        with drawing(2.9, panels=len(names)) as figure:
+        with drawing(2.7, panels=len(names)) as figure:
             for axes, name in zip(side_by_side(figure), names, strict=True):
                 found = pair.correlations[name]
                 edges = np.linspace(0, 1, len(found.deciles) + 1)
@@ -86,7 +86,7 @@ class ComparisonPlots:
                 axes.set_aspect("equal")
                 as_percentages(axes.xaxis)
                 as_percentages(axes.yaxis)
-            key = axes.figure.colorbar(shades, label="Subjects, compared with chance")
+            key = axes.figure.colorbar(shades, label="Subjects, against chance")
             key.set_ticks(
                 [1 / 8, 1 / 2, 1, 2, 8], labels=["an eighth", "half", "same", "twice", "8 times"]
             )

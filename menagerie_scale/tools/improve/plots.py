@@ -1,7 +1,5 @@
 """The remedies' gains, with their intervals."""
 
-from textwrap import fill
-
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.canvas import Drawing, drawing
 from menagerie_scale.tools.improve.result import ImprovementFigures
@@ -11,11 +9,11 @@ _COLOURS = {"helps": palette.GENUINE, "hurts": palette.IMPOSTOR, "not shown": pa
 
 
 def draw_gains(found: ImprovementFigures) -> Drawing:
-    with drawing(2.8) as figure:
+    with drawing(2.6) as figure:
         axes = figure.add_subplot()
         for remedy in found.remedies:
             if remedy.gain is not None and remedy.interval:
-                name, colour = fill(TITLES[remedy.name], 20), _COLOURS[remedy.verdict]
+                name, colour = TITLES[remedy.name], _COLOURS[remedy.verdict]
                 axes.plot([100 * end for end in remedy.interval], [name, name], color=colour)
                 axes.plot([100 * remedy.gain], [name], "o", color=colour)
         axes.axvline(0, color=palette.INK, linewidth=0.8)
