@@ -78,7 +78,7 @@ class Drawing(Figure):
             if engine := self.get_layout_engine():
                 engine.execute(self)
                 self.set_layout_engine(None)
-            super().savefig(stream, dpi=150)
+            super().savefig(stream, dpi=150, transparent=True)
         inches = self.get_figwidth() / max(1, len(self.subfigs))
         width, height = 72 * inches, 72 * self.get_figheight()
 

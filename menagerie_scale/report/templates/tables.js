@@ -99,6 +99,7 @@
     }
   }
 
+  // The print style shrinks the type of a table that needs more ems than the paper has.
   function measureForPrint() {
     const tables = [...document.querySelectorAll(".table table")];
     for (const table of tables) table.style = "width: min-content; min-width: 0";
