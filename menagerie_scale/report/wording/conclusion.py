@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from menagerie_scale.report.view import AuditData, Statement, anchor
 from menagerie_scale.report.wording.animals import Animal, corner_tests, distinct_roles, role_tests
 from menagerie_scale.report.wording.numbers import rate, share, threshold
+from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WatchedSubject
-from menagerie_scale.text import clipped, listing, plural
+from menagerie_scale.text import listing, plural
 
 SLIGHT_EFFECT = 0.01
 _ENOUGH_SUBJECTS_FOR_A_TWENTIETH = 100
@@ -166,8 +167,7 @@ def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
 
 def _worst_named(figures: Figures) -> Iterator[Statement]:
     worst = [
-        f"{clipped(each.subject_id, 40)} (a {animal.singular}) in {each.errors:,} of "
-        f"{each.scores:,}"
+        f"the {animal.singular} {quoted(each.subject_id)} in {each.errors:,} of {each.scores:,}"
         for animal in distinct_roles(figures)
         if (each := first_named(figures, animal))
     ]

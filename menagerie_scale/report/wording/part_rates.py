@@ -19,8 +19,8 @@ from menagerie_scale.text import clipped
 ERRORS = {"fmr": "false accepts", "fnmr": "false rejects"}
 
 
-def quoted(group: str) -> str:
-    return f'"{clipped(group, 40)}"'
+def quoted(name: str) -> str:
+    return f'"{clipped(name, 40)}"'
 
 
 def _interval(ends: Interval | None) -> Cell:

@@ -6,7 +6,8 @@ from menagerie_scale.report.view import AuditData, Step, Urgency, anchor
 from menagerie_scale.report.wording.animals import role_tests
 from menagerie_scale.report.wording.conclusion import SLIGHT_EFFECT, first_named, thin_evidence
 from menagerie_scale.report.wording.numbers import rate, share
-from menagerie_scale.text import clipped, plural
+from menagerie_scale.report.wording.part_rates import quoted
+from menagerie_scale.text import plural
 
 _MOST_STEPS = 3
 _MANY_FAILURES = 1.1
@@ -43,7 +44,7 @@ def _evidence(result: AuditData) -> Iterator[Step]:
 def _named(result: AuditData) -> Iterator[Step]:
     for animal, test in role_tests(result):
         if worst := first_named(result, animal):
-            who = clipped(worst.subject_id, 40)
+            who = quoted(worst.subject_id)
             text = f"Review the samples of the {test.named:,} named {animal.name}, first {who}."
             if test.named == 1:
                 text = f"Review the samples of the named {animal.singular}, {who}."
