@@ -86,28 +86,15 @@ class Options:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            value, parse = getattr(self, declared.name), declared.metadata["parse"]
-            choices = declared.metadata["choices"]
-            try:
-                if value is None or value is declared.default:
-                    value = declared.default
-                elif declared.default == ():
-                    is_one = isinstance(value, str) or not isinstance(value, Iterable)
-                    items, parsed = [value] if is_one else value, []
-                    for item in items:
-                        value = item  # An error then quotes only the item at fault.
-                        parsed.append(parse(item))
-                    value = tuple(parsed)
-                elif declared.default is False:
-                    value = bool(value)
-                elif choices and (value := str(value).lower()) not in choices:
-                    raise ValueError(f"choose from {', '.join(choices)}")
-                else:
-                    value = parse(value)
-            except (TypeError, ValueError) as error:
-                raise InputError(
-                    f"{flag_name(declared.name)} {value!r}: {reason(error)}."
-                ) from None
+            value = getattr(self, declared.name)
+            if value is None or value is declared.default:
+                value = declared.default
+            elif declared.default == ():
+                is_one = isinstance(value, str) or not isinstance(value, Iterable)
+                items = [value] if is_one else value
+                value = tuple(_parsed(declared, item) for item in items)
+            else:
+                value = bool(value) if declared.default is False else _parsed(declared, value)
             object.__setattr__(self, declared.name, value)
 
     def given(self) -> dict[str, Any]:
@@ -132,6 +119,16 @@ class Options:
     def pick(cls, keywords: Mapping[str, Any]) -> Self:
         """Make the group from those of the keywords that belong to it."""
         return cls(**{f.name: keywords[f.name] for f in fields(cls) if f.name in keywords})
+
+
+def _parsed(declared: Field[Any], value: Any) -> Any:
+    choices = declared.metadata["choices"]
+    try:
+        if choices and (value := str(value).lower()) not in choices:
+            raise ValueError(f"choose from {', '.join(choices)}")
+        return declared.metadata["parse"](value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{flag_name(declared.name)} {value!r}: {reason(error)}.") from None
 
 
 def takes_options(

@@ -50,7 +50,7 @@ def _is_key(part: Part) -> bool:
 
 
 def sole_key(evidence: RankedEvidence) -> Iterator[Finding]:
-    """This waits for all the rows, since one error shows that they are decisions and no key."""
+    """The check needs all the rows, since one error shows that they are decisions and no key."""
     scores = np.concatenate([evidence.impostor.scores, evidence.genuine.scores])
     values = tuple(in_units(score, evidence.sign) for score in scores[:3])
     if values in _KEYS:
@@ -91,9 +91,8 @@ def failure_codes(split: Split) -> Finding | None:
     if np.isin(rest.scores, markers).any():
         advice = f"Other rows have that score too, so leave these out: {split.without(failed)}"
     else:
-        advice = "To count them as failures, give " + " ".join(
-            f"--missing-score {s}" for s in shown
-        )
+        options = " ".join(f"--missing-score {score}" for score in shown)
+        advice = f"To count them as failures, give {options}"
     rows = sum(len(part.rows) for part in failed)
     return Finding.of(
         "failure_code",

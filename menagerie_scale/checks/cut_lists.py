@@ -31,9 +31,11 @@ def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
     is_small = evidence.genuine.n + impostor.n < _FEWEST_ROWS or impostor.n < _FEWEST_SUBJECTS
     if is_small or evidence.trial.subjects < _FEWEST_SUBJECTS:
         return
-    # In a matrix, the scores that were cut are empty cells.
-    counts_failures = roles.as_probe.failures.sum() < impostor.n / 4
-    genuine, references, probes = (role.n + counts_failures * role.failures for role in roles)
+    # Very many failures are rather the empty cells of a matrix, whose scores were cut.
+    if roles.as_probe.failures.sum() < impostor.n / 4:
+        genuine, references, probes = (role.n + role.failures for role in roles)
+    else:
+        genuine, references, probes = (role.n for role in roles)
     by_probe, by_reference = _period(probes + genuine), _period(references + genuine)
     if min(by_probe - np.count_nonzero(references), by_reference - np.count_nonzero(probes)) >= -1:
         return  # Every probe meets every reference.

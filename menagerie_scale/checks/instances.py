@@ -47,7 +47,7 @@ def _finding(columns: str, evidence: str, advice: str) -> Finding:
 
 def _spellings(sample: Sample, one: Coded, other: Coded) -> dict[str, str]:
     """Where two columns use different words, pair them by the genuine scores."""
-    names, other_names = ({*map(instance_name, column.values)} for column in (one, other))
+    names, other_names = (set(map(instance_name, column.values)) for column in (one, other))
     if names & other_names or len(one.values) != len(other.values):
         return {}
     rows, count = np.flatnonzero(sample.genuine), len(one.values)
@@ -65,7 +65,7 @@ def _evidence(sample: Sample, one: Coded, other: Coded, is_named: bool) -> str |
     is_self = (sample.probe_sample == sample.reference_sample) & (sample.probe_sample != 0)
     rows = sample.genuine & (is_named | ~is_self)
     genuine, impostor = sample.score[rows], sample.score[~sample.genuine]
-    names = [*map(instance_name, one.values + other.values)]
+    names = list(map(instance_name, one.values + other.values))
     codes = np.unique(names, return_inverse=True)[1]
     these, those = codes[one.codes[rows]], codes[len(one.values) :][other.codes[rows]]
     agree = these == those

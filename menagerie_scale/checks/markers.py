@@ -18,7 +18,7 @@ _REPEATS = 3
 _PERFECT_SCORES = (0, 1, 100)
 _LONGEST_SKIP = 5
 _FAR = 20
-"""In spans of the two classes' quartiles."""
+"""A gap of so many times the span of the two classes' quartiles sets a value apart."""
 
 
 def failure_markers(evidence: RankedEvidence) -> Iterator[Finding]:

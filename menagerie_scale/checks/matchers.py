@@ -25,9 +25,9 @@ _LIKE_ODDS = 3
 _UNLIKE = 1 / 3
 """The overlap of normal scores that are shifted by 1.7 SD, or spread 3 times as widely."""
 _UNLIKE_IF_NAMED = 1 / 2
-"""The same for 1.3 SD, or twice as widely."""
+"""The overlap for a shift of 1.3 SD, or for scores spread twice as widely."""
 _CONDITION_OVERLAP = 0.6
-"""The same for 1 SD, which a device or a session may cause."""
+"""The overlap for a shift of 1 SD, which a device or a session may cause."""
 
 
 def mixed_matchers(split: Split) -> Finding | None:
@@ -226,9 +226,8 @@ def _lists_comparisons_again(split: Split, one: Part, other: Part) -> bool:
     probes, references = sample.probe[one.rows], sample.reference[one.rows]
     samples = sample.probe_sample[one.rows]
     # Samples that are numbered within each subject may be numbered afresh in each session.
-    names_captures = has_samples and len(np.unique(samples)) == len(
-        np.unique(samples ^ (probes >> 1))
-    )
+    subjects_samples = samples ^ (probes >> 1)
+    names_captures = has_samples and len(np.unique(samples)) == len(np.unique(subjects_samples))
     grid = len(np.unique(probes)) * len(np.unique(references))
     is_drawn_list = split.kind != "column" and len(np.unique(codes[one.rows])) < 0.4 * grid
     return bool(is_named or names_captures or is_drawn_list)

@@ -92,10 +92,10 @@ class Split:
         values = [part.value for part in dropped]
         if self.kind == "column":
             return "give " + " ".join(where_option(self.name, "!=", value) for value in values)
-        unseen = (
-            "" if dropped[0].sample.has_every_file else " and any like them (not all were read)"
-        )
-        return f"move away {', '.join(map(repr, values))}{unseen}"
+        advice = f"move away {', '.join(map(repr, values))}"
+        if dropped[0].sample.has_every_file:
+            return advice
+        return f"{advice} and any like them (not all were read)"
 
 
 def auc(these: Array, those: Array) -> float:
@@ -129,16 +129,15 @@ def are_many(subjects: Array) -> bool:
 def splits_of(sample: Sample) -> list[Split]:
     """Columns come first and files last, since that is the order of the shortest advice."""
     folders, folder_of = np.unique(
-        [*map(posixpath.dirname, sample.files.values)], return_inverse=True
+        list(map(posixpath.dirname, sample.files.values)), return_inverse=True
     )
     by_folder = Coded(folder_of.astype(np.uint16)[sample.files.codes], folders.tolist())
     splits = [Split("column", name, _parts(sample, c)) for name, c in sample.columns.items()]
     splits.append(Split("source", "", _parts(sample, sample.origins)))
-    splits.append(Split("folder", "", _parts(sample, by_folder)))
-    splits.append(Split("file", "", _parts(sample, sample.files)))
     # Naming a folder would bring in the folders within it.
-    if any(b.startswith(f"{a}/") or not a for a, b in combinations(by_folder.values, 2)):
-        del splits[-2]
+    if not any(b.startswith(f"{a}/") or not a for a, b in combinations(by_folder.values, 2)):
+        splits.append(Split("folder", "", _parts(sample, by_folder)))
+    splits.append(Split("file", "", _parts(sample, sample.files)))
     return [split for split in splits if len(split.parts) > 1]
 
 

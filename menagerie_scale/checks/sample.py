@@ -101,16 +101,14 @@ def inspect_sample(
     """Plan to call `inspect` on a worker. A lone table of only ids and scores has no parts."""
     tables = _chosen(source.tables)
     has_names = source.has_reference_samples and any(not table.is_computed for table in tables)
-    if len(source.tables) + len(_matrices(source)) < 2 and not (
-        has_names or _columns_to_read(tables)
-    ):
+    files = len(source.tables) + len(_matrices(source))
+    if files < 2 and not has_names and not _columns_to_read(tables):
         return None
     sampled, computed, inspecting = _plan(source, tables, _MOST_FILES, inspect)
 
     def receive_for_every_file(findings: list[Finding]) -> None:
         """Advice must place every file, which is worth the time only once there is a doubt."""
         is_of_files = any(each.kind in ("mixed_matchers", "key_as_scores") for each in findings)
-        files = len(source.tables) + len(_matrices(source))
         if is_of_files and not computed and _MOST_FILES < files <= _MOST_FILES_IN_DOUBT:
             every, _, inspect_all = _plan(source, source.tables, files, inspect)
             read = (_read_sample(read=p.read, file=p.name, origin=p.origin) for p in every)
@@ -166,7 +164,7 @@ def _plan(
 
 
 def _chosen(tables: Sequence[ScoreTable]) -> list[ScoreTable]:
-    """Some at equal steps, and some of each layout and type, lest one odd file be missed."""
+    """Choose tables at equal steps, and some of each layout, so that no odd file is missed."""
     runs = groupby(range(len(tables)), lambda at: tables[at].shape)
     firsts = evenly([next(run) for _, run in runs], _MOST_FILES // 2)
     return [tables[at] for at in sorted({*firsts, *evenly(range(len(tables)), _MOST_FILES)})]
@@ -245,10 +243,8 @@ def _name_fields(batch: Batch) -> dict[tuple[str, int], Coded | None]:
     """For ids such as S3_L_1.bmp, return each side's L, by the pattern for S3_L and the side."""
     if batch.probe_sample is None or batch.reference_sample is None:
         return {}
-    subject, fields = (
-        str(batch.probe[0].as_py()),
-        re.split(_SEPARATOR, str(batch.probe_sample[0].as_py())),
-    )
+    subject = str(batch.probe[0].as_py())
+    fields = re.split(_SEPARATOR, str(batch.probe_sample[0].as_py()))
     # The last field tells the samples apart, or is the file's ending.
     if subject not in fields[:-2]:
         return {}
@@ -331,5 +327,5 @@ def _joined(pieces: list[Coded | None], order: Array) -> Coded | None:
     values = sorted({value for piece in known for value in piece.values})
     if len(known) < len(pieces) or len(values) > _MOST_VALUES:
         return None
-    codes = [np.array([*map(values.index, each.values)], np.uint8)[each.codes] for each in known]
+    codes = [np.array(list(map(values.index, each.values)), np.uint8)[each.codes] for each in known]
     return Coded(np.concatenate(codes)[order], values)

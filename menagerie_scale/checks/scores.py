@@ -11,7 +11,7 @@ from menagerie_scale.findings import Finding
 _PILES = 8
 _LEAST_REVERSAL = 0.02
 _LEAST_AT_THE_BOTTOM = 0.15
-"""Both are shares of a class."""
+"""The shares of a class by which the lead must turn back: anywhere, and below all impostors."""
 
 
 def worse_than_chance(evidence: Evidence) -> Iterator[Finding]:

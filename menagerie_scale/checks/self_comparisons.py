@@ -26,7 +26,7 @@ _LEAST_SHARE = 0.005
 _MOST_SHARE = 0.75
 """Beyond this share of the genuine rows, a pile is a matcher that saturates."""
 _ROUNDING = 0.005
-"""Of the way from the median impostor score to the best score. Half precision stays within it."""
+"""A share of the way from the median impostor score to the best. Half precision errs by less."""
 _BY_SAMPLE_IDS = (
     "Such rows flatter the error rates, and their scores do not tell them from the others. Name "
     "both sample columns (--probe-sample, --reference-sample), or remove them."

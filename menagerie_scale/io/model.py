@@ -51,7 +51,7 @@ class Batch(NamedTuple):
     has_float_ids: bool = False
     """Whether ids such as 7.0 were read as 7."""
     origin: int = 0
-    """That of its partition. The engine fills it in."""
+    """The origin of its partition. The engine fills it in."""
     excluded: int = 0
     made_genuine: int = 0
     """The rows that --exclude set aside, and the impostor rows that --merge made genuine."""
@@ -107,7 +107,7 @@ class Partition:
     is_exact: bool = True
     """Whether a table knows `rows`, or only estimates it."""
     name: str = ""
-    """That of its file, in a matrix or where a `ScoreTable` planned it."""
+    """The name of its file, in a matrix or where a `ScoreTable` planned it."""
 
     def through(self, step: Step) -> "Partition":
         return replace(self, read=partial(_read_through, self.read, step))
@@ -125,9 +125,9 @@ class ScoreTile(NamedTuple):
     scores: NDArray[np.floating[Any]]
     top: int
     left: int
-    """These two are the places of its first probe and its first reference, among all."""
+    """The places of its first probe and its first reference, among all."""
     is_diagonal: bool
-    """If so, only the cells above its diagonal are comparisons."""
+    """In a tile on the diagonal, only the cells above that are comparisons."""
     origin: int
     on_grid: Callable[[NDArray[np.floating[Any]]], NDArray[np.floating[Any]]]
     """Rounds some of its scores, in place."""
@@ -144,7 +144,7 @@ class Strip(NamedTuple):
     scores: NDArray[np.floating[Any]]
     places: NDArray[np.intp]
     left: int
-    """These two are the places of the chosen vectors and of the run's first, among all."""
+    """The places of the chosen vectors and of the run's first, among all."""
     is_of_references: bool
 
 
@@ -180,11 +180,11 @@ class CrossMatch:
     partitions: list[Partition]
     """They yield `ScoreTile`s."""
     steps: int
-    """Of the grid, from 0 to 1."""
+    """The steps of the grid, from 0 to 1."""
     subjects: tuple[pa.Array, pa.Array]
-    """Of the probes, and of the references."""
+    """The subjects of the probes, and of the references."""
     samples: Mapping[str, pa.Array]
-    """The same, by field of `Batch`."""
+    """The samples of each side, by field of `Batch`."""
     is_triangle: bool
     """Whether the probes are the references, and each pair is compared once."""
     strips: Callable[..., list[Partition]]
@@ -289,9 +289,9 @@ class Source:
     id_bounds: tuple[int, int] | None = None
     """The least and greatest subject id, where all are integers and that is cheap to know."""
     tables: Sequence[ScoreTable] = ()
-    """Those of its files and frames that have one comparison a row."""
+    """The files and frames that have one comparison a row."""
     conditions: tuple[str, ...] = ()
-    """Those of --where, which its partitions apply."""
+    """The conditions of --where, which its partitions apply."""
     further_columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each name that was asked for and found, its one or two columns in `Batch.extra`."""
     listed_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -323,7 +323,7 @@ class Source:
 
     @property
     def sample_fields(self) -> list[str]:
-        """Those of `SAMPLES` that its batches have."""
+        """The fields of `SAMPLES` that its batches have."""
         return list(compress(SAMPLES, [self.has_probe_samples, self.has_reference_samples]))
 
     @property

@@ -59,7 +59,7 @@ def _without(side_files: Sequence[File], gathered: Gathered) -> Gathered:
 def _plan_reading(
     gathered: Gathered, options: ReadOptions, runtime: Runtime, plan: Planner, keys: Sequence[Table]
 ) -> Source:
-    """This can be repeated, since streams have been copied to scratch by now."""
+    """An outage can be retried here, since streams have been copied to scratch by now."""
     opened, manifests = _open(gathered, options, runtime)
     datasets: dict[dataset.Manifest, list[Table]] = {}
     loose: list[Table] = []

@@ -56,7 +56,7 @@ def bundles(
 
 
 _MOST_PARTS = 256
-"""Each may open a file or two."""
+"""The most partitions in a bundle. Each may open a file or two."""
 _FILES_A_CHUNK = 32
 
 

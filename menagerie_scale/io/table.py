@@ -132,7 +132,7 @@ class Table(ABC):
     is_computed: ClassVar[bool] = False
     """Whether it is a Dask DataFrame."""
     is_text: ClassVar[bool] = False
-    """If so, its fields are strings, whatever its `types`."""
+    """A text file gives its fields as strings, whatever its `types`."""
 
     @abstractmethod
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:

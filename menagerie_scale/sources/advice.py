@@ -67,12 +67,10 @@ class _Pairs:
         self.table, self.found = table, PairColumns(table, options, prefers_subjects=has_scores)
         self.sides = self.found.sides(has_scores=has_scores)
         self.scores = self.found.scores if has_scores else []
-        labels = self.found.labels[:1]
-        if has_scores and self.found.labels_beside_scores is None:
-            labels = []
-        self.labels = labels
+        has_labels = not has_scores or self.found.labels_beside_scores is not None
+        self.labels = labels = self.found.labels[:1] if has_labels else []
         columns = [*self.sides.pair, *labels, *self.scores[:1]]
-        rows = [*zip(*(self.found.cells.get(at, []) for at in columns), strict=False)]
+        rows = list(zip(*(self.found.cells.get(at, []) for at in columns), strict=False))
         self.rows = [row for row in rows if not labels or label_meaning(row[2]) != ATTACK]
         self.pairs = {frozenset(row[:2]) for row in self.rows}
         self.ids = {each for pair in self.pairs for each in pair}
@@ -89,7 +87,7 @@ class _Pairs:
         equal, others = scores[~differ], scores[differ]
         if len(equal) and len(others) and others.min() < np.median(equal) < others.max():
             return None
-        return pattern_by_scores(*_sides_of([*compress(rows, differ)]), others)
+        return pattern_by_scores(*_sides_of(list(compress(rows, differ))), others)
 
     @property
     def has_subjects(self) -> bool:
@@ -107,7 +105,8 @@ def _sides_of(rows: Sequence[tuple[str, ...]]) -> tuple[pa.Array, pa.Array]:
 def _advice(
     scored: Sequence[Table], named: Sequence[Table], options: ReadOptions, runtime: Runtime
 ) -> Advice:
-    table, advice, own, key = scored[0], Advice(), None, None
+    table, advice = scored[0], Advice()
+    own = key = None
     if not PairColumns(table, options).lacks_ids:
         own = _Pairs(table, options, has_scores=True)
         if not own.scores or (len(own.scores) > MOST_SCORE_COLUMNS and not own.labels):
@@ -230,7 +229,7 @@ def _table_of_samples(
             if subject is None:
                 continue
             cells = sampled_cells(each)
-            rows = {*zip(cells.get(sample, []), cells.get(subject, []), strict=False)}
+            rows = set(zip(cells.get(sample, []), cells.get(subject, []), strict=False))
             samples, subjects = {row[0] for row in rows}, {row[1] for row in rows}
             # A sample has one subject, and a subject several samples. Two values may be sexes.
             if 2 < len(subjects) < len(samples) == len(rows) and len(ids & samples) > most:

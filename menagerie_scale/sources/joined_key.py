@@ -19,7 +19,8 @@ from menagerie_scale.io.cells.ids import cell_texts
 from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.io.table import Chunk, Table
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.sources.join import Joined, StoredScores, TwoScores
+from menagerie_scale.sources.join import Joined, TwoScores
+from menagerie_scale.sources.stored_scores import StoredScores
 
 _MOST_TEXTS = 1 << 16
 
@@ -88,7 +89,7 @@ def _as_places(name: str, texts: pa.Array, batches: Iterator[Batch]) -> Iterator
 class _JoinedKey(Table):
     key: Table
     joined: list[JoinedColumn]
-    """They follow the key's own columns. The first has the scores."""
+    """The columns after the key's own. The first has the scores."""
 
     def stored_slices(self, fields: Sequence[int], numbers: Sequence[int]) -> list[Partition]:
         width = len(self.key.names)

@@ -16,7 +16,7 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.sources import SourceRows
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.arrow import coded, from_numpy, values_of
-from menagerie_scale.io.cells.ids import first_linked
+from menagerie_scale.io.cells.ids import APART, first_linked
 from menagerie_scale.io.columns import names_subjects
 from menagerie_scale.io.combining import joined_ids
 from menagerie_scale.io.model import SIDES, Batch, Source
@@ -30,10 +30,8 @@ from menagerie_scale.text import plural
 
 _SAMPLED_PARTS = 4
 _LEAST_LINKS = 1 << 18
-"""So many are collected before they are reduced to one for each sample."""
+"""So many links are collected before they are reduced to one for each sample."""
 _COPIES = 3
-_APART = "query "
-"""Marks the probes where they are numbered apart."""
 
 
 def linked(job: Job, source: Source) -> Source:
@@ -153,7 +151,7 @@ class _Link(Aggregation[_Links]):
 def _distinct_ids(batch: Batch, are_apart: bool) -> tuple[pa.Array, pa.Array]:
     if not are_apart:
         return batch.probe, batch.reference
-    return pc.utf8_replace_slice(as_text(batch.probe), 0, 0, _APART), batch.reference
+    return pc.utf8_replace_slice(as_text(batch.probe), 0, 0, APART), batch.reference
 
 
 def _as_table(links: _Links) -> SampleTable:

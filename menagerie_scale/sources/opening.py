@@ -93,7 +93,7 @@ class _Planning:
     def plan(self, tables: Sequence[Table], options: ReadOptions, runtime: Runtime) -> list[Source]:
         self.tables = tables
         # A key of nothing but words would fail only once its rows are read.
-        if any(len(each.types) > 2 and {*each.types} == {pa.string()} for each in tables):
+        if any(len(each.types) > 2 and set(each.types) == {pa.string()} for each in tables):
             self._refuse_side_tables(options)
         try:
             if self.keys:

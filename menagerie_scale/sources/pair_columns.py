@@ -105,7 +105,7 @@ class Sides(NamedTuple):
 
 
 class PairColumns:
-    """Each column is looked for when it is first needed."""
+    """The labels, scores and sides of a list of pairs. Each is looked for when first needed."""
 
     def __init__(self, table: Table, options: ReadOptions, prefers_subjects: bool = False) -> None:
         self.table, self._prefers_subjects = table, prefers_subjects
@@ -140,7 +140,7 @@ class PairColumns:
 
     @cached_property
     def scores(self) -> list[Column]:
-        """The same for the scores."""
+        """The likeliest column of scores, or several that are equally likely."""
         table = self.table
         if "score" in self.given:
             return [self.given["score"]]
@@ -153,17 +153,17 @@ class PairColumns:
 
     @cached_property
     def labels_beside_scores(self) -> Column | None:
-        """Here, zeros and ones may also be a matcher's return codes."""
-        for at in self.labels[:1]:
-            meanings = {*map(label_meaning, {*self.cells.get(at, [])})}
-            is_other = at in self.scores or _NO_TRUTH.search(self.table.title(at))
-            if len(meanings - {UNKNOWN}) > 1 and not is_other:
-                return at
-        return None
+        """The labels, unless their zeros and ones may be a matcher's return codes."""
+        if not self.labels:
+            return None
+        at = self.labels[0]
+        meanings = set(map(label_meaning, set(self.cells.get(at, []))))
+        is_other = at in self.scores or _NO_TRUTH.search(self.table.title(at))
+        return at if len(meanings - {UNKNOWN}) > 1 and not is_other else None
 
     @cached_property
     def true_labels(self) -> Column | None:
-        """The same, unless they may be a flag of some other kind, or the matcher's decisions."""
+        """The labels, unless they may be a flag of some other kind, or the matcher's decisions."""
         table = self.table
         if table.is_computed:
             return next(iter(usual_columns(table, "label")), None)
@@ -190,14 +190,11 @@ class PairColumns:
         """Whether it has only scores, perhaps with labels and a kind of trial, as ASVspoof's."""
         if plain_scores(self.table) is not None:
             return True
-        if (
-            len(self.table.names) > _MOST_UNNAMED
-            or self.table.is_computed
-            or self.true_labels is None
-        ):
+        is_too_wide = len(self.table.names) > _MOST_UNNAMED
+        if is_too_wide or self.table.is_computed or self.true_labels is None:
             return False
         others = self._ids([*self.labels, *self.scores])
-        return len(others) < 2 and all(len({*self.cells[at]}) <= _MOST_LABELS for at in others)
+        return len(others) < 2 and all(len(set(self.cells[at])) <= _MOST_LABELS for at in others)
 
     def sides(self, *, has_scores: bool, reference_first: bool = True) -> Sides:
         """Keys and the scores that go with them usually name the enrolment first."""
@@ -221,7 +218,7 @@ class PairColumns:
         if self._prefers_subjects and not found:
             texts: list[Column] = [at for at in ids if not all(map(str.isdecimal, self.cells[at]))]
             ids = texts if len(texts) >= 2 else ids
-            ids = [*next(filter(self._meet, combinations(ids, 2)), ids)]
+            ids = list(next(filter(self._meet, combinations(ids, 2)), ids))
         return self._completed(found, ids, reference_first)
 
     def _stated_sides(self) -> dict[str, Column]:
@@ -233,9 +230,9 @@ class PairColumns:
             if side not in found and sample in found:
                 found[side] = found.pop(sample)
             elif side in found and sample not in found:
-                # Beside enrol_speaker, enrol is the sample.
                 has_subjects = names_subjects(self.table.title(found[side]))
-                found |= self._named(sample, side, found) if has_subjects else {}
+                if has_subjects:  # Beside enrol_speaker, enrol is the sample.
+                    found |= self._named(sample, side, found)
         return found
 
     def _completed(
@@ -272,11 +269,11 @@ class PairColumns:
     def _meet(self, columns: tuple[Column, Column]) -> bool:
         """Whether two columns of many values are equal in some row, as genuine subjects are."""
         one, other = (self.cells[at] for at in columns)
-        return len({*one}) > _MOST_DEVICES and any(map(str.__eq__, one, other))
+        return len(set(one)) > _MOST_DEVICES and any(map(str.__eq__, one, other))
 
     def _belong_to(self, samples: Column, subjects: Column) -> bool:
-        rows = {*zip(self.cells[samples], self.cells[subjects], strict=True)}
-        return len(rows) == len({*self.cells[samples]})
+        rows = set(zip(self.cells[samples], self.cells[subjects], strict=True))
+        return len(rows) == len(set(self.cells[samples]))
 
     def _named(self, part: str, usual: str, found: dict[str, Column]) -> dict[str, Column]:
         columns = usual_columns(self.table, usual, [*found.values(), *self.given.values()])
@@ -287,7 +284,7 @@ class PairColumns:
         """DeepFace's `model` holds VGG-Face, and other toolkits' the enrolment."""
         if simplified(self.table.title(column)) != "model":
             return False
-        varied = [at for at in self._ids([]) if len({*self.cells[at]}) > _MOST_DEVICES]
+        varied = [at for at in self._ids([]) if len(set(self.cells[at])) > _MOST_DEVICES]
         texts = [at for at in varied if not all(map(str.isdecimal, self.cells[at]))]
         return column not in varied and len(texts) >= 2
 
@@ -300,7 +297,7 @@ class PairColumns:
             if at not in taken and at in self.cells and (table.names[at] or not table.has_header)
             if kind != pa.null() and (not pa.types.is_floating(kind) or self._are_whole(at))
         ]
-        values = {at: {*self.cells[at]} for at in ids}
+        values = {at: set(self.cells[at]) for at in ids}
         varied = [at for at in ids if len(values[at]) > 2 or not all(map(str.isalpha, values[at]))]
         return varied if len(varied) >= 2 else ids
 

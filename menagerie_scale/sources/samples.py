@@ -31,7 +31,7 @@ from menagerie_scale.options import ReadOptions
 from menagerie_scale.runtime.budget import Budget
 
 _BYTES_PER_ROW = 100
-"""Beside its cells, while the table is indexed."""
+"""The memory that indexing the table takes for each row, beside its cells."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def sample_columns(table: Table, options: ReadOptions) -> tuple[Column, Column |
     free = [at for at, name in enumerate(table.names) if name or not table.has_header]
     free = [at for at in free if at not in (sample, subject)]
     if sample is None:
-        sample = [*usual_columns(table, "listed_sample", [subject]), *free, 0][0]
+        sample = next(iter(usual_columns(table, "listed_sample", [subject]) or free), 0)
     if subject is None and not table.has_header:
         subject = next(at for at in free if at != sample)
     return sample, subject
@@ -164,7 +164,7 @@ def read_samples(tables: Sequence[Table], options: ReadOptions, budget: Budget) 
     if not size:
         raise InputError(f"{first.name}: has no rows. Give a table with a row for each sample.")
     cells = dict(zip(fields, map(pa.concat_arrays, zip(*chunks, strict=True)), strict=True))
-    for channel in channel_column(first, sample).values():
+    if (channel := channel_column(first, sample).get("channel")) is not None:
         cells[sample] = as_text(with_channel(cells[sample], cells[channel]))
     distinct = cells[sample].dictionary_encode()
     codes = values_of(distinct.indices)

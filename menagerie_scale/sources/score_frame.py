@@ -100,7 +100,7 @@ class _FramePartition:
     reads: list[Callable[..., Iterator[Batch]]]
     start: float
     stop: float
-    """Of the batches that `reads` give, it takes those that begin between these two rows."""
+    """The partition has the batches of `reads` that begin between these two rows."""
     schema: pa.Schema
     staged: StagedFiles | None
     token: str = field(default_factory=lambda: uuid4().hex)

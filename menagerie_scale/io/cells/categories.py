@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from menagerie_scale.io.arrow import flags_of
 
 MOST_GROUPS = 250
-"""In one column. With the group of missing subjects, a subject's code fits a byte."""
+"""The most in one column. With the group of missing subjects, a subject's code fits a byte."""
 
 MOST_CODES = 10
 """So few different numbers are taken for codes, such as 0 and 1, and never cut."""

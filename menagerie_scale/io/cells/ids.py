@@ -23,6 +23,10 @@ from menagerie_scale.io.arrow import (
 from menagerie_scale.io.cells.spelling import loosened, plain_text, whole_numbers
 from menagerie_scale.io.table import BadCell
 
+APART = "query "
+"""Marks the probes where they are numbered apart."""
+
+
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)", re.DOTALL)
 
 

@@ -47,27 +47,30 @@ def _fits_float32(table: Table, column: int) -> bool:
     return bounds is not None and max(-bounds[0], bounds[1]) <= 2**24
 
 
-class Notation(NamedTuple):
-    decimal: str = "."
+class DecimalMark(NamedTuple):
+    mark: str = "."
     is_stated: bool = False
-    """If not, a lone 1,234 among decimal points is an error rather than a thousand and more."""
+    """Unless the mark is stated, a lone 1,234 among decimal points is an error."""
 
 
 def failure_words(missing: Marker) -> list[str]:
     return [*NO_NUMBER, *(marker for marker in missing if isinstance(marker, str))]
 
 
-def parse_numbers(text: pa.Array, missing: Marker, notation: Notation) -> pa.Array:
+def are_failure_words(text: pa.Array, missing: Marker = ()) -> pa.Array:
+    words = arrow.from_strings([word.lower() for word in failure_words(missing)])
+    return pc.is_in(pc.utf8_lower(text), words)
+
+
+def parse_numbers(text: pa.Array, missing: Marker, decimal_mark: DecimalMark) -> pa.Array:
     """Parse strings as float64. A word that marks a failure becomes NaN."""
-    if notation.decimal == ".":
+    if decimal_mark.mark == ".":
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.float64())
     text = as_text(text, "the score column")
-    absent = arrow.from_strings([word.lower() for word in failure_words(missing)])
-    failed = pc.is_in(pc.utf8_lower(text), absent)
-    plain = pc.if_else(failed, arrow.from_strings(["nan"])[0], text)
+    plain = pc.if_else(are_failure_words(text, missing), arrow.from_strings(["nan"])[0], text)
     plain = pc.replace_substring(plain, "\N{MINUS SIGN}", "-")
-    plain = _with_decimal_point(plain, *notation)
+    plain = _with_decimal_point(plain, *decimal_mark)
     with suppress(pa.ArrowInvalid):
         return plain.cast(pa.float64())
     row = pc.index(pc.match_substring_regex(plain, _NUMBER), False).as_py()
@@ -85,7 +88,7 @@ def parse_lists(text: pa.Array, missing: Marker) -> pa.Array:
     inner = pc.utf8_trim(pc.replace_substring(text, ",", " "), "[] \t\r\n")
     words = pc.ascii_split_whitespace(inner)
     try:
-        values = parse_numbers(words.flatten(), missing, Notation())
+        values = parse_numbers(words.flatten(), missing, DecimalMark())
     except BadCell as bad:
         raise BadCell(words.value_parent_indices()[bad.row].as_py(), bad.problem) from None
     is_empty = pc.invert(pc.binary_length(inner).cast(pa.bool_()))
@@ -110,7 +113,7 @@ def floats_of(array: pa.Array, dtype: FloatType, missing: Marker) -> Floats:
     """Return a column as floats, with NaN for a failure. Clean floats are not copied."""
     array = decoded(array)
     if not arrow.is_number(array.type):
-        array = parse_numbers(as_text(array, "the score column"), missing, Notation())
+        array = parse_numbers(as_text(array, "the score column"), missing, DecimalMark())
     values = values_of(array)
     failed = flags_of(array.is_null()) if array.null_count else None
     for marker in missing:

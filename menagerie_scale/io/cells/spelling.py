@@ -24,7 +24,7 @@ _FIRST_ACCENT = 0xCC
 _WHOLE_FLOAT = r"^(0|-?[1-9]\d*)[.,]0$"
 _LEADING_ZEROS = r"(^|\D)0+(\d)"
 # All bytes but those of punctuation and blanks. Unicode's dashes begin with 0xE2.
-_NOT_MARKS = (string.ascii_letters + string.digits).encode() + bytes({*range(128, 256)} - {0xE2})
+_NOT_MARKS = (string.ascii_letters + string.digits).encode() + bytes(set(range(128, 256)) - {0xE2})
 _WRAPPERS = (
     r"^(?:tensor|array|uuid|decimal|objectid|(?:np|numpy)\.\w+)\((.+?)(?:, \w+=.*)?\)$",
     r"^[\[({]+(.+?),?[\])}]+$",

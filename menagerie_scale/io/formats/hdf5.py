@@ -13,6 +13,7 @@ from menagerie_scale.io.files import File
 from menagerie_scale.runtime.outages import raise_if_outage
 
 _MAGIC = b"\x89HDF\r\n\x1a\n"
+_NO_PLAIN_ARRAY = {"MATLAB_object_decode", "MATLAB_empty", "MATLAB_sparse"}
 _TEXTS_AT_ONCE = 1 << 16
 
 
@@ -112,10 +113,7 @@ def _datasets(root: Any, name: str, is_matlab: bool) -> Iterator[tuple[str, Any]
 
 def _from_matlab(node: Any) -> Any:
     """MATLAB stores arrays column by column, text as 16-bit codes, and cells as references."""
-    if {"MATLAB_object_decode", "MATLAB_empty", "MATLAB_sparse"} & {
-        *node.attrs,
-        *node.parent.attrs,
-    }:
+    if not _NO_PLAIN_ARRAY.isdisjoint([*node.attrs, *node.parent.attrs]):
         return None
     if _is_text(node):
         return np.array(_lines(node)) if node.shape[1] > 1 else None

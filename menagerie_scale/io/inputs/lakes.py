@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from menagerie_scale.errors import InputError
 from menagerie_scale.findings import Finding
 from menagerie_scale.io.files import File
+from menagerie_scale.io.output.folders import files_in
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.text import plural
 
@@ -78,13 +79,11 @@ class Lakes:
         if _exists(folder / "_delta_log"):
             return _delta_files(folder)
         if _exists(folder / ".hoodie"):
-            raise _refusal(folder, "a Hudi table", _by_spark("hudi", folder))
+            raise _refusal(folder, "a Hudi table", "hudi")
         if folder.name in ("data", "metadata") and _exists(folder.parent / "metadata"):
             versions = _names(folder.parent / "metadata")
             if any(re.search(r"\.metadata\.json(\.gz)?$", name) for name in versions):
-                raise _refusal(
-                    folder.parent, "an Iceberg table", _by_spark("iceberg", folder.parent)
-                )
+                raise _refusal(folder.parent, "an Iceberg table", "iceberg")
         is_top = "/" not in folder.path.strip("/") and (folder.path == "/" or not folder.is_local)
         return None if is_top else self._table_around(folder.parent)
 
@@ -105,9 +104,7 @@ def _exists(location: Location) -> bool:
 def _names(folder: Location) -> list[str]:
     if not folder.fs.isdir(folder.path):
         return []
-    return sorted(
-        Location(folder.fs, path).name for path in folder.fs.ls(folder.path, detail=False)
-    )
+    return sorted(file.name for file in files_in(folder))
 
 
 def _is_unfinished(folder: Location) -> bool:
@@ -117,19 +114,16 @@ def _is_unfinished(folder: Location) -> bool:
     return not (folder / "_SUCCESS").exists() or bool(folder.fs.find(drafts.path))
 
 
-def _by_spark(kind: str, table: Location) -> str:
-    return f"spark.read.format('{kind}').load('{table}').write.parquet('live')"
-
-
-def _refusal(table: Location, what: str, export: str) -> InputError:
+def _refusal(table: Location, what: str, kind: str) -> InputError:
     return InputError(
         f"{table}: is {what}, whose files may hold rows that were deleted or replaced. Export its "
-        f"present rows to a new folder outside it, and audit that. For example: {export}"
+        "present rows to a new folder outside it, and audit that. For example: "
+        f"spark.read.format('{kind}').load('{table}').write.parquet('live')"
     )
 
 
 def _delta_refusal(table: Location, trait: str) -> InputError:
-    return _refusal(table, f"a Delta table with {trait}", _by_spark("delta", table))
+    return _refusal(table, f"a Delta table with {trait}", "delta")
 
 
 def _delta_actions(table: Location) -> Iterator[dict[str, Any]]:

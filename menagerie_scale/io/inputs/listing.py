@@ -64,11 +64,18 @@ class Listing:
         """Left out for their name or place alone, so they may yet hold scores."""
         self._scratch = scratch
         self._lakes = Lakes()
-        self._key_findings: list[Finding] = []
+        self._has_met_key = False
 
     @property
     def findings(self) -> list[Finding]:
-        return self._key_findings[:1] + self._lakes.findings()
+        findings = self._lakes.findings()
+        if self._has_met_key:
+            message = (
+                "The key of the pseudonyms lies among the sources, and was not read as scores. "
+                "Keep it elsewhere, so that it is not handed on with them."
+            )
+            findings.insert(0, Finding.of("key_among_sources", message))
+        return findings
 
     def find(self, source: str | os.PathLike[str]) -> list[File]:
         """Return the files in order. There are none if all are the key, or dead in their table."""
@@ -156,12 +163,7 @@ class Listing:
 
     def _without_key(self, files: list[File]) -> list[File]:
         kept = [file for file in files if not _is_key(file)]
-        if len(kept) < len(files):
-            message = (
-                "The key of the pseudonyms lies among the sources, and was not read as scores. "
-                "Keep it elsewhere, so that it is not handed on with them."
-            )
-            self._key_findings.append(Finding.of("key_among_sources", message))
+        self._has_met_key |= len(kept) < len(files)
         return kept
 
     def _listed(self, location: Location, name: str) -> list[File]:
@@ -172,21 +174,19 @@ class Listing:
                 return self._chosen(location, dict(_walk(location)))
             return [File.at(location, info, name)]
         named_folder = Location(fs, _named_folder(location))
+        pattern = path[len(named_folder.path) :]
         if location.is_local:
-            matches = dict(_glob(named_folder.path, path[len(named_folder.path) + 1 :].split("/")))
+            matches = dict(_glob(named_folder.path, pattern[1:].split("/")))
         else:
-            matches = fs.glob(
-                escape(named_folder.path) + path[len(named_folder.path) :], detail=True
-            )
+            matches = fs.glob(escape(named_folder.path) + pattern, detail=True)
         found: dict[str, Any] = {}
         asked_for = set()
         for match, info in matches.items():
-            if any(map(_TOOL_FOLDER.fullmatch, match[len(named_folder.path) :].split("/"))):
+            inner_path = match[len(named_folder.path) :]
+            if _is_of_a_tool(inner_path):
                 continue
             if info["type"] == "directory":
-                found.update(
-                    _walk(Location(fs, match), _is_hidden(match[len(named_folder.path) :]))
-                )
+                found.update(_walk(Location(fs, match), _is_hidden(inner_path)))
             else:
                 found[match] = info
                 if not path.endswith("*"):
@@ -204,7 +204,7 @@ class Listing:
         for path, info in found.items():
             location, inner_path = Location(folder.fs, path), path[len(folder.path) :]
             parent, _, name = path.rpartition("/")
-            if any(map(_TOOL_FOLDER.fullmatch, inner_path.split("/"))):
+            if _is_of_a_tool(inner_path):
                 continue
             if name in (INCOMPLETE, MANIFEST) and not _is_hidden(parent[len(folder.path) :]):
                 _require_parts(location, found)
@@ -264,6 +264,10 @@ def _is_ours(file: Location) -> bool:
 
 def _is_pipe(path: str) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _is_of_a_tool(relative_path: str) -> bool:
+    return any(map(_TOOL_FOLDER.fullmatch, relative_path.split("/")))
 
 
 def _is_hidden(relative_path: str) -> bool:

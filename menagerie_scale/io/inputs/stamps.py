@@ -32,7 +32,7 @@ def noted(file: File) -> File:
 
 
 def stamp_of(files: Sequence[File], scratch: Location) -> str | None:
-    """It does not depend on the files' names, so that they can move. None if there are none."""
+    """Return a digest that ignores the files' names, so that they can move, or None for none."""
     files = [file for file in files if not file.location.path.startswith(f"{scratch.path}/")]
     is_small = sum(file.size for file in files) <= _HASHED_BYTES
     digest = hashlib.sha256()

@@ -43,7 +43,7 @@ class FolderWriter:
 
     location: Location
     token: str = field(default_factory=lambda: uuid4().hex[:8])
-    """In the name of each of the job's drafts and parts."""
+    """The name of each of the job's drafts and parts holds it."""
     side_files: dict[str, Writer] = field(default_factory=dict, repr=False)
     """What a dataset holds beside its parts. These are written once all else has gone well."""
 
@@ -118,7 +118,7 @@ class FolderWriter:
         _remove([moved])
 
     def own_files(self, kind: re.Pattern[str]) -> list[Location]:
-        return [file for file in _files(self.location, kind) if f"-{self.token}" in file.name]
+        return [file for file in files_in(self.location, kind) if f"-{self.token}" in file.name]
 
     def has_claim(self) -> bool:
         try:
@@ -170,19 +170,19 @@ def publish(
     with _writing(folder) as writer, _explained(folder):
         with ExitStack() as undo:
             drafts = writer.stage(_with_seals(files), private=True)
-            earlier = filter(is_outdated, _files(folder)) if is_outdated else []
+            earlier = filter(is_outdated, files_in(folder)) if is_outdated else []
             obsolete = [file for file in earlier if file.name not in files]
             writer.commit(drafts, undo, obsolete)
             undo.pop_all()
         if is_outdated:
             # What a killed run left behind may hold ids that this one was told to hide.
             with suppress(OSError):
-                _remove(_files(folder, _DRAFT_NAME))
+                _remove(files_in(folder, _DRAFT_NAME))
 
 
 def marked_files(folder: Location) -> list[Location]:
     """List all that came from the product, with its users' copies and edits."""
-    return [file for file in _files(folder) if is_marked(file)]
+    return [file for file in files_in(folder) if is_marked(file)]
 
 
 def _with_seals(files: Mapping[str, Writer]) -> dict[str, Writer]:
@@ -222,7 +222,7 @@ def writing_dataset(
             undo.pop_all()
         with _explained(folder, outcome=_LEFT_INCOMPLETE):
             kept = {part.name for part in writer.own_files(PART_NAME)}
-            _remove(file for file in _files(folder, _PART_OR_DRAFT) if file.name not in kept)
+            _remove(file for file in files_in(folder, _PART_OR_DRAFT) if file.name not in kept)
             _remove([writer.marker])
 
 
@@ -292,7 +292,7 @@ def _rehearse_upload(draft: Location) -> None:
 
 
 def _refuse_foreign_files(folder: Location, side_files: Sequence[str]) -> None:
-    names = [file.name for file in _files(folder)]
+    names = [file.name for file in files_in(folder)]
     is_dataset = INCOMPLETE in names or set(side_files) <= set(names)
     for name in names:
         belongs = name in (INCOMPLETE, *side_files) or _PART_OR_DRAFT.fullmatch(name)
@@ -303,7 +303,7 @@ def _refuse_foreign_files(folder: Location, side_files: Sequence[str]) -> None:
             )
 
 
-def _files(folder: Location, kind: re.Pattern[str] | None = None) -> list[Location]:
+def files_in(folder: Location, kind: re.Pattern[str] | None = None) -> list[Location]:
     """List the folder, or only the names of one kind."""
     try:
         paths = folder.fs.ls(folder.path, detail=False)
@@ -321,7 +321,7 @@ def _remove(files: Iterable[Location]) -> None:
         with suppress(FileNotFoundError):
             # The first release kept its drafts in a folder.
             if file.name.startswith(_DRAFT_PREFIX) and file.fs.isdir(file.path):
-                _remove(_files(file))
+                _remove(files_in(file))
                 if file.is_local:
                     os.rmdir(file.path)
             else:

@@ -11,24 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import decoded, flags_of, from_numpy, from_strings
-from menagerie_scale.io.cells.ids import (
-    ByDictionary,
-    Speller,
-    as_text,
-    clean_ids,
-    id_cleaner,
-)
+from menagerie_scale.io.cells.ids import ByDictionary, Speller, as_text, clean_ids, id_cleaner
 from menagerie_scale.io.cells.numbers import FloatType, floats_of
 from menagerie_scale.io.cells.spelling import NULL_IDS
-from menagerie_scale.io.columns import (
-    CandidateOptions,
-)
-from menagerie_scale.io.model import (
-    NOBODY,
-    SAMPLES,
-    SIDES,
-    Batch,
-)
+from menagerie_scale.io.columns import CandidateOptions
+from menagerie_scale.io.model import NOBODY, SAMPLES, SIDES, Batch
 from menagerie_scale.io.rows.compound_ids import with_channel, with_instances
 from menagerie_scale.io.rows.labels import (
     ATTACK,
@@ -40,11 +27,7 @@ from menagerie_scale.io.rows.labels import (
     require_same_labels,
 )
 from menagerie_scale.io.rows.where import Condition
-from menagerie_scale.io.table import (
-    BadCell,
-    Chunk,
-    converted,
-)
+from menagerie_scale.io.table import BadCell, Chunk, converted
 from menagerie_scale.options import ReadOptions
 
 INSTANCES = ("probe_instance", "reference_instance")
@@ -126,9 +109,9 @@ class _Checker:
             # The probe's id stands in for the missing one, which would not pass the checks.
             probes = as_text(decoded(fields["probe"]), self.rules.titles["probe"])
             for part in fields.keys() & {"reference", "reference_sample"}:
-                fields[part] = _replaced(fields[part], is_blank, probes)
+                fields[part] = _filled_in(fields[part], is_blank, probes)
             ids = self._ids(fields)
-            ids["reference"] = _replaced(ids["reference"], is_blank, from_strings([NOBODY])[0])
+            ids["reference"] = _filled_in(ids["reference"], is_blank, from_strings([NOBODY])[0])
             scores = np.where(is_blank, np.nan, scores)
         else:
             ids = self._ids(fields)
@@ -163,8 +146,8 @@ class _Checker:
             ids.setdefault(f"{side}_sample", ids[side])
             ids[side] = find(ids[side].dictionary_encode())
         samples, are_listed = self.rules.options.samples, self.rules.are_listed
-        for side, sample in zip(SIDES, SAMPLES, strict=True):
-            if samples and are_listed:
+        if are_listed:
+            for side, sample in zip(SIDES, SAMPLES, strict=True):
                 ids[sample] = ids[side]
                 ids[side] = samples.subjects_of(ids[side], self.rules.titles[side])
         ids = {part: self._speller(part, array) for part, array in ids.items()}
@@ -196,7 +179,7 @@ def _is_failure(code: str) -> bool:
     return code.lower() not in ("0", "success")
 
 
-def _replaced(ids: pa.Array, where: NDArray[np.bool_], others: Any) -> pa.Array:
+def _filled_in(ids: pa.Array, where: NDArray[np.bool_], others: Any) -> pa.Array:
     ids, mask = decoded(ids), from_numpy(where)
     if pa.types.is_floating(ids.type):  # pandas keeps integers beside a gap as floats.
         ids = clean_ids(pc.if_else(mask, 0.0, ids), "the reference")

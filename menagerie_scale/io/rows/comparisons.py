@@ -9,9 +9,7 @@ from itertools import groupby
 import pyarrow as pa
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.cells.ids import (
-    subjects_in,
-)
+from menagerie_scale.io.cells.ids import subjects_in
 from menagerie_scale.io.cells.numbers import float_type
 from menagerie_scale.io.columns import (
     FurtherOptions,
@@ -19,41 +17,12 @@ from menagerie_scale.io.columns import (
     instance_columns,
     polarity_named_by,
 )
-from menagerie_scale.io.model import (
-    SAMPLES,
-    SIDES,
-    Partition,
-    ScoreTable,
-    Source,
-)
+from menagerie_scale.io.model import SAMPLES, SIDES, Partition, ScoreTable, Source
 from menagerie_scale.io.partitions import sampled_slices, slices_of
 from menagerie_scale.io.rows.checking import INSTANCES, Rules, SubjectLookup, checked_batches
 from menagerie_scale.io.rows.where import Condition
-from menagerie_scale.io.table import (
-    Column,
-    Table,
-    outer_columns,
-    spanning,
-)
+from menagerie_scale.io.table import Column, Table, outer_columns, spanning
 from menagerie_scale.options import ReadOptions
-
-
-def _with_extra(
-    table: Table,
-    fields: Sequence[Column],
-    rules: Rules,
-    extras: Mapping[str, Column],
-    extra: Sequence[str],
-    rows: int | None,
-) -> list[Partition]:
-    """The `plan` of a `ScoreTable`."""
-    fields = [*fields, *(extras[name] for name in extra)]
-    if rows is None:
-        slices = table.slices(fields, [rules.score])
-    else:
-        slices = sampled_slices(table, fields, [rules.score], rows)
-    read = partial(checked_batches, replace(rules, extra=tuple(extra)))
-    return [replace(part.through(read), name=table.name) for part in slices]
 
 
 def _extras(table: Table, used: Collection[Column]) -> dict[str, Column]:
@@ -114,7 +83,6 @@ def comparisons(
     # Tasks carry these options, and have no use for a key or a list, which may be a large frame.
     lean = replace(options, trials=None, exclude=None)
     rules = Rules(lean, titles, score_type, marks_attacks, subjects, score, where, are_listed)
-    parts = ", ".join(f"{part.replace('_', ' ')} = {table.title(c)}" for part, c in columns.items())
     id_ranges = (
         one.integer_range(column) if isinstance(column, int) else None
         for one in tables
@@ -122,49 +90,23 @@ def comparisons(
     )
     are_renamed = subjects or are_listed or options.instance or "channel" in fields
     read = [*fields.values(), *(each.column for each in where if each.column != score)]
-    extras, others = _extras(table, columns.values()), _extras(table, [score])
+    others = _extras(table, [score])
     wanted = options.further if isinstance(options, FurtherOptions) else ()
     further = {given: names for given in wanted if (names := further_columns(others, given))}
     carried = {name: others[name] for names in further.values() for name in names}
     slices = slices_of(tables, [*read, *carried.values()], [score])
-    option_names = column_names(table)
-    subject_columns = [option_names.get(fields[side], side) for side in SIDES]
-    extra_types = {
-        n: pa.string() if isinstance(c, str) else table.types[c] for n, c in extras.items()
-    }
-    score_tables = [
-        ScoreTable(
-            one.is_computed,
-            (one.origin, one.kind, one.names, one.types),
-            subject_columns,
-            extra_types,
-            # The scores are read too, since hive keys alone would not say how many rows there are.
-            partial(one.slices, [each.column for each in where], [score]),
-            partial(_with_extra, one, read, rules, extras),
-        )
-        for one in tables
-    ]
-    description = f"{table.kind}{layout}: {parts}"
-    if pattern:
-        description += f", subjects by '{pattern}'"
-    if are_listed:
-        description += f", subjects from {options.samples.name}"
-    if where:
-        description += f", where {' and '.join(options.where)}"
+    checking = partial(checked_batches, replace(rules, extra=tuple(carried)))
     return Source(
-        [
-            part.through(partial(checked_batches, replace(rules, extra=tuple(carried))))
-            for part in slices
-        ],
+        [part.through(checking) for part in slices],
         score_type,
-        description,
+        f"{table.kind}{layout}: {_describe(table, columns, rules)}",
         has_probe_samples="probe_sample" in id_types,
         has_reference_samples="reference_sample" in id_types,
         id_types=id_types,
         id_bounds=None if are_renamed else spanning(id_ranges),
         conditions=options.where,
         further_columns=further,
-        tables=score_tables,
+        tables=_score_tables(tables, columns, read, rules),
         named_polarity=polarity_named_by(table.title(score)),
     )
 
@@ -182,3 +124,46 @@ def _id_types(
     if "assigned" in fields or "return_code" in fields:
         texts.update(["reference", "reference_sample"])
     return {part: pa.string() if part in texts else kind for part, kind in types.items()}
+
+
+def _describe(table: Table, columns: Mapping[str, Column], rules: Rules) -> str:
+    options = rules.options
+    clauses = [f"{part.replace('_', ' ')} = {table.title(at)}" for part, at in columns.items()]
+    if options.subject_pattern:
+        clauses.append(f"subjects by '{options.subject_pattern}'")
+    if rules.are_listed:
+        clauses.append(f"subjects from {options.samples.name}")
+    if options.where:
+        clauses.append(f"where {' and '.join(options.where)}")
+    return ", ".join(clauses)
+
+
+def _score_tables(
+    tables: Sequence[Table], columns: Mapping[str, Column], read: Sequence[Column], rules: Rules
+) -> list[ScoreTable]:
+    """`read` are the fields that the rules check, in order."""
+    first = tables[0]
+    names, extras = column_names(first), _extras(first, columns.values())
+    types = {n: pa.string() if isinstance(c, str) else first.types[c] for n, c in extras.items()}
+
+    def plan(table: Table, extra: Sequence[str], rows: int | None) -> list[Partition]:
+        fields = [*read, *(extras[name] for name in extra)]
+        if rows is None:
+            slices = table.slices(fields, [rules.score])
+        else:
+            slices = sampled_slices(table, fields, [rules.score], rows)
+        checking = partial(checked_batches, replace(rules, extra=tuple(extra)))
+        return [replace(part.through(checking), name=table.name) for part in slices]
+
+    return [
+        ScoreTable(
+            table.is_computed,
+            (table.origin, table.kind, table.names, table.types),
+            [names.get(columns[side], side) for side in SIDES],
+            types,
+            # The scores are read too, since hive keys alone would not say how many rows there are.
+            partial(table.slices, [each.column for each in rules.where], [rules.score]),
+            partial(plan, table),
+        )
+        for table in tables
+    ]

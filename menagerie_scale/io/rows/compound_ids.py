@@ -3,20 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from menagerie_scale.io.arrow import (
-    as_strings,
-    flags_of,
-    from_strings,
-    map_strings,
-)
-from menagerie_scale.io.columns import (
-    has_column,
-    named_column,
-    simplified,
-)
-from menagerie_scale.io.model import (
-    Batch,
-)
+from menagerie_scale.io.arrow import as_strings, flags_of, from_strings, map_strings
+from menagerie_scale.io.columns import has_column, named_column, simplified
+from menagerie_scale.io.model import Batch
 from menagerie_scale.io.table import Column, Table
 
 

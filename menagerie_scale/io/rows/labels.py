@@ -7,12 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from menagerie_scale.io.arrow import decoded, values_of
-from menagerie_scale.io.cells.ids import (
-    as_text,
-)
-from menagerie_scale.io.table import (
-    BadCell,
-)
+from menagerie_scale.io.cells.ids import as_text
+from menagerie_scale.io.table import BadCell
 
 IMPOSTOR, GENUINE, ATTACK, UNKNOWN = range(4)
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import decoded, from_numpy, from_strings, is_number, values_of
-from menagerie_scale.io.cells.ids import clean_ids, first_linked
+from menagerie_scale.io.arrow import from_numpy, from_strings, is_number, values_of
+from menagerie_scale.io.cells.ids import APART, clean_ids, first_linked
 from menagerie_scale.io.cells.spelling import as_subjects, whole_numbers
 from menagerie_scale.io.columns import is_header_of_scores
 from menagerie_scale.io.model import SIDES, Source
@@ -45,14 +45,26 @@ def _pairs(table: Table, options: ReadOptions) -> list[pa.Array]:
     names = (from_strings([name] if is_pair else []) for name in table.names)
     first = [as_subjects(name, loose=False) for name in names]
     chunks = table.read_all([0, 1], _clean_pairs)
-    return [pa.concat_arrays(side).dictionary_encode() for side in zip(first, *chunks, strict=True)]
+    return [pa.concat_arrays(side) for side in zip(first, *chunks, strict=True)]
 
 
-def _subjects(side: str, samples: pa.Array, subjects: pa.Array, ids: pa.Array) -> pa.Array:
-    """A sample that is in no pair is a subject of its own. Queries are numbered apart."""
-    ids = whole_numbers(ids).cast(pa.string())
-    own = pc.replace_substring_regex(ids, "^(.)", r"query \1") if side == "probe" else ids
-    return pc.coalesce(subjects.take(pc.index_in(ids, samples)), own)
+def _sample_ids(ids: pa.Array, prefix: str) -> pa.Array:
+    return pc.utf8_replace_slice(whole_numbers(ids).cast(pa.string()), 0, 0, prefix)
+
+
+def _subjects(samples: pa.Array, subjects: pa.Array, prefix: str, ids: pa.Array) -> pa.Array:
+    """A sample that is in no pair is a subject of its own."""
+    ids = _sample_ids(ids, prefix)
+    return pc.coalesce(subjects.take(pc.index_in(ids, samples)), ids)
+
+
+def _linked(queries: pa.Array, templates: pa.Array, are_shared: bool) -> dict[str, SubjectLookup]:
+    """The pairs link the samples into subjects, each called after their first template."""
+    prefix = "" if are_shared else APART
+    samples = pa.concat_arrays([templates, _sample_ids(queries, prefix)]).dictionary_encode()
+    first = first_linked(len(samples.dictionary), *np.split(values_of(samples.indices), 2))
+    find = partial(_subjects, samples.dictionary, samples.dictionary.take(from_numpy(first)))
+    return {"probe": partial(find, prefix), "reference": partial(find, "")}
 
 
 def _share_ids(
@@ -66,14 +78,13 @@ def _share_ids(
     """Whether an id is the same sample as a query and as a template."""
     if options.sample_ids != "auto":
         return options.sample_ids == "shared"
-    on_both_sides = queries.dictionary.filter(pc.is_in(queries.dictionary, templates.dictionary))
     probes, references = scores.peek([columns[side] for side in SIDES])
-    if not on_both_sides and set(probes).isdisjoint(references):
+    if not pc.is_in(queries, templates).true_count and set(probes).isdisjoint(references):
         return False
     # No sample is its own true pair, so an id beside itself stands for two samples.
-    if pc.equal(decoded(queries), decoded(templates)).true_count:
+    if pc.equal(queries, templates).true_count:
         return False
-    if not pc.all(pc.ascii_is_decimal(queries.dictionary)).as_py():
+    if not pc.all(pc.ascii_is_decimal(queries)).as_py():
         return True
     if any(probe == reference for probe, reference in zip(probes, references, strict=True)):
         return False
@@ -84,28 +95,6 @@ def _share_ids(
     )
 
 
-def _linked_as_one_set(queries: pa.Array, templates: pa.Array) -> dict[str, SubjectLookup]:
-    samples = pa.concat_arrays([decoded(templates), decoded(queries)]).dictionary_encode()
-    left, right = np.split(values_of(samples.indices), 2)
-    first = first_linked(len(samples.dictionary), left, right)
-    subjects = samples.dictionary.take(from_numpy(first))
-    return dict.fromkeys(SIDES, partial(_subjects, "reference", samples.dictionary, subjects))
-
-
-def _linked_apart(queries: pa.Array, templates: pa.Array) -> dict[str, SubjectLookup]:
-    count = len(templates.dictionary)
-    first = first_linked(
-        count + len(queries.dictionary),
-        values_of(templates.indices),
-        values_of(queries.indices) + count,
-    )
-    subjects = templates.dictionary.take(from_numpy(first))
-    return {
-        "reference": partial(_subjects, "reference", templates.dictionary, subjects[:count]),
-        "probe": partial(_subjects, "probe", queries.dictionary, subjects[count:]),
-    }
-
-
 def plan(tables: Sequence[Table], options: ReadOptions) -> list[Source]:
     pairs = next(filter(_lists_pairs, tables))
     scores = [table for table in tables if table is not pairs]
@@ -114,12 +103,12 @@ def plan(tables: Sequence[Table], options: ReadOptions) -> list[Source]:
         layout = f", leaving the true pairs in {pairs.name} unread"
         return [comparisons([table], columns, options, layout=layout) for table in scores]
     queries, templates = _pairs(pairs, options)
-    if _share_ids(queries, templates, pairs, scores[0], columns, options):
-        sample_ids, known = "shared", _linked_as_one_set(queries, templates)
-    else:
-        sample_ids, known = "separate", _linked_apart(queries, templates)
+    are_shared = _share_ids(queries, templates, pairs, scores[0], columns, options)
+    known = _linked(queries, templates, are_shared)
     layout = f", with subjects from the true pairs in {pairs.name}"
     sources = (
         comparisons([table], columns, options, layout=layout, subjects=known) for table in scores
     )
-    return [replace(source, sample_ids=sample_ids) for source in sources]
+    return [
+        replace(source, sample_ids="shared" if are_shared else "separate") for source in sources
+    ]

@@ -24,7 +24,7 @@ from menagerie_scale.io.arrow import (
 )
 from menagerie_scale.io.cells.dates import days_of_numbers, days_of_texts
 from menagerie_scale.io.cells.ids import cell_texts
-from menagerie_scale.io.cells.numbers import NO_NUMBER
+from menagerie_scale.io.cells.numbers import are_failure_words
 from menagerie_scale.io.columns import named_column
 from menagerie_scale.io.table import BadCell, Column, Table
 from menagerie_scale.option_values import CONDITION
@@ -168,8 +168,7 @@ class Condition:
 
     def _require_kind(self, text: pa.Array, is_of_kind: Flags, kind: str) -> None:
         if self._is_ordering:
-            absent = from_strings([word.lower() for word in NO_NUMBER])
-            is_sound = is_of_kind | flags_of(pc.is_in(pc.utf8_lower(text), absent))
+            is_sound = is_of_kind | flags_of(are_failure_words(text))
             if not is_sound.all():
                 row = int(is_sound.argmin())
                 raise BadCell(

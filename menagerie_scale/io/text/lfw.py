@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import from_strings
-from menagerie_scale.io.cells.numbers import Marker, Notation, parse_numbers
+from menagerie_scale.io.cells.numbers import DecimalMark, Marker, parse_numbers
 from menagerie_scale.io.model import Partition
 from menagerie_scale.io.table import Chunk, Table, located_by
 from menagerie_scale.io.text.dialect import Row, is_word, split_rows
@@ -49,7 +49,7 @@ def _is_title(row: Row) -> bool:
 class LfwTable(Table):
     text: TextFile
     delimiter: str
-    notation: Notation
+    decimal_mark: DecimalMark
     missing: Marker
     rows: int
 
@@ -73,7 +73,8 @@ class LfwTable(Table):
                 columns = [from_strings([pair[at] for pair in pairs]) for at in range(len(_NAMES))]
                 with located_by(place):
                     scores = [
-                        parse_numbers(columns[at], self.missing, self.notation) for at in numbers
+                        parse_numbers(columns[at], self.missing, self.decimal_mark)
+                        for at in numbers
                     ]
                 chunk = Chunk([columns[at] for at in fields], scores, place)
                 yield from (chunk.slice(top, batch_rows) for top in range(0, len(rows), batch_rows))
@@ -104,7 +105,7 @@ def open_pairs(
         first_row=rows[0].cells,
         text=text,
         delimiter=delimiter,
-        notation=Notation("," if any("," in score for score in scores) else "."),
+        decimal_mark=DecimalMark("," if any("," in score for score in scores) else "."),
         missing=missing,
         rows=len(rows) * max(1, text.file.size // len(block)),
     )

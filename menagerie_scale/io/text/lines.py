@@ -29,7 +29,7 @@ _UNPACKED_ONLY = {
     rb"PAR1\x15": "a Parquet file",
     rb"[!-~]+ \0B[A-Z\x04]": "a Kaldi archive",
 }
-"""These come here only if they are packed in a way that their own readers do not take."""
+"""Formats with readers of their own, which reach this one only if they are compressed."""
 _OTHER_FORMATS = {
     rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"[^"\n]*"\s*:': "JSON",
     rb"(\xef\xbb\xbf)?\s*(<\?xml|<biometric-signature-set)": "XML",

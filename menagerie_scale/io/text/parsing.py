@@ -32,7 +32,7 @@ from menagerie_scale.io.arrow import (
     values_of,
 )
 from menagerie_scale.io.cells.ids import as_text
-from menagerie_scale.io.cells.numbers import Marker, Notation, failure_words, parse_numbers
+from menagerie_scale.io.cells.numbers import DecimalMark, Marker, failure_words, parse_numbers
 from menagerie_scale.io.table import BadCell, Chunk, located_by
 from menagerie_scale.io.text.dialect import BLANKS, DELIMITERS, Row, is_word, split_rows
 from menagerie_scale.io.text.lines import TextFile
@@ -56,7 +56,7 @@ class Parser:
     """The first names of the header, which files that were joined end to end repeat."""
     fields: list[int]
     numbers: NDArray[np.int32]
-    notation: Notation
+    decimal_mark: DecimalMark
     missing: Marker
 
     def parse(self, offset: int, block: bytes) -> Chunk:
@@ -123,7 +123,7 @@ class Parser:
                 column_types=types,
                 include_columns=list(types),
                 null_values=failure_words(self.missing),
-                decimal_point=self.notation.decimal,
+                decimal_point=self.decimal_mark.mark,
             ),
         )
         if is_quoted:
@@ -162,7 +162,7 @@ class Parser:
         if not (width := len(self.numbers)):
             return []
         try:
-            values = parse_numbers(cells, self.missing, self.notation)
+            values = parse_numbers(cells, self.missing, self.decimal_mark)
         except BadCell as bad:
             row, at = divmod(bad.row, width)
             raise BadCell(row, f"in column {self.numbers[at] + 1}, {bad.problem}") from None

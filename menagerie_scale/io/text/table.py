@@ -12,7 +12,7 @@ import numpy as np
 
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.arrow import is_list
-from menagerie_scale.io.cells.numbers import Marker, Notation, parse_lists
+from menagerie_scale.io.cells.numbers import DecimalMark, Marker, parse_lists
 from menagerie_scale.io.files import File
 from menagerie_scale.io.model import Partition
 from menagerie_scale.io.table import WINDOW_ROWS, Chunk, Column, Table, converted
@@ -57,7 +57,7 @@ class TextTable(Table):
             (dialect.header or [])[:16],
             list(fields),
             np.array(numbers, np.int32),
-            self._notation(numbers),
+            self._decimal_mark(numbers),
             self.options.missing_score,
         )
         read = partial(_read, parser, self.row_bytes, dialect.has_line_breaks_in_cells)
@@ -82,9 +82,9 @@ class TextTable(Table):
             return [[row[at].strip() for row in kept] for at in places]
         return super().peek(fields, rows)
 
-    def _notation(self, numbers: Sequence[int]) -> Notation:
+    def _decimal_mark(self, numbers: Sequence[int]) -> DecimalMark:
         if self.options.decimal != "auto":
-            return Notation("." if self.options.decimal == "point" else ",", is_stated=True)
+            return DecimalMark("." if self.options.decimal == "point" else ",", is_stated=True)
         cells = (
             row[at] for row in self.dialect.rows for at in numbers[:_KEPT_CELLS] if at < len(row)
         )
@@ -94,15 +94,15 @@ class TextTable(Table):
             if not _PERHAPS_GROUPED.fullmatch(cell):
                 mark = max(".,", key=cell.rfind)
                 if cell.count(mark) > 1:  # It parts thousands, so the other is the decimal mark.
-                    return Notation("," if mark == "." else ".", is_stated=True)
-                return Notation(mark)
+                    return DecimalMark("," if mark == "." else ".", is_stated=True)
+                return DecimalMark(mark)
         for cell in marked:
             if usual not in cell:
                 raise InputError(
                     f"{self.name}: the number {cell} may have a decimal mark or a thousands "
                     "separator. Name the decimal mark: --decimal point or --decimal comma."
                 )
-        return Notation(usual)
+        return DecimalMark(usual)
 
 
 def _read(

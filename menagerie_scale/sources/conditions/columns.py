@@ -46,7 +46,7 @@ class ConditionColumn:
     """`keys` codes a batch's cells. Once all are seen, `values_for` names those keys."""
 
     fields: Sequence[str]
-    """Of `Batch.extra`, or of `Batch` for sample ids: one, or the probe's and the reference's."""
+    """One name, or the probe's and the reference's: in `Batch.extra`, or of the sample ids."""
     quantiles: int
     notation: Notation
     samples: _SampleKeys | None = None

@@ -11,10 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from menagerie_scale.engine.ids import hashes_of
-from menagerie_scale.io.arrow import (
-    from_numpy,
-    from_strings,
-)
+from menagerie_scale.io.arrow import from_numpy, from_strings
 from menagerie_scale.io.cells.categories import MOST_GROUPS, NO_NUMBER, matches
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import keys_of, scores_of
@@ -51,10 +48,8 @@ class Seen:
             keys, counts = keys[is_wanted], counts[is_wanted]
         keys, places = np.unique(np.append(self.keys, keys), return_inverse=True)
         kept = np.argsort(keys * _SCRAMBLE)[:_SAMPLED_VALUES]
-        self.keys, self.counts = (
-            keys[kept],
-            np.bincount(places, np.append(self.counts, counts))[kept],
-        )
+        self.counts = np.bincount(places, np.append(self.counts, counts))[kept]
+        self.keys = keys[kept]
 
     def add_texts(self, texts: pa.Array) -> None:
         texts = texts.unique()
@@ -69,12 +64,12 @@ class Seen:
                 break
 
     def add(self, other: "Seen") -> None:
-        self.add_texts(from_strings([*other.gaps.union(*other.texts.values())]))
+        self.add_texts(from_strings(list(other.gaps.union(*other.texts.values()))))
         self.add_keys(other.keys, other.counts)
 
 
 def number_keys(numbers: Array) -> Array:
-    """They hold about seven digits."""
+    """Return keys in the order of the numbers. A key holds about seven digits."""
     keys: Array = (keys_of(numbers.astype(np.float32, copy=False)) >> 1) | np.uint32(FIRST_NUMBER)
     return keys
 

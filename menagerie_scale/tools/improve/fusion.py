@@ -19,8 +19,9 @@ from menagerie_scale.io.model import Batch, Partition, Source
 from menagerie_scale.kernels.hashing import mix_in
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import MeaningOptions, ReadOptions
-from menagerie_scale.sources.join import Joined, StoredScores, TwoScores, join_scores
+from menagerie_scale.sources.join import Joined, TwoScores, join_scores
 from menagerie_scale.sources.opening import open_scores
+from menagerie_scale.sources.stored_scores import StoredScores
 from menagerie_scale.stats.arrays import Flags, Floats, sum_of_products
 from menagerie_scale.text import listing
 from menagerie_scale.tools.improve.comparisons import half_of
