@@ -388,6 +388,10 @@ def test_sigsets_give_subjects_and_samples(tmp_path):
         rows = ms.read_scores(tmp_path / name, probe_ids=sigset, reference_ids=sigset).compute()
         assert rows_in(rows) == cells(scores, subjects, subjects)
         assert list(rows.reference_sample_id[:10]) == [f"{n}.jpg" for n in range(10)]
+    prefixed = re.sub("<(/?)", r"<\1b:", sigset.read_text()).replace("xmlns", "xmlns:b")
+    other = write(tmp_path / "b.xml", f"<!-- {'A long licence. ' * 100}-->{prefixed}")
+    found = rows_of(tmp_path / name, probe_ids=other, reference_ids=other)
+    assert found == cells(scores, subjects, subjects)
     with refused("no sound XML"):
         rows_of(tmp_path / name, probe_ids=write(sigset, root), reference_ids=sigset)
 

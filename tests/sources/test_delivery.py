@@ -240,7 +240,8 @@ def test_a_reader_that_is_given_up_ends_in_silence(name, tmp_path, monkeypatch):
     ignored, path = [], tmp_path / name
     monkeypatch.setattr("sys.unraisablehook", ignored.append)
     frame = pd.concat([FRAME] * 5).assign(**{PROBE: [""] + ["a"] * 2999})
-    frame.to_parquet(path) if name.endswith("parquet") else frame.to_csv(path, index=False)
+    save = frame.to_parquet if name.endswith("parquet") else frame.to_csv
+    save(path, index=False)
     with open_runtime(RunOptions()) as runtime:
         (partition,) = open_source([path], ReadOptions(), runtime).partitions
         with refused("is empty") as error:

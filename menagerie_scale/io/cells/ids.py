@@ -25,8 +25,6 @@ from menagerie_scale.io.table import BadCell
 
 APART = "query "
 """Marks the probes where they are numbered apart."""
-
-
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?!\?)", re.DOTALL)
 
 

@@ -104,8 +104,7 @@ def _in_text(file: File, count: int, encoding: str) -> pa.Array:
 
 
 def text_rows(file: File, encoding: str) -> list[list[str]]:
-    lines = [line.rstrip(" \r") for line in TextFile.of(file, encoding).lines()]
-    lines = ["" if line.startswith("# ") else line for line in lines]
+    lines = ["" if line.startswith("# ") else line for line in TextFile.of(file, encoding).lines()]
     half = sum(map(bool, lines)) / 2
     # Blanks part nothing here, since names hold them.
     delimiter = next((d for d in "\t;," if sum(d in line for line in lines) > half), "\0")

@@ -105,9 +105,9 @@ class TextFile:
                 within_line = False
 
     def lines(self) -> list[str]:
-        """Read a small file whole. The lines keep neither their ends nor a byte-order mark."""
+        """Read a small file whole. Blanks at the end of a line and byte-order marks are dropped."""
         text = b"".join(block for _, block in self.blocks(1 << 20)).decode()
-        return [line.removeprefix("\ufeff").rstrip("\r") for line in text.split("\n")]
+        return [line.removeprefix("\ufeff").rstrip(" \r") for line in text.split("\n")]
 
     def _whole_lines(self, offset: int, size: int, keep_quotes_whole: bool) -> Generator[bytes]:
         waiting: list[bytes | memoryview] = []
