@@ -1,7 +1,7 @@
 """Loops over one tile of a cross-match, with probes as rows and references as columns.
 
 An impostor score is a *level*: its place on the grid of scores, from 1 for the least alike. Any
-other cell holds 0. Each inner loop does one thing to a row that is in the cache, so it vectorizes.
+other cell holds 0. Most inner loops do one thing to a row that is in the cache, so they vectorize.
 """
 
 from typing import Any
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from menagerie_scale.kernels.hashing import mix
-from menagerie_scale.kernels.jit import Array, kernel
+from menagerie_scale.kernels.jit import Array, kernel, prefetch
 
 # What is summed for each row and column. A rank is the scores below less the scores above.
 COUNT, LEVELS, SQUARES, RANKS, LOWEST, HIGHEST, PARTNERS = range(7)
+_LOOK_AHEAD = 160
 
 
 @kernel
@@ -76,18 +77,12 @@ def sum_levels(
     `marked_ranks` has twice each level's rank, plus 1 if its cells are to be chosen too.
     """
     width = levels.shape[1]
-    ranks, counts = np.empty(width, np.int64), np.zeros((len(thresholds) + 1, width), np.int32)
+    cells, counts = levels.ravel(), np.zeros((len(thresholds) + 1, width), np.int32)
     # One less than a level wraps around at 0, so that the least of them is a score's.
     below_lowest, highest = np.full(width, 0xFFFFFFFF, np.uint32), np.zeros(width, np.int32)
     for i in range(len(levels)):
-        row, marks = levels[i], 0
-        for j in range(width):
-            ranks[j] = marked_ranks[np.uint32(row[j])]
-            marks |= ranks[j]
-        if marks & 1:
-            for j in range(width):
-                is_chosen[i, j] |= ranks[j] & 1
-        sums = _add_moments(row, ranks, by_column[RANKS], by_column[LEVELS], by_column[SQUARES])
+        row, coming = levels[i], cells[min(i * width + _LOOK_AHEAD, len(cells) - width) :]
+        sums = _add_moments(row, coming, marked_ranks, by_column, is_chosen[i])
         by_row[RANKS, i], by_row[LEVELS, i], by_row[SQUARES, i] = sums
         low, high = _extend(row, below_lowest, highest)
         by_row[LOWEST, i], by_row[HIGHEST, i] = low + 1, high
@@ -104,11 +99,17 @@ def sum_levels(
 
 @kernel
 def _add_moments(
-    row: Array, marked_ranks: Array, rank_sums: Array, level_sums: Array, squares: Array
+    row: Array, coming: Array, marked_ranks: Array, by_column: Array, is_chosen: Array
 ) -> tuple[Any, Any, Any]:
+    """The table of ranks is larger than the cache. The sums cost nothing while it is awaited."""
+    rank_sums, level_sums, squares = by_column[RANKS], by_column[LEVELS], by_column[SQUARES]
     row_ranks = row_levels = row_squares = np.int64(0)
     for j in range(len(row)):
-        rank, level = marked_ranks[j] >> 1, np.int64(np.uint32(row[j]))
+        prefetch(marked_ranks, np.uint32(coming[j]))
+        level, marked_rank = np.int64(row[j]), marked_ranks[np.uint32(row[j])]
+        if marked_rank & 1:
+            is_chosen[j] = True
+        rank = marked_rank >> 1
         row_ranks += rank
         row_levels += level
         row_squares += level * level
