@@ -77,6 +77,13 @@ class _Known(NamedTuple):
     data: Array
     hashes: Array
     size: int
+    length: int = 0
+    """That of every id, or 0 if they differ."""
+
+    def grown_to(self, size: int) -> "_Known":
+        length = self.length if self.size else int(self.offsets[1])
+        is_uniform = (np.diff(self.offsets[self.size : size + 1]) == length).all()
+        return self._replace(size=size, length=length if is_uniform else 0)
 
     def with_capacity(self, ids: int) -> "_Known":
         slots = np.zeros(_power_of_two(2 * ids), np.uint64)
@@ -103,13 +110,14 @@ class _TextCodes:
     def code(self, texts: pa.Array, codes: Array) -> None:
         (offsets, data), hashes, known = text_buffers(texts), hashes_of(texts), self.known
         hashing.guess_codes(hashes, known.slots, known.size, codes)
-        hashing.check_codes(offsets, data, codes, known.offsets, known.data)
+        hashing.check_codes(offsets, data, codes, known.offsets, known.data, known.length)
         rows = np.flatnonzero(codes == UNKNOWN)
         while len(rows):
             with self._adding:
                 known = self.known.with_room_for(int(offsets[rows[0] + 1] - offsets[rows[0]]))
-                done, size = hashing.add_texts(rows, offsets, data, hashes, codes, *known)
-                self.known = known._replace(size=size)
+                table = known.slots, known.offsets, known.data, known.hashes, known.size
+                done, size = hashing.add_texts(rows, offsets, data, hashes, codes, *table)
+                self.known = known.grown_to(size)
             rows = rows[done:]
 
 

@@ -108,7 +108,7 @@ def _rank_tiles(
         _accepting(trial, thresholds.system(given, trial.design.sign), thresholds, dtype),
     )
     tables, pairs, accepted, kept = groupby(job, scores, summing)
-    roles = sums.by_role(tables)
+    roles = sums.by_role(tables, job.runtime.budget.threads)
     tiles.kept.extend(summing.kept(kept))
     return Ranked(with_failures(job, scores, roles), distribution, targets, pairs, accepted)
 

@@ -13,7 +13,7 @@ PEAK_BYTES_PER_SUBJECT = 320
 _SAMPLE_BYTES_PER_SUBJECT = 160
 """More at the peak, for what is measured by sample."""
 _FAILURE_BYTES_PER_SUBJECT = 24
-_THREAD_BYTES_PER_SUBJECT = 64
+_THREAD_BYTES_PER_SUBJECT = 32
 """For each further thread that works out figures."""
 _ID_COPIES = 5
 """While the ids are merged, sorted and checked."""
@@ -48,7 +48,8 @@ class Room(NamedTuple):
 
     def figure_threads(self, subjects: int, bytes_per_id: float) -> int:
         """Return how many threads may work out the figures at once."""
-        spare = self.budget.data_bytes - self._needed(subjects, bytes_per_id)
+        # No rows are in memory by then.
+        spare = self.budget.data_bytes + self.plan.row_memory - self._needed(subjects, bytes_per_id)
         further = max(spare, 0) // (_THREAD_BYTES_PER_SUBJECT * max(subjects, 1))
         return min(self.budget.threads, 1 + further)
 

@@ -1,6 +1,7 @@
 """The aggregations by subject: ranks and moments, partners' ranks, errors and failures."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
@@ -77,13 +78,13 @@ class SubjectSums(Aggregation[list[Array]]):
     def finalize(self, sums: ByRole[Array]) -> list[Array]:
         return list(sums)
 
-    def by_role(self, tables: list[Array]) -> ByRole[RoleSums]:
+    def by_role(self, tables: list[Array], threads: int) -> ByRole[RoleSums]:
         """Empty the list that the pass gave, so that each table is freed once it has been read."""
         totals = self.totals.genuine, self.totals.impostor, self.totals.impostor
-        return ByRole(*(_role_sums(tables.pop(0), total) for total in totals))
+        return ByRole(*(_role_sums(tables.pop(0), total, threads) for total in totals))
 
 
-def _role_sums(sums: Array, scores_in_class: int) -> RoleSums:
+def _role_sums(sums: Array, scores_in_class: int, threads: int) -> RoleSums:
     """Failures and errors are left at zero, for later passes to count."""
     subjects = len(sums)
     role = RoleSums(
@@ -97,8 +98,8 @@ def _role_sums(sums: Array, scores_in_class: int) -> RoleSums:
         failures=np.zeros(subjects, np.int64),
         errors=np.zeros(subjects, np.int32),
     )
-    # Each field is a pass over the records, so take no more of them than the cache holds.
-    for part in cached_slices(subjects):
+
+    def fill(part: slice) -> None:
         some = sums[part]
         is_empty = some["n"] == 0
         role.n[part] = some["n"]
@@ -110,6 +111,10 @@ def _role_sums(sums: Array, scores_in_class: int) -> RoleSums:
         role.squared_deviations[part] = some["squared_deviations"]
         role.rank_sum[part] = signed_rank_sums(some) / (2 * scores_in_class)
         role.partner_mask[part] = some["partner_mask"]
+
+    # Each field is a pass over the records, so take no more of them than the cache holds.
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, cached_slices(subjects)))
     return role
 
 
@@ -126,7 +131,7 @@ def rank_by_subject(
     tables, ranges, pairs = groupby(
         job, scores, Together(sums, describe_ranges(positions), by_pair)
     )
-    roles = sums.by_role(tables)
+    roles = sums.by_role(tables, job.runtime.budget.threads)
     return with_failures(job, scores, roles), Distribution.joined(ranges), pairs
 
 

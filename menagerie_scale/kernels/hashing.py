@@ -97,25 +97,35 @@ def guess_codes(hashes: Array, slots: Array, known: int, codes: Array) -> None:
 
 
 @kernel
+def _place_of(code: Any, offsets: Array, length: int) -> tuple[int, int]:
+    """Where a text starts and ends. Ids of one length, the usual kind, spare a wait for memory."""
+    if length:
+        return code * length, (code + 1) * length
+    return offsets[np.uint64(code)], offsets[np.uint64(code + 1)]
+
+
+@kernel
 def check_codes(
-    offsets: Array, data: Array, codes: Array, known_offsets: Array, known_data: Array
+    offsets: Array, data: Array, codes: Array, known_offsets: Array, known_data: Array, length: int
 ) -> None:
-    """Make `UNKNOWN` each code that is another text's, so that no collision merges two ids."""
+    """Make `UNKNOWN` each code that is another text's, so that no collision merges two ids.
+
+    `length` is that of every known text, or 0 if they differ.
+    """
     last = len(codes) - 1
     for i in range(len(codes)):
-        # A text's offsets must be in the cache before its bytes can be asked for.
-        prefetch(known_offsets, codes[np.uint64(min(i + 3 * _LOOK_AHEAD, last))])
+        if not length:
+            # A text's offsets must be in the cache before its bytes can be asked for.
+            prefetch(known_offsets, codes[np.uint64(min(i + 3 * _LOOK_AHEAD, last))])
         coming = max(codes[np.uint64(min(i + _LOOK_AHEAD, last))], 0)
-        prefetch(known_data, known_offsets[np.uint64(coming)])
-        prefetch(known_data, known_offsets[np.uint64(coming + 1)] - 1)
+        start, end = _place_of(coming, known_offsets, length)
+        prefetch(known_data, start)
+        prefetch(known_data, end - 1)
         if codes[i] == UNKNOWN:
             continue
-        start, other = offsets[i], known_offsets[np.uint64(codes[i])]
-        length, other_length = (
-            offsets[i + 1] - start,
-            known_offsets[np.uint64(codes[i] + 1)] - other,
-        )
-        if length != other_length or _differences(data, start, known_data, other, length):
+        start, end = _place_of(codes[i], known_offsets, length)
+        is_as_long = offsets[i + 1] - offsets[i] == end - start
+        if not is_as_long or _differences(data, offsets[i], known_data, start, end - start):
             codes[i] = UNKNOWN
 
 

@@ -63,7 +63,7 @@ class SampleTable:
         texts = whole_numbers(as_text(ids))
         guess_codes(hashes_of(texts), self._slots, len(self.ids), rows)
         guessed = rows.copy()
-        check_codes(*text_buffers(texts), rows, *text_buffers(self.ids))
+        check_codes(*text_buffers(texts), rows, *text_buffers(self.ids), 0)
         # Very rarely, a hash leads first to another id.
         if len(misled := np.flatnonzero(rows != guessed)):
             rows[misled] = places_in(self.ids, texts.take(from_numpy(misled)))

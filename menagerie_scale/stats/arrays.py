@@ -15,7 +15,7 @@ Members = dict[str, Flags]
 # Sums of floats vary with row order, so statistics this close (relatively) count as equal.
 TIE_TOLERANCE = 1e-12
 PERCENTILE_DECIMALS = 7
-_CACHED_SUBJECTS = 1 << 13
+_CACHED_SUBJECTS = 1 << 15
 
 
 def cached_slices(subjects: int) -> Iterator[slice]:
@@ -36,6 +36,15 @@ def per_score(sums: NDArray[Any], counts: Counts, overwrite: bool = False) -> Fl
 def sum_of_products(a: NDArray[Any], b: NDArray[Any]) -> float:
     """In float64, as products of counts overflow int64; not in BLAS, which spawns threads."""
     return float(np.einsum("i,i", a, b, dtype=np.float64))
+
+
+def distinct_counts(counts: Counts) -> tuple[Counts, Counts]:
+    """Return the counts above 0 that occur, ascending, and how many subjects have each."""
+    if counts.max() > len(counts):
+        return np.unique(counts[counts > 0], return_counts=True)
+    subjects = np.bincount(counts)
+    distinct = 1 + np.flatnonzero(subjects[1:])
+    return distinct, subjects[distinct]
 
 
 def median_count(counts: NDArray[np.integer[Any]]) -> float:

@@ -13,6 +13,7 @@ from menagerie_scale.stats.arrays import (
     Flags,
     Floats,
     Members,
+    distinct_counts,
     sum_of_products,
 )
 from menagerie_scale.stats.measurements import Roles, RoleSums
@@ -138,11 +139,12 @@ def error_share(errors: Counts, members: Flags) -> float | None:
 
 def chance_shares(counts: Counts, rate: float, worst: Counts) -> Floats:
     """The share of errors of so many worst subjects, if every comparison errs at the same rate."""
-    counts = counts[counts > 0]
-    alike = Strata(bands(counts, per_doubling=16))
-    n = np.round(np.bincount(alike.codes, counts) / alike.sizes)
-    errors = chance_errors(n, alike.sizes, rate, worst)
-    return np.asarray(np.clip(errors / (rate * (n * alike.sizes).sum()), 0, 1))
+    counts, subjects = distinct_counts(counts)
+    alike = Strata(bands(counts, per_doubling=16)).codes
+    sizes = np.bincount(alike, subjects).astype(np.int64)
+    n = np.round(np.bincount(alike, counts * subjects) / sizes)
+    errors = chance_errors(n, sizes, rate, worst)
+    return np.asarray(np.clip(errors / (rate * (n * sizes).sum()), 0, 1))
 
 
 def chance_errors(n: Floats, subjects: Counts, rate: float, worst: Counts) -> Floats:

@@ -114,24 +114,26 @@ def compute_figures(
     genuine, impostor, sign = roles["genuine"], roles["impostor"], measured.sign
     has_both = (genuine.n > 0) & (impostor.n > 0)
     axes = zoo_axes(measured, impostor, options.statistic)
+    crossing, curve, near = measured.equal_error, measured.curve, measured.near_misses
+    errors = SubjectErrors(measured.threshold, impostor.errors, genuine.errors)
+    tallies = rates.Tallies.of(errors, near[errors.total.threshold], genuine.n, impostor.n)
+    at_eer = tallies.at(crossing.chosen, near[crossing.chosen.total.threshold])
     with ThreadPoolExecutor(threads) as pool:
         testing = pool.submit(goats_lambs_wolves, measured, impostor, options.alpha)
-        rating = pool.submit(rates.operating_points, measured, impostor.n)
         placing = pool.submit(worms_doves_chameleons_phantoms, axes, genuine.n, impostor.n, options)
-    existence, named = testing.result()
-    quartiles, corners = placing.result()
-    crossing, curve = measured.equal_error, measured.curve
-    errors = SubjectErrors(measured.threshold, impostor.errors, genuine.errors)
-    tallies = rates.tallies_at(measured, errors, impostor.n)
+        rating = pool.submit(rates.operating_points, measured, tallies)
+        eer = pool.submit(rates.equal_error_rate, crossing, curve.values(), at_eer, sign)
+        existence, named = testing.result()
+        quartiles, corners = placing.result()
+        concentrating = pool.submit(concentration, roles, named, corners)
+        watching = pool.submit(watch_list, measured, roles, named)
     figures = Figures(
         polarity=measured.polarity,
         alpha=options.alpha,
         counts=_row_counts(measured, has_both),
         existence=existence,
         quartiles=quartiles,
-        eer=rates.equal_error_rate(
-            crossing, curve.values(), rates.tallies_at(measured, crossing.chosen, impostor.n), sign
-        ),
+        eer=eer.result(),
         system_threshold=rates.system_threshold(
             measured, tallies, options.threshold, rating.result()
         ),
@@ -141,8 +143,8 @@ def compute_figures(
             false_rejects=correlation(genuine.mean[has_both], genuine.errors[has_both]),
             false_accepts=correlation(impostor.mean[has_both], impostor.errors[has_both]),
         ),
-        concentration=concentration(roles, named, corners),
-        watch_list=watch_list(measured, roles, named),
+        concentration=concentrating.result(),
+        watch_list=watching.result(),
         separation=distributions.separation(measured.genuine_shape, measured.impostor_shape),
         degrees_of_freedom=distributions.degrees_of_freedom(
             measured.impostor_shape, measured.impostor_lattice, sign

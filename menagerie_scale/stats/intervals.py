@@ -33,6 +33,20 @@ class Clustering(NamedTuple):
     """For want of such a threshold."""
 
 
+class Sizes(NamedTuple):
+    """What the subjects' numbers of comparisons come to."""
+
+    total: int
+    subjects: int
+    squares: float
+    largest: int
+
+    @classmethod
+    def of(cls, n: Counts) -> "Sizes":
+        subjects = int(np.count_nonzero(n))
+        return cls(int(n.sum()), subjects, sum_of_products(n, n), int(n.max(initial=0)))
+
+
 @dataclass(frozen=True)
 class Tally:
     """By subject. An impostor comparison is tallied for both its subjects."""
@@ -40,10 +54,19 @@ class Tally:
     errors: Counts
     n: Counts
     clustering: Clustering = field(default_factory=Clustering)
+    known_sizes: Sizes | None = None
 
     @cached_property
+    def sizes(self) -> Sizes:
+        return self.known_sizes or Sizes.of(self.n)
+
+    @property
     def total(self) -> int:
-        return int(self.n.sum())
+        return self.sizes.total
+
+    @property
+    def subjects(self) -> int:
+        return self.sizes.subjects
 
     @cached_property
     def total_errors(self) -> int:
@@ -53,9 +76,9 @@ class Tally:
     def rate(self) -> float:
         return self.total_errors / self.total
 
-    @cached_property
-    def subjects(self) -> int:
-        return int(np.count_nonzero(self.n))
+    def with_errors(self, errors: Counts, clustering: Clustering | None = None) -> "Tally":
+        """The same comparisons, at another threshold."""
+        return Tally(errors, self.n, clustering or Clustering(), self.sizes)
 
     def plus(self, failures: Counts) -> "Tally":
         """With each failed comparison counted as an error."""
@@ -63,10 +86,20 @@ class Tally:
             return self
         return Tally(self.errors + failures, self.n + failures, self.clustering)
 
-    def residuals(self, rate: float, part: slice = slice(None)) -> Floats:
-        residuals: Floats = np.multiply(self.n[part], -rate)
-        residuals += self.errors[part]
+    def residuals(self, rate: float) -> Floats:
+        residuals: Floats = np.multiply(self.n, -rate)
+        residuals += self.errors
         return residuals
+
+    @cached_property
+    def squared_residuals(self) -> float:
+        """Their sum at the tally's own rate. Most subjects have no error, and need no visit."""
+        squares = self.rate**2 * self.sizes.squares
+        for part in cached_slices(len(self.n)):
+            erring = np.flatnonzero(self.errors[part] != 0)
+            errors = self.errors[part][erring].astype(np.float64)
+            squares += sum_of_products(errors, errors - 2 * self.rate * self.n[part][erring])
+        return max(0.0, squares)
 
 
 class Rate(NamedTuple):
@@ -122,8 +155,7 @@ RateOf = Callable[[Tally], Rate]
 
 
 def genuine_rate(genuine: Tally) -> Rate:
-    worst = sum_of_products(genuine.n, genuine.n) / genuine.total
-    return _rate(genuine, 1, worst)
+    return _rate(genuine, 1, genuine.sizes.squares / genuine.total)
 
 
 def impostor_rate(impostor: Tally) -> Rate:
@@ -139,18 +171,13 @@ def _rate(tally: Tally, sides: int, worst: float) -> Rate:
         return Rate(errors, total, subjects, worst, worst, tally.clustering)
     if errors == 0:
         return Rate(errors, total, subjects, 1, worst, tally.clustering)
-    squares, lowest = 0.0, 0.0
-    for part in cached_slices(len(tally.n)):
-        residuals = tally.residuals(errors / total, part)
-        squares += sum_of_products(residuals, residuals)
-        lowest = min(lowest, residuals.min())
     if_independent = errors * (1 - errors / total)
     # An impostor comparison's own variance is in two subjects' squares: take one away.
-    squares -= (sides - 1) * if_independent
+    squares = tally.squared_residuals - (sides - 1) * if_independent
     # An error more for a subject far below the rate would shrink the margin by more than it adds
     # to the rate. So beyond this limit a residual counts linearly, as in Huber's loss.
     limit = math.sqrt(max(squares, if_independent)) / (3 * sides)
-    if lowest < -limit:
+    if tally.rate * tally.sizes.largest > limit:
         beyond = np.minimum(tally.residuals(errors / total) + limit, 0)
         squares -= sum_of_products(beyond, beyond)
     effect = squares / if_independent * subjects / (subjects - 1)

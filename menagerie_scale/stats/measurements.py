@@ -248,7 +248,8 @@ def _pool(a: RoleSums, b: RoleSums) -> RoleSums:
         maximum=np.fmax(a.maximum, b.maximum),
         rank_sum=a.rank_sum + b.rank_sum,
         partner_mask=a.partner_mask | b.partner_mask,
-        failures=a.failures + b.failures,
+        # Zeros that are never written take no memory.
+        failures=a.failures + b.failures if a.failures.any() else np.zeros(len(scores), np.int64),
         errors=a.errors + b.errors,
     )
 

@@ -20,8 +20,9 @@ def name_subjects(
     if not named.any():
         return named
     # Only p <= alpha can pass. This cheap bound on the rate spares the others the exact one.
-    bound = -1.5 * np.log1p(-4 * np.maximum(mean_rank, 0) ** 2)
-    tested = np.flatnonzero(independent_scores * bound >= -math.log(alpha))
+    high = np.flatnonzero(mean_rank > 0)
+    bound = -1.5 * np.log1p(-4 * mean_rank[high] ** 2)
+    tested = high[independent_scores[high] * bound >= -math.log(alpha)]
     p = np.exp(-(independent_scores[tested] * uniform_rate(mean_rank[tested])))
     passed = np.zeros_like(named)
     passed[tested] = p <= benjamini_hochberg_cut(p, int(np.count_nonzero(scores)), alpha)

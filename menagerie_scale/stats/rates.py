@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -151,6 +151,15 @@ class Tallies(NamedTuple):
     rejects: Tally
     accepts: Tally
 
+    def at(self, errors: SubjectErrors, near: NearMisses) -> "Tallies":
+        """Tally the same comparisons at another threshold."""
+        rejects = self.rejects.with_errors(errors.false_non_matches)
+        accepts = self.accepts.with_errors(errors.false_matches)
+        return Tallies(
+            clustered(rejects, near.genuine, genuine_rate),
+            clustered(accepts, near.impostor, impostor_rate),
+        )
+
     @classmethod
     def of(
         cls,
@@ -160,10 +169,8 @@ class Tallies(NamedTuple):
         impostor_counts: Counts,
     ) -> "Tallies":
         """`impostor_counts` are by subject, of both roles."""
-        return cls(
-            clustered(Tally(errors.false_non_matches, genuine_counts), near.genuine, genuine_rate),
-            clustered(Tally(errors.false_matches, impostor_counts), near.impostor, impostor_rate),
-        )
+        rejects = Tally(errors.false_non_matches, genuine_counts)
+        return cls(rejects, Tally(errors.false_matches, impostor_counts)).at(errors, near)
 
 
 def clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
@@ -171,9 +178,10 @@ def clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
 
     One more error adds one comparison to that set and takes none away, so the bound does not fall.
     """
-    errors = tally.errors.astype(np.int64)
+    most = int(tally.errors.max(initial=0)) + len(near_misses)
+    errors = tally.errors.astype(np.min_scalar_type(-1 - most))
     np.add.at(errors, near_misses, 1)
-    looser = rate_of(Tally(errors, tally.n))
+    looser = rate_of(tally.with_errors(errors))
     own = looser.total * tally.total_errors // tally.total
     effect = 1.0
     if own < looser.errors < looser.total:
@@ -181,12 +189,7 @@ def clustered(tally: Tally, near_misses: Counts, rate_of: RateOf) -> Tally:
         effect += (looser.own_effect - 1) * min(1, (own + 2 * ENOUGH_ERRORS) / looser.errors)
     is_blind = looser.errors == looser.total or looser.errors < own + ENOUGH_ERRORS
     assumed = looser.worst_effect if is_blind and own < _PLENTY_OF_ERRORS else 1
-    return replace(tally, clustering=Clustering(effect, assumed))
-
-
-def tallies_at(measured: Measurements, errors: SubjectErrors, impostor_counts: Counts) -> Tallies:
-    near = measured.near_misses[errors.total.threshold]
-    return Tallies.of(errors, near, measured.genuine.n, impostor_counts)
+    return tally.with_errors(tally.errors, Clustering(effect, assumed))
 
 
 def equal_error_rate(
@@ -302,13 +305,13 @@ def system_threshold(
     )
 
 
-def operating_points(measured: Measurements, impostor_counts: Counts) -> tuple[OperatingPoint, ...]:
+def operating_points(measured: Measurements, system: Tallies) -> tuple[OperatingPoint, ...]:
     det, failures = det_curve(measured.curve, measured.sign), measured.genuine.failures
     return tuple(
         operating_point(
             target,
             in_units(errors.total.threshold, measured.sign),
-            tallies_at(measured, errors, impostor_counts),
+            system.at(errors, measured.near_misses[errors.total.threshold]),
             failures,
             det,
         )

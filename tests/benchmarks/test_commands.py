@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import scale, shapes, speed, trials
+from benchmarks import kernels, scale, shapes, speed, trials
 from benchmarks.measuring import Measurement
 from benchmarks.trials import Trial
 
@@ -40,6 +40,11 @@ def test_scale_runs_on_threads_and_on_a_worker(tmp_path):
     output = run(scale, tmp_path, "--rows 2e4 --cluster-rows 2e4 --workers 1")
     assert output.count("| H exact |") == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_the_kernels_give_the_answers_of_the_libraries():
+    result = CliRunner().invoke(kernels.main, ["--rows=2000", "--repeats=1"])
+    assert result.output.count("| yes |") == 6
 
 
 def test_shapes_runs_and_deletes_its_data(tmp_path):

@@ -179,3 +179,12 @@ def test_ids_that_differ_in_one_byte_anywhere_stay_apart(monkeypatch, all_collid
     order = np.random.default_rng(0).permutation(len(texts))
     codes = coder.SubjectCoder(pa.array(texts)).codes(pa.array(texts).take(order))
     assert codes.tolist() == order.tolist()
+
+
+def test_colliding_ids_of_one_length_stay_apart_before_and_after_others_come(monkeypatch):
+    monkeypatch.setattr(coder, "hashes_of", lambda ids: np.ones(len(ids), np.uint64))
+    table = coder.SubjectCoder(pa.array(["ab", "cd"]))
+    assert table.codes(pa.array(["cd", "ab", "ef"])).tolist() == [1, 0, 2]
+    assert table.codes(pa.array(["a", "abc", "ab"])).tolist() == [3, 4, 0]
+    assert table.codes(pa.array(["gh"])).tolist() == [5]
+    assert table.codes(pa.array(["gh", "abc", "a", "ef"])).tolist() == [5, 4, 3, 2]
