@@ -8,7 +8,7 @@ no file: each range has their counts, and their rows come from tiles.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class ScoreRange:
     def has_failed(self) -> bool:
         return self.keys.high == FAILED_KEY
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, float]:
         keys = np.array([self.keys.low, self.keys.high], self.keys.layout["key"])
         low, high = scores_of(~keys[::-1] if self.mirrored else keys).tolist()

@@ -7,6 +7,7 @@ slice of each run.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -125,8 +126,12 @@ class KeyRange:
     def is_constant(self) -> bool:
         return self.low == self.high
 
+    @cached_property
+    def _rows_by_kind(self) -> list[int]:
+        return [int(rows) for rows in self.sizes.sum(axis=0)]
+
     def rows(self, kinds: Kinds = ALL_KINDS) -> int:
-        return int(self.sizes[:, kinds].sum())
+        return sum(self._rows_by_kind[kind] for kind in kinds)
 
     def of_runs(self, runs: slice | Array) -> "KeyRange":
         return replace(
