@@ -27,7 +27,7 @@ from menagerie_scale.kernels.jit import Array
 from menagerie_scale.kernels.keys import FAILED_KEY, keys_of
 from menagerie_scale.kernels.pairs import pair_type
 from menagerie_scale.kernels.ranks import ValueCounts
-from menagerie_scale.kernels.tiles import count_levels, find_levels
+from menagerie_scale.kernels.tiles import Tile, count_levels, find_levels
 from menagerie_scale.runtime.location import Location
 from menagerie_scale.runtime.progress import report_rows
 
@@ -49,6 +49,12 @@ class Cells(NamedTuple):
         rows = places // levels.shape[1]
         columns = places - rows * levels.shape[1]
         return cls(rows + tile.top, columns + tile.left, levels.take(places))
+
+    @classmethod
+    def listed(cls, tile: ScoreTile, listed: Array) -> "Cells":
+        """Take a kernel's list, which has a row, a column and a level for each cell."""
+        rows, columns, levels = listed.T
+        return cls(rows + np.int64(tile.top), columns + np.int64(tile.left), levels.copy())
 
     @classmethod
     def joined(cls, *parts: "Cells") -> "Cells":
@@ -123,16 +129,15 @@ class Grid:
         keys = keys_of(self.sign * self.scores(levels))
         return keys if self.sign > 0 else ~keys
 
-    def codes(self, tile: ScoreTile) -> tuple[Array, Array]:
-        """Return copies, since Numba would compile again for a cluster's read-only arrays."""
-        height, width = tile.scores.shape
-        return self.probes[tile.top :][:height].copy(), self.references[tile.left :][:width].copy()
+    def coded(self, tile: ScoreTile) -> Tile:
+        scale = tile.scores.dtype.type(self.sign * self.steps)
+        codes = along(tile, self.probes, self.references)
+        return Tile(tile.scores, scale, *codes, tile.is_diagonal)
 
     def levels(self, tile: ScoreTile) -> tuple[Array, int]:
         """Return the tile's levels, and their checksum."""
         levels = np.empty(tile.scores.shape, np.int32)
-        scale = tile.scores.dtype.type(self.sign * self.steps)
-        return levels, find_levels(tile.scores, scale, *self.codes(tile), tile.is_diagonal, levels)
+        return levels, find_levels(self.coded(tile), levels)
 
     def vectors_by_subject(self) -> tuple[Array, Array]:
         """Count each subject's vectors among the probes, and among the references."""
@@ -144,6 +149,12 @@ class Grid:
         one, other = self.probes[cells.rows], self.references[cells.columns]
         pairs: Array = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
         return pairs
+
+
+def along(tile: ScoreTile, by_probe: Array, by_reference: Array) -> tuple[Array, Array]:
+    """Cut out a tile's values: as copies, since Numba would compile again for read-only arrays."""
+    height, width = tile.scores.shape
+    return by_probe[tile.top :][:height].copy(), by_reference[tile.left :][:width].copy()
 
 
 class TileRows(NamedTuple):
@@ -211,22 +222,20 @@ class CountTiles(Aggregation[tuple[TileCounts, Any]]):
 
     def chunk(self, table: _Counting, tile: ScoreTile) -> None:
         counted = table.counted
-        levels, counted.checksums[tile.top, tile.left] = self.grid.levels(tile)
         counted.rows_by_origin[tile.origin] += tile.size
         if counted.bar == 0:
-            counted.raise_bar(levels.ravel())
-        places = np.empty(levels.size, np.int32)
-        found = count_levels(
-            levels, tile.is_diagonal, counted.bar, counted.low_bytes, counted.counts, places
+            counted.raise_bar(self.grid.levels(tile)[0].ravel())
+        listed = np.empty((tile.scores.size, 3), np.int32)
+        found, counted.checksums[tile.top, tile.left] = count_levels(
+            self.grid.coded(tile), counted.bar, counted.low_bytes, counted.counts, listed
         )
-        places = places[:found]
-        is_impostor = levels.take(places) > 0
-        counted.best.append(Cells.of(tile, levels, places[is_impostor]))
+        cells = Cells.listed(tile, listed[:found])
+        counted.best.append(cells.where(cells.levels > 0))
         if _is_full(counted.best, 2 * BEST_CELLS):
             counted.trim_best()
-        others = places[~is_impostor]
-        rows, columns, _ = Cells.of(tile, levels, others)
-        table.waiting.append((rows, columns, tile.on_grid(tile.scores.take(others))))
+        rows, columns, _ = cells.where(cells.levels == 0)
+        scores = tile.on_grid(tile.scores[rows - tile.top, columns - tile.left])
+        table.waiting.append((rows, columns, scores))
         if _is_full(table.waiting, self.batch_rows):
             self._scan_waiting(table)
 
@@ -341,15 +350,13 @@ class CountedScores:
         scores = self.grid.scores(self.levels[places[ties <= largest_tie]])
         return float(scores.min(initial=math.inf)), float(scores.max(initial=-math.inf))
 
-    def checked_levels(self, tile: ScoreTile) -> Array:
-        levels, checksum = self.grid.levels(tile)
+    def require_same(self, tile: ScoreTile, checksum: int) -> None:
         if checksum != self.checksums[tile.top, tile.left]:
             raise RunError(
                 "The scores of the same vectors were rounded differently when they were computed "
                 "again, as happens if workers differ in their processor or BLAS library. Use "
                 "workers of one kind, or store the scores with `import` and audit those."
             )
-        return levels
 
     def batch(self, cells: Cells, ranks: Array | None) -> RankedBatch:
         """`ranks` gives the cells' column of that name."""
@@ -432,7 +439,8 @@ class _OnTiles(Together):
         if isinstance(batch, Cells):
             yield batch.where(self._is_wanted[batch.levels])
             return
-        levels = self._counted.checked_levels(batch)
+        levels, checksum = self._counted.grid.levels(batch)
+        self._counted.require_same(batch, checksum)
         for start in range(0, levels.size, _SLICE_CELLS):
             is_wanted = self._is_wanted.take(levels.ravel()[start : start + _SLICE_CELLS])
             yield Cells.of(batch, levels, start + np.flatnonzero(is_wanted))

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from menagerie_scale.engine.batches import RankedBatch
-from menagerie_scale.engine.cross_match import Cells, CountedScores, Grid, Kept
+from menagerie_scale.engine.cross_match import Cells, CountedScores, Grid, Kept, along
 from menagerie_scale.engine.groupby import Aggregation, Selection, Together
 from menagerie_scale.engine.pair_sample import SamplePairs
 from menagerie_scale.engine.subjects import Accepted, SubjectSums
 from menagerie_scale.io.model import ScoreTile
 from menagerie_scale.kernels import tiles
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.kernels.pair_sums import flag_sampled_cells
+from menagerie_scale.kernels.pair_sums import find_factors
 from menagerie_scale.kernels.subject_sums import SUBJECT_SUMS, merge_sums_at, split_ranks
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS
 from menagerie_scale.stats.measurements import MOST_NEAR_MISSES
@@ -70,8 +70,13 @@ class SumTiles(Together):
         false_matches = counted.cumulative[-1] - counted.cumulative[firsts[0]]
         self._keeps_all_errors = false_matches <= FEW_FALSE_MATCHES
         self._watched = _best_pairs(counted.grid, best)
-        self._is_watched = np.zeros(counted.grid.subjects, np.bool_)
-        self._is_watched[np.concatenate(np.divmod(self._watched, 1 << 32))] = True
+        grid = counted.grid
+        is_watched = np.full(grid.subjects, self._keeps_all_errors)
+        is_watched[np.concatenate(np.divmod(self._watched, 1 << 32))] = True
+        self._is_watched = is_watched[grid.probes], is_watched[grid.references]
+        as_probe, as_reference = np.empty((2, grid.subjects), np.uint32)
+        find_factors(by_pair.pooled, as_probe, as_reference)
+        self._factors = as_probe[grid.probes], as_reference[grid.references]
 
     def selection(self) -> Selection:
         return super().selection()._replace(as_tiles=True)
@@ -82,17 +87,23 @@ class SumTiles(Together):
             return
         sums, pair_table, accepted, kept = tables
         counted, grid = self._counted, self._counted.grid
-        levels, (probes, references) = counted.checked_levels(batch), grid.codes(batch)
+        tile = grid.coded(batch)
+        probes, references = tile.probes, tile.references
         by_row, by_column = (
-            np.zeros((_ACCEPTED + len(accepted), size), np.int64) for size in levels.shape
+            np.zeros((_ACCEPTED + len(accepted), size), np.int64) for size in tile.scores.shape
         )
-        is_chosen = np.empty(levels.shape, np.bool_)
-        flag_sampled_cells(probes, references, self._by_pair.pooled, pair_table.limit, is_chosen)
-        is_chosen[np.ix_(self._is_watched[probes], self._is_watched[references])] = True
+        choice = tiles.Choice(
+            *along(batch, *self._factors),
+            np.uint32(pair_table.limit >> 32),
+            *along(batch, *self._is_watched),
+            self._thresholds[0],
+        )
         lookups = _writable(self._marked_ranks), _writable(self._thresholds)
-        tiles.sum_levels(levels, *lookups, by_row, by_column, is_chosen)
+        listed = np.empty((tile.scores.size, 3), np.int32)
+        found, checksum = tiles.sum_levels(tile, *lookups, choice, by_row, by_column, listed)
+        counted.require_same(batch, checksum)
         if _lack_bits(sums.as_probe, probes) or _lack_bits(sums.as_reference, references):
-            tiles.find_partners(levels, probes, references, by_row, by_column)
+            tiles.find_partners(tile, by_row, by_column)
         merge_sums_at(sums.as_probe, _as_records(by_row, grid), probes)
         merge_sums_at(sums.as_reference, _as_records(by_column, grid), references)
         for at, (each, counts) in enumerate(zip(self._accepted, accepted, strict=True), _ACCEPTED):
@@ -100,9 +111,7 @@ class SumTiles(Together):
             np.add.at(as_probe, probes, by_row[at].astype(each.dtype))
             np.add.at(counts.as_reference, references, by_column[at].astype(each.dtype))
 
-        if self._keeps_all_errors:
-            is_chosen |= levels >= self._thresholds[0]
-        cells = Cells.of(batch, levels, np.flatnonzero(is_chosen))
+        cells = Cells.listed(batch, listed[:found])
         cells = cells.where(cells.levels > 0)
         marked_ranks = self._marked_ranks.take(cells.levels)
         self._by_pair.chunk(pair_table, counted.batch(cells, marked_ranks >> 1))

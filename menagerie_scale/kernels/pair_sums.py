@@ -68,17 +68,11 @@ def flag_sampled(pairs: Array, pooled: bool, limit: np.uint64, flags: Array) -> 
 
 
 @kernel
-def flag_sampled_cells(
-    probes: Array, references: Array, pooled: bool, limit: np.uint64, flags: Array
-) -> None:
-    """The same for a tile."""
-    factors, top_limit = np.empty(len(references), np.uint32), np.uint32(limit >> np.uint64(32))
-    for j in range(len(references)):
-        factors[j] = _factor(np.uint32(references[j]) ^ _role_bits(pooled))
-    for i in range(len(probes)):
-        own, row = _factor(probes[i]), flags[i]
-        for j in range(len(references)):
-            row[j] = np.uint32(own * factors[j]) <= top_limit
+def find_factors(pooled: bool, as_probe: Array, as_reference: Array) -> None:
+    """Fill in each subject's factors. The top half of a pair's hash is the product of its two."""
+    for code in range(len(as_probe)):
+        as_probe[code] = _factor(np.uint32(code))
+        as_reference[code] = _factor(np.uint32(np.uint32(code) ^ _role_bits(pooled)))
 
 
 @kernel

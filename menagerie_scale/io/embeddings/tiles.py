@@ -179,7 +179,7 @@ class _Block(NamedTuple):
             report_rows(scores.size)
 
     def _on_grid(self, scores: Floats) -> Floats:
-        """Round in place, as `kernels.tiles.find_levels` does."""
+        """Round in place, as `kernels.tiles` does."""
         if self.steps:
             scores *= self.steps
             np.rint(scores, out=scores).clip(-self.steps, self.steps, out=scores)
