@@ -11,7 +11,7 @@ from menagerie_scale.checks.sample import Sample
 from menagerie_scale.checks.shape import Marginal
 from menagerie_scale.findings import Finding
 from menagerie_scale.kernels.jit import Array
-from menagerie_scale.stats.arrays import Counts
+from menagerie_scale.stats.arrays import Counts, distinct_counts
 from menagerie_scale.stats.kruskal import sum_of_squares_between
 from menagerie_scale.stats.measurements import RoleSums
 
@@ -55,8 +55,10 @@ def cut_lists(evidence: RankedEvidence) -> Iterator[Finding]:
                 return
             if length > 2:
                 return  # A floor would leave lists of all lengths.
+    if not _has_floor(impostor):
+        return
     is_selected = _selection_by_score(roles.as_reference) > _STANDARD_ERRORS
-    if _has_floor(impostor) and (is_selected or not _ends_at_a_bound(impostor, evidence.sign)):
+    if is_selected or not _ends_at_a_bound(impostor, evidence.sign):
         message = (
             f"The rows seem to be only those that score {evidence.score(impostor.scores[0])} or "
             f"better: the impostor scores are densest there, and end there. {_REMEDY}"
@@ -71,7 +73,7 @@ def _top_candidates(side: str, evidence: str) -> Finding:
 
 def _period(totals: Counts) -> int:
     """Return the largest number that divides nearly every subject's count of rows."""
-    values, subjects = np.unique(totals[totals > 0], return_counts=True)
+    values, subjects = distinct_counts(totals)
     usual = int(values[subjects.argmax()])
     if usual > 10 and totals[totals > 0].var() < usual / 10:
         return usual  # A list may be one longer, where the mate is added to it.

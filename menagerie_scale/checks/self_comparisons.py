@@ -114,7 +114,11 @@ def _is_one_for_each_sample(evidence: RankedEvidence, rows: int, score: float) -
         return False
     # A gallery has one sample of each subject.
     layouts = (np.ones(len(counts)), *_cross_matched_samples(counts))
-    return any(not (samples % 1).any() and rows == samples.sum() for samples in layouts)
+    return any(_are_whole(samples) and rows == samples.sum() for samples in layouts)
+
+
+def _are_whole(numbers: Array) -> bool:
+    return np.array_equal(numbers, np.floor(numbers))
 
 
 def _cross_matched_samples(rows: Array) -> tuple[Array, Array]:
@@ -147,8 +151,9 @@ def _is_cross_match_with_diagonal(evidence: RankedEvidence) -> bool:
     genuine, references, probes = (role.n + role.failures for role in evidence.roles)
 
     def fits(samples: Array, impostors: Array) -> bool:
-        is_whole = not (samples % 1).any()
-        return is_whole and np.array_equal(impostors, samples * (samples.sum() - samples))
+        return _are_whole(samples) and np.array_equal(
+            impostors, samples * (samples.sum() - samples)
+        )
 
     if evidence.trial.design.sample_ids != "absent":
         return False
