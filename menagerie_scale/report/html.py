@@ -2,18 +2,25 @@
 
 from typing import Any
 
-from markupsafe import Markup
-
 from menagerie_scale.findings import messages
 from menagerie_scale.io.output.folders import Writer
 from menagerie_scale.report.page import fill, render
 from menagerie_scale.report.plots.methods import Plots
 from menagerie_scale.report.sections import sections
-from menagerie_scale.report.view import AuditData, Banner, Overview, Statement, anchor
+from menagerie_scale.report.view import (
+    AuditData,
+    Banner,
+    Overview,
+    Section,
+    Statement,
+    anchor,
+    picture,
+)
 from menagerie_scale.report.wording import animals
 from menagerie_scale.report.wording.conclusion import conclusion, headline, scope, worst_served
 from menagerie_scale.report.wording.numbers import brief_share, interval, rate
 from menagerie_scale.report.wording.steps import next_steps
+from menagerie_scale.report.wording.table import Table
 from menagerie_scale.report.zoo_data import zoo_data
 from menagerie_scale.text import plural
 
@@ -27,24 +34,33 @@ def report_files(result: AuditData, plots: Plots) -> tuple[Writer, Writer]:
     """Writers of the page and of the zoo plot as PNG."""
     zoo = plots.zoo()
     first, *others = [source.name for source in result.provenance.sources] or ["scores"]
-    body = sections(result, plots)
+    body, opening = sections(result, plots), _overview(result)
+    named = _named_subjects(result, opening["overview"], body)
     page = render(
         "Biometric menagerie audit",
         f"{first} and {plural(len(others), 'other source')}" if others else first,
         body,
         "audit.html",
-        **_overview(result),
+        **opening,
         layout=plots.zoo_layout,
-        zoo_svg=Markup(zoo.inline_svg("zoo")),
-        zoo_data=zoo_data(result, plots.zoo_layout, body),
+        zoo_svg=zoo.inline_svg("zoo"),
+        zoo_data=zoo_data(result, plots.zoo_layout, named),
     ).encode()
     return (lambda stream: stream.write(page)), zoo.writer("png")
 
 
 def notebook_html(result: AuditData, plots: Plots) -> str:
     """The first screen and the zoo plot, with no script."""
-    zoo = Markup(plots.zoo().inline_svg("zoo"))
-    return fill("notebook.html", **_overview(result), zoo_svg=zoo)
+    return fill("notebook.html", **_overview(result), picture=picture(plots.zoo(), "zoo"))
+
+
+def _named_subjects(result: AuditData, overview: Overview, body: list[Section]) -> set[str]:
+    tables = [block for section in body for block in section.shown if isinstance(block, Table)]
+    cells = [cell for table in tables for row in table.cells for cell in row]
+    named = {subject_id for cell in cells for subject_id, _ in cell.subjects}
+    for sentences in (result.findings, overview.worst_served, overview.steps):
+        named.update(*(sentence.subject_ids for sentence in sentences))
+    return named
 
 
 def _overview(result: AuditData) -> dict[str, Any]:
@@ -71,6 +87,7 @@ def _overview(result: AuditData) -> dict[str, Any]:
         "how_to_read": animals.HOW_TO_READ,
         "further": further,
         "notes": messages(result.findings, changes_answer=False),
+        "named_in": {finding.message: finding.subject_ids for finding in result.findings},
         "scope": scope(result),
         "brief_share": brief_share,
     }

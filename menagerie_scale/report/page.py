@@ -1,15 +1,18 @@
 """A self-contained page made of sections. Users' text stays text in it."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from menagerie_scale.io.output.marks import MARK
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.view import Section
+from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.report.wording.table import Table
 from menagerie_scale.text import visible
 from menagerie_scale.version import __version__
@@ -32,6 +35,28 @@ def _column_parts(table: Table) -> list[list[int]]:
     return [[0, *columns[start : start + step]] for start in columns[1::step]]
 
 
+def _prose(text: str) -> Markup:
+    """An option is set as code, so that no line breaks between its hyphens."""
+    escaped = str(escape(visible(text)))
+    return Markup(re.sub(r"(?<![^ (])--[a-z-]{2,24}", r"<code>\g<0></code>", escaped))
+
+
+def _split_at_ids(text: str, subject_ids: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """Yield the pieces of a text, each with the subject whom it names, if any.
+
+    The ids are sought in order, because two long ones can read alike once shortened.
+    """
+    done = 0
+    for subject_id in subject_ids:
+        in_quotes = re.escape(quoted(subject_id)) + "|" + re.escape(f"'{subject_id}'")
+        if found := re.compile(in_quotes).search(text, done):
+            yield text[done : found.start() + 1], None
+            yield found[0][1:-1], subject_id
+            yield found[0][-1], None
+            done = found.end()
+    yield text[done:], None
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -41,12 +66,15 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["visible"] = visible
-    environment.filters["column_parts"] = _column_parts
+    environment.filters.update(
+        visible=visible, prose=_prose, split_at_ids=_split_at_ids, column_parts=_column_parts
+    )
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals.update(longest_unbroken_cell=_LONGEST_UNBROKEN_CELL)
     environment.globals.update(palette=palette, mark=MARK, version=__version__)
+    # A page may override these. `named_in` gives the subjects whom each finding's message names.
+    environment.globals.update(in_notebook=False, named_in={})
     return environment
 
 

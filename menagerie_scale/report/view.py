@@ -34,6 +34,8 @@ class Section(NamedTuple):
     title: str
     lead: str
     blocks: Sequence[Block]
+    folded: bool = False
+    """If so, a page shows only the title and the lead until the reader opens it."""
 
     @property
     def anchor(self) -> str:
@@ -73,6 +75,8 @@ class Statement(NamedTuple):
     text: str
     anchor: str
     """Of the section that is its evidence."""
+    subject_ids: Sequence[str] = ()
+    """Whom the text quotes, in order. A page links each to their card."""
 
 
 class Urgency(IntEnum):
@@ -94,13 +98,13 @@ class Step(NamedTuple):
     anchor: str
     """Of the section that is its evidence."""
     urgency: Urgency
-    subject_id: str | None = None
-    """Whom to look at first."""
+    subject_ids: Sequence[str] = ()
+    """Whom the text quotes, in order. The first is the one to look at."""
 
     def command(self, folder: str | None) -> str:
         """Return what to type, if anything, given the audit's folder."""
-        if folder and self.subject_id and (folder + self.subject_id).isprintable():
-            return shlex.join(["menagerie", "subject", folder, self.subject_id])
+        if folder and self.subject_ids and (folder + self.subject_ids[0]).isprintable():
+            return shlex.join(["menagerie", "subject", folder, self.subject_ids[0]])
         return ""
 
 

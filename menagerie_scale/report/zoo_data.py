@@ -1,28 +1,31 @@
 """The data from which the report's scripts draw the live zoo plot and the subjects' cards."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from menagerie_scale.report.plots import palette
 from menagerie_scale.report.plots.zoo_layout import Axis, ZooLayout, most_points
 from menagerie_scale.report.subject_columns import as_numpy, rows_of, take
-from menagerie_scale.report.view import AuditData, Section
+from menagerie_scale.report.view import AuditData
 from menagerie_scale.report.wording.numbers import score
-from menagerie_scale.report.wording.table import Table
 from menagerie_scale.stats.arrays import Floats
 from menagerie_scale.text import visible
 
 _COUNTS = ("genuine_count", "genuine_errors", "impostor_count", "impostor_errors")
 
 
-def zoo_data(result: AuditData, layout: ZooLayout, sections: Sequence[Section]) -> dict[str, Any]:
-    """The scripts know a subject by their place in `ids`. One without a dot has a null x or y."""
-    subjects = take(result.subjects, _rows_in_page(result, layout, sections))
+def zoo_data(result: AuditData, layout: ZooLayout, named: Iterable[str]) -> dict[str, Any]:
+    """Hold everyone if they fit, or else the plot's own points and the subjects in `named`.
+
+    The scripts know a subject by their place in `ids`. One without a dot has a null x or y.
+    """
+    subjects = result.subjects
+    if len(subjects) > most_points(subjects):
+        subjects = take(subjects, np.union1d(layout.rows, rows_of(subjects, list(named))))
     x, y = layout.crowd.places(subjects)
     layout = replace(layout, shown=subjects, x=x, y=y)
     ids = subjects["subject_id"].to_pylist()
@@ -63,18 +66,6 @@ def zoo_data(result: AuditData, layout: ZooLayout, sections: Sequence[Section]) 
             for column, grouping in layout.groups.items()
         ],
     }
-
-
-def _rows_in_page(
-    result: AuditData, layout: ZooLayout, sections: Sequence[Section]
-) -> NDArray[np.intp]:
-    """Everyone, if they fit. Otherwise the plot's own points, and whomever a table lists."""
-    if len(result.subjects) <= most_points(result.subjects):
-        return np.arange(len(result.subjects))
-    tables = [block for section in sections for block in section.shown if isinstance(block, Table)]
-    cells = [cell for table in tables for row in table.cells for cell in row]
-    listed = {subject_id for cell in cells for subject_id, _ in cell.subjects}
-    return np.union1d(layout.rows, rows_of(result.subjects, list(listed)))
 
 
 def _rounded(values: Floats, axis: Axis) -> list[float | None]:

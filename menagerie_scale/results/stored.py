@@ -79,7 +79,7 @@ class StoredResult(Summarized, ABC):
             from menagerie_scale.report.page import render  # A run without a report needs no Jinja.
 
             top = self.overview()
-            page = render(top.title, top.subtitle, self.sections(), "result.html", overview=top)
+            page = render(top.title, top.subtitle, self.sections(), "page.html", overview=top)
             files[REPORT] = lambda stream: stream.write(page.encode())
         files[self.file_name] = lambda stream: stream.write(to_json(self.to_dict()).encode())
         publish(folder, files, self._is_outdated, is_replaceable)
@@ -105,4 +105,4 @@ class StoredResult(Summarized, ABC):
     def _repr_html_(self) -> str:
         from menagerie_scale.report.page import fill
 
-        return fill("result_notebook.html", overview=self.overview(), picture=self.main_picture())
+        return fill("notebook.html", overview=self.overview(), picture=self.main_picture())

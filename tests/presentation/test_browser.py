@@ -1,5 +1,9 @@
 """The report, as a reader meets it."""
 
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
 import pytest
 from playwright.sync_api import expect
 
@@ -10,13 +14,18 @@ from tests.presentation.systems import AWKWARD_IDS
 
 
 @pytest.fixture
-def open_report(open_page):
-    def load(result):
-        page = open_page(result)
-        page.wait_for_selector("#zoo-plot[data-ready]")
-        return page
+def open_report(visit, address_of):
+    opened = []
 
-    return load
+    def load(result):
+        opened.append(visit(address_of(result)))
+        return opened[-1]
+
+    yield load
+    (page,) = opened
+    page.emulate_media(media="null")
+    assert page.evaluate("window.injected") is None
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1366
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +76,9 @@ def test_the_first_screen_holds_the_conclusion_and_the_animals(open_report, voxc
     expect(doves).to_have_text("present")
     expect(doves).not_to_have_css("color", goats.evaluate("pill => getComputedStyle(pill).color"))
     expect(page.locator("#identification")).to_have_count(0)
+    expect(page.locator("#next-steps a.subject")).to_have_text(["id10017", "id10956"])
+    page.locator("#worst-served").get_by_role("link", name="id10870").click()
+    expect(page.locator("#zoo-card")).to_contain_text("False rejects: 160 of 520")
 
 
 def test_ids_stay_text(open_report, awkward):
@@ -85,9 +97,9 @@ def test_groups_suspects_samples_and_requirements(open_report, explained):
     page = open_report(explained)
     expect(page.locator(".outcome.failed")).to_contain_text("Goats are present, but")
     expect(page.locator("#worst-served")).to_contain_text('for "yes"')
-    expect(page.locator("#next-steps li:has(a)")).to_have_count(3)
+    expect(page.locator("#next-steps li:has(a.evidence)")).to_have_count(3)
     expect(page.locator("#next-steps")).to_be_in_viewport(ratio=1)
-    for link in page.locator("#summary a").all():
+    for link in page.locator("#summary a.evidence").all():
         expect(page.locator("section" + link.get_attribute("href"))).to_have_count(1)
     expect(page.locator("#requirements .pill")).to_have_text(["passed", "failed"])
     expect(page.locator("#groups-glasses figure:has(svg)")).to_have_count(2)
@@ -107,8 +119,8 @@ def test_groups_suspects_samples_and_requirements(open_report, explained):
     assert len(ids) == 100 and ids == sorted(ids)
 
 
-def test_zoom_sort_and_print(open_report, result):
-    page = open_report(result)
+def test_zoom_sort_and_print(open_report, explained):
+    page = open_report(explained)
     x, y = search(page, "person-050")
     before = page.locator(".ring").get_attribute("style")
     page.mouse.move(x - 30, y - 30)
@@ -121,7 +133,8 @@ def test_zoom_sort_and_print(open_report, result):
 
     table = page.locator("#named-animals")
     table.get_by_role("button", name="Mean genuine").click()
-    means = [float(text) for text in table.locator("td:nth-child(4)").all_text_contents()]
+    column = table.locator("th").all_text_contents().index("Mean genuine") + 1
+    means = [float(text) for text in table.locator(f"td:nth-child({column})").all_text_contents()]
     assert len(means) > 13 and means == sorted(means, reverse=True)
     expect(table.locator("tbody tr").last).to_be_hidden()
     table.locator(".unfold").click()
@@ -132,14 +145,17 @@ def test_zoom_sort_and_print(open_report, result):
     expect(page.locator("#zoo-live")).to_be_hidden()
 
 
-def test_a_crowd_makes_a_small_page_that_says_what_it_shows(open_report, result, tmp_path):
+def test_a_crowd_makes_a_small_page_that_says_what_it_shows(open_report, result):
     crowd = enlarged(result, 200_000)
     page = open_report(crowd)
-    assert (tmp_path / "report.html").stat().st_size < 2e6
+    assert Path(url2pathname(urlparse(page.url).path)).stat().st_size < 2e6
     expect(page.locator("#zoo-live > .note")).to_contain_text("density of all")
     middle = "c => c.getContext('2d').getImageData(c.width * 0.6, c.height / 2, 1, 1).data[3]"
     assert page.locator("#zoo-plot").evaluate(middle) > 30
     worst = crowd.subjects.sort_by("genuine_statistic")["subject_id"][0].as_py()
     assert worst in hover(page, search(page, worst))
+    # While the view moves, the image of so many dots is reused, and drawn anew at a pause.
+    assert page.evaluate("() => { zoom(2); return plot.dots.view === plot.whole; }")
+    page.wait_for_function("() => plot.dots.view === plot.view")
     page.fill("#zoo-search", "nobody")
     expect(page.locator("#zoo-found")).to_contain_text("menagerie subject")

@@ -1,69 +1,42 @@
 """The live zoo plot, the search and the subjects' cards, by mouse, keyboard and touch."""
 
 import itertools
+import re
 import subprocess
 from collections import Counter
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from markupsafe import Markup
 from playwright.sync_api import expect
 
 import menagerie_scale as ms
 from benchmarks.report import enlarged
 from menagerie_scale.findings import DOUBTS
+from menagerie_scale.report.page import _templates
 from menagerie_scale.report.plots import zoo_layout
+from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.report.zoo_data import zoo_data
 from menagerie_scale.results.pseudonyms import pseudonymize
 from menagerie_scale.text import visible
 from tests.presentation.systems import AWKWARD_IDS, named, with_glasses
 from tests.score_tables import PROBE, REFERENCE, trials
 
-PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
 # The first reads like "two\nlines" once that is spelled out.
 ODD_IDS = ["two\\nlines", *AWKWARD_IDS, "שלום 12", "100% a+b&c#d", "x" * 3000, "two  blanks"]
 
 
 @pytest.fixture(scope="module")
-def tabs(browser):
-    """One desktop and one phone, in which no page may raise an error."""
-    pages = {"desktop": browser.new_page(), "phone": browser.new_page(**PHONE)}
-    trouble = []
-    for page in pages.values():
-        page.on("pageerror", lambda error: trouble.append(error))
-    yield pages
-    assert trouble == []
-
-
-def saved(result, folders):
-    folder = folders.mktemp("explored")
-    result.save(folder)
-    return (folder / "report.html").as_uri()
-
-
-def visit(page, address):
-    page.goto("about:blank")
-    page.goto(address)
-    page.wait_for_selector("#zoo-plot[data-ready]")
-    return page
+def address(explained, address_of):
+    return address_of(explained)
 
 
 @pytest.fixture(scope="module")
-def grouped():
-    scores, groups = with_glasses()
-    return ms.audit(scores, groups=groups, by=["Glasses"])
-
-
-@pytest.fixture(scope="module")
-def address(grouped, tmp_path_factory):
-    return saved(grouped, tmp_path_factory)
-
-
-@pytest.fixture(scope="module")
-def odd_address(tmp_path_factory):
+def odd_address(address_of):
     ids = ["only a probe", "second", *ODD_IDS, "last but one", "last"]
     scores = named(trials(1, rows=3000, subjects=len(ids)), ids)
-    return saved(ms.audit(scores, accept=DOUBTS), tmp_path_factory)
+    return address_of(ms.audit(scores, accept=DOUBTS))
 
 
 def title(page):
@@ -82,19 +55,19 @@ def view(page):
     return width, shown["x"][0], shown["y"][0]
 
 
-def test_an_id_leads_to_a_card_that_stays_and_back_returns(tabs, address, grouped):
-    page = visit(tabs["desktop"], address)
+def test_an_id_leads_to_a_card_that_stays_and_back_returns(visit, address, explained):
+    page = visit(address)
     link = page.locator("#suspect-identities a", has_text="person-010").first
-    link.click()
+    link.press("Enter")
     card = page.locator("#zoo-card")
     expect(card).to_be_in_viewport(ratio=1)
     expect(page.locator(".ring")).to_be_in_viewport()
     page.mouse.move(*ring(page))
     expect(page.locator("#zoo-tip .id")).to_have_text("person-010")
     page.mouse.move(5, 5)
-    row = grouped.subjects.to_pylist()[10]
+    row = explained.subjects.to_pylist()[10]
     expect(card).to_contain_text(
-        f"Glasses: noFalse rejects: {row['genuine_errors']} of {row['genuine_count']}"
+        f"Glasses: noSite: southFalse rejects: {row['genuine_errors']} of {row['genuine_count']}"
         f"False accepts: {row['impostor_errors']} of {row['impostor_count']}"
     )
     card.get_by_role("link", name="person-011").click()
@@ -103,17 +76,18 @@ def test_an_id_leads_to_a_card_that_stays_and_back_returns(tabs, address, groupe
     expect(title(page)).to_have_text("person-010")
     page.go_back()
     expect(link).to_be_in_viewport()
+    expect(link).to_be_focused()
     page.emulate_media(media="print")
     expect(link).to_have_css("text-decoration-line", "none")
-    page.emulate_media(media="screen")
+    page.emulate_media(media="null")
 
 
-def test_a_card_accounts_for_every_false_accept(tabs, address, grouped):
-    page = visit(tabs["desktop"], address)
+def test_a_card_accounts_for_every_false_accept(visit, address, explained):
+    page = visit(address)
     scores, _ = with_glasses()
-    accepted = scores[scores.score >= grouped.system_threshold.threshold]
+    accepted = scores[scores.score >= explained.system_threshold.threshold]
     pairs = Counter(map(frozenset, zip(accepted[PROBE], accepted[REFERENCE], strict=True)))
-    subject = grouped.watch_list.lambs[0].subject_id
+    subject = explained.watch_list.lambs[0].subject_id
     page.fill("#zoo-search", subject)
     cells = page.locator("#zoo-card td").all_text_contents()
     shown = dict(zip(cells[::3], map(int, cells[1::3]), strict=True))
@@ -123,8 +97,8 @@ def test_a_card_accounts_for_every_false_accept(tabs, address, grouped):
     expect(page.locator("#zoo-card code")).to_have_text(f"menagerie errors DIR --subject {subject}")
 
 
-def test_after_back_the_menu_the_legend_and_the_colours_agree(tabs, address):
-    page = visit(tabs["desktop"], address)
+def test_after_back_the_menu_the_legend_and_the_colours_agree(visit, address):
+    page = visit(address)
     page.select_option("#zoo-colour", "Glasses")
     pixels = "canvas => canvas.toDataURL()"
     by_group = page.locator("#zoo-plot").evaluate(pixels)
@@ -135,8 +109,8 @@ def test_after_back_the_menu_the_legend_and_the_colours_agree(tabs, address):
     assert page.locator("#zoo-plot").evaluate(pixels) == by_group
 
 
-def test_mouse_and_keyboard_zoom_pan_and_select(tabs, address):
-    page = visit(tabs["desktop"], f"{address}#subject=person-050")
+def test_mouse_and_keyboard_zoom_pan_and_select(visit, address):
+    page = visit(f"{address}#subject=person-050")
     whole, (x, y) = view(page), ring(page)
     page.keyboard.press("Escape")
     expect(page.locator("#zoo-card")).to_be_hidden()
@@ -181,8 +155,8 @@ def swipe(page, *fingers):
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
-def test_fingers_select_zoom_and_pan_and_still_scroll_the_page(tabs, address):
-    page = visit(tabs["phone"], f"{address}#subject=person-050")
+def test_fingers_select_zoom_and_pan_and_still_scroll_the_page(visit, address):
+    page = visit(f"{address}#subject=person-050", "phone")
     place = ring(page)
     page.tap("#zoo-close")
     page.touchscreen.tap(*place)
@@ -200,8 +174,8 @@ def test_fingers_select_zoom_and_pan_and_still_scroll_the_page(tabs, address):
     page.wait_for_function(f"() => scrollY > {top} + 50")
 
 
-def test_on_a_phone_labels_stay_apart_and_the_tip_and_card_on_the_screen(tabs, odd_address):
-    page = visit(tabs["phone"], odd_address)
+def test_on_a_phone_labels_stay_apart_and_the_tip_and_card_on_the_screen(visit, odd_address):
+    page = visit(odd_address, "phone")
     spans = page.evaluate(
         """() => {
             const [pen, spans] = [plot.pen, {}];
@@ -224,8 +198,8 @@ def test_on_a_phone_labels_stay_apart_and_the_tip_and_card_on_the_screen(tabs, o
     assert page.locator("#zoo").evaluate("section => section.scrollWidth") <= 390
 
 
-def test_any_id_leads_to_its_own_card_and_a_command_that_a_shell_reads_back(tabs, odd_address):
-    page = visit(tabs["desktop"], odd_address)
+def test_any_id_leads_to_its_own_card_and_a_command_that_a_shell_reads_back(visit, odd_address):
+    page = visit(odd_address)
     cards = page.evaluate(
         """() => [...new Map([...document.querySelectorAll("td a")].map((a) => [a.hash, a]))].map(
             ([, link]) => {
@@ -245,10 +219,11 @@ def test_any_id_leads_to_its_own_card_and_a_command_that_a_shell_reads_back(tabs
     expect(page.locator("#zoo-rings div")).to_have_count(0)
 
 
-def test_search_tells_an_exact_match_from_partial_ones(tabs, odd_address):
-    page = visit(tabs["desktop"], odd_address)
+def test_search_tells_an_exact_match_from_partial_ones(visit, odd_address):
+    page = visit(odd_address)
     page.fill("#zoo-search", "7")
     expect(page.locator("#zoo-found")).to_contain_text("Exact match.")
+    expect(page.locator("#zoo-card")).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Enter")
     expect(title(page)).to_have_text("7")
     expect(page.locator("#zoo-card mark")).to_have_count(0)
@@ -264,12 +239,10 @@ def test_search_tells_an_exact_match_from_partial_ones(tabs, odd_address):
     expect(title(page)).to_have_text("last but one")
 
 
-def test_in_a_crowd_the_listed_have_dots_and_nobody_is_passed_off(
-    tabs, monkeypatch, tmp_path_factory
-):
+def test_in_a_crowd_the_listed_have_dots_and_nobody_is_passed_off(visit, monkeypatch, address_of):
     monkeypatch.setattr(zoo_layout, "MOST_POINTS", 80)
     result = ms.audit(trials(2, rows=60_000, subjects=3000))
-    page = visit(tabs["desktop"], saved(result, tmp_path_factory))
+    page = visit(address_of(result))
     ids, across = page.evaluate("[zoo.ids, zoo.x]")
     statistics = result.subjects.select(["subject_id", "genuine_statistic"]).to_pydict().values()
     places, held = dict(zip(*statistics, strict=True)), dict(zip(ids, across, strict=True))
@@ -289,9 +262,9 @@ def test_in_a_crowd_the_listed_have_dots_and_nobody_is_passed_off(
 
 
 def test_under_pseudonyms_a_card_holds_no_id_and_asks_for_the_key(
-    tabs, grouped, keyfile, tmp_path_factory
+    visit, explained, keyfile, address_of
 ):
-    page = visit(tabs["desktop"], saved(pseudonymize(grouped, keyfile), tmp_path_factory))
+    page = visit(address_of(pseudonymize(explained, keyfile)))
     page.locator("#suspect-identities td a").first.click()
     expect(page.locator("#zoo-card code")).to_contain_text(
         "DIR SOURCE... --key KEYFILE --subject s"
@@ -299,11 +272,24 @@ def test_under_pseudonyms_a_card_holds_no_id_and_asks_for_the_key(
     assert page.locator("#zoo-card a").count() and "person-" not in page.content() + page.url
 
 
-def test_long_ids_make_fewer_dots_and_no_larger_page(grouped):
-    crowd = enlarged(grouped, 4000)
+def test_long_ids_make_fewer_dots_and_no_larger_page(explained):
+    crowd = enlarged(explained, 4000)
     ids = pc.utf8_rpad(crowd.subjects["subject_id"].cast(pa.string()), 5000, "x")
     crowd = ms.AuditResult(
         crowd.figures, crowd.subjects.set_column(0, "subject_id", ids), crowd.provenance
     )
     held = zoo_data(crowd, zoo_layout.zoo_layout(crowd), [])["ids"]
     assert 2e6 < sum(map(len, held)) < 4.2e6
+
+
+def test_a_sentence_links_only_the_ids_that_it_quotes():
+    twins = ["x" * 30 + middle + "x" * 30 for middle in "ab"]
+    text = f"7 errors of {quoted(twins[0])}, {quoted(twins[1])} and '7' <b> (--merge)"
+    sentence = _templates().get_template("parts.html").module.sentence
+    marked = str(sentence(text, [*twins, "7", "errors"]))
+    assert re.findall('<bdi data-subject="(.*?)">(.)', marked) == [
+        (twins[0], "x"),
+        (twins[1], "x"),
+        ("", "7"),
+    ]
+    assert Markup(marked).striptags() == text and "<code>--merge</code>" in marked

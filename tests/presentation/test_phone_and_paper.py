@@ -13,7 +13,6 @@ from menagerie_scale.report.wording.table import Table, figure, subject_cell
 from tests.presentation.systems import system
 from tests.score_tables import PROBE
 
-PHONE = {"width": 390, "height": 800}
 COLUMNS = [f"Capture device used at the enrolment station in {place}" for place in ("A", "B")]
 NAMES = [f"ResNet100_v2026{number}" for number in range(8)]
 IDS = [*(str(237400 + number) for number in range(147)), "2374", "Ann", "ann"]
@@ -31,7 +30,6 @@ def audit():
 @pytest.fixture(scope="module")
 def files(audit, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    audit.save(folder / "audit")
     # One pair stands for all 28, each of which would take a figure.
     two = ms.compare(audit, audit, names=NAMES[:2])
     eight = tuple(replace(two.systems[0], name=name) for name in NAMES)
@@ -40,24 +38,19 @@ def files(audit, tmp_path_factory):
     rows = [{"Subject": subject_cell(name), "Errors": figure(at)} for at, name in enumerate(IDS)]
     wide = {f"Measurement{number:02}": figure(number) for number in range(24)}
     tables = [Table("Long", rows, sortable=True), Table("Wide", [wide], sortable=True)]
-    sections, overview = [Section("Tables", "", tables)], Overview("", "", "", [])
-    (folder / "tables").mkdir()
-    page = render("", "", sections, "result.html", overview=overview)
-    (folder / "tables" / "report.html").write_text(page, encoding="utf-8")
+    for name in ("tables", "folded"):
+        section = Section("Tables", "", tables, folded=name == "folded")
+        (folder / name).mkdir()
+        page = render("", "", [section], "page.html", overview=Overview("", "", "", []))
+        (folder / name / "report.html").write_text(page, encoding="utf-8")
     return folder
 
 
 @pytest.fixture(scope="module")
-def on_phone(browser, files):
-    page, errors = browser.new_page(viewport=PHONE), []
-    page.on("pageerror", lambda error: errors.append(error))
-
-    def load(name):
-        page.goto((files / name / "report.html").as_uri())
-        return page
-
-    yield load
-    assert errors == []
+def on_phone(visit, address_of, audit, files):
+    addresses = {file.parent.name: file.as_uri() for file in files.glob("*/report.html")}
+    addresses["audit"] = address_of(audit)
+    return lambda name: visit(addresses[name], "phone")
 
 
 def printed(page, paper="A4"):
@@ -85,7 +78,7 @@ FRAMES = """frames => frames.map((frame) => ({
 @pytest.mark.parametrize("name", ["audit", "comparison"])
 def test_a_phone_shows_legible_figures_and_says_what_is_cut_off(on_phone, name):
     page = on_phone(name)
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     frames = page.locator(".scroll").evaluate_all(FRAMES)
     assert any(frame["cut"] for frame in frames)
     assert all(frame["cut"] == frame["sign"] for frame in frames)
@@ -174,6 +167,13 @@ def test_print_repeats_headings_and_says_what_is_left_out(on_phone, paper):
     assert len(sheets) >= 3 and all("SubjectErrors" in sheet for sheet in sheets)
     assert "148of150" in sheets[0] and "Therest" not in sheets[0]
     assert all(name in "".join(sheets) for name in IDS[:148])
+
+
+def test_a_folded_section_says_so_in_print_and_fits_the_phone_once_opened(on_phone):
+    page = on_phone("folded")
+    assert "TablesDetailsareinthereport'sfile." in printed(page)[0]
+    page.tap("summary")
+    expect(page.locator(".wide")).to_contain_text("Measurement23")
 
 
 def test_print_keeps_every_column_of_eight_systems(on_phone):

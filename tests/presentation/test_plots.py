@@ -194,3 +194,9 @@ def test_any_audit_can_be_shown(scores, tmp_path):
     assert ms.load(tmp_path) == result
     assert "nan" not in str(result).split()
     assert (tmp_path / "zoo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_png_of_one_panel_is_as_wide_as_one_of_two(result):
+    stream = io.BytesIO()
+    result.plot.concentration().writer("png")(stream)
+    assert int.from_bytes(stream.getvalue()[16:20]) == 1680  # The width, in the PNG's header.

@@ -81,7 +81,7 @@ def _draw_fmr_matrix(grouping: Grouping, column: str) -> Drawing:
     labels = [clipped(name, 18) for name in names]
     panels = np.clip(0.4 + 0.15 * len(names), 1, 2)
     slanted = max(map(len, labels)) * len(names) > 50 * panels - 22
-    with drawing((2.2 if slanted else 1.4) + min(0.32 * len(names), 4.8), panels) as figure:
+    with drawing((2.2 if slanted else 1.4) + min(0.36 * len(names), 4.8), panels) as figure:
         axes = figure.add_subplot()
         cells = np.arange(len(names) + 1) - 0.5
         colours = _SHADES.with_extremes(bad="white", under="#f5f6f8")

@@ -10,6 +10,7 @@ from menagerie_scale.analyses.groups.worst_served import MOST_GROUPS, Gap, gaps_
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import (
+    Block,
     Colouring,
     Section,
     Statement,
@@ -89,15 +90,17 @@ class GroupsView(View[Groupings]):
         name = clipped(column)
         caption = f"False accepts within and between the groups of {name}. Darker is worse."
         inside = sum(group.impostor for group in grouping.rates.values())
-        if sum(map(sum, grouping.matrix.comparisons)) <= inside:
-            caption += " No impostor comparison crosses two groups."
+        # A matrix with only its diagonal would repeat the table.
+        matrix: Block = "No impostor comparison crosses two groups."
+        if sum(map(sum, grouping.matrix.comparisons)) > inside:
+            matrix = picture(plots.fmr_matrix(column), caption)
         blocks = [
             self._disparity(column),
             wording.imbalance_text({column: grouping}),
             picture(plots.group_rates(column), f"Error rates by {name}. Further left is better."),
             wording.rates_table(column, grouping, self.figures.counts.missing_genuine > 0),
             wording.imbalance_table(column, grouping),
-            picture(plots.fmr_matrix(column), caption),
+            matrix,
             wording.fairness_table(grouping),
         ]
         lead = (

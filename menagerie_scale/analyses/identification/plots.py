@@ -104,7 +104,7 @@ def _draw_open_set(found: Identification) -> Drawing:
 def _draw_projection(curve: Sequence[Projection], trial_size: int) -> Drawing:
     sizes = np.array([each.gallery_size for each in curve])
     first_beyond = np.count_nonzero(sizes <= trial_size)
-    with drawing(3.2, panels=2) as figure:
+    with drawing(3.6, panels=2) as figure:
         left, right = side_by_side(figure)
         for axes, name, title in (
             (left, "fpir", "FPIR"),

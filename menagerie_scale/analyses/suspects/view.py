@@ -9,6 +9,7 @@ from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import ConfusedPair, Section, Step, Urgency, View, anchor
+from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.report.wording.table import (
     Row,
     Table,
@@ -21,7 +22,7 @@ from menagerie_scale.report.wording.table import (
 )
 from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.watch_list import WATCHED
-from menagerie_scale.text import clipped, plural
+from menagerie_scale.text import plural
 
 _TITLE = "Suspect identities"
 _UNTESTED = "Leads to check, not findings: something heads these lists in every system."
@@ -33,14 +34,14 @@ class SuspectsView(View[Suspects]):
         if not pairs:
             return []
         first = max(pairs, key=attrgetter("false_matches"))
+        ids = [first.subject_id, first.other_subject_id]
         text = (
-            f"Check whether {clipped(first.subject_id, 40)} and "
-            f"{clipped(first.other_subject_id, 40)} are one person enrolled twice: they share "
-            f"{first.false_matches:,} false accepts."
+            f"Check whether {quoted(ids[0])} and {quoted(ids[1])} are one person enrolled twice: "
+            f"they share {first.false_matches:,} false accepts."
         )
         if len(pairs) > 1:
             text += f" Check {plural(len(pairs) - 1, 'more such pair')} too."
-        return [Step(text, anchor(_TITLE), Urgency.RECORDS, first.subject_id)]
+        return [Step(text, anchor(_TITLE), Urgency.RECORDS, ids)]
 
     def summary(self) -> list[str]:
         return [tabulated(_short_table(self.own, self.figures, each=2))]

@@ -1,6 +1,7 @@
 """A Matplotlib figure in the product's style, whatever the user's own settings are."""
 
 import io
+import math
 import re
 import threading
 import warnings
@@ -42,7 +43,6 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.8,
     "pdf.fonttype": 42,
-    "savefig.dpi": 200,
     "text.color": INK,
     # Group names are users' text, in which $ is no more than a dollar.
     "text.parse_math": False,
@@ -53,6 +53,7 @@ _STYLE: dict[Any, Any] = {
 }
 _PANEL_WIDTH = 4.2
 """In inches. Across a phone, a panel's smallest text, of 8.5 points, is 10 pixels high."""
+_LEAST_DPI, _LEAST_PIXELS_ACROSS = 200, 1680
 _SETTINGS_LOCK = threading.RLock()
 
 
@@ -60,7 +61,8 @@ class Drawing(Figure):
     """A figure that needs neither pyplot nor a display, and shows itself in a notebook."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _styled():
+        dpi = max(_LEAST_DPI, math.ceil(_LEAST_PIXELS_ACROSS / self.get_figwidth()))
+        with _styled({"savefig.dpi": dpi}):
             super().savefig(*arguments, **options)
 
     def writer(self, kind: str) -> Writer:

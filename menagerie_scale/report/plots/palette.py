@@ -1,6 +1,7 @@
 """The colours of every figure and page. They stay distinct under colour blindness."""
 
 INK, MUTED, RULE = "#1d2530", "#5b6675", "#dfe3e8"
+GOOD, BAD = "#117733", "#a3123a"
 
 # Okabe and Ito's palette.
 ANIMALS = {

@@ -34,7 +34,7 @@ def chosen_column(columns: list[str], by: str | None, what: str) -> str:
 
 def draw_rates(rates: Mapping[str, Rates], system: ErrorRates, caption: str) -> Drawing:
     names, groups = list(rates), list(rates.values())
-    with drawing(1.1 + 0.24 * len(names), panels=2) as figure:
+    with drawing(1.35 + 0.24 * len(names), panels=2) as figure:
         left, right = side_by_side(figure)
         _rates(left, groups, "fmr", system.fmr, palette.IMPOSTOR)
         _rates(right, groups, "fnmr", system.fnmr, palette.GENUINE)

@@ -1,6 +1,7 @@
 // A subject's card and tooltip, and the links that lead to the card from any id.
 const ADDRESS = "#subject=";
 const MOST_PARTNERS = 8;
+let followedLink = null; // The link outside the card that last opened it.
 const addressOf = (id) => ADDRESS + encodeURIComponent(id);
 const linkTo = (id, text = shownId(id)) => element("a", text, { href: addressOf(id), dir: "auto", className: "subject" });
 
@@ -19,9 +20,10 @@ function partnersOf(subject) {
 
 function factsOf(subject) {
   const animals = zoo.colourings[0].filter((series) => series.members.includes(subject));
+  const singular = (series) => series.label.replace(/s$/, "");
   const errors = (side) => `${count(zoo[`${side}_errors`][subject])} of ${count(zoo[`${side}_count`][subject])}`;
   const lines = [
-    animals.map((series) => series.label).join(" \u00b7 "),
+    animals.map(singular).join(" \u00b7 "),
     ...zoo.groups.map(({ column, names, numbers }) => [element("bdi", column), ": ", element("bdi", names[numbers[subject]])]),
     `False rejects: ${errors("genuine")}`,
     `False accepts: ${errors("impostor")}`,
@@ -79,18 +81,27 @@ function openAddress({ scroll }) {
   card.focus();
 }
 
+// A finding can name someone who is not in the scores, and so has no card.
+const idsWithCards = new Set(zoo.ids);
 for (const mark of document.querySelectorAll("[data-subject]")) {
-  mark.replaceChildren(linkTo(decodeURIComponent(mark.dataset.subject) || mark.textContent, mark.textContent));
+  const id = decodeURIComponent(mark.dataset.subject) || mark.textContent;
+  if (idsWithCards.has(id)) mark.replaceChildren(linkTo(id, mark.textContent));
 }
 addEventListener("click", (event) => {
   const link = event.target.closest("a.subject");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   // The address must change before the page scrolls, or Back would not return to the table.
   event.preventDefault();
+  if (!card.contains(link)) followedLink = link;
   history.pushState(null, "", link.hash);
   openAddress({ scroll: true });
 });
-addEventListener("hashchange", () => openAddress({ scroll: false }));
+addEventListener("hashchange", () => {
+  openAddress({ scroll: false });
+  // After Back, the Tab key must go on from the link, and not from the card.
+  const cardWasLeft = !location.hash.startsWith(ADDRESS) && card.contains(document.activeElement);
+  if (cardWasLeft) followedLink?.focus({ preventScroll: true });
+});
 addEventListener("DOMContentLoaded", () => openAddress({ scroll: true }));
 part("close").onclick = () => {
   select(null);

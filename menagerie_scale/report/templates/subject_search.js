@@ -24,7 +24,7 @@ function markCandidate() {
 function absence(id) {
   if (zoo.ids.length === zoo.allSubjects) return ["No subject has this id."];
   const held = `This page holds ${count(zoo.ids.length)} of the ${count(zoo.allSubjects)} subjects`;
-  return [`${held}, and none with this id. To look among all, run `, command("subject DIR", id)];
+  return [`${held}, and none with this id. To look among all, run `, command(id.startsWith("-") ? "subject DIR --" : "subject DIR", id)];
 }
 
 function findExactly(id) {
@@ -49,6 +49,7 @@ search.oninput = () => {
   else if (!partial.length) listCandidates([], status);
   else listCandidates(exact === null ? partial : [exact, ...partial], [...status, others]);
   select(exact);
+  part("side").scrollIntoView({ block: "nearest" });
 };
 
 search.onkeydown = (event) => {

@@ -1,9 +1,16 @@
-"use strict";
+// Sorting, filtering and folding of tables, and their fit to a narrow screen and to paper.
+
+// Strings in `contents` become text nodes, so users' text stays text.
+function element(tag, contents, properties = {}) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...[contents].flat());
+  return made;
+}
+
 {
   const ROWS_AT_FIRST = 10;
   const IDS = "[data-subject], td.id, td.name";
   const collator = new Intl.Collator("en", { numeric: true });
-  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
   function sortBy(table, heading) {
     const numeric = heading.classList.contains("number");
@@ -25,9 +32,7 @@
 
   function makeSortable(table) {
     for (const heading of table.tHead.rows[0].cells) {
-      const button = element("button", { onclick: () => sortBy(table, heading) });
-      button.append(...heading.childNodes);
-      heading.append(button);
+      heading.append(element("button", [...heading.childNodes], { onclick: () => sortBy(table, heading) }));
     }
   }
 
@@ -50,13 +55,11 @@
   }
 
   function addFilter(box) {
-    const bar = element("div", { className: "filter" });
     const ariaLabel = `Filter ${box.querySelector("h3").textContent}`;
-    const input = element("input", { type: "search", placeholder: "Filter rows", ariaLabel, spellcheck: false });
-    const status = element("span", { role: "status" });
-    const button = element("button", { className: "unfold" });
-    bar.append(input, status);
-    box.querySelector("h3").after(bar);
+    const input = element("input", [], { type: "search", placeholder: "Filter rows", ariaLabel, spellcheck: false });
+    const status = element("span", [], { role: "status" });
+    const button = element("button", [], { className: "unfold" });
+    box.querySelector("h3").after(element("div", [input, status], { className: "filter" }));
     box.querySelector(".scroll:last-of-type").after(button);
 
     function show() {
@@ -83,7 +86,7 @@
   }
 
   function markWide(within) {
-    const frames = [...within.querySelectorAll(".scroll")];
+    const frames = [...within.querySelectorAll(".scroll:not(details:not([open]) *)")];
     const wide = frames.map((frame) => frame.scrollWidth > frame.clientWidth + 1);
     frames.forEach((frame, place) => {
       frame.classList.toggle("wide", wide[place]);
@@ -112,6 +115,7 @@
     if (box.querySelector("tbody").rows.length > ROWS_AT_FIRST + 3) addFilter(box);
   }
   for (const event of ["DOMContentLoaded", "resize"]) addEventListener(event, () => markWide(document));
+  addEventListener("toggle", (event) => markWide(event.target), { capture: true });
   addEventListener("scroll", keepHeadingsInView);
   addEventListener("beforeprint", measureForPrint);
 }

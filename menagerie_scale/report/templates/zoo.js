@@ -4,6 +4,8 @@ const part = (name) => document.getElementById(`zoo-${name}`);
 const zoo = JSON.parse(part("data").textContent);
 const [canvas, tip, card, search, colour] = ["plot", "tip", "card", "search", "colour"].map(part);
 const LEGEND_KEYS = { "o": "\u25cf", "s": "\u25a1", "D": "\u25c7", "v": "\u25bd", "^": "\u25b3" };
+const MOST_DOTS_REDRAWN = 5000; // Of more, a moving view shows the last image until it pauses.
+const PAUSE_MILLISECONDS = 150;
 const spelledOut = new Map(zoo.spelledOut);
 const shownId = (id) => spelledOut.get(id) ?? id;
 const count = (number) => number.toLocaleString("en");
@@ -13,15 +15,10 @@ const hasDot = (subject) => [zoo.x[subject], zoo.y[subject]].every(Number.isFini
 const inView = (subject) => plot.holds(plot.place(subject));
 let selected = null;
 let candidates = []; // The subjects that a search or a click found.
+let pauseTimer;
 
 part("live").hidden = false;
 const plot = new ZooCanvas(canvas, zoo);
-
-function element(tag, contents, properties = {}) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...[contents].flat());
-  return made;
-}
 
 function moved(mark, [left, top]) {
   Object.assign(mark.style, { left: `${left}px`, top: `${top}px` });
@@ -30,15 +27,25 @@ function moved(mark, [left, top]) {
 
 function draw(view = plot.view) {
   if (!canvas.clientWidth) return;
+  if (view !== plot.view) {
+    clearTimeout(pauseTimer);
+    if (zoo.ids.length > MOST_DOTS_REDRAWN) pauseTimer = setTimeout(redrawDots, PAUSE_MILLISECONDS);
+    else plot.dots = null;
+  }
   plot.view = view;
   // The selected dot is drawn last, even if the legend hides its kind.
   const own = colouring().filter((series) => series.members.includes(selected));
   const links = partnersOf(selected).map(({ id }) => [selected, zoo.ids.indexOf(id)]).filter((pair) => pair.every(hasDot));
-  plot.draw([...shownSeries(), ...own.map((series) => ({ ...series, members: [selected] }))], links);
+  plot.draw(shownSeries(), own.map((series) => ({ ...series, members: [selected] })), links);
   const ring = (subject) => element("div", "", { className: subject === selected ? "ring" : "halo" });
   const ringed = [...new Set([...candidates, ...links.flat(), selected])].filter(inView);
   part("rings").replaceChildren(...ringed.map((subject) => moved(ring(subject), plot.place(subject))));
   tip.hidden = true;
+}
+
+function redrawDots() {
+  plot.dots = null;
+  draw();
 }
 
 // Null selects nobody. The view moves only if the dot is outside it.
@@ -57,11 +64,11 @@ function recolour() {
     button.onclick = () => {
       series.hidden = !series.hidden;
       button.ariaPressed = !series.hidden;
-      draw();
+      redrawDots();
     };
     return button;
   }));
-  draw();
+  redrawDots();
 }
 
 colour.onchange = recolour;
@@ -69,6 +76,6 @@ colour.onchange = recolour;
 addEventListener("pageshow", recolour);
 addEventListener("DOMContentLoaded", recolour);
 new ResizeObserver(() => {
-  draw();
+  redrawDots();
   canvas.dataset.ready = "true";
 }).observe(canvas);

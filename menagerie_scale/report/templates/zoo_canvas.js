@@ -18,6 +18,7 @@ class ZooCanvas {
     [this.ink, this.muted] = ["--ink", "--muted"].map((name) => style.getPropertyValue(name));
     this.whole = this.view = { x: zoo.across.ends, y: zoo.up.ends };
     this.density = zoo.density && this.densityImage();
+    this.dots = null; // An image of the dots, and the view that it shows.
   }
 
   static along([from, to], [start, end], value) {
@@ -55,8 +56,9 @@ class ZooCanvas {
     return [left, top, this.toPixel("x", x1) - left, this.toPixel("y", y0) - top];
   }
 
+  // `series` are drawn only if this.dots holds no image of them, and `onTop` every time.
   // Each of `links` is two subjects, between whom a line is drawn.
-  draw(series, links) {
+  draw(series, onTop, links) {
     const { canvas, pen, zoo } = this;
     const { clientWidth: width, clientHeight: height } = canvas;
     this.sizes = width < 500 ? ZooCanvas.NARROW : ZooCanvas.WIDE;
@@ -71,11 +73,11 @@ class ZooCanvas {
     pen.rect(...this.rectangle(this.view.x, this.view.y));
     pen.clip();
     zoo.corners.forEach((corner) => this.drawCorner(corner));
-    if (this.density) {
-      pen.imageSmoothingEnabled = false;
-      pen.drawImage(this.density, ...this.rectangle(this.whole.x, this.whole.y));
-    }
-    series.forEach((each) => this.drawPoints(each));
+    pen.imageSmoothingEnabled = false;
+    if (this.density) pen.drawImage(this.density, ...this.rectangle(this.whole.x, this.whole.y));
+    this.dots ??= { image: this.dotsImage(series), view: this.view };
+    pen.drawImage(this.dots.image, ...this.rectangle(this.dots.view.x, this.dots.view.y));
+    onTop.forEach((each) => this.drawDots(pen, each));
     links.forEach((pair) => this.rule(...pair.map((subject) => this.place(subject))));
     this.drawCuts();
   }
@@ -85,14 +87,10 @@ class ZooCanvas {
     this.pen.fillText(text, x, y, mostWidth);
   }
 
-  trace(...points) {
-    this.pen.beginPath();
-    points.forEach((point) => this.pen.lineTo(...point));
-  }
-
   rule(...points) {
     Object.assign(this.pen, { strokeStyle: this.muted, lineWidth: 1 });
-    this.trace(...points.map((point) => point.map((pixel) => Math.floor(pixel) + 0.5)));
+    this.pen.beginPath();
+    for (const [x, y] of points) this.pen.lineTo(Math.floor(x) + 0.5, Math.floor(y) + 0.5);
     this.pen.stroke();
   }
 
@@ -143,29 +141,39 @@ class ZooCanvas {
     for (const cut of cuts("y", this.zoo.up)) this.rule([x[0], cut], [x[1], cut]);
   }
 
-  drawPoints({ members, colour, marker }) {
+  drawDots(pen, { members, colour, marker }) {
     const zoom = (this.whole.x[1] - this.whole.x[0]) / (this.view.x[1] - this.view.x[0]);
     const radius = Math.min(5, this.sizes.dot * this.zoo.dotSize * zoom ** 0.25);
-    const [pen, outline, reach] = [this.pen, ZooCanvas.OUTLINES[marker], 1.5 * radius + 2];
+    const outline = ZooCanvas.OUTLINES[marker];
+    const reach = 1.5 * radius + 2;
     Object.assign(pen, { fillStyle: `${colour}cc`, strokeStyle: colour, lineWidth: Math.min(1.4, radius / 2.5) });
     for (const subject of members) {
       const [x, y] = this.place(subject);
       if (!this.holds([x, y])) continue;
+      pen.beginPath();
       if (outline) {
-        this.trace(...outline.map(([dx, dy]) => [x + reach * dx, y + reach * dy]));
+        for (const [dx, dy] of outline) pen.lineTo(x + reach * dx, y + reach * dy);
         pen.closePath();
         pen.stroke();
       } else {
-        pen.beginPath();
         pen.arc(x, y, radius, 0, 2 * Math.PI);
         pen.fill();
       }
     }
   }
 
+  dotsImage(series) {
+    const image = element("canvas", [], { width: this.width * devicePixelRatio, height: this.height * devicePixelRatio });
+    const pen = image.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.translate(-this.sizes.left, -this.sizes.top);
+    series.forEach((each) => this.drawDots(pen, each));
+    return image;
+  }
+
   densityImage() {
     const rows = this.zoo.density;
-    const image = Object.assign(document.createElement("canvas"), { width: rows[0].length, height: rows.length });
+    const image = element("canvas", [], { width: rows[0].length, height: rows.length });
     const pen = Object.assign(image.getContext("2d"), { fillStyle: this.zoo.densityColour });
     rows.forEach((row, y) => row.forEach((opacity, x) => {
       pen.globalAlpha = opacity;

@@ -166,14 +166,15 @@ def first_named(figures: Figures, animal: Animal) -> WatchedSubject | None:
 
 
 def _worst_named(figures: Figures) -> Iterator[Statement]:
-    worst = [
-        f"the {animal.singular} {quoted(each.subject_id)} in {each.errors:,} of {each.scores:,}"
-        for animal in distinct_roles(figures)
-        if (each := first_named(figures, animal))
-    ]
+    worst, ids = [], []
+    for animal in distinct_roles(figures):
+        if each := first_named(figures, animal):
+            who = f"the {animal.singular} {quoted(each.subject_id)}"
+            worst.append(f"{who} in {each.errors:,} of {each.scores:,}")
+            ids.append(each.subject_id)
     if worst:
         text = f"The system errs for {listing(worst)} comparisons."
-        yield Statement(text, anchor("Watch list"))
+        yield Statement(text, anchor("Watch list"), ids)
 
 
 def _corners(figures: Figures) -> list[str]:

@@ -48,7 +48,7 @@ def _named(result: AuditData) -> Iterator[Step]:
             text = f"Review the samples of the {test.named:,} named {animal.name}, first {who}."
             if test.named == 1:
                 text = f"Review the samples of the named {animal.singular}, {who}."
-            yield Step(text, anchor("Named animals"), Urgency.SUBJECTS, worst.subject_id)
+            yield Step(text, anchor("Named animals"), Urgency.SUBJECTS, [worst.subject_id])
             return
 
 

@@ -85,6 +85,7 @@ def _pairs(comparison: ComparisonFigures) -> list[Section]:
                     *animals(pair),
                     tables.errors_table(pair, short),
                 ],
+                folded=len(comparison.systems) > 3,
             )
             for pair in comparison.pairs
         ]

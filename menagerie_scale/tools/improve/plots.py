@@ -5,7 +5,7 @@ from menagerie_scale.report.plots.canvas import Drawing, drawing
 from menagerie_scale.tools.improve.result import ImprovementFigures
 from menagerie_scale.tools.improve.wording import TITLES, fnmr_at
 
-_COLOURS = {"helps": palette.GENUINE, "hurts": palette.IMPOSTOR, "not shown": palette.ORDINARY}
+_COLOURS = {"helps": palette.GOOD, "hurts": palette.BAD, "not shown": palette.ORDINARY}
 
 
 def draw_gains(found: ImprovementFigures) -> Drawing:
