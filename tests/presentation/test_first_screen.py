@@ -61,7 +61,7 @@ def test_a_double_enrolment_is_a_step_and_a_lucky_score_is_none(distances):
     second = (scores[PROBE] == "person-020") & (scores[REFERENCE] == "person-020")
     scores.loc[scores.index[second][::2], PROBE] = "second id"
     result = ms.audit(scores.assign(score=10 - scores.score))
-    assert any("person-020 and second id are one" in step.text for step in next_steps(result))
+    assert any('"person-020" and "second id" are' in step.text for step in next_steps(result))
 
 
 def test_groups_that_are_equally_alike_within_are_not_worst_served():
