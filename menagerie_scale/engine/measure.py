@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from menagerie_scale.engine.batches import ByClass
-from menagerie_scale.engine.cross_match import Tiles
+from menagerie_scale.engine.cross_match.ranking import Tiles
+from menagerie_scale.engine.cross_match.sums import SumTiles
 from menagerie_scale.engine.distinct_pairs import rank_distinct_pairs
 from menagerie_scale.engine.distribution import (
     Distribution,
@@ -32,7 +33,6 @@ from menagerie_scale.engine.subjects import (
     with_failures,
 )
 from menagerie_scale.engine.thresholds import FmrTargets, Thresholds, find_thresholds
-from menagerie_scale.engine.tile_sums import SumTiles
 from menagerie_scale.engine.trial import Trial
 from menagerie_scale.kernels.jit import Array
 from menagerie_scale.options import AnalysisOptions

@@ -20,7 +20,7 @@ from menagerie_scale.engine.batches import (
     Rows,
     ScoreCounts,
 )
-from menagerie_scale.engine.cross_match import Tiles, on_tiles
+from menagerie_scale.engine.cross_match.ranking import Tiles, on_tiles
 from menagerie_scale.engine.groupby import CLASSES, COLUMNS, Aggregation, Result, Selection
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.runs import Columns, KeyRange, Kinds, row_bytes

@@ -17,7 +17,9 @@ from menagerie_scale.engine.coder import (
     SubjectCoder,
 )
 from menagerie_scale.engine.coding import CodedBatch, by_sample_pair, by_score, code_batch
-from menagerie_scale.engine.cross_match import CountTiles, Grid, TileRows, Tiles
+from menagerie_scale.engine.cross_match.counting import CountTiles
+from menagerie_scale.engine.cross_match.grid import Grid, TileRows
+from menagerie_scale.engine.cross_match.ranking import Tiles
 from menagerie_scale.engine.dictionaries import (
     LocalDictionary,
     Numbering,

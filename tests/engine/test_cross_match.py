@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import menagerie_scale as ms
-from menagerie_scale.engine import cross_match
+from menagerie_scale.engine.cross_match import counting
 from menagerie_scale.engine.runs import RunWriter
 from menagerie_scale.findings import DOUBTS
 from menagerie_scale.io.embeddings import tiles
@@ -61,7 +61,7 @@ def test_the_audit_is_the_references(metric, has_gallery, seed, shrink_plan, mon
     rng = np.random.default_rng(seed)
     use_tiles(monkeypatch, rng.choice([37, 64, 2048]), rng.choice([16, 512]))
     shrink_plan(rows=int(rng.choice([60, 250, 10_000])), batch_rows=int(rng.choice([31, 10_000])))
-    monkeypatch.setattr(cross_match, "BEST_CELLS", [20, 1000, 1 << 15][seed % 3])
+    monkeypatch.setattr(counting, "BEST_CELLS", [20, 1000, 1 << 15][seed % 3])
     source = source_of(vectors_of(seed, metric), metric, has_gallery)
     options = [{}, {"threshold": 0.4}, {"identification": True}][seed // 2]
     result = ms.audit(source, workers=int(rng.integers(1, 4)), **options, accept=DOUBTS)

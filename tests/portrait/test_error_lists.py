@@ -14,7 +14,7 @@ import menagerie_scale as ms
 from menagerie_scale.analyses.suspects import confusions
 from menagerie_scale.analyses.suspects.view import SuspectsView
 from menagerie_scale.cli import menagerie
-from menagerie_scale.engine import cross_match, tile_sums
+from menagerie_scale.engine.cross_match import counting, sums
 from menagerie_scale.findings import DOUBTS
 from menagerie_scale.io.inputs import stamps
 from menagerie_scale.results.errors import collecting, finding
@@ -204,8 +204,8 @@ def test_a_large_cross_match_compares_only_watched_vectors_again(metric, has_gal
     result = ms.audit(source, accept=DOUBTS)
     system = result.system_threshold
     assert len(result.errors(source)) == system.false_matches + system.false_non_matches
-    monkeypatch.setattr(cross_match, "BEST_CELLS", 20)
-    monkeypatch.setattr(tile_sums, "FEW_FALSE_MATCHES", 0)
+    monkeypatch.setattr(counting, "BEST_CELLS", 20)
+    monkeypatch.setattr(sums, "FEW_FALSE_MATCHES", 0)
     wanted, found = result.suspects.confusions, ms.audit(source, accept=DOUBTS).suspects.confusions
     assert len(wanted) > 20 and found.keys() == wanted.keys()
     for subject, people in wanted.items():

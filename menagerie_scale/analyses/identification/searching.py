@@ -12,8 +12,8 @@ import numpy as np
 from menagerie_scale.analyses.identification.hashed_ids import kinds_of, names_of
 from menagerie_scale.checks.sample_ids import judge_sample_ids
 from menagerie_scale.engine.candidates import KEPT_CANDIDATES, Found, Reading, search_rows
+from menagerie_scale.engine.cross_match.searches import search_tiles
 from menagerie_scale.engine.job import Job
-from menagerie_scale.engine.tile_searches import search_tiles
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.model import Source
 from menagerie_scale.io.rows.where_checks import nothing_kept

@@ -10,7 +10,7 @@ import numpy as np
 
 from menagerie_scale.analyses.suspects.result import CONFUSED
 from menagerie_scale.engine.batches import RankedBatch
-from menagerie_scale.engine.cross_match import Grid, TileRows
+from menagerie_scale.engine.cross_match.grid import Grid, TileRows
 from menagerie_scale.engine.groupby import Aggregation, Selection, groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.engine.trial import Trial

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from menagerie_scale.engine.batches import RankedBatch
-from menagerie_scale.engine.cross_match import Cells, CountedScores, Grid, Kept, along
+from menagerie_scale.engine.cross_match.grid import Cells, Grid, along
+from menagerie_scale.engine.cross_match.ranking import CountedScores, Kept
 from menagerie_scale.engine.groupby import Aggregation, Selection, Together
 from menagerie_scale.engine.pair_sample import SamplePairs
 from menagerie_scale.engine.subjects import Accepted, SubjectSums

@@ -24,7 +24,7 @@ from menagerie_scale.engine.candidates import (
     joined,
     search_keys,
 )
-from menagerie_scale.engine.cross_match import TileRows
+from menagerie_scale.engine.cross_match.grid import TileRows
 from menagerie_scale.engine.groupby import groupby
 from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import RunError
