@@ -34,7 +34,8 @@ def report_files(result: AuditData, plots: Plots) -> tuple[Writer, Writer]:
     """Writers of the page and of the zoo plot as PNG."""
     zoo = plots.zoo()
     first, *others = [source.name for source in result.provenance.sources] or ["scores"]
-    body, opening = sections(result, plots), _overview(result)
+    body = sections(result, plots)
+    opening = _overview(result)
     named = _named_subjects(result, opening["overview"], body)
     page = render(
         "Biometric menagerie audit",

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -30,9 +31,10 @@ def _column_parts(table: Table) -> list[list[int]]:
     parts = math.ceil(characters / _CHARACTERS_ACROSS_PAPER)
     if table.sortable or parts == 1:
         return [columns]
-    # An even number of columns keeps each figure beside its interval.
-    step = 2 * math.ceil(len(columns[1:]) / parts / 2)
-    return [[0, *columns[start : start + step]] for start in columns[1::step]]
+    # Columns go in twos, which keeps each figure beside its interval.
+    twos = list(range(1, len(columns) - 1, 2))
+    starts = twos[:: math.ceil(len(twos) / parts)]
+    return [[0, *range(start, stop)] for start, stop in pairwise([*starts, len(columns)])]
 
 
 def _prose(text: str) -> Markup:

@@ -24,11 +24,12 @@ def draw_distributions(figures: Figures) -> Drawing:
     histogram = figures.distributions.histogram
     outlines = [_outline(histogram.edges, c) for c in (histogram.genuine, histogram.impostor)]
     heights = np.concatenate([outline.density[outline.density > 0] for outline in outlines])
+    fitted = figures.degrees_of_freedom and figures.degrees_of_freedom.fit
     with drawing(3.5, panels=2) as figure:
         linear, logarithmic = side_by_side(figure)
         for axes in (linear, logarithmic):
             _classes(axes, figures, outlines)
-            axes.figure.legend(loc="outside lower center", ncols=2 if axes.lines[1:] else 3)
+            axes.figure.legend(loc="outside lower center", ncols=2 if fitted else 3)
         linear.set(title="Linear scale", ylabel="Density", ylim=(0, None))
         logarithmic.set(title="Logarithmic scale: the tails", yscale="log")
         if heights.size:

@@ -50,11 +50,11 @@ def draw_rates(rates: Mapping[str, Rates], system: ErrorRates, caption: str) -> 
 
 
 def _rates(axes: Axes, groups: list[Rates], kind: str, overall: float, colour: str) -> None:
-    known = [(row, group) for row, group in enumerate(groups) if getattr(group, kind) is not None]
-    rows = np.array([row for row, _ in known])
-    values = np.array([getattr(group, kind) for _, group in known])
-    low, high = np.reshape([getattr(g, f"{kind}_interval") for _, g in known], (-1, 2)).T
-    hollow = np.array([g.thin or getattr(g, f"{kind}_thin") for _, g in known], dtype=bool)
+    rows = np.flatnonzero([getattr(group, kind) is not None for group in groups])
+    known = [groups[row] for row in rows]
+    values = np.array([getattr(group, kind) for group in known])
+    low, high = np.reshape([getattr(group, f"{kind}_interval") for group in known], (-1, 2)).T
+    hollow = np.array([group.thin or getattr(group, f"{kind}_thin") for group in known], bool)
     marks = np.concatenate([values, high, [overall]])
     marks = marks[marks > 0] if marks.any() else np.ones(1)
     if marks.max() > _WIDEST_LINEAR_RATIO * marks.min():

@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from menagerie_scale.report.plots import palette
@@ -27,22 +28,20 @@ def draw_zoo(layout: ZooLayout, by: str | None = None) -> Drawing:
                 interpolation="none",
                 zorder=1,
             )
-        series = layout.series(by)
-        for each in series:
-            _points(axes, layout, each)
+        keys = {}
+        for series in layout.series(by):
+            dots = _points(axes, layout, series)
+            # The corners name their own colours.
+            if by is not None or series.label not in palette.ANIMALS:
+                keys[dots] = clipped(series.label)
         _frame(axes, layout)
         axes.set_title(layout.note, fontsize=8.5, fontweight="normal", color=palette.MUTED)
-        # The corners name their own colours.
-        keyed = [
-            (line, clipped(each.label))
-            for line, each in zip(axes.lines, series, strict=False)
-            if each.label not in palette.ANIMALS or by is not None
-        ]
-        if len(keyed) > 1 or (keyed and by is not None):
+        if len(keys) > 1 or (keys and by is not None):
             legend = figure.legend(
-                *zip(*keyed, strict=True),
+                handles=list(keys),
+                labels=list(keys.values()),
                 loc="outside lower center",
-                ncols=5 if max(len(label) for _, label in keyed) < 18 else 3,
+                ncols=5 if max(map(len, keys.values())) < 18 else 3,
                 title=clipped(by) if by else by,
                 handletextpad=0.1,
             )
@@ -70,9 +69,9 @@ def _corner(axes: Axes, corner: Corner) -> None:
     )
 
 
-def _points(axes: Axes, layout: ZooLayout, series: Series) -> None:
+def _points(axes: Axes, layout: ZooLayout, series: Series) -> Line2D:
     outline = series.marker != "o"
-    axes.plot(
+    (dots,) = axes.plot(
         layout.x[series.members].clip(*layout.across.reach),
         layout.y[series.members].clip(*layout.up.reach),
         linestyle="none",
@@ -84,6 +83,7 @@ def _points(axes: Axes, layout: ZooLayout, series: Series) -> None:
         alpha=0.8,
         rasterized=len(layout.x) > _MOST_VECTOR_POINTS,
     )
+    return dots
 
 
 def _frame(axes: Axes, layout: ZooLayout) -> None:

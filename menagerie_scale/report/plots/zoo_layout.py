@@ -115,11 +115,9 @@ class ZooLayout:
         """The largest have colours, and are drawn first so as to hide no smaller one."""
         _, names, known = self.groups[column]
         numbers = self.group_numbers(column)
-        series = [
-            Series(visible(name), colour, numbers == names.index(name))
-            for name, colour in zip(known, palette.SERIES, strict=False)
-        ]
-        rest = ~np.any([np.zeros(len(numbers), bool), *(each.members for each in series)], axis=0)
+        colours = dict(zip(map(names.index, known), palette.SERIES, strict=False))
+        series = [Series(visible(names[at]), colours[at], numbers == at) for at in colours]
+        rest = ~np.isin(numbers, list(colours))
         label = "other groups" if len(known) > len(series) else "no group given"
         return [Series(label, palette.ORDINARY, rest), *series]
 

@@ -55,7 +55,8 @@ function errorsNote(partners) {
 function showCard() {
   card.hidden = selected === null;
   if (card.hidden) return;
-  const [blocks, partners] = [factsOf(selected), partnersOf(selected)];
+  const blocks = factsOf(selected);
+  const partners = partnersOf(selected);
   if (search.value.trim() && selected !== exactMatch()) blocks.unshift(element("mark", "Not the id that you typed"));
   if (partners.length) blocks.push(partnerTable(partners));
   if (zoo.impostor_errors[selected] || zoo.genuine_errors[selected]) blocks.push(errorsNote(partners));
@@ -68,7 +69,7 @@ function showTip(subject) {
   tip.replaceChildren(...factsOf(subject));
   const beside = (pixel, size, room) => clamp(pixel > room / 2 ? pixel - size - 12 : pixel + 12, [0, room - size]);
   const [x, y] = plot.place(subject);
-  moved(tip, [beside(x, tip.offsetWidth, canvas.clientWidth), beside(y, tip.offsetHeight, canvas.clientHeight)]);
+  positioned(tip, [beside(x, tip.offsetWidth, canvas.clientWidth), beside(y, tip.offsetHeight, canvas.clientHeight)]);
 }
 
 // The address names the selected subject, so that Back, a reload and a copied link all work.

@@ -40,7 +40,8 @@ function exactMatch() {
 }
 
 search.oninput = () => {
-  const [wanted, exact] = [search.value.trim(), exactMatch()];
+  const wanted = search.value.trim();
+  const exact = exactMatch();
   const fragment = folded(wanted);
   const partial = [...foldedIds.keys()].filter((subject) => subject !== exact && foldedIds[subject].includes(fragment));
   const status = exact === null ? absence(wanted) : ["Exact match."];

@@ -20,7 +20,7 @@ let pauseTimer;
 part("live").hidden = false;
 const plot = new ZooCanvas(canvas, zoo);
 
-function moved(mark, [left, top]) {
+function positioned(mark, [left, top]) {
   Object.assign(mark.style, { left: `${left}px`, top: `${top}px` });
   return mark;
 }
@@ -39,7 +39,7 @@ function draw(view = plot.view) {
   plot.draw(shownSeries(), own.map((series) => ({ ...series, members: [selected] })), links);
   const ring = (subject) => element("div", "", { className: subject === selected ? "ring" : "halo" });
   const ringed = [...new Set([...candidates, ...links.flat(), selected])].filter(inView);
-  part("rings").replaceChildren(...ringed.map((subject) => moved(ring(subject), plot.place(subject))));
+  part("rings").replaceChildren(...ringed.map((subject) => positioned(ring(subject), plot.place(subject))));
   tip.hidden = true;
 }
 

@@ -1,5 +1,8 @@
 // Zooming, panning and selecting in the zoo plot, by mouse, touch and keyboard.
-const [REACH_PIXELS, LEAST_DRAG_PIXELS, PAN_PIXELS, ZOOM_STEP] = [14, 6, 60, 1.6];
+const REACH_PIXELS = 14;
+const LEAST_DRAG_PIXELS = 6;
+const PAN_PIXELS = 60;
+const ZOOM_STEP = 1.6;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const pointers = new Map(); // The place of each pointer that is down.
 let drag = null;
@@ -7,20 +10,21 @@ let drag = null;
 const placeOf = (event) => [event.offsetX, event.offsetY];
 const distance = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
 const midpoint = ([x0, y0], [x1, y1]) => [(x0 + x1) / 2, (y0 + y1) / 2];
+const sizeOfDrag = ([x, y]) => [Math.abs(x - drag.start[0]), Math.abs(y - drag.start[1])];
 const focalPoint = () => (inView(selected) ? plot.place(selected) : plot.centre);
 const zoom = (factor, place = focalPoint()) => draw(plot.shifted(place, place, factor));
 
-// The shown subjects for whose place `cost` is at most `most`, cheapest first.
-function cheapest(cost, most) {
-  const costs = new Map();
+// The shown subjects whose dots are at most `most` away by `measure`, nearest first.
+function nearest(measure, most) {
+  const distances = new Map();
   for (const subject of shownSeries().flatMap((series) => series.members)) {
-    const own = cost(plot.place(subject));
-    if (own <= most) costs.set(subject, own);
+    const away = measure(plot.place(subject));
+    if (away <= most) distances.set(subject, away);
   }
-  return [...costs.keys()].sort((a, b) => costs.get(a) - costs.get(b));
+  return [...distances.keys()].sort((a, b) => distances.get(a) - distances.get(b));
 }
 
-const dotsNear = (place) => cheapest((dot) => distance(dot, place), REACH_PIXELS).filter(inView);
+const dotsNear = (place) => nearest((dot) => distance(dot, place), REACH_PIXELS).filter(inView);
 
 // Dots can hide one another, so all within reach are listed.
 function selectAt(place) {
@@ -36,15 +40,12 @@ function selectAt(place) {
 function selectTowards([dx, dy]) {
   const [fromX, fromY] = focalPoint();
   const detour = ([x, y]) => {
-    const [ahead, aside] = [(x - fromX) * dx + (y - fromY) * dy, (x - fromX) * dy - (y - fromY) * dx];
+    const ahead = (x - fromX) * dx + (y - fromY) * dy;
+    const aside = (x - fromX) * dy - (y - fromY) * dx;
     return ahead > 0 ? ahead + 2 * Math.abs(aside) : Infinity;
   };
-  const [next] = cheapest(detour, Number.MAX_VALUE);
+  const [next] = nearest(detour, Number.MAX_VALUE);
   if (next !== undefined) findExactly(zoo.ids[next]);
-}
-
-function sizeOfDrag([x, y]) {
-  return [Math.abs(x - drag.start[0]), Math.abs(y - drag.start[1])];
 }
 
 canvas.onpointerdown = (event) => {
@@ -64,8 +65,9 @@ canvas.onpointermove = (event) => {
   else if (drag.pans) draw(plot.shifted(from, to));
   else {
     const [width, height] = sizeOfDrag(to);
-    Object.assign(moved(part("band"), midpoint(drag.start, to)).style, { width: `${width}px`, height: `${height}px` });
-    [part("band").hidden, tip.hidden] = [false, true];
+    Object.assign(positioned(part("band"), midpoint(drag.start, to)).style, { width: `${width}px`, height: `${height}px` });
+    part("band").hidden = false;
+    tip.hidden = true;
   }
 };
 canvas.onpointerup = (event) => {

@@ -10,7 +10,7 @@ from menagerie_scale.tools.compare.result import Caveat, ComparisonFigures, FmrR
 
 FUSION_LIMITS = (
     "Fusion was not measured, and the overlap of errors does not predict it: a weak system fails "
-    "different people too. To measure it, run `menagerie improve` with --fuse."
+    "different people too. To measure it, run menagerie improve with --fuse."
 )
 
 

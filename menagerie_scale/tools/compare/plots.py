@@ -22,6 +22,7 @@ from menagerie_scale.tools.compare.tables import MEASURES, full_names, short_nam
 _HALF_STEP = 10 ** (1 / 40)
 """Half the way from one target FMR to the next."""
 _LONGEST_LABEL = 44
+_KEY = {1 / 8: "an eighth", 1 / 2: "half", 1: "same", 2: "twice", 8: "8 times"}
 _SHADES = LinearSegmentedColormap.from_list("shades", [palette.ORDINARY, "white", palette.GENUINE])
 
 
@@ -73,7 +74,7 @@ class ComparisonPlots:
         ]
         if not names:
             raise NothingToDraw("Too few of the shared subjects differ in their mean scores.")
-        with drawing(2.7, panels=len(names)) as figure:
+        with drawing(3.5, panels=len(names)) as figure:
             for axes, name in zip(side_by_side(figure), names, strict=True):
                 found = pair.correlations[name]
                 edges = np.linspace(0, 1, len(found.deciles) + 1)
@@ -86,11 +87,10 @@ class ComparisonPlots:
                 axes.set_aspect("equal")
                 as_percentages(axes.xaxis)
                 as_percentages(axes.yaxis)
-            key = axes.figure.colorbar(shades, label="Subjects, against chance")
-            key.set_ticks(
-                [1 / 8, 1 / 2, 1, 2, 8], labels=["an eighth", "half", "same", "twice", "8 times"]
-            )
-            key.minorticks_off()
+                key = axes.figure.colorbar(shades, location="bottom", shrink=0.85, aspect=30)
+                key.set_label("Subjects, against chance")
+                key.set_ticks(list(_KEY), labels=list(_KEY.values()))
+                key.minorticks_off()
         return figure
 
 
