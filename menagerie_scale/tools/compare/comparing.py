@@ -82,12 +82,10 @@ def compare(
     systems = [_system(name, each) for name, each in figures.items()]
 
     pairs = []
-    findings = list(audit_caveats(figures))
     pairing: Pairing = {}
     for first, second in combinations(systems, 2):
         a, b = populations[first.name], populations[second.name]
         pairs.append(_pair(first, second, a, b, alpha, pairing))
-        findings += pair_caveats(pairs[-1], a.figures, b.figures)
     shared = count_in_all(populations.values()) if len(pairs) > 1 else pairs[0].shared_subjects
     return Comparison(
         alpha=alpha,
@@ -96,7 +94,7 @@ def compare(
         systems=tuple(systems),
         ranges=curves.fmr_ranges(systems, pairing),
         pairs=tuple(pairs),
-        findings=tuple(findings),
+        findings=(*audit_caveats(figures), *pair_caveats(pairs, figures)),
     )
 
 

@@ -80,7 +80,7 @@ class Comparison(ComparisonFigures, StoredResult):
         yield "pairs", ""
         yield "verdicts", ""
         yield "ranges", ""
-        step = "Measure what fusion would gain: `menagerie improve` with --fuse."
+        step = "Measure what fusion would gain: menagerie improve SCORES --fuse OTHER."
         yield "fusion", passage("Next step", [step]) if self.subjects_in_all else ""
         yield "conclusion", passage(headline(self), conclusion(self)[:2])
         yield "caveats", passage("Read this first", one_of_each_kind(self.findings))
