@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from benchmarks.calibration import (
+    advice,
     conditions,
     corners,
     coverage,
@@ -41,6 +42,8 @@ def main(arguments: list[str] | None = None) -> int:
         "Subject or sample": samples.DESIGNS,
         "Coverage of 95% intervals": coverage.DESIGNS,
         "Groups": groups.DESIGNS,
+        "Advice: a group is called worst served": advice.GROUPS,
+        "Advice: a double enrolment is suggested": advice.ENROLMENTS,
         "Conditions": conditions.DESIGNS,
         "Identification: coverage of 95% intervals": identification.INTERVALS,
         "Identification: coverage of a projection from a tenth": identification.PROJECTIONS,

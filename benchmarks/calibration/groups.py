@@ -49,7 +49,7 @@ class Design:
     def __call__(self, name: str, runs: int) -> Row:
         def null(rng: Generator) -> list[float]:
             system = self.simulate(rng, 0)
-            roles, animals, axes = _audit(system)
+            roles, animals, axes = audit(system)
             together = Strata(np.zeros(len(system.groups), np.int32))
             plain = {f"{animal}s": Census(flags, together) for animal, flags in animals.items()}
             ours = dict(censuses(roles, animals, axes, "mean"))
@@ -58,7 +58,7 @@ class Design:
 
         def power(rng: Generator) -> list[float]:
             system = self.simulate(rng, _PHANTOM_SHIFT + self.effects / 2)
-            counted = dict(censuses(*_audit(system), "mean"))
+            counted = dict(censuses(*audit(system), "mean"))
             return [_verdicts(system, counted)[0, "phantoms"] == "over"]
 
         fewer, is_thin = max(1, runs // 10), self.sizes[0] <= 30
@@ -108,7 +108,7 @@ class Design:
         return [ends is not None and ends[0] <= truth <= ends[1] for ends, truth in found]
 
 
-def _audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Axes]:
+def audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Axes]:
     """The sums that the test reads, who is which animal, and their places in the zoo plot."""
     k, (probes, references) = len(system.groups), system.pairs
 

@@ -33,7 +33,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *audit.COMMANDS,
-        *identify.COMMANDS,
+        identify.identify_command,
         improve.improve_command,
         *finished.COMMANDS,
         *datasets.COMMANDS,

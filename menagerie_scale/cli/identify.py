@@ -29,6 +29,3 @@ def identify_command(sources: tuple[str, ...], **options: Any) -> None:
 
     output = Output.taken_from(options)
     run_into_folder(IdentificationResult, lambda: identify(*sources, **options), _STEM, output)
-
-
-COMMANDS = [identify_command]

@@ -30,10 +30,13 @@ def improve_command(sources: tuple[str, ...], **options: Any) -> None:
     """Try remedies, and rank them by their measured gain.
 
     Z-, T- and S-norm, subject thresholds and fusion are each fitted on half of the subjects, and
-    measured on the others.
+    measured on the others. A finished audit's folder stands for its scores, its options for
+    reading them, and its threshold.
     """
+    from menagerie_scale.tools.improve.audited import as_audited
     from menagerie_scale.tools.improve.improvements import Improvements
     from menagerie_scale.tools.improve.improving import improve
 
     output = Output.taken_from(options)
+    sources, options = as_audited(sources, options)
     run_into_folder(Improvements, lambda: improve(*sources, **options), _STEM, output)

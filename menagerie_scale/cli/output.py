@@ -108,19 +108,12 @@ def show_result(result: "StoredResult | AuditResult", folder: "Location", output
     if not output.quiet:
         show_saved(folder, report=output.report, err=output.as_json)
     failures = result.failures()
-    if not (shows_summary and _streams_are_one()):
+    # Whoever watches a terminal has just read the reasons. A program finds them on standard error.
+    if not (shows_summary and sys.stdout.isatty() and sys.stderr.isatty()):
         for failure in failures:
             click.echo(f"menagerie: {printable(failure)}", err=True)
     if failures:
         click.get_current_context().exit(1)
-
-
-def _streams_are_one() -> bool:
-    """On a terminal or in one log, what the summary says need not be said again as an error."""
-    try:
-        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
-    except OSError:
-        return False
 
 
 @contextmanager

@@ -17,10 +17,11 @@ from menagerie_scale.report.view import (
     picture,
 )
 from menagerie_scale.report.wording import animals
-from menagerie_scale.report.wording.conclusion import conclusion, headline, scope, worst_served
+from menagerie_scale.report.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.report.wording.numbers import brief_share, interval, rate
 from menagerie_scale.report.wording.steps import next_steps
 from menagerie_scale.report.wording.table import Table
+from menagerie_scale.report.wording.worst_served import worst_served
 from menagerie_scale.report.zoo_data import zoo_data
 from menagerie_scale.text import plural
 

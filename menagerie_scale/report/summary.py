@@ -19,15 +19,10 @@ from menagerie_scale.report.terminal import (
 )
 from menagerie_scale.report.view import AuditData, Place
 from menagerie_scale.report.wording import animals, rates, watch_list
-from menagerie_scale.report.wording.conclusion import (
-    conclusion,
-    headline,
-    scope,
-    worst_served,
-    worst_subjects,
-)
+from menagerie_scale.report.wording.conclusion import conclusion, headline, scope
 from menagerie_scale.report.wording.steps import next_steps
 from menagerie_scale.report.wording.table import Table
+from menagerie_scale.report.wording.worst_served import worst_served, worst_subjects
 from menagerie_scale.text import plural
 
 
@@ -39,7 +34,7 @@ def short_summary(result: AuditData, folder: str | None, ending: str = "") -> st
     asked += [" ".join(view.conclusion()) for view in result.views() if view.conclusion()]
     sentences = asked + [each.text for each in worst_subjects(result)]
 
-    def first(most: int) -> str:
+    def concluded_in(most: int) -> str:
         left_out = [f"--verbose has {len(asked) - most} more."] if most < len(asked) else []
         return passage(headline(result), sentences[:most] + left_out) or headline(result)
 
@@ -47,18 +42,18 @@ def short_summary(result: AuditData, folder: str | None, ending: str = "") -> st
         "input": _input(result, longest_note=math.inf),
         "doubts": doubts(result.findings),
         "outcome": outcome(result.banner()),
-        "conclusion": first(len(sentences)),
+        "conclusion": concluded_in(len(sentences)),
         "animals": tabulated(animals.short_table(result)),
         "rates": tabulated(rates.main_rates_table(result, most=2)),
         "steps": numbered(steps, folder),
         "ending": ending,
     }
     cuts = [
-        ("conclusion", first(len(asked) + 1)),
+        ("conclusion", concluded_in(len(asked) + 1)),
         ("input", _input(result, longest_note=2 * WIDTH)),
         ("rates", tabulated(rates.main_rates_table(result, most=1))),
         ("outcome", outcome(result.banner(), is_short=True)),
-        ("conclusion", first(max(len(asked), 1))),
+        ("conclusion", concluded_in(max(len(asked), 1))),
         ("animals", passage("Animals", [animals.by_verdict(result)])),
         ("input", _input(result, longest_note=0)),
         NO_BLANK_LINES,
@@ -66,8 +61,8 @@ def short_summary(result: AuditData, folder: str | None, ending: str = "") -> st
         ("rates", tabulated(rates.main_rates_table(result, most=0))),
         ("steps", numbered(steps[:2], folder)),
         ("steps", numbered(steps[:1], folder)),
-        *(("conclusion", first(most)) for most in reversed(range(len(asked)))),
     ]
+    cuts += [("conclusion", concluded_in(most)) for most in reversed(range(len(asked)))]
     return one_screen(blocks, cuts)
 
 

@@ -54,7 +54,10 @@ def fits(text: str) -> bool:
 
 
 def one_screen(blocks: Blocks, cuts: Iterable[Cut]) -> str:
-    """Make the cuts in turn, until the blocks fit on a screen."""
+    """Make the cuts in turn, until the blocks fit on a screen.
+
+    A block that a cut would drop is also dropped if it is too wide.
+    """
     blocks, gap = blocks | {"the rest": _THE_REST}, "\n\n"
     for name, shorter in cuts:
         is_too_long = joined(blocks.values(), gap).count("\n") >= _MOST_LINES

@@ -100,12 +100,20 @@ class Step(NamedTuple):
     urgency: Urgency
     subject_ids: Sequence[str] = ()
     """Whom the text quotes, in order. The first is the one to look at."""
+    tries_remedies: bool = False
 
     def command(self, folder: str | None) -> str:
         """Return what to type, if anything, given the audit's folder."""
-        if folder and self.subject_ids and (folder + self.subject_ids[0]).isprintable():
-            return shlex.join(["menagerie", "subject", folder, self.subject_ids[0]])
-        return ""
+        if folder and self.tries_remedies:
+            words = ["improve", folder]
+        elif folder and self.subject_ids:
+            words = ["subject", folder, self.subject_ids[0]]
+            if words[-1].startswith("-"):  # It could be taken for an option.
+                words.insert(-1, "--")
+        else:
+            return ""
+        command = shlex.join(["menagerie", *words])
+        return command if command.isprintable() else ""
 
 
 class Overview(NamedTuple):

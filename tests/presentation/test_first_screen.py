@@ -4,21 +4,29 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stderr
 from dataclasses import replace
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import menagerie_scale as ms
+from benchmarks.calibration import advice
+from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.cli import menagerie
+from menagerie_scale.cli.output import Output, show_result
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS, animal_rows
-from menagerie_scale.report.wording.conclusion import worst_served
-from menagerie_scale.report.wording.steps import next_steps
+from menagerie_scale.report.wording.steps import _remedies, next_steps
 from menagerie_scale.report.wording.watch_list import watch_table
+from menagerie_scale.report.wording.worst_served import worst_served
+from menagerie_scale.runtime.location import Location
 from tests.presentation.systems import cross_match, system, with_glasses
 from tests.score_tables import PROBE, REFERENCE
+
+FAILED = Judgement("fmr<1%", False, "It is 5%.", 0.05, 0.06)
 
 
 def one_screen(text):
@@ -38,21 +46,82 @@ def test_every_option_fits_one_screen_and_a_failure_is_told_once_in_words(explai
         "--require eer<0.02 --require no-worse --no-report"
     )
     command = [sys.executable, "-m", "menagerie_scale", *options.split()]
-    done = subprocess.run(
-        command, cwd=tmp_path, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    text = one_screen(done.stdout.partition("options.\n")[2] or done.stdout)  # If it compiled.
+    done = subprocess.run(command, cwd=tmp_path, text=True, capture_output=True)
+    text = one_screen(done.stdout)
     assert done.returncode == 1 and "eer<" not in text
     assert text.count(f"The EER is {explained.eer.value:.1%}, above the limit of 2%.") == 1
     for part in ("--accept not_searches", 'for "yes"', "minDCF", "Identification:", "baseline"):
         assert part in text
 
 
-def test_a_steps_command_runs_as_printed(result, tmp_path, monkeypatch):
+def test_each_steps_command_runs_as_printed(tmp_path, monkeypatch):
+    def run(command):
+        return CliRunner().invoke(menagerie, shlex.split(command)).stdout
+
     monkeypatch.chdir(tmp_path)
-    result.save("my audit", report=False)
-    (line,) = re.findall("menagerie subject .*", result.styled_summary(folder="my audit"))
-    assert "Subject person-005" in CliRunner().invoke(menagerie, shlex.split(line)[1:]).stdout
+    scores = system().replace("person-005", "--json").rename(columns={"score": "my score"})
+    scores.assign(other=0).to_csv("my scores.csv", index=False)
+    options = "--score 'my score' --threshold fmr=5% --require 'eer<1e-6' --no-report"
+    summary = run(f"audit 'my scores.csv' {options} -o 'my audit'")
+    improve, subject = re.findall("  menagerie (.*)", summary)
+    assert "Subject --json" in run(subject)
+    assert "FNMR at an FMR of 5%" in run(f"{improve} --no-report")
+
+    # An audit under pseudonyms records no path, so its folder cannot stand for the scores.
+    (tmp_path / "key").write_text("a secret that is long enough")
+    summary = one_screen(run(f"audit 'my scores.csv' {options} -o hidden --pseudonymize key"))
+    assert "Give menagerie improve the same scores." in summary and "my scores" not in summary
+    refusal = CliRunner().invoke(menagerie, ["improve", "hidden"]).exception
+    assert isinstance(refusal, ms.InputError) and "Name the scores" in str(refusal)
+
+
+def test_a_merged_log_has_the_reason_for_a_failure_as_an_error(result, tmp_path, capfd):
+    failed = replace(result.figures, analyses=result.analyses | {"requirements": (FAILED,)})
+    audit = type(result)(failed, result.subjects, result.provenance)
+    output = Output(None, False, False, False, False, None)
+    with (
+        click.Context(menagerie),
+        redirect_stderr(sys.stdout),
+        pytest.raises(click.exceptions.Exit),
+    ):
+        show_result(audit, Location.of(tmp_path), output)
+    text = capfd.readouterr().out
+    assert "menagerie: --require 'fmr<1%' failed. It is 5%." in text
+    assert "Set a stricter --threshold" in text
+
+
+def test_normalization_is_advised_only_where_it_can_be_tried(result):
+    def is_advised(subjects, read_as):
+        audit = type(result)(result.figures, subjects, replace(result.provenance, read_as=read_as))
+        return any(_remedies(audit))
+
+    place = result.subjects.column_names.index("as_reference_count")
+    sparse = result.subjects.set_column(place, "as_reference_count", [[5] * len(result.subjects)])
+    assert is_advised(result.subjects, "text")
+    assert not is_advised(sparse, "text")
+    assert not is_advised(result.subjects, "the z-norm of scores, from text")
+
+
+def test_fair_systems_seldom_have_a_worse_group_or_a_double_enrolment():
+    def count(design, column, runs):
+        return design("seed", runs)[column].hits
+
+    fifty = advice.Columns((20,) * 50, effects=1.0, scores=10)
+    assert count(fifty, "With uneven animals", 8) == 0
+    assert count(advice.Columns((100, 100)), "Power", 1) == 1
+    assert count(advice.LookAlikes(100, 3, 32, 0.9, fmr=1e-3), "False alarms", 8) == 0
+
+
+def test_the_audits_of_other_people_get_one_caveat(result):
+    def of_others(number):
+        ids = [[f"{number}-{each}" for each in result.subjects["subject_id"].to_pylist()]]
+        subjects = result.subjects.set_column(0, "subject_id", ids)
+        return type(result)(result.figures, subjects, result.provenance)
+
+    findings = ms.compare(*map(of_others, range(4))).findings
+    (caveat,) = [each.message for each in findings if each.kind == "population"]
+    assert "like 5 more pairs of audits, have no subject in common" in caveat
+    assert len({each.kind for each in findings}) >= len(findings) - 1
 
 
 def test_a_double_enrolment_is_a_step_and_a_lucky_score_is_none(distances):

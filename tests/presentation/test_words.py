@@ -63,7 +63,7 @@ def test_the_summary_fits_a_terminal_and_says_what_its_words_mean(result):
 def test_the_summary_explains_the_animals_and_ends_with_the_requirements(explained):
     assert max(map(len, str(explained).splitlines())) <= 80
     text, wearers = flowing(explained), explained.groups["Glasses"]
-    assert f'group "yes" has {wearers.animals["yes"]["phantoms"].observed} phantoms' in text
+    assert f'Glasses "yes" has {wearers.animals["yes"]["phantoms"].observed} phantoms' in text
     assert f'are {numbers.rate(wearers.rates["yes"].fnmr)} for "yes"' in text
     assert "No animal is more common" in text[text.index("by Site") :]
     assert "the effect follows the person" in text

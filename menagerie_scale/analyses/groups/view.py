@@ -1,12 +1,18 @@
 """Groups in the conclusion, the summary and the report."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from menagerie_scale.analyses.groups import wording
 from menagerie_scale.analyses.groups.result import Grouping, Groupings
-from menagerie_scale.analyses.groups.worst_served import MOST_GROUPS, Gap, gaps_by_column
+from menagerie_scale.analyses.groups.worst_served import (
+    MOST_GROUPS,
+    Gap,
+    gaps_by_column,
+    level_for_animals,
+)
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import (
@@ -33,19 +39,31 @@ class GroupsView(View[Groupings]):
 
     @cached_property
     def _gaps(self) -> dict[str, list[Gap]]:
-        return gaps_by_column(self.own, self.figures.system_threshold)
+        rates = {column: grouping.rates for column, grouping in self.own.items()}
+        return gaps_by_column(rates, self.figures.system_threshold, self.figures.alpha)
+
+    @cached_property
+    def _imbalances(self) -> list[wording.Imbalance]:
+        """Only those that are firm enough for the first screen."""
+
+        def is_firm(each: wording.Imbalance) -> bool:
+            groups, figures = self.own[each.column].rates.values(), self.figures
+            level = level_for_animals(groups, figures.counts.impostor, figures.alpha)
+            return each.animal.name == "goats" or (each.test.log10_p or 0) < math.log10(level)
+
+        return list(filter(is_firm, wording.imbalances(self.own)))
 
     def headline(self) -> str:
-        if wording.imbalances(self.own):
+        if self._gaps or self._imbalances:
             return "Some groups of subjects fare differently from others."
-        return "Some groups of subjects may fare worse than others." if self._gaps else ""
+        return ""
 
     def conclusion(self) -> list[str]:
         sentences = []
         if alike := [clipped(column) for column in self.own if column not in self._gaps]:
             sentences.append(f"By {listing(alike, 'or')}, no group is shown to fare worse.")
-        if wording.imbalances(self.own):
-            sentences.append(wording.imbalance_text(self.own, most=1, name_columns=True))
+        if self._imbalances:
+            sentences.append(wording.uneven_text(self._imbalances, most=1))
         return sentences
 
     def worst_served(self) -> list[Statement]:
@@ -53,10 +71,7 @@ class GroupsView(View[Groupings]):
 
     def _disparity(self, column: str) -> str:
         told = "; ".join(map(str, self._gaps.get(column, ["no group is shown to fare worse"])))
-        text = f"By {clipped(column)}, {told}."
-        if column in self._gaps and (groups := len(self.own[column].rates)) > 2:
-            text += f" Of {groups} groups, some may stand out by chance."
-        return text
+        return f"By {clipped(column)}, {told}."
 
     def steps(self) -> list[Step]:
         """One step for a group that is large enough to act on, and one for thin groups."""
@@ -79,7 +94,7 @@ class GroupsView(View[Groupings]):
         blocks, failures = [], self.figures.counts.missing_genuine > 0
         for column, grouping in self.own.items():
             table = wording.rates_table(column, grouping, failures, most=_MOST_IN_SUMMARY)
-            imbalance = wording.imbalance_text({column: grouping}, most=2)
+            imbalance = wording.imbalance_text(column, grouping, most=2)
             blocks.append(tabulated(replace(table, notes=[*table.notes, imbalance])))
         return blocks
 
@@ -96,7 +111,7 @@ class GroupsView(View[Groupings]):
             matrix = picture(plots.fmr_matrix(column), caption)
         blocks = [
             self._disparity(column),
-            wording.imbalance_text({column: grouping}),
+            wording.imbalance_text(column, grouping),
             picture(plots.group_rates(column), f"Error rates by {name}. Further left is better."),
             wording.rates_table(column, grouping, self.figures.counts.missing_genuine > 0),
             wording.imbalance_table(column, grouping),
@@ -106,7 +121,7 @@ class GroupsView(View[Groupings]):
         lead = (
             "Does everyone fare alike at the system's one threshold? A group stands out if its "
             "interval lies wholly above the system's, or if the intervals of the two largest "
-            "groups lie apart. Neither is corrected for the number of groups."
+            "groups lie apart. It is named only if that holds up among so many groups and columns."
         )
         return Section(_title(column), lead, blocks)
 

@@ -9,7 +9,6 @@ from menagerie_scale.report.wording.part_rates import quoted, table_of_rates
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure
 from menagerie_scale.text import clipped, visible
 
-NO_CAUSE = "A link with a group is no proof that the group is the cause."
 _THIN_GROUP = "A thin group has 30 subjects or fewer: its intervals are approximate."
 
 
@@ -40,28 +39,21 @@ def imbalances(groupings: Groupings) -> list[Imbalance]:
     return sorted(found, key=lambda each: (each.test.verdict != "over", each.test.log10_p))
 
 
-def imbalance_text(groupings: Groupings, most: int = 3, name_columns: bool = False) -> str:
-    found = imbalances(groupings)
+def uneven_text(found: list[Imbalance], most: int) -> str:
     told = [each for each in found if each.test.verdict == found[0].test.verdict][:most]
-    if not told:
-        return _no_imbalance(groupings)
     parts = [
-        f"{clipped(name) if name_columns else 'group'} {quoted(group)} has {test.observed:,} "
+        f"{clipped(column)} {quoted(group)} has {test.observed:,} "
         f"{animal.singular if test.observed == 1 else animal.name} "
         f"where chance would give {number(test.expected, 2)}"
-        for name, group, animal, test in told
+        for column, group, animal, test in told
     ]
     return f"The animals are spread unevenly: {'; '.join(parts)}."
 
 
-def _no_imbalance(groupings: Groupings) -> str:
-    verdicts = {
-        test.verdict
-        for grouping in groupings.values()
-        for tests in grouping.animals.values()
-        for test in tests.values()
-    }
-    if "not found" in verdicts:
+def imbalance_text(column: str, grouping: Grouping, most: int = 3) -> str:
+    if found := imbalances({column: grouping}):
+        return uneven_text(found, most)
+    if any(t.verdict == "not found" for tests in grouping.animals.values() for t in tests.values()):
         return "No animal is more common in one group than chance explains."
     return "These data allow no test of whether an animal is more common in some group."
 
@@ -98,7 +90,10 @@ def imbalance_table(column: str, grouping: Grouping) -> Table:
         }
         for _, group, animal, test in imbalances({column: grouping})
     ]
-    note = f"p is corrected for testing every animal in every group. {NO_CAUSE}"
+    note = (
+        "p is corrected for testing every animal in every group, but is too small if impostors "
+        "come mostly from their own group. A link with a group is no proof that it is the cause."
+    )
     return Table("Animals that are over- or under-represented", rows, [note])
 
 

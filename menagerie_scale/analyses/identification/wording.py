@@ -20,6 +20,7 @@ from menagerie_scale.report.wording.numbers import (
     roughly,
     share,
 )
+from menagerie_scale.report.wording.part_rates import quoted
 from menagerie_scale.report.wording.table import Cell, Row, Table, figure, subject_cell
 from menagerie_scale.stats.intervals import ENOUGH_ERRORS, Interval
 from menagerie_scale.text import listing, plural
@@ -234,6 +235,6 @@ def pairs_table(menagerie: Menagerie | None, most: int | None = None) -> Table:
 def worst_text(menagerie: Menagerie | None) -> list[str]:
     texts = []
     for name, test in animal_tests(menagerie).items():
-        named = [f"{each.subject_id} ({each.count:,})" for each in test.worst[:3]]
-        texts += [f"The worst {name}: {listing(named)}."] if named else []
+        if named := [f"{quoted(each.subject_id)} ({each.count:,})" for each in test.worst[:3]]:
+            texts.append(f"The worst {name}: {listing(named)}.")
     return texts

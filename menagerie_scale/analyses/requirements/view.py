@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from menagerie_scale.analyses.requirements.parsing import RateLimit, parse
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.report.terminal import bulleted
 from menagerie_scale.report.view import Banner, Section, Step, Urgency, View, anchor
@@ -19,7 +20,7 @@ class RequirementsView(View[tuple[Judgement, ...]]):
             verb = "is" if len(failed) == 1 else "are"
             count = f"{len(failed)} of {total} requirements {verb} not met"
         else:
-            count = f"all {total} requirements are met"
+            count = f"{'both' if total == 2 else f'all {total}'} requirements are met"
         title = f"{'Failed' if failed else 'Passed'}: {count}"
         return Banner(not failed, title, [each.reason for each in failed or self.own])
 
@@ -29,14 +30,8 @@ class RequirementsView(View[tuple[Judgement, ...]]):
 
     def steps(self) -> list[Step]:
         """The reasons, with their figures, are on the same screen."""
-        texts = []
-        for each in self.own:
-            if "too little data" in each.reason.lower():
-                texts.append("Test more subjects: this trial cannot show that the limit is met.")
-            elif each.value is not None and not each.passed:
-                texts.append("Run menagerie improve on these scores, to see what would cut errors.")
-        evidence = anchor("Requirements")
-        return [Step(text, evidence, Urgency.REQUIREMENT) for text in dict.fromkeys(texts)]
+        steps = [_step(each) for each in self.own if not each.passed]
+        return list(dict.fromkeys(filter(None, steps)))
 
     def summary(self) -> list[str]:
         passed, title, _ = self.banner()
@@ -57,3 +52,18 @@ class RequirementsView(View[tuple[Judgement, ...]]):
             "whole of its 95% interval, and too little data to show that is a failure."
         )
         return [Section("Requirements", lead, [Table(self.banner().title, rows)])]
+
+
+def _step(failed: Judgement) -> Step | None:
+    evidence = anchor("Requirements"), Urgency.REQUIREMENT
+    if "too little data" in failed.reason.lower():
+        return Step("Run a larger trial: this one cannot show that the limit is met.", *evidence)
+    asked = parse(failed.expression)
+    if failed.value is None or not isinstance(asked, RateLimit):
+        return None
+    # The remedies keep the FMR as it is, and lower the FNMR.
+    if asked.rate == "fmr":
+        return Step(
+            "Set a stricter --threshold, and see what it costs in false rejects.", *evidence
+        )
+    return Step("Measure which remedy would cut the errors.", *evidence, tries_remedies=True)

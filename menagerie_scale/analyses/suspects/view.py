@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 from menagerie_scale.analyses.suspects.result import LISTED, Confusion, SuspectPair, Suspects
+from menagerie_scale.analyses.suspects.standing_out import standing_out
 from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
@@ -30,15 +31,23 @@ _UNTESTED = "Leads to check, not findings: something heads these lists in every 
 
 class SuspectsView(View[Suspects]):
     def steps(self) -> list[Step]:
-        pairs = [pair for pair in self.own.impostor_pairs if _is_like_one(pair, self.figures)]
-        if not pairs:
-            return []
-        first = max(pairs, key=attrgetter("false_matches"))
-        ids = [first.subject_id, first.other_subject_id]
-        text = (
-            f"Check whether {quoted(ids[0])} and {quoted(ids[1])} are one person enrolled twice: "
-            f"they share {first.false_matches:,} false accepts."
+        shapes = self.figures.distributions
+        by_count, by_score = standing_out(
+            self.own.impostor_pairs,
+            shapes.genuine.quantiles,
+            shapes.impostor.quantiles,
+            self.figures.counts.impostor,
+            sign=1 if self.figures.polarity == "similarity" else -1,
         )
+        if not (pairs := by_count + by_score):
+            return []
+        first = pairs[0]
+        ids = [first.subject_id, first.other_subject_id]
+        text = f"Check whether {quoted(ids[0])} and {quoted(ids[1])} are one person"
+        if by_count:
+            text += f" enrolled twice: they share {first.false_matches:,} false accepts."
+        else:
+            text += ", or a sample is misfiled: their best score is far beyond other pairs'."
         if len(pairs) > 1:
             text += f" Check {plural(len(pairs) - 1, 'more such pair')} too."
         return [Step(text, anchor(_TITLE), Urgency.RECORDS, ids)]
@@ -71,14 +80,6 @@ class SuspectsView(View[Suspects]):
         )
         confusions = _without_ties(self.own, self.figures)
         return Suspects(best, worst, confusions), of_pairs + of_comparisons
-
-
-def _is_like_one(pair: SuspectPair, figures: Figures) -> bool:
-    """They score as a genuine pair does, and one errs as often with the other as with all else."""
-    sign = 1 if figures.polarity == "similarity" else -1
-    with_others = min(pair.false_matches_with_others, pair.other_false_matches_with_others)
-    is_like_genuine = sign * pair.score >= sign * figures.distributions.genuine.mean
-    return is_like_genuine and pair.false_matches >= max(with_others, 2)
 
 
 def _without_ties(suspects: Suspects, figures: Figures) -> dict[str, tuple[Confusion, ...]]:

@@ -28,6 +28,15 @@ class SourceRecord:
     size: int | None
     rows: int
 
+    @property
+    def is_file(self) -> bool:
+        return self.size is not None and self.name not in ("standard input", "the stream")
+
+
+def stands_for_object(name: str, value: object) -> bool:
+    """Whether an option was given a frame or the like, of which only the type is recorded."""
+    return str(value).startswith("the ") and str(value).endswith(f" of {name}")
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -54,6 +63,13 @@ class Provenance:
     pseudonymized: bool = False
     working_directory: str | None = None
     stamp: str | None = None
+
+    @property
+    def can_be_read_again(self) -> bool:
+        """Whether the scores, and any side table, were files whose names are recorded."""
+        if self.pseudonymized or any(stands_for_object(*each) for each in self.options.items()):
+            return False
+        return all(source.is_file for source in self.sources)
 
     def stamped(self, stamp: str | None) -> "Provenance":
         """Add what it takes to read the same files again."""

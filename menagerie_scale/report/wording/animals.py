@@ -161,13 +161,17 @@ def _verdict_cells(animal: Animal, test: ExistenceTest | QuartileTest) -> Row:
     return {"": name_cell(animal), "Who": animal.trait, "Verdict": verdict, "p": p}
 
 
+def _is_good_news(animal: Animal, test: ExistenceTest | QuartileTest) -> bool:
+    return animal.name == "doves" and test.verdict == "present"
+
+
 def _how_many(animal: Animal, test: ExistenceTest | QuartileTest) -> str:
     if test.verdict == "untestable":
         return ""
     if isinstance(test, ExistenceTest):
         return f"{test.named:,} named"
     found = f"{test.observed:,} (chance: {number(test.expected, 2)})"
-    return f"{found}: good" if (animal.name, test.verdict) == ("doves", "present") else found
+    return f"{found}: good" if _is_good_news(animal, test) else found
 
 
 def short_table(figures: Figures) -> Table:
@@ -186,7 +190,8 @@ def short_table(figures: Figures) -> Table:
 def by_verdict(figures: Figures) -> str:
     names: dict[str, list[str]] = {}
     for animal, test in all_tests(figures):
-        names.setdefault(verdict_words(test.verdict), []).append(animal.name)
+        name = f"{animal.name} (good)" if _is_good_news(animal, test) else animal.name
+        names.setdefault(verdict_words(test.verdict), []).append(name)
     return " ".join(f"{words.capitalize()}: {listing(each)}." for words, each in names.items())
 
 

@@ -10,12 +10,11 @@ from menagerie_scale.engine.job import Job
 from menagerie_scale.errors import InputError
 from menagerie_scale.io.inputs.stamps import noting_files, stamp_of
 from menagerie_scale.io.model import Source
-from menagerie_scale.io.output.provenance import Provenance
-from menagerie_scale.options import ReadOptions, flag_name
+from menagerie_scale.io.output.provenance import Provenance, stands_for_object
+from menagerie_scale.options import Options, ReadOptions, flag_name
 from menagerie_scale.sources.opening import open_scores
 
 _NAME_THEM = "name the sources, as in `menagerie errors DIR SOURCE...` or `result.errors(scores)`"
-_STREAMS = ("standard input", "the stream")
 
 
 def reopen(
@@ -23,7 +22,7 @@ def reopen(
 ) -> Source:
     """Any sources and reading options that are given take the place of the recorded ones."""
     given = {name: options[name] for name in ReadOptions.pick(options).given()}
-    reading = ReadOptions.pick(_recorded_options(provenance, given) | given)
+    reading = ReadOptions.pick(recorded_options(provenance, given, ReadOptions) | given)
     if sources:
         return open_scores(job, sources, reading)
     names = recorded_sources(provenance)
@@ -50,7 +49,7 @@ def recorded_sources(provenance: Provenance) -> list[str]:
             f"reading options, and {_NAME_THEM}."
         )
     for source in provenance.sources:
-        if source.size is None or source.name in _STREAMS:
+        if not source.is_file:
             raise InputError(
                 f"The audit read {source.name}, of which it keeps no copy. To give the scores "
                 f"again, {_NAME_THEM}."
@@ -58,14 +57,17 @@ def recorded_sources(provenance: Provenance) -> list[str]:
     return [_resolved(source.name, provenance) for source in provenance.sources]
 
 
-def _recorded_options(provenance: Provenance, given: Mapping[str, Any]) -> dict[str, Any]:
+def recorded_options(
+    provenance: Provenance, given: Mapping[str, Any], *groups: type[Options]
+) -> dict[str, Any]:
+    """Return all the audit's options, with the paths in these groups resolved."""
     options = dict(provenance.options)
-    for declared in fields(ReadOptions):
+    for declared in (declared for group in groups for declared in fields(group)):
         name, value = declared.name, options.get(declared.name)
         is_path = declared.metadata["metavar"] in ("FILE", "SOURCE") and isinstance(value, str)
         if not is_path or name in given:
             continue
-        if str(value).startswith("the ") and str(value).endswith(f" of {name}"):
+        if stands_for_object(name, value):
             raise InputError(
                 f"The audit was given {value}, of which it keeps no copy. Give {flag_name(name)} "
                 "again."
