@@ -8,9 +8,9 @@ from numpy.random import Generator
 from benchmarks.calibration import groups, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
 from menagerie_scale.analyses.groups.rates import group_rates
-from menagerie_scale.analyses.groups.representation import censuses, judge_overlaps
+from menagerie_scale.analyses.groups.representation import censuses
 from menagerie_scale.analyses.groups.result import GroupRates
-from menagerie_scale.analyses.groups.worst_served import gaps_by_column, level_for_animals
+from menagerie_scale.analyses.groups.worst_served import gaps_by_column
 from menagerie_scale.analyses.suspects.result import LISTED, SuspectPair
 from menagerie_scale.analyses.suspects.standing_out import standing_out
 from menagerie_scale.stats.arrays import Counts
@@ -43,7 +43,7 @@ class Columns:
             system, columns = self.simulate(rng)
             rates, everyone = _rates(system, columns)
             has_gap = bool(gaps_by_column(rates, everyone, ALPHA))
-            return [has_gap, has_gap or _has_uneven_animals(system, columns, rates)]
+            return [has_gap, has_gap or _has_uneven_animals(system, columns)]
 
         def power(rng: Generator) -> list[bool]:
             system, columns = self.simulate(rng)
@@ -97,19 +97,9 @@ def _rates(system: groups.System, columns: list[Counts]) -> tuple[ByColumn, Erro
     return {str(at): rates(column) for at, column in enumerate(columns)}, everyone
 
 
-def _has_uneven_animals(system: groups.System, columns: list[Counts], rates: ByColumn) -> bool:
-    overlaps = {
-        (str(at), group, animal): census.overlap(np.flatnonzero(column == group))
-        for animal, census in censuses(*groups.audit(system), "mean")
-        for at, column in enumerate(columns)
-        for group in np.unique(column)
-    }
-    impostors = len(system.impostor)
-    levels = {at: level_for_animals(each.values(), impostors, ALPHA) for at, each in rates.items()}
-    return any(
-        10 ** (test.log10_p or 0) < (ALPHA if animal == "goats" else levels[at])
-        for (at, _, animal), test in judge_overlaps(overlaps, ALPHA).items()
-    )
+def _has_uneven_animals(system: groups.System, columns: list[Counts]) -> bool:
+    counted = dict(censuses(*groups.audit(system), "mean"))
+    return bool({"over", "under"} & set(groups.verdicts(system.pairs, columns, counted).values()))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,12 @@ from scipy import special, stats
 from benchmarks.calibration import layouts, sums
 from benchmarks.calibration.cells import ALPHA, Cell, Row, repeat
 from menagerie_scale.analyses.groups.rates import group_rates
-from menagerie_scale.analyses.groups.representation import Census, censuses, judge_overlaps
+from menagerie_scale.analyses.groups.representation import (
+    Census,
+    censuses,
+    judge_overlaps,
+    variance_inflation,
+)
 from menagerie_scale.options import AnalysisOptions
 from menagerie_scale.stats.arrays import Counts, Flags, Floats, per_score
 from menagerie_scale.stats.intervals import Tally, genuine_rate, impostor_rate
@@ -59,7 +64,7 @@ class Design:
         def power(rng: Generator) -> list[float]:
             system = self.simulate(rng, _PHANTOM_SHIFT + self.effects / 2)
             counted = dict(censuses(*audit(system), "mean"))
-            return [_verdicts(system, counted)[0, "phantoms"] == "over"]
+            return [_verdicts(system, counted)[0, 0, "phantoms"] == "over"]
 
         fewer, is_thin = max(1, runs // 10), self.sizes[0] <= 30
         plain, ours, fmr, fnmr = repeat(null, name, runs)
@@ -135,13 +140,24 @@ def audit(system: System) -> tuple[dict[str, RoleSums], dict[str, Flags], Axes]:
     return roles, animals | corners, axes
 
 
-def _verdicts(system: System, counted: dict[str, Census]) -> dict[tuple[int, str], str]:
-    overlaps = {
-        (group, animal): census.overlap(np.flatnonzero(system.groups == group))
-        for group in range(system.groups.max() + 1)
-        for animal, census in counted.items()
-    }
-    return {key: test.verdict for key, test in judge_overlaps(overlaps, ALPHA).items()}
+def verdicts(
+    pairs: Counts, columns: list[Counts], counted: dict[str, Census]
+) -> dict[tuple[int, int, str], str]:
+    """By column, group and animal."""
+    overlaps, inflations = {}, {}
+    for at, column in enumerate(columns):
+        comparisons = np.zeros((column.max() + 1,) * 2, np.int64)
+        np.add.at(comparisons, tuple(column[pairs]), 1)
+        inflation = variance_inflation(comparisons)
+        for group in np.unique(column).tolist():
+            for animal, census in counted.items():
+                overlaps[at, group, animal] = census.overlap(np.flatnonzero(column == group))
+                inflations[at, group, animal] = 1 if animal == "goats" else inflation
+    return {key: test.verdict for key, test in judge_overlaps(overlaps, ALPHA, inflations).items()}
+
+
+def _verdicts(system: System, counted: dict[str, Census]) -> dict[tuple[int, int, str], str]:
+    return verdicts(system.pairs, [system.groups], counted)
 
 
 DESIGNS = {
@@ -150,6 +166,9 @@ DESIGNS = {
     "A thin group of 15": Design((15, 185, 200), scores=20, effects=0.5),
     "Subjects differ": Design((200, 200, 200), effects=0.7),
     "Impostors only from one's own group": Design((200, 200, 200), only_inside=True),
+    "The same, in 50 groups whose subjects differ": Design(
+        (20,) * 50, scores=20, spread=0.5, effects=1.0, only_inside=True
+    ),
     "One group has a quarter of the scores": Design((200, 200, 200), first_has=0.25, spread=0.7),
     "The same, and subjects differ": Design(
         (200, 200, 200), first_has=0.25, spread=0.7, effects=1.0

@@ -69,6 +69,7 @@ def audit_groups(
         found = {name: _rates(system, ids, name) for name, ids in members.items()}
         known = pd.DataFrame(found).T.drop(MISSING, errors="ignore")
         thin = known.thin.astype(bool)
+        inflation = _inflation(data.impostor, groups)
         animals = {
             name: {
                 animal: _representation(subjects, groups == name, animal, counts, statistic)
@@ -76,7 +77,10 @@ def audit_groups(
             }
             for name in members
         }
-        tests += [test for of_group in animals.values() for test in of_group.values()]
+        for of_group in animals.values():
+            tests += of_group.values()
+            for animal, test in of_group.items():
+                test["inflation"] = 1 if animal == "goats" else inflation
         figures[column] = {
             "rates": found,
             "matrix": _matrix(data.impostor, groups, symmetric, threshold),
@@ -202,12 +206,20 @@ def _representation(
     return {"observed": observed, "expected": expected, "p": p}
 
 
+def _inflation(impostor: pd.DataFrame, groups: pd.Series) -> float:
+    one, other = (groups[impostor[side]].to_numpy() for side in ("probe", "reference"))
+    by_chance = (pd.Series(np.append(one, other)).value_counts(normalize=True) ** 2).sum()
+    kappa = ((one == other).mean() - by_chance) / (1 - by_chance) if by_chance < 1 else 0
+    return (1 + kappa) ** 2 if kappa > 0.05 else 1
+
+
 def _add_verdicts(tests: list[dict[str, Any]], alpha: float) -> None:
     p = pd.Series([test.pop("p") for test in tests], dtype=float).dropna().sort_values()
     holm = (p * np.arange(len(p), 0, -1)).cummax().clip(upper=1)
     for at, test in enumerate(tests):
         test |= {"verdict": "untestable", "log10_p": None}
+        inflation = test.pop("inflation")
         if at in holm.index:
             direction = "over" if test["observed"] > test["expected"] else "under"
-            test["verdict"] = direction if holm[at] < alpha else "not found"
-            test["log10_p"] = log10(holm[at])
+            test["verdict"] = direction if holm[at] < alpha**inflation else "not found"
+            test["log10_p"] = log10(holm[at]) / inflation

@@ -6,8 +6,9 @@ from click.testing import CliRunner
 from scipy import stats
 
 from benchmarks import groups
+from benchmarks.calibration import groups as calibration
 from benchmarks.calibration.groups import DESIGNS
-from menagerie_scale.analyses.groups.representation import Census
+from menagerie_scale.analyses.groups.representation import Census, variance_inflation
 from menagerie_scale.stats.overlap import Strata
 
 
@@ -17,6 +18,22 @@ def test_groups_with_fewer_scores_raise_no_false_alarms():
     assert row["False alarms, without strata"].rate > 0.5
     assert row["False alarms, ours"].rate <= 0.06
     assert min(row["Coverage, FMR"].rate, row["Coverage, FNMR"].rate) >= 0.9
+
+
+def test_impostors_from_ones_own_group_raise_no_false_alarms(monkeypatch):
+    assert variance_inflation(np.diag([5, 7])) == pytest.approx(4)
+    assert variance_inflation(np.outer([1, 9], [1, 9])) == variance_inflation(np.eye(1)) == 1
+    design = calibration.Design((60,) * 8, effects=1.0, only_inside=True)
+    systems = [design.simulate(np.random.default_rng(seed), 0) for seed in range(20)]
+    counted = [dict(calibration.censuses(*calibration.audit(each), "mean")) for each in systems]
+
+    def alarms():
+        found = map(calibration._verdicts, systems, counted)
+        return sum(bool({"over", "under"} & set(verdicts.values())) for verdicts in found)
+
+    assert alarms() == 0
+    monkeypatch.setattr(calibration, "variance_inflation", lambda comparisons: 1)
+    assert alarms() >= 3
 
 
 @pytest.mark.parametrize("seed", range(20))

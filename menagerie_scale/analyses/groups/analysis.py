@@ -18,7 +18,11 @@ from menagerie_scale.analyses.groups.rates import (
     group_matrix,
     group_rates,
 )
-from menagerie_scale.analyses.groups.representation import censuses, judge_overlaps
+from menagerie_scale.analyses.groups.representation import (
+    censuses,
+    judge_overlaps,
+    variance_inflation,
+)
 from menagerie_scale.analyses.groups.result import Grouping, GroupRates
 from menagerie_scale.analyses.groups.table import GroupTable
 from menagerie_scale.analyses.groups.values import Membership
@@ -85,8 +89,9 @@ def _groupings(
     genuine = subjects.roles["genuine"]
     system = genuine_rate(subjects.tallies.rejects), impostor_rate(subjects.tallies.accepts)
     rates: dict[str, dict[str, GroupRates]] = defaultdict(dict)
-    overlaps = {}
+    overlaps, inflations = {}, {}
     for membership, (comparisons, false_matches) in zip(columns, counts, strict=True):
+        inflation = variance_inflation(comparisons.matrix)
         for name, members in membership.members():
             rates[membership.column][name] = group_rates(
                 Tally(genuine.errors[members], genuine.n[members]),
@@ -96,8 +101,10 @@ def _groupings(
                 missing=membership.has_missing and name == membership.names[-1],
             )
             for animal, census in by_animal.items():
-                overlaps[membership.column, name, animal] = census.overlap(members)
-    judged = judge_overlaps(overlaps, figures.alpha)
+                key = membership.column, name, animal
+                overlaps[key] = census.overlap(members)
+                inflations[key] = 1 if animal == "goats" else inflation
+    judged = judge_overlaps(overlaps, figures.alpha, inflations)
 
     groupings = {}
     for membership, counted in zip(columns, counts, strict=True):

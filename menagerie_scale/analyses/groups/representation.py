@@ -23,6 +23,7 @@ from menagerie_scale.stats.quartiles import CORNERS, Axes, zoo_keys
 Overlap = OverlapTest | None
 """The test of an animal's overlap with a group. It is None if no subject is that animal."""
 
+_SLIGHT_KAPPA = 0.05
 _REASONS = {
     "over": "The group holds more of them than chance explains.",
     "under": "The group holds fewer of them than chance explains.",
@@ -73,9 +74,29 @@ def _per_doubling(counts: Counts) -> int:
     return max(4, math.isqrt(len(counts)) // 8)
 
 
-def judge_overlaps(overlaps: Mapping[Key, Overlap], alpha: float) -> dict[Key, Representation]:
-    """Judge them as one family of tests, of which those that cannot be made are no part."""
+def variance_inflation(comparisons: Counts) -> float:
+    """How much more the groups' impostor scores differ by chance than their members' own would.
+
+    An impostor from one's own group puts a member's luck in another member's scores too. That can
+    double the differences. `comparisons` counts them by both groups, for Cohen's kappa.
+    """
+    shares = (comparisons + comparisons.T) / (2 * comparisons.sum())
+    inside, by_chance = float(shares.trace()), float(np.square(shares.sum(axis=0)).sum())
+    kappa = (inside - by_chance) / (1 - by_chance) if by_chance < 1 else 0
+    return (1 + kappa) ** 2 if kappa > _SLIGHT_KAPPA else 1
+
+
+def judge_overlaps(
+    overlaps: Mapping[Key, Overlap], alpha: float, inflations: Mapping[Key, float] | None = None
+) -> dict[Key, Representation]:
+    """Judge them as one family of tests, of which those that cannot be made are no part.
+
+    Far in a tail, log p goes with one over the variance, so each of the `inflations` divides it.
+    """
     made = holm({key: test for key, test in overlaps.items() if test and test.log10_p is not None})
+    for key, test in made.items():
+        if inflations and test.log10_p:
+            made[key] = test._replace(log10_p=test.log10_p / inflations.get(key, 1))
     judged = {}
     for key, test in {**overlaps, **made}.items():
         if test is None:

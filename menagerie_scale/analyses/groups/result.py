@@ -91,7 +91,8 @@ class Representation:
     observed, expected : int, float
         The group's animals, and as many as chance would give.
     log10_p : float or None
-        Two-sided, after Holm's correction over every column, group and animal.
+        Two-sided, after Holm's correction over every column, group and animal, and
+        raised where impostors come from their own group.
     """
 
     verdict: RepresentationVerdict

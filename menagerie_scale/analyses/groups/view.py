@@ -1,6 +1,5 @@
 """Groups in the conclusion, the summary and the report."""
 
-import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,6 @@ from menagerie_scale.analyses.groups.worst_served import (
     MOST_GROUPS,
     Gap,
     gaps_by_column,
-    level_for_animals,
 )
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
@@ -44,14 +42,7 @@ class GroupsView(View[Groupings]):
 
     @cached_property
     def _imbalances(self) -> list[wording.Imbalance]:
-        """Only those that are firm enough for the first screen."""
-
-        def is_firm(each: wording.Imbalance) -> bool:
-            groups, figures = self.own[each.column].rates.values(), self.figures
-            level = level_for_animals(groups, figures.counts.impostor, figures.alpha)
-            return each.animal.name == "goats" or (each.test.log10_p or 0) < math.log10(level)
-
-        return list(filter(is_firm, wording.imbalances(self.own)))
+        return wording.imbalances(self.own)
 
     def headline(self) -> str:
         if self._gaps or self._imbalances:

@@ -91,8 +91,8 @@ def imbalance_table(column: str, grouping: Grouping) -> Table:
         for _, group, animal, test in imbalances({column: grouping})
     ]
     note = (
-        "p is corrected for testing every animal in every group, but is too small if impostors "
-        "come mostly from their own group. A link with a group is no proof that it is the cause."
+        "p is corrected for testing every animal in every group. "
+        "A link with a group is no proof that it is the cause."
     )
     return Table("Animals that are over- or under-represented", rows, [note])
 

@@ -1,7 +1,7 @@
 """The groups that the system serves worse than chance explains."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -99,19 +99,6 @@ def gaps_by_column(
         return min(gap.reference / gap.worse[0].value for gap in found[column].values())
 
     return {column: list(found[column].values()) for column in sorted(found, key=narrowness)}
-
-
-def level_for_animals(groups: Collection[GroupRates], impostors: int, alpha: float) -> float:
-    """Return the p below which a group's count of an animal is firm enough for the conclusion.
-
-    If impostors come from their own group, a member's luck is in the others' scores too. That can
-    double the chance differences between groups, and so raise p to its fourth power.
-    """
-    subjects = sum(group.subjects for group in groups)
-    by_chance = sum((group.subjects / subjects) ** 2 for group in groups)
-    inside = sum(group.impostor for group in groups) / impostors
-    excess = (inside - by_chance) / (1 - by_chance) if inside > by_chance else 0
-    return float(alpha ** ((1 + excess) ** 2))
 
 
 def _leads(column: str, groups: Mapping[str, GroupRates], system: ErrorRates) -> Iterator[_Lead]:
