@@ -116,7 +116,7 @@ def test_the_missing_group_is_never_a_real_one():
     ("groups", "options", "message"),
     [
         (None, {}, "by='g' names a column .* groups=FILE"),
-        ({"subject": IDS, "g": HALVES}, {"by": ()}, "needs by=COLUMN.*'subject', 'g'"),
+        ({"subject": IDS, "g": HALVES, "h": IDS}, {"by": ()}, "needs by=COLUMN.*'subject', 'g'"),
         ({"subject": IDS, "gender": HALVES}, {"by": "gendr"}, "Did you mean 'gender'"),
         ({"subject": IDS, "g": HALVES}, {"subject": "who"}, "no column 'who' for `subject`"),
         ({"subject": IDS, "g": HALVES}, {"by": "subject"}, "holds the subjects' ids"),
@@ -178,6 +178,24 @@ def test_the_header_and_the_delimiter_are_found(tmp_path, head, row, by):
     table = GroupTable(GroupOptions(groups=file, by=by), ReadOptions())
     (found,) = table.join(pa.array([f"{'p' * ('#' in head)}{i}" for i in IDS]))
     assert found.codes.tolist() == [0] * 10 + [1] * 30
+
+
+@pytest.mark.parametrize("by", ["2", ()])
+@pytest.mark.parametrize("values", [["m", "f", "m"], ["x", "f", "m"], ["31", "30", "32"]])
+@pytest.mark.parametrize("prefix", ["spk", ""])
+def test_a_first_line_whose_id_is_a_subject_is_data(tmp_path, prefix, values, by):
+    ids = [f"{prefix}{number}" for number in (7, 8, 9)]
+    file = tmp_path / "spk2gender"
+    file.write_text("".join(f"{id_} {value}\n" for id_, value in zip(ids, values, strict=True)))
+    (found,) = GroupTable(GroupOptions(groups=file, by=by), ReadOptions()).join(pa.array(ids))
+    assert found.column == "column 2"
+    assert [found.names[code] for code in found.codes] == values
+
+
+def test_a_table_of_two_columns_needs_no_by():
+    assert sizes({"g": HALVES, "subject": IDS}, by=()) == {"a": 10, "b": 30}
+    numbered = pd.DataFrame({"0": IDS[1:], "1": HALVES[1:]})
+    assert sizes(numbered, by=()) == {"a": 9, "b": 30, "(missing)": 1}
 
 
 def test_the_name_of_a_group_does_not_make_its_row_the_header(tmp_path):

@@ -15,7 +15,7 @@ from menagerie_scale.analyses.groups.privacy import is_named_after_members
 from menagerie_scale.analyses.groups.values import NO_VALUE, Membership, membership, read_values
 from menagerie_scale.analyses.privacy import holds_id, people_of
 from menagerie_scale.errors import InputError
-from menagerie_scale.io.arrow import decoded, flags_of, values_of
+from menagerie_scale.io.arrow import decoded, flags_of, from_strings, values_of
 from menagerie_scale.io.cells.spelling import as_subjects
 from menagerie_scale.io.columns import (
     USUAL_NAMES,
@@ -48,8 +48,17 @@ class GroupTable:
     def __init__(self, options: ByOptions, reading: ReadOptions) -> None:
         cells = read_table(options.groups, reading, options.by)
         self._name = options.given()["groups"]
-        self._table = replace(open_frame(cells), name=self._name)
-        if not options.by:
+        self._by, self._subject = options.by, reading.subject
+        self._quantiles, self._loose_ids = options.quantiles, reading.loose_ids
+        self._has_instances = reading.instance is not None
+        self._take(cells)
+
+    def _take(self, cells: pa.Table) -> None:
+        self._cells, self._table = cells, replace(open_frame(cells), name=self._name)
+        if not self._by and cells.num_columns == 2:
+            subject = self._subject if has_column(self._table, self._subject or "0") else None
+            self._by = ("1" if _declared_ids(self._table, subject, ()) == 1 else "2",)
+        if not self._by:
             raise InputError(
                 f"{self._name}: --groups needs --by COLUMN, once for each column to group by. "
                 f"{describe_table(self._table)}"
@@ -58,12 +67,9 @@ class GroupTable:
             raise InputError(
                 f"{self._name}: has no rows. Give a table with a row for each subject."
             )
-        self._cells, self._subject = cells, reading.subject
-        self._quantiles, self._loose_ids = options.quantiles, reading.loose_ids
-        self._has_instances = reading.instance is not None
         # Other names may be those of conditions. If this table has none, it explains the first.
-        own = [name for name in options.by if has_column(self._table, name)] or options.by
-        self.other_columns = [name for name in options.by if name not in own]
+        own = [name for name in self._by if has_column(self._table, name)] or self._by
+        self.other_columns = [name for name in self._by if name not in own]
         by = dict.fromkeys(int(named_column(self._table, "by", name)) for name in own)
         titles = [self._table.title(at) for at in by]
         if len(set(titles)) < len(titles):
@@ -112,6 +118,8 @@ class GroupTable:
         at = _declared_ids(self._table, self._subject, self._values)
         if at is None:
             at = _likely_ids(self._table, self._values, matches)
+        if self._is_headed_by_subject(at, subject_ids):
+            self._take(_without_header(self._cells))
         index = self._index(at)
         places = self._places(subject_ids, index.ids)
         is_listed = flags_of(places.is_valid())
@@ -140,6 +148,15 @@ class GroupTable:
                 )
             found.append(groups)
         return found
+
+    def _is_headed_by_subject(self, at: int, subject_ids: pa.Array) -> bool:
+        """A number is the name that pandas gives a column, since text has no header of numbers."""
+        title = self._table.title(at)
+        first = as_subjects(from_strings([title]).cast(pa.large_string()), loose=self._loose_ids)
+        is_subject = len(self._places(subject_ids, first).drop_null()) > 0
+        return (
+            is_subject and not title.isdecimal() and not pc.is_in(self._ids(at), first).true_count
+        )
 
     def _places(self, subject_ids: pa.Array, listed_ids: pa.Array) -> pa.Array:
         """A finger or eye that is not listed itself, such as 17:L, has the row of its person."""
@@ -184,6 +201,13 @@ class GroupTable:
                     f"{cells[first].as_py()!r} in row {first + 1} and {cells[row].as_py()!r} in "
                     f"row {row + 1}, not counting the header. Keep one of them."
                 )
+
+
+def _without_header(cells: pa.Table) -> pa.Table:
+    """Make the row that was taken for the header the first of the data."""
+    names = [f"column {number}" for number in range(1, cells.num_columns + 1)]
+    first = [from_strings([name]).cast(pa.string()) for name in cells.column_names]
+    return pa.concat_tables([pa.table(first, names), cells.rename_columns(names)])
 
 
 def _declared_ids(table: Table, given: str | None, by: Collection[int]) -> int | None:

@@ -44,9 +44,10 @@ def open_side_tables(given: Any, options: ReadOptions, runtime: Runtime) -> Side
 
 
 def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> pa.Table:
-    """Read a whole file, folder or frame with a header as trimmed strings, with "" for empty.
+    """Read a whole file, folder or frame as trimmed strings, with "" for empty.
 
     The names of the `wanted` columns show which row is the header, and which sheet is meant.
+    Without a header, they are called "column 1" and so on.
     """
     if not isinstance(source, str | os.PathLike):
         return _as_strings(_in_memory(source))
@@ -61,8 +62,6 @@ def read_table(source: Any, options: ReadOptions, wanted: Sequence[str] = ()) ->
 
 @retried
 def _as_strings(table: Table) -> pa.Table:
-    if not table.has_header:
-        raise InputError(f"{table.name}: has no header. Add a first row that names the columns.")
     columns = [
         at
         for at, kind in enumerate(table.types)

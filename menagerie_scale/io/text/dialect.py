@@ -223,6 +223,8 @@ def _other_header(body: _Body, options: ReadOptions) -> tuple[int, list[str]] | 
         cells = cells if any(cells[body.width :]) else cells[: body.width]
         if len(cells) != body.width or (is_comment(cells) and cells[0] != "#"):
             continue
+        if type(options) is SideOptions and body.repeats(row):
+            return None  # A group comes again in its column.
         if _is_mostly_filled(cells, body):
             if any(marker in cells[1:] for marker in options.missing_score):
                 return None
