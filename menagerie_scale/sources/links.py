@@ -176,6 +176,14 @@ def _with_subjects(
         )
 
 
+def _are_models(samples: SampleTable, references: pa.Array, probes: pa.Array) -> bool:
+    """Whether the references look like speakers' models: reused, no probes, and one a subject."""
+    models = references.unique()
+    if 2 * len(models) > len(references) or pc.is_in(models, probes).true_count:
+        return False
+    return len(samples.subjects_of(models, "").unique()) == len(models)
+
+
 def _finding(samples: SampleTable, batches: list[Batch]) -> Finding:
     assert samples.subjects is not None
     sizes = np.bincount(values_of(samples.subjects.indices))
@@ -185,10 +193,19 @@ def _finding(samples: SampleTable, batches: list[Batch]) -> Finding:
     remedy = "--samples a table with a column of subjects, which --subject can name"
     if pattern:
         remedy = f"--subject-pattern '{pattern}', which fits the labels"
+    linking = (
+        f"No subjects were given, so the genuine pairs link the {len(samples.ids):,} samples into "
+        f"{plural(len(sizes), 'subject')} ({np.count_nonzero(sizes == 1):,} with only one)."
+    )
+    if _are_models(samples, as_text(references), as_text(probes)):
+        return Finding.of(
+            "linked_to_models",
+            f"{linking} Each enrolment id is taken for a person, and so is a probe without a "
+            f"genuine pair. If a person has several enrolment ids, give {remedy}.",
+        )
     return Finding.of(
         "linked_subjects",
-        f"No subjects were given, so the genuine pairs link the {len(samples.ids):,} samples into "
-        f"{plural(len(sizes), 'subject')} ({np.count_nonzero(sizes == 1):,} with only one). "
+        f"{linking} "
         "These may be fragments of people: two samples of one person stay apart unless a chain of "
         "genuine pairs joins them. The error rates hold, but the animals are such fragments, and "
         f"intervals may be too narrow. For whole people, give {remedy}.",

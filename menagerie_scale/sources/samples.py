@@ -94,11 +94,18 @@ class SampleTable:
             codes[unlisted] = self._models._subject_codes(ids.take(from_numpy(unlisted)))
         if codes.min(initial=0) == UNKNOWN:
             row = int(codes.argmin())
+            remedy = (
+                "Add it there, write the ids alike, or name that table's ids with --sample-column."
+            )
+            if 2 * pc.equal(self.ids, as_text(self.subjects)).true_count > len(self.ids):
+                remedy = (
+                    "That table maps samples to themselves, and so names no subjects. Leave out "
+                    "--samples: the trials labelled genuine then link the samples into subjects."
+                )
             raise BadCell(
                 row,
                 f"{str(ids[row].as_py())!r} ({title}) is not among the samples of {self.name}, "
-                f"which look like {listed(self.ids[:3].to_pylist())}. Add it there, write the ids "
-                "alike, or name that table's ids with --sample-column.",
+                f"which look like {listed(self.ids[:3].to_pylist())}. {remedy}",
             )
         return coded(codes, self.subjects.dictionary)
 

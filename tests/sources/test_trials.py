@@ -351,6 +351,21 @@ def test_genuine_pairs_link_samples_into_fragments(shrink_plan, monkeypatch):
     assert "fragments of people" in findings["linked_subjects"]
 
 
+def test_an_sre_recipe_needs_no_utt2spk():
+    frame = SAMPLES.merge(pd.DataFrame({"model": SAMPLES.subject.unique()}), how="cross")
+    is_target = frame.subject == frame.model
+    frame["label"] = np.where(is_target, "target", "nontarget")
+    frame["score"] = 3 * is_target + np.random.default_rng(0).normal(size=len(frame))
+    save("scores", frame, "model sample score")
+    save("trials", frame, "model sample label")
+    Path("utt2spk").write_text("".join(f"{each} {each}\n" for each in SAMPLES["sample"]))
+    with pytest.raises(ms.InputError, match=r"maps samples to themselves.*Leave out"):
+        ms.audit("scores", trials="trials", samples="utt2spk")
+    result = ms.audit("scores", trials="trials")
+    assert len(result.subjects) == 12 and "Give --samples" not in str(result)
+    assert "linked_to_models" in [finding.kind for finding in result.findings]
+
+
 def test_lfw_pairs_as_scores_and_as_a_key():
     rows = [("Ann_Lee", at + 1, "Ann_Lee" if at < 130 else "Bo", at + 2) for at in range(140)]
     lines = ["\t".join(map(str, row[:2] + row[2 + (row[2] == row[0]) :])) for row in rows]
