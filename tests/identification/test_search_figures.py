@@ -88,6 +88,12 @@ def test_a_projection_is_in_proportion_and_says_what_it_cannot_show(whole):
     assert larger.targets[1].comparisons_needed == 30 * 6000 * 100
 
 
+def test_a_projection_from_few_false_candidates_is_called_rough(scores):
+    few, none = (ms.identify(scores, threshold=t, project=6000).projections[0] for t in (3.2, 50))
+    assert few.fpir and "the projection is rough" in few.reason
+    assert none.fpir is None and "there is no projection" in none.reason
+
+
 def test_too_many_false_candidates_to_keep_change_no_count(scores, monkeypatch):
     monkeypatch.setattr(searching, "KEPT_CANDIDATES", 10)
     monkeypatch.setattr(candidates.Reading.__new__, "__defaults__", (10,))

@@ -99,9 +99,10 @@ class Projector:
         comparisons = self._searches * self.size
         if self._total < ENOUGH_ERRORS:
             needed = ENOUGH_ERRORS * comparisons / max(self._total, 1)
+            worth = "the projection is rough" if self._total else "there is no projection"
             reasons.append(
-                f"The trial has {plural(self._total, 'false candidate')} at this threshold, too "
-                f"few to project from. {ENOUGH_ERRORS} would take "
+                f"The trial has {plural(self._total, 'false candidate')} at this threshold, so "
+                f"{worth}: go by the interval. {ENOUGH_ERRORS} would take "
                 f"{'about' if self._total else 'more than'} {needed:.1e} comparisons in searches "
                 f"without a mate, and it has {comparisons:.1e}."
             )
