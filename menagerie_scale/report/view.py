@@ -108,10 +108,10 @@ class Step(NamedTuple):
             words = ["improve", folder]
         elif folder and self.subject_ids:
             words = ["subject", folder, self.subject_ids[0]]
-            if words[-1].startswith("-"):  # It could be taken for an option.
-                words.insert(-1, "--")
         else:
             return ""
+        if any(word.startswith("-") for word in words):  # It could be taken for an option.
+            words.insert(1, "--")
         command = shlex.join(["menagerie", *words])
         return command if command.isprintable() else ""
 

@@ -18,6 +18,7 @@ from benchmarks.calibration import advice
 from menagerie_scale.analyses.requirements.result import Judgement
 from menagerie_scale.cli import menagerie
 from menagerie_scale.cli.output import Output, show_result
+from menagerie_scale.report.view import Step, Urgency
 from menagerie_scale.report.wording.animals import ROLE_ANIMALS, animal_rows
 from menagerie_scale.report.wording.steps import _remedies, next_steps
 from menagerie_scale.report.wording.watch_list import watch_table
@@ -73,6 +74,18 @@ def test_each_steps_command_runs_as_printed(tmp_path, monkeypatch):
     assert "Give menagerie improve the same scores." in summary and "my scores" not in summary
     refusal = CliRunner().invoke(menagerie, ["improve", "hidden"]).exception
     assert isinstance(refusal, ms.InputError) and "Name the scores" in str(refusal)
+
+
+@pytest.mark.parametrize("folder", ["audit", "-h"])
+def test_an_id_or_a_folder_may_start_with_a_dash(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    system().replace("person-005", "-h1").to_csv("scores.csv", index=False)
+    ms.audit("scores.csv").save(folder, report=False)
+    step = Step("", "", Urgency.SUBJECTS, ["-h1"])
+    printed = CliRunner().invoke(menagerie, shlex.split(step.command(folder))[1:]).stdout
+    assert printed.startswith("Subject -h1")
+    on_card = ["errors", f"./{folder}", "--subject", "-h1"]
+    assert CliRunner().invoke(menagerie, on_card).stdout.startswith("Errors of subject -h1")
 
 
 def test_a_merged_log_has_the_reason_for_a_failure_as_an_error(result, tmp_path, capfd):
