@@ -33,10 +33,10 @@ def improve_command(sources: tuple[str, ...], **options: Any) -> None:
     measured on the others. A finished audit's folder stands for its scores, its options for
     reading them, and its threshold.
     """
-    from menagerie_scale.tools.improve.audited import as_audited
     from menagerie_scale.tools.improve.improvements import Improvements
     from menagerie_scale.tools.improve.improving import improve
 
     output = Output.taken_from(options)
-    sources, options = as_audited(sources, options)
+    # A flag that was not typed must not override an audit's.
+    options = {name: value for name, value in options.items() if value is not False and value != ()}
     run_into_folder(Improvements, lambda: improve(*sources, **options), _STEM, output)

@@ -15,6 +15,8 @@ import menagerie_scale as ms
 from benchmarks.reference import remedies as reference
 from menagerie_scale.cli import menagerie
 from menagerie_scale.engine.ids import hashes_of
+from menagerie_scale.tools.improve import what_ifs
+from menagerie_scale.tools.improve.audited import as_audited
 from menagerie_scale.tools.improve.cohorts import SAMPLE_BINS
 from menagerie_scale.tools.improve.comparisons import half_of
 from tests.score_tables import PROBE, PROBE_SAMPLE, REFERENCE, REFERENCE_SAMPLE, trials
@@ -165,7 +167,9 @@ def test_the_folder_reopens_and_holds_what_a_deployment_needs(found, tmp_path):
     found.save(tmp_path)
     assert ms.Improvements.load(tmp_path) == found
     assert pd.read_parquet(tmp_path / "offsets.parquet").equals(found.offsets.to_pandas())
-    weights = json.loads((tmp_path / "fusion.json").read_text())["weights"]
+    fusion = json.loads((tmp_path / "fusion.json").read_text())
+    assert (fusion["format"], fusion["format_version"]) == ("menagerie-scale/audit-fusion", 1)
+    weights = fusion["weights"]
     assert [each["comparisons"] for each in weights] == [4 * SUBJECTS**2 - 5, 5]
     assert weights[1]["weights"][1] is None
     for shown in (str(found), (tmp_path / "report.html").read_text()):
@@ -189,7 +193,7 @@ def test_the_command_hides_ids_and_replaces_its_folder(found, folder, tmp_path):
     assert before.fmr == (table.score[~is_genuine] >= 4).mean()
 
 
-def test_with_nothing_wrong_no_remedy_helps_and_chance_explains_the_what_ifs():
+def test_with_nothing_wrong_no_remedy_helps_and_chance_explains_the_what_ifs(monkeypatch):
     """The scores are coarse, so any remedy could lower the FNMR by using up the target FMR."""
     table = cross_match(2, lambs=0, separation=2.5).drop(columns=PROBE_SAMPLE)
     found = ms.improve(table.assign(score=table.score.round()), threshold="fmr=5%")
@@ -197,10 +201,28 @@ def test_with_nothing_wrong_no_remedy_helps_and_chance_explains_the_what_ifs():
     assert [remedy.name for remedy in found.remedies if remedy.lacks] == ["t-norm", "s-norm"]
     assert "ids of the probe samples" in found.remedies[-1].lacks
     re_enrol, merge = found.what_if
-    assert merge.lacks  # One lucky score among eight makes no double enrolment. One of two may.
-    once = ms.improve(cross_match(2, lambs=0, separation=2.5, probes=1), threshold="fmr=5%")
+    assert merge.lacks  # One lucky score makes no double enrolment, among eight or among two.
+    sparse = cross_match(2, lambs=0, separation=2.5, probes=1)
+    assert by_name(ms.improve(sparse, threshold="fmr=5%").what_if)["merge"].lacks
+    monkeypatch.setattr(what_ifs, "standing_out_in", lambda figures, pairs: (pairs, []))
+    once = ms.improve(sparse, threshold="fmr=5%")
     for what_if in (re_enrol, by_name(once.what_if)["merge"]):
         assert what_if.after.fnmr == pytest.approx(what_if.by_chance.fnmr, abs=0.005)
+
+
+def test_an_audits_folder_stands_for_its_scores_and_options(tmp_path):
+    UNNAMED.rename(columns={"score": "mine"}).assign(other=0).to_csv(
+        file := tmp_path / "scores.csv", index=False
+    )
+    (table := tmp_path / "spk2gender").write_text(
+        "".join(f"{id_} {'mf'[at % 2] if at else 'x'}\n" for at, id_ in enumerate(IDS))
+    )
+    options = {"score": "mine", "threshold": "fmr=5%", "groups": table}
+    ms.audit(file, **options).save(folder := tmp_path / "audit", report=False)
+    found = ms.improve(folder)
+    assert found.target_fmr == 0.05 and list(found.remedies[0].before.groups) == ["column 2"]
+    _, taken = as_audited([folder], {"threshold": 0, "groups": UNNAMED})
+    assert taken["threshold"] == 0 and taken["groups"] is UNNAMED
 
 
 def test_a_random_matcher_gains_nothing_by_scoring_the_failed_impostors():

@@ -51,7 +51,7 @@ class SuspectIdentities(Analysis):
         listed = zip(self._pairs.tolist(), self._scores.tolist(), counts, strict=True)
         worst = worst_rows(self._shortlists, evidence.measurements)
         suspects = Suspects(
-            tuple(_pair(evidence, *each) for each in listed),
+            tuple(suspect_pair(evidence, *each) for each in listed),
             tuple(_comparison(evidence.measurements, row, self._sample_sides) for row in worst),
             _confusions(evidence.measurements, confused),
         )
@@ -74,7 +74,7 @@ def _genuine_mean(measured: Measurements, code: int) -> float | None:
     return in_units(genuine.mean[code], measured.sign) if genuine.n[code] else None
 
 
-def _pair(evidence: Evidence, pair: int, score: float, false_matches: int) -> SuspectPair:
+def suspect_pair(evidence: Evidence, pair: int, score: float, false_matches: int) -> SuspectPair:
     measured, errors = evidence.measurements, evidence.impostor.errors
     first, second = divmod(pair, 1 << 32)
     return SuspectPair(

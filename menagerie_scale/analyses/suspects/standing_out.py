@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from menagerie_scale.analyses.suspects.result import SuspectPair
+from menagerie_scale.stats.figures import Figures
 from menagerie_scale.stats.measurements import QUANTILE_LEVELS
 
 _TIMES_AS_MANY = 6
@@ -21,6 +22,12 @@ class StandingOut(NamedTuple):
     """They match far more often than other pairs, and than one of them does with everyone else."""
     by_score: list[SuspectPair]
     """Only their best score is far beyond other pairs', as one misfiled sample's would be."""
+
+
+def standing_out_in(figures: Figures, pairs: Sequence[SuspectPair]) -> StandingOut:
+    genuine, impostor = figures.distributions.genuine, figures.distributions.impostor
+    sign = 1 if figures.polarity == "similarity" else -1
+    return standing_out(pairs, genuine.quantiles, impostor.quantiles, figures.counts.impostor, sign)
 
 
 def standing_out(

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 from menagerie_scale.analyses.suspects.result import LISTED, Confusion, SuspectPair, Suspects
-from menagerie_scale.analyses.suspects.standing_out import standing_out
+from menagerie_scale.analyses.suspects.standing_out import standing_out_in
 from menagerie_scale.analyses.ties import in_order_of_names, reordered
 from menagerie_scale.findings import Finding
 from menagerie_scale.report.terminal import tabulated
@@ -31,14 +31,7 @@ _UNTESTED = "Leads to check, not findings: something heads these lists in every 
 
 class SuspectsView(View[Suspects]):
     def steps(self) -> list[Step]:
-        shapes = self.figures.distributions
-        by_count, by_score = standing_out(
-            self.own.impostor_pairs,
-            shapes.genuine.quantiles,
-            shapes.impostor.quantiles,
-            self.figures.counts.impostor,
-            sign=1 if self.figures.polarity == "similarity" else -1,
-        )
+        by_count, by_score = standing_out_in(self.figures, self.own.impostor_pairs)
         if not (pairs := by_count + by_score):
             return []
         first = pairs[0]

@@ -15,6 +15,7 @@ MARK = "menagerie-scale/audit"
 SEALED_MARK = f"{MARK} sealed"
 """A file that holds this needs a true seal. Those of the first release have only the mark."""
 ERRORS_MARK = f"{MARK}-errors"
+FUSION_MARK = f"{MARK}-fusion"
 FORMATS = {
     "audit.json": MARK,
     "comparison.json": f"{MARK}-comparison",
@@ -84,8 +85,8 @@ def is_error_list(file: Location) -> bool:
 def is_ours(file: Location) -> bool:
     """Whether a file of a result folder is, as far as it shows, just as it was written."""
     ends = _ends(file)
-    if file.name.endswith(".json"):
-        return f'"{FORMATS.get(file.name, MARK)}"'.encode() in ends
+    if file.name in FORMATS:
+        return f'"{FORMATS[file.name]}"'.encode() in ends
     if takes_seal(file.name) and SEALED_MARK.encode() in ends:
         return has_true_seal(file)
     return MARK.encode() in ends

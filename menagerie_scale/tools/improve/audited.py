@@ -1,5 +1,8 @@
 """A finished audit's folder, in the place of the scores that it read."""
 
+import os
+import re
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -12,15 +15,13 @@ from menagerie_scale.runtime.location import Location
 
 
 def as_audited(
-    sources: tuple[str, ...], options: dict[str, Any]
-) -> tuple[tuple[str, ...], dict[str, Any]]:
+    sources: Sequence[object], options: dict[str, Any]
+) -> tuple[Sequence[object], dict[str, Any]]:
     """Return the sources and options to use. An option that was typed overrides the audit's."""
+    if len(sources) != 1 or not isinstance(sources[0], str | os.PathLike):
+        return sources, options
     folder = Location.of(sources[0])
-    if (
-        len(sources) > 1
-        or not (folder.is_local or folder.is_s3)
-        or not (folder / FIGURES).is_file()
-    ):
+    if not (folder.is_local or folder.is_s3) or not (folder / FIGURES).is_file():
         return sources, options
     figures, provenance = load_figures(folder)
     if not provenance.can_be_read_again:
@@ -28,13 +29,14 @@ def as_audited(
             f"{sources[0]}: this audit does not record all the files that it read. Name the scores "
             "in its place, with the audit's options for reading them."
         )
-    typed = {name: value for name, value in options.items() if value not in (None, False, ())}
+    typed = {name: value for name, value in options.items() if value is not None}
     recorded = recorded_options(provenance, typed, ReadOptions, ByOptions)
     names = [each.name for group in (ReadOptions, MeaningOptions) for each in fields(group)]
     if columns := list(figures.analyses["groups"]):
-        recorded["by"] = columns
+        # A column that has no name is asked for by its number.
+        recorded["by"] = [re.sub(r"^column (?=\d+$)", "", column) for column in columns]
         names += ["groups", "by", "quantiles"]
     taken = {name: recorded[name] for name in [*names, "threshold"] if name in recorded}
     if figures.system_threshold.source == "given":  # It may have been the baseline's.
         taken.setdefault("threshold", figures.system_threshold.threshold)
-    return tuple(recorded_sources(provenance)), options | taken | typed
+    return recorded_sources(provenance), options | taken | typed

@@ -6,7 +6,7 @@ from functools import partial
 
 from menagerie_scale.findings import messages
 from menagerie_scale.io.output.folders import Writer
-from menagerie_scale.io.output.marks import MARK
+from menagerie_scale.io.output.marks import FUSION_MARK
 from menagerie_scale.io.output.serial import to_json, to_plain
 from menagerie_scale.report.terminal import Blocks, Cut, doubts, passage, tabulated
 from menagerie_scale.report.view import Block, Overview, Picture, Section, picture
@@ -53,7 +53,8 @@ class Improvements(ImprovementFigures, StoredResult):
         if self.offsets is not None:
             files[_OFFSETS] = partial(write_subjects, self.offsets)
         if self.fusion:
-            weights = to_json({"format": MARK, **to_plain(self.fusion)})
+            header = {"format": FUSION_MARK, "format_version": self.format_version}
+            weights = to_json({**header, **to_plain(self.fusion)})
             files[_FUSION] = lambda stream: stream.write(weights.encode())
         return files
 

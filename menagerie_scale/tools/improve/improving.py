@@ -21,6 +21,7 @@ from menagerie_scale.results.keys import Namer, namer, read_key
 from menagerie_scale.sources.opening import open_scores
 from menagerie_scale.stats.differences import difference
 from menagerie_scale.tools.improve.assessing import Assessment, Assessor
+from menagerie_scale.tools.improve.audited import as_audited
 from menagerie_scale.tools.improve.comparisons import rescored, sample_comparisons
 from menagerie_scale.tools.improve.fusion import Matchers, open_matchers
 from menagerie_scale.tools.improve.improvements import Improvements, pseudonymized
@@ -49,7 +50,8 @@ def improve(
     Parameters
     ----------
     *sources
-        One matcher's scores, as for `audit`.
+        One matcher's scores, as for `audit`. A finished audit's folder stands for its scores, its
+        options for reading them, its groups and its threshold.
     fuse : source or list of sources, optional
         Other matchers' scores of the same comparisons. The reading options apply to them too.
     pseudonymize : path, optional
@@ -67,12 +69,13 @@ def improve(
     >>> ms.improve(scores.folder, threshold="fmr=1e-3").remedies[0].verdict
     'helps'
     """
+    inputs, options = as_audited(sources, options)
     others = () if fuse is None else as_inputs(fuse)
     if pseudonymize is None:
-        return _improve(sources, others, options, None)
+        return _improve(inputs, others, options, None)
     key = read_key(pseudonymize)
     with withholding(key):
-        return pseudonymized(_improve(sources, others, options, namer(key, "group")), key)
+        return pseudonymized(_improve(inputs, others, options, namer(key, "group")), key)
 
 
 def _improve(

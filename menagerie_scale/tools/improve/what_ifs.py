@@ -18,7 +18,9 @@ from menagerie_scale.analyses.sample_effects.shuffles import (
     find_sample_ids,
     shuffle_by_sample,
 )
+from menagerie_scale.analyses.suspects.analysis import suspect_pair
 from menagerie_scale.analyses.suspects.best_pairs import CountListed, find_best_pairs
+from menagerie_scale.analyses.suspects.standing_out import standing_out_in
 from menagerie_scale.checks.evidence import Evidence
 from menagerie_scale.checks.trial import check_trial
 from menagerie_scale.engine.batches import ByClass
@@ -122,21 +124,24 @@ class WhatIfs:
                 yield replace(what_if, lacks=refusal.command_message)
 
     def _merge(self, what_if: WhatIf, curve: _Curve) -> WhatIf:
-        """Merge the best pairs of impostors, if they score as one person would."""
-        trial = self.trial
+        """Merge the pairs of impostors who stand out, if they score as one person would."""
+        trial, measured = self.trial, self.evidence.measurements
         scores, pairs = find_best_pairs(self.job, trial)
-        quantiles = self.evidence.measurements.genuine_shape.quantiles
-        quartile, median = (float(quantiles[QUANTILE_LEVELS.index(level)]) for level in (0.25, 0.5))
-        # One lucky score among many is no sign, and merging such pairs hides a true one's gain.
-        counting = Together(CountListed(pairs, -math.inf), CountListed(pairs, quartile))
-        compared, alike = groupby(self.job, trial.scores, counting)
-        pairs = pairs[(scores >= median) & (2 * alike >= compared)]
-        most = min(_MOST_PAIRS, math.ceil(trial.subjects / _SUBJECTS_FOR_A_PAIR))
+        quartile = float(measured.genuine_shape.quantiles[QUANTILE_LEVELS.index(0.25)])
+        floors = -math.inf, quartile, measured.threshold.threshold
+        counting = Together(*(CountListed(pairs, floor) for floor in floors))
+        compared, alike, accepted = groupby(self.job, trial.scores, counting)
+        listed = zip(pairs.tolist(), scores.tolist(), accepted.tolist(), strict=True)
+        suspects = [suspect_pair(self.evidence, *each) for each in listed]
+        by_count, by_score = standing_out_in(self.evidence.figures, suspects)
+        # One high score among many points to a misfiled sample, which a merge does not mend.
         ids = tuple(
-            (self._id(pair >> 32), self._id(pair & 0xFFFFFFFF)) for pair in pairs[:most].tolist()
-        )
+            (pair.subject_id, pair.other_subject_id)
+            for pair, is_alike in zip(suspects, 2 * alike >= compared, strict=True)
+            if is_alike and pair in by_count + by_score
+        )[: min(_MOST_PAIRS, math.ceil(trial.subjects / _SUBJECTS_FOR_A_PAIR))]
         if not ids:
-            raise Unsupported("No two subjects score as well as one person would.")
+            raise Unsupported("No two subjects stand out as one person enrolled twice.")
         after, genuines = self._measure(merging(self.job, settled_source(trial), ids))
         lucky = curve.merged(len(ids), genuines - curve.genuines)
         by_chance = self._by_chance(what_if.before, lucky)
