@@ -23,7 +23,7 @@ def test_groups_with_fewer_scores_raise_no_false_alarms():
 def test_impostors_from_ones_own_group_raise_no_false_alarms(monkeypatch):
     assert variance_inflation(np.diag([5, 7])) == pytest.approx(4)
     assert variance_inflation(np.outer([1, 9], [1, 9])) == variance_inflation(np.eye(1)) == 1
-    design = calibration.Design((60,) * 8, effects=1.0, only_inside=True)
+    design = calibration.Design((60,) * 8, scores=20, effects=2.0, only_inside=True)
     systems = [design.simulate(np.random.default_rng(seed), 0) for seed in range(20)]
     counted = [dict(calibration.censuses(*calibration.audit(each), "mean")) for each in systems]
 
