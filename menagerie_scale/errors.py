@@ -20,6 +20,7 @@ KEYWORDS: dict[str, set[str]] = {
     "pseudonymize": {"KEYFILE"},
     "subject_column": {"COLUMN"},
     "value": {"COLUMN"},
+    "verbose": set(),
 }
 """Each option, with its choices or the placeholder for its value. A switch has neither.
 

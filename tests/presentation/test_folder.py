@@ -168,7 +168,7 @@ def test_an_audit_on_s3_is_replaced_like_a_local_one(result, distances, s3):
 
 def test_the_manual_names_every_key_and_column(explained, request):
     result = explained
-    manual = (request.config.rootpath / "docs" / "python.md").read_text()
+    manual = (request.config.rootpath / "docs" / "outputs.md").read_text()
     roles = "^(genuine|as_reference|as_probe|impostor)_(?!statistic)"
     names = (re.sub("^group_.*", "group_COLUMN", name) for name in result.subjects.column_names)
     columns = {re.sub(roles, "", name) for name in names}

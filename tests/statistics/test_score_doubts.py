@@ -226,4 +226,4 @@ def test_an_accepted_doubt_is_recorded_and_shown(tmp_path):
         ms.audit(frame, accept="everything")
     ms.audit(frame, accept="outlying-score").save(tmp_path)
     assert ms.load(tmp_path).provenance.options == {"accept": ["outlying_score"]}
-    assert "(--accept outlying_score)" in (tmp_path / "report.html").read_text()
+    assert "(<code>--accept</code> outlying_score)" in (tmp_path / "report.html").read_text()
