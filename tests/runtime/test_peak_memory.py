@@ -53,11 +53,10 @@ def test_pseudonyms_take_no_second_table_and_a_comparison_keeps_its_limit(tmp_pa
     scores = write_scores(tmp_path / "scores.parquet", 400_000, 1_000_000)
     (key := tmp_path / "key").write_text("a key that is long enough")
     real, hidden = tmp_path / "real", tmp_path / "hidden"
-    limit = "--memory-limit=768MiB"
-    plain = peak_mib("audit", scores, limit, "-o", real)
-    assert peak_mib("audit", scores, limit, "--pseudonymize", key, "-o", hidden) < min(
-        768, plain + 40
-    )
+    # With more threads, the peak varies by tens of MiB with how they happen to overlap.
+    audit = ["audit", scores, "--memory-limit=768MiB", "--workers=1"]
+    plain = peak_mib(*audit, "-o", real)
+    assert peak_mib(*audit, "--pseudonymize", key, "-o", hidden) < min(768, plain + 40)
 
     with pytest.raises(ms.InputError, match="is too small: a comparison") as refusal:
         ms.compare(real, hidden, key=key, memory_limit="400MiB")
