@@ -94,9 +94,9 @@ def judge_overlaps(
     Far in a tail, log p goes with one over the variance, so each of the `inflations` divides it.
     """
     made = holm({key: test for key, test in overlaps.items() if test and test.log10_p is not None})
-    for key, test in made.items():
-        if inflations and test.log10_p:
-            made[key] = test._replace(log10_p=test.log10_p / inflations.get(key, 1))
+    for key, corrected in made.items():
+        if inflations and corrected.log10_p:
+            made[key] = corrected._replace(log10_p=corrected.log10_p / inflations.get(key, 1))
     judged = {}
     for key, test in {**overlaps, **made}.items():
         if test is None:
