@@ -148,11 +148,10 @@ def verdicts(
     for at, column in enumerate(columns):
         comparisons = np.zeros((column.max() + 1,) * 2, np.int64)
         np.add.at(comparisons, tuple(column[pairs]), 1)
-        inflation = variance_inflation(comparisons)
+        inflations[at] = variance_inflation(comparisons)
         for group in np.unique(column).tolist():
             for animal, census in counted.items():
                 overlaps[at, group, animal] = census.overlap(np.flatnonzero(column == group))
-                inflations[at, group, animal] = 1 if animal == "goats" else inflation
     return {key: test.verdict for key, test in judge_overlaps(overlaps, ALPHA, inflations).items()}
 
 

@@ -61,12 +61,12 @@ class Design:
         options = AnalysisOptions(statistic=self.statistic, alpha=ALPHA)
         found, corners = worms_doves_chameleons_phantoms(axes, *counts, options)
         overlaps = {
-            (animal, side): census.overlap(np.flatnonzero(side == _IN_GROUP))
+            ("side", side, animal): census.overlap(np.flatnonzero(side == _IN_GROUP))
             for animal, census in corner_censuses(corners, axes, *counts, self.statistic)
             for side in (True, False)
         }
         tests = found.worms, found.doves, found.chameleons, found.phantoms
-        by_group = judge_overlaps(overlaps, ALPHA).values()
+        by_group = judge_overlaps(overlaps, ALPHA, {"side": 1}).values()
         return [
             any(test.verdict in ("present", "absent") for test in tests),
             any(test.verdict in ("over", "under") for test in by_group),

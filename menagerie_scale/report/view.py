@@ -39,11 +39,7 @@ class Section(NamedTuple):
 
     @property
     def anchor(self) -> str:
-        """The title's words, and a digest of it unless the words alone spell it out."""
-        words = "-".join(re.findall("[a-z0-9]+", self.title.lower()))
-        if re.fullmatch("[A-Z][a-z]*(: [A-Z][a-z]*|( [a-z]+)*)", self.title):
-            return words
-        return f"{words[:40]}-{sha256(ascii(self.title).encode()).hexdigest()[:8]}"
+        return anchor(self.title)
 
     @property
     def shown(self) -> list[Block]:
@@ -51,7 +47,11 @@ class Section(NamedTuple):
 
 
 def anchor(title: str) -> str:
-    return Section(title, "", []).anchor
+    """The title's words, and a digest of it unless the words alone spell it out."""
+    words = "-".join(re.findall("[a-z0-9]+", title.lower()))
+    if re.fullmatch("[A-Z][a-z]*(: [A-Z][a-z]*|( [a-z]+)*)", title):
+        return words
+    return f"{words[:40]}-{sha256(ascii(title).encode()).hexdigest()[:8]}"
 
 
 Own = TypeVar("Own")

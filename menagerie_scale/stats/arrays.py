@@ -38,8 +38,9 @@ def sum_of_products(a: NDArray[Any], b: NDArray[Any]) -> float:
     return float(np.einsum("i,i", a, b, dtype=np.float64))
 
 
-def distinct_counts(counts: Counts) -> tuple[Counts, Counts]:
+def distinct_counts(counts: NDArray[Any]) -> tuple[Counts, Counts]:
     """Return the counts above 0 that occur, ascending, and how many subjects have each."""
+    # Counting is several times faster than sorting, unless the counts are large.
     if counts.max() > len(counts):
         return np.unique(counts[counts > 0], return_counts=True)
     subjects = np.bincount(counts)
@@ -48,11 +49,11 @@ def distinct_counts(counts: Counts) -> tuple[Counts, Counts]:
 
 
 def median_count(counts: NDArray[np.integer[Any]]) -> float:
-    """The median. Counting is several times faster than selecting, unless counts are large."""
-    if counts.max() > len(counts):
-        return float(np.median(counts))
-    middle = (len(counts) - 1) // 2, len(counts) // 2
-    return float(np.bincount(counts).cumsum().searchsorted(middle, "right").mean())
+    """Of the counts above 0."""
+    distinct, subjects = distinct_counts(counts)
+    ends = subjects.cumsum()
+    middle = (ends[-1] - 1) // 2, ends[-1] // 2
+    return float(distinct[ends.searchsorted(middle, "right")].mean())
 
 
 def largest(values: Floats | Counts, limit: int) -> NDArray[np.intp]:

@@ -91,7 +91,7 @@ def _groupings(
     rates: dict[str, dict[str, GroupRates]] = defaultdict(dict)
     overlaps, inflations = {}, {}
     for membership, (comparisons, false_matches) in zip(columns, counts, strict=True):
-        inflation = variance_inflation(comparisons.matrix)
+        inflations[membership.column] = variance_inflation(comparisons.matrix)
         for name, members in membership.members():
             rates[membership.column][name] = group_rates(
                 Tally(genuine.errors[members], genuine.n[members]),
@@ -101,9 +101,7 @@ def _groupings(
                 missing=membership.has_missing and name == membership.names[-1],
             )
             for animal, census in by_animal.items():
-                key = membership.column, name, animal
-                overlaps[key] = census.overlap(members)
-                inflations[key] = 1 if animal == "goats" else inflation
+                overlaps[membership.column, name, animal] = census.overlap(members)
     judged = judge_overlaps(overlaps, figures.alpha, inflations)
 
     groupings = {}

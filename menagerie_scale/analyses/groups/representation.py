@@ -10,7 +10,6 @@ from menagerie_scale.analyses.groups.result import Representation, Representatio
 from menagerie_scale.stats.arrays import Counts, Flags
 from menagerie_scale.stats.measurements import RoleSums, partners
 from menagerie_scale.stats.overlap import (
-    Key,
     OverlapTable,
     OverlapTest,
     Strata,
@@ -22,6 +21,9 @@ from menagerie_scale.stats.quartiles import CORNERS, Axes, zoo_keys
 
 Overlap = OverlapTest | None
 """The test of an animal's overlap with a group. It is None if no subject is that animal."""
+
+Key = tuple[str, str, str]
+"""A column, one of its groups, and an animal."""
 
 _SLIGHT_KAPPA = 0.05
 _REASONS = {
@@ -87,16 +89,18 @@ def variance_inflation(comparisons: Counts) -> float:
 
 
 def judge_overlaps(
-    overlaps: Mapping[Key, Overlap], alpha: float, inflations: Mapping[Key, float] | None = None
+    overlaps: Mapping[Key, Overlap], alpha: float, inflations: Mapping[str, float]
 ) -> dict[Key, Representation]:
     """Judge them as one family of tests, of which those that cannot be made are no part.
 
-    Far in a tail, log p goes with one over the variance, so each of the `inflations` divides it.
+    Far in a tail, log p goes with one over the variance, so its column's inflation divides it.
+    Goats rest on genuine scores alone.
     """
     made = holm({key: test for key, test in overlaps.items() if test and test.log10_p is not None})
     for key, corrected in made.items():
-        if inflations and corrected.log10_p:
-            made[key] = corrected._replace(log10_p=corrected.log10_p / inflations.get(key, 1))
+        column, _, animal = key
+        if animal != "goats" and corrected.log10_p:
+            made[key] = corrected._replace(log10_p=corrected.log10_p / inflations[column])
     judged = {}
     for key, test in {**overlaps, **made}.items():
         if test is None:

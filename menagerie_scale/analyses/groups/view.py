@@ -6,11 +6,7 @@ from typing import Any
 
 from menagerie_scale.analyses.groups import wording
 from menagerie_scale.analyses.groups.result import Grouping, Groupings
-from menagerie_scale.analyses.groups.worst_served import (
-    MOST_GROUPS,
-    Gap,
-    gaps_by_column,
-)
+from menagerie_scale.analyses.groups.worst_served import MOST_GROUPS, Gap, gaps_by_column
 from menagerie_scale.report.subject_columns import GROUP_PREFIX
 from menagerie_scale.report.terminal import tabulated
 from menagerie_scale.report.view import (
